@@ -1,0 +1,16 @@
+"""From TOML to typed targets."""
+
+from pinneapple_check.config.declaration import Config, Declaration, Project
+from pinneapple_check.config.loading import ConfigError, find_config, is_config, load_config
+from pinneapple_check.config.tolerances import DEFAULT_TOLERANCES
+
+__all__ = [
+    "DEFAULT_TOLERANCES",
+    "Config",
+    "ConfigError",
+    "Declaration",
+    "Project",
+    "find_config",
+    "is_config",
+    "load_config",
+]

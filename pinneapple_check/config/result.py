@@ -1,0 +1,31 @@
+"""`[[result]]`: stored fields."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, ClassVar
+
+from pinneapple_check.config.target import TargetSpec
+from pinneapple_check.schema import Range, Several, kebab, one_of, read_finite, read_with, shown
+
+
+def _read_time(value: Any) -> str | float:
+    if not isinstance(value, str):
+        return read_finite(value)
+    if kebab(value) not in ("latest", "all"):
+        raise ValueError(f'found {shown(value)}, expected "latest", "all" or a number without quotes')
+    return kebab(value)
+
+
+class LayoutSpec(TargetSpec):
+    """How arrays lie in space, where their file does not say."""
+
+    axes: Several[str] = ()
+    domain: dict[str, Range] = {}
+    centering: Annotated[str, one_of("node", "cell")] | None = None
+
+
+class ResultSpec(LayoutSpec):
+    kind: ClassVar[str] = "result"
+
+    time: Annotated[str | float, read_with(_read_time, {"type": ["string", "number"]})] = "latest"
+    region: str | None = None

@@ -1,0 +1,147 @@
+"""The keys of every target."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from pinneapple_check.config.card import CardSpec
+from pinneapple_check.config.values import (
+    Data,
+    Declared,
+    Equation,
+    ParameterName,
+    PathText,
+    Selector,
+    ToleranceKey,
+    UnitText,
+    is_in_memory,
+)
+from pinneapple_check.schema import (
+    TEXT,
+    Formula,
+    Interval,
+    Several,
+    Table,
+    Tolerance,
+    kebab,
+    one_of,
+    read_with,
+    shown,
+)
+
+PHYSICS = ("incompressible-flow", "heat", "elasticity", "darcy", "advection-diffusion", "conservation")
+
+
+class BoundarySpec(Table):
+    """One field on one boundary. A bare value is a Dirichlet condition."""
+
+    value: Declared | None = None
+    gradient: Declared | None = None
+    periodic: str | None = None
+    slip: bool = False
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return data if isinstance(data, Mapping | cls) else {"value": data}
+
+    @model_validator(mode="after")
+    def _one_condition(self) -> Self:
+        if sum(map(bool, (self.value, self.gradient, self.periodic, self.slip))) != 1:
+            raise ValueError("give one condition: a value, or gradient, periodic or slip = true")
+        return self
+
+
+class IntegralSpec(Table):
+    of: Formula
+    equals: Declared
+    abs: Tolerance = 0.0
+
+
+class QuantitySpec(Table):
+    rel: Tolerance | None = None
+    abs: Tolerance = 0.0
+
+
+class ReferenceSpec(Table):
+    path: Data | None = None
+    exact: dict[str, Declared] = {}
+    fields: Several[str] = ()
+    rel_l2: Tolerance | None = None
+    abs: Tolerance = 0.0
+    qoi: dict[str, QuantitySpec] = {}
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        return data if isinstance(data, Mapping | cls) and not is_in_memory(data) else {"path": data}
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.path is None) == (not self.exact):
+            raise ValueError('give either a path or exact = { field = "expression" }')
+        return self
+
+
+def _read_hash(value: Any) -> str:
+    digest = str(value).strip().lower()
+    if len(digest) != 64 or digest.strip("0123456789abcdef"):
+        raise ValueError(f"found {shown(value)}, expected the 64 hexadecimal digits that sha256sum prints")
+    return digest
+
+
+class TargetSpec(Table):
+    kind: ClassVar[str]
+
+    name: str = ""
+    path: PathText
+    physics: Annotated[str, one_of(*PHYSICS)] | None = None
+    plane_stress: bool | None = None
+    equation: Several[Equation] = ()
+    parameters: dict[ParameterName, Declared] = {}
+    roles: dict[str, Several[str]] = {}
+    units: dict[str, UnitText] = {}
+    bounds: dict[str, Interval] = {}
+    constraints: Several[Formula] = ()
+    bc: dict[str, dict[str, BoundarySpec]] = {}
+    ic: dict[str, Declared] = {}
+    conserved: Several[str] = ()
+    flux: dict[str, str] = {}
+    integrals: Several[IntegralSpec] = ()
+    reference: ReferenceSpec | None = None
+    tolerances: dict[ToleranceKey, Tolerance] = {}
+    ignore: Several[Selector] = ()
+    sha256: Annotated[str, read_with(_read_hash, TEXT)] | None = None
+    method: str | None = None
+    context_of_use: str | None = None
+    risk: Annotated[str, one_of("low", "medium", "high")] | None = None
+    history: Data | None = None
+    card: CardSpec = Field(default_factory=CardSpec)
+
+    @classmethod
+    def expand(cls, data: Any) -> Any:
+        """`plane-stress` is as natural among the parameters as beside them."""
+        parameters = data.get("parameters") if isinstance(data, Mapping) else None
+        if not isinstance(parameters, Mapping):
+            return data
+        moved = {key: value for key, value in parameters.items() if kebab(key) == "plane-stress"}
+        return {**data, **moved, "parameters": {k: v for k, v in parameters.items() if k not in moved}}
+
+    @property
+    def label(self) -> str:
+        """What reports call the target."""
+        return self.name or self.shown_path
+
+    @property
+    def shown_path(self) -> str:
+        return str(self.path)
+
+    def files(self) -> Iterator[str]:
+        """The files, folders and globs that these keys name, relative to the configuration."""
+        yield from paths_among(self.path, self.history, self.reference and self.reference.path)
+        yield from (where for where in self.bc if where.lower().endswith((".csv", ".tsv", ".txt", ".npz")))
+
+
+def paths_among(*values: Any) -> Iterator[str]:
+    return (value for value in values if isinstance(value, str))

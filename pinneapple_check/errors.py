@@ -1,0 +1,68 @@
+"""What can go wrong, by whose fault it is. Every message names the cause and the cure."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+Key = tuple[str | int, ...]
+"""The way to a value inside a target's table, such as ``("relations", 2, "input")``."""
+
+
+class PinneappleError(Exception):
+    """A fault in what the user gave us: shown as its message, never as a traceback."""
+
+
+class UsageError(PinneappleError, ValueError):
+    """Bad arguments or a bad configuration: exit status 2."""
+
+
+class Unreadable(PinneappleError):
+    """A file is missing, damaged or past a limit. `line` counts from 1."""
+
+    def __init__(
+        self, message: str, path: str | os.PathLike[str] | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.path = path
+        self.line = line
+
+
+class DeclarationError(PinneappleError, ValueError):
+    """A well-formed declaration that these data cannot honour, such as a patch that does not exist."""
+
+    def __init__(self, message: str, key: Key = (), notes: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.key = key
+        self.notes = tuple(notes)
+
+
+class ModelFailure(DeclarationError):
+    """The model raised, exited or answered in a shape that cannot be used.
+
+    `sample` is one input on which it does so, and `notes` holds the lines of its own traceback.
+    """
+
+    def __init__(
+        self, message: str, sample: Mapping[str, Any] | None = None, notes: Iterable[str] = ()
+    ) -> None:
+        super().__init__(message, ("path",), notes)
+        self.sample = sample
+
+
+class CannotJudge(PinneappleError):
+    """The question applies, but these data cannot settle it. The message gives reason and remedy."""
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown `word`: its likely spelling, or else the choices."""
+    import difflib
+
+    by_lower = {name.lower(): name for name in known}
+    if close := difflib.get_close_matches(word.lower()[:100], by_lower, n=1):
+        return f"did you mean '{by_lower[close[0]]}'?"
+    names = sorted(by_lower.values())
+    if not names:
+        return "there are none"
+    return "choose from " + ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")

@@ -1,0 +1,1 @@
+"""Stored fields in memory: what every reader gives and every calculus back end takes."""

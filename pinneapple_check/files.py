@@ -1,0 +1,68 @@
+"""Reading and writing users' files."""
+
+import codecs
+import glob
+import os
+import re
+from pathlib import Path
+
+from pinneapple_check.errors import UsageError
+
+
+def decode(data: bytes) -> str:
+    """The text of a file that a person saved, in whichever encoding."""
+    try:
+        return data.removeprefix(codecs.BOM_UTF8).decode()
+    except UnicodeDecodeError:
+        from charset_normalizer import from_bytes
+
+        return str(from_bytes(data).best() or data.decode(errors="replace"))
+
+
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> None:
+    """Replace `path` whole or not at all, so that a full disk or a kill loses no earlier file."""
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    real = path.resolve()
+    draft = real.with_name(f".{real.name[:100]}.{os.urandom(6).hex()}.tmp")
+    try:
+        if path.exists() and not path.is_file():  # a device or a pipe is written to, not replaced
+            path.write_bytes(data)
+            return
+        real.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+                file.write(data)
+            draft.replace(real)
+        finally:
+            draft.unlink(missing_ok=True)
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {path}: {error.strerror}. Any earlier file is unchanged; "
+            "free some space or choose another place"
+        ) from None
+
+
+def expand(root: Path, pattern: str) -> list[Path]:
+    """The paths that a name or glob means, with numbers in their order (run2 before run10)."""
+    if os.path.lexists(root / pattern):
+        return [root / pattern]
+    matches = glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207 (it may be absolute)
+    return [root / match for match in sorted(matches, key=natural_order)]
+
+
+def natural_order(name: str) -> list[str | float]:
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name)
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]
+
+
+def relative(path: str | os.PathLike[str], start: str | os.PathLike[str] = ".") -> str:
+    """`path` as seen from `start`, with forward slashes."""
+    try:
+        return Path(os.path.relpath(path, start)).as_posix()
+    except ValueError:  # on another drive
+        return Path(path).as_posix()
+
+
+def repository_root(start: Path) -> Path | None:
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)

@@ -1,0 +1,6 @@
+"""The declared form of domains and relations."""
+
+from typing import Any
+
+InputSpec = Any
+RelationSpec = Any

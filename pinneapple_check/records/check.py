@@ -1,0 +1,100 @@
+"""The record that everything which judges anything gives back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from pinneapple_check.records.figure import Figure
+
+
+class Status(StrEnum):
+    PASS = "pass"
+    WARN = "warn"
+    FAIL = "fail"
+    NOT_RUN = "not_run"
+
+
+class Location(NamedTuple):
+    """The line to change. In a report, `path` is relative to the working directory."""
+
+    path: str
+    line: int = 1
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Check:
+    """One judgement. The engine fills in `rule`, `target`, `weight` and a missing `location`."""
+
+    status: Status
+    message: str
+    subject: str = ""
+    """The relation's name, else the field, patch or file: stable between runs, for baselines."""
+    value: float | None = None
+    """The measure. Larger is worse."""
+    tolerance: float | None = None
+    location: Location | None = None
+    rule: str = ""
+    target: str = ""
+    evaluations: int | None = None
+    """Model rows spent."""
+    counterexample: Mapping[str, Any] | None = None
+    """`input` and `output`; for a pair also `follow_up` (what changed) and `follow_up_output`."""
+    evidence: Mapping[str, Any] = field(default_factory=dict)
+    """Further numbers for programs: the worst place, the noise, the terms."""
+    notes: Sequence[str] = ()
+    """Further lines for people, shown under the finding."""
+    figure: Figure | None = None
+    weight: int = 1
+    """In the score: 2 for a critical check, 0 for one that is left out."""
+    cut_short: bool = False
+    """A search ran out of time, so another run may see more."""
+    baselined: bool = False
+
+    @property
+    def is_finding(self) -> bool:
+        return self.status in (Status.FAIL, Status.WARN)
+
+    @property
+    def passed(self) -> bool:
+        return self.status is Status.PASS
+
+    @property
+    def critical(self) -> bool:
+        return self.weight > 1
+
+    def to_json(self) -> dict[str, Any]:
+        names = dict.fromkeys(("rule", "target", "subject", *(each.name for each in fields(self))))
+        return {name: plain(getattr(self, name)) for name in names}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Check:
+        values = {each.name: data[each.name] for each in fields(cls) if each.name in data}
+        values["status"] = Status(data["status"])
+        values["notes"] = tuple(data.get("notes", ()))
+        values["location"] = Location(**data["location"]) if data.get("location") else None
+        values["figure"] = Figure.from_json(data["figure"]) if data.get("figure") else None
+        return cls(**values)
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of strict JSON: arrays become lists, and a non-finite number `None`."""
+    if value is None or isinstance(value, bool | int):
+        return value
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if hasattr(value, "_asdict"):
+        return plain(value._asdict())
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return str(value)

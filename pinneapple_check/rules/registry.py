@@ -1,0 +1,94 @@
+"""How a function becomes a rule."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, NamedTuple, TypeVar
+
+from pinneapple_check.config import DEFAULT_TOLERANCES
+from pinneapple_check.records import Check
+
+Judge = Callable[[Any], Iterable[Check]]
+"""Takes a target. Yields nothing where the rule does not apply, and else a `Check` for each subject."""
+F = TypeVar("F", bound=Judge)
+Stage = Literal["before-load", "first", "main"]
+
+SECTIONS = ("Detects", "Assumes", "Cannot see", "Method", "Fix")
+
+
+class Rule(NamedTuple):
+    id: str
+    name: str
+    severity: str
+    doc: str
+    """Markdown: one summary line, then a paragraph for each of `SECTIONS`, such as "Detects: ..."."""
+    tolerances: tuple[str, ...]
+    weight: int
+    stage: Stage
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.doc.partition("\n\n")[0].split())
+
+    @property
+    def sections(self) -> dict[str, str]:
+        found: dict[str, list[str]] = {}
+        current = SECTIONS[0]
+        for paragraph in self.doc.split("\n\n")[1:]:
+            title, _, rest = paragraph.partition(":")
+            if title in SECTIONS:
+                current, paragraph = title, rest.strip()
+            found.setdefault(current, []).append(paragraph)
+        return {title: "\n\n".join(paragraphs) for title, paragraphs in found.items()}
+
+    def judge_for(self, kind: str) -> Judge | None:
+        return _JUDGES.get((self.id, kind))
+
+
+RULES: dict[str, Rule] = {}
+_JUDGES: dict[tuple[str, str], Judge] = {}
+
+
+def rule(
+    id: str,
+    name: str,
+    *,
+    on: Iterable[str] = (),
+    severity: Literal["error", "warning"] = "error",
+    tolerances: Iterable[str] | Mapping[str, float] = (),
+    critical: bool = False,
+    scored: bool = True,
+    stage: Stage = "main",
+) -> Callable[[F], F]:
+    """Register a rule for the kinds of target in `on`. Its docstring is its manual page.
+
+    The function gives `FAIL` for a finding, which the engine lowers to `WARN` if the severity says
+    so. It may raise `CannotJudge`, `DeclarationError` or `Unreadable` instead of yielding.
+
+    `tolerances` names its keys; a plug-in gives a mapping with their defaults. A failed `critical`
+    rule rejects its target. A finding in the stage "before-load" keeps the target from being loaded.
+    """
+
+    def register(function: F) -> F:
+        if id in RULES:
+            raise ValueError(f"two rules have the id {id}")
+        if isinstance(tolerances, Mapping):
+            DEFAULT_TOLERANCES.update({**tolerances, **DEFAULT_TOLERANCES})
+        weight = 2 if critical else int(scored)
+        RULES[id] = Rule(
+            id, name, severity, inspect.getdoc(function) or name, tuple(tolerances), weight, stage
+        )
+        return variant(id, on=on)(function)
+
+    return register
+
+
+def variant(id: str, *, on: Iterable[str]) -> Callable[[F], F]:
+    """Register how a rule judges further kinds of target, such as a model where it was written for fields."""
+
+    def register(function: F) -> F:
+        _JUDGES.update({(id, kind): function for kind in on})
+        return function
+
+    return register

@@ -1,0 +1,75 @@
+"""What every kind of target offers to rules."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic
+
+from pinneapple_check.config import DEFAULT_TOLERANCES, Declaration
+from pinneapple_check.config.declaration import Spec
+from pinneapple_check.files import expand, relative
+from pinneapple_check.records import Check, Location
+
+
+def _ignore_progress(done: int, total: int) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Session:
+    """What the engine lends to a target for one run."""
+
+    seed: int = 0
+    rules: Sequence[str] = ()
+    """The ids of the rules that will run."""
+    source: Any = None
+    """A model or arrays in memory, which stand in for what `path` names."""
+    evidence: Mapping[str, Sequence[Check]] = field(default_factory=dict)
+    """The checks of the targets that this one's method rests on."""
+    progress: Callable[[int, int], None] = _ignore_progress
+    map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
+    """For independent pieces of work, in order. On a cluster, function and pieces are pickled."""
+
+
+class Target(Generic[Spec]):
+    def __init__(self, declaration: Declaration[Spec], session: Session) -> None:
+        self.declaration = declaration
+        self.spec = declaration.spec
+        self.project = declaration.project
+        self.session = session
+        self.seed = session.seed
+        self._started = time.monotonic()
+
+    def load(self) -> None:
+        """Open what the declaration names, or raise `Unreadable`. Constructing a target opens nothing."""
+
+    def files(self) -> Iterator[Path]:
+        """The files and folders that checking this target reads, found without running anything."""
+        for pattern in self.spec.files():
+            yield from expand(self.project.root, pattern) or [self.path(pattern)]
+
+    @property
+    def timeout(self) -> float:
+        """Seconds for the whole target. A worker that overstays them is stopped."""
+        return math.inf
+
+    def seconds_left(self) -> float:
+        return self.timeout - (time.monotonic() - self._started)
+
+    def path(self, declared: str) -> Path:
+        return self.project.root / declared
+
+    def show(self, path: str | Path) -> str:
+        """A path as messages give it: relative to the configuration, and so the same from any folder."""
+        return relative(path, self.project.root)
+
+    def locate(self, *key: str | int) -> Location | None:
+        """The line that declares this key. A discovered target has none."""
+        return self.declaration.locate(*key)
+
+    def tolerance(self, key: str) -> float:
+        return self.spec.tolerances[key] if key in self.spec.tolerances else DEFAULT_TOLERANCES[key]

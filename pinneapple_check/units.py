@@ -1,0 +1,102 @@
+"""Units as engineers and file formats spell them, on top of pint."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from typing import Any, NamedTuple
+
+from pinneapple_check.errors import DeclarationError
+
+BASE_UNITS = {
+    "[mass]": "kg",
+    "[length]": "m",
+    "[time]": "s",
+    "[temperature]": "K",
+    "[substance]": "mol",
+    "[current]": "A",
+    "[luminosity]": "cd",
+}
+MAX_LENGTH = 100
+
+
+class UnitError(DeclarationError):
+    """Text that is no unit."""
+
+
+class Unit(NamedTuple):
+    """A value in this unit is `value * factor + offset` in SI."""
+
+    factor: float
+    offset: float
+    powers: tuple[float, ...]
+    """Of kg, m, s, K, mol, A and cd: two units measure the same thing when these are equal."""
+
+    def to_si(self, value: Any) -> Any:
+        return value * self.factor + self.offset
+
+    def from_si(self, value: Any) -> Any:
+        return (value - self.offset) / self.factor
+
+
+@cache
+def unit(text: str) -> Unit:
+    """Read `m2/s`, `W m-2 K-1`, `W/m2K`, `Pa s`, `degC`, `1` and whatever else pint knows."""
+    spelling = text.strip()
+    if len(spelling) > MAX_LENGTH or re.search(r"(\*\*|\^)[-(\s\d.]*(\*\*|\^)|\d{3}", spelling):
+        raise UnitError(f"'{spelling[:40]}' is too long or too high a power for a unit")
+    registry = _registry()
+    try:
+        parsed = registry.parse_units(_respell(spelling))
+        zero = registry.Quantity(0.0, parsed).to_base_units()
+        factor, _ = registry.get_base_units(parsed)
+        powers = tuple(float(parsed.dimensionality.get(name, 0)) for name in BASE_UNITS)
+        return Unit(float(factor), float(zero.magnitude), powers)
+    except Exception:  # pint's parser raises assertions and token errors as well as its own
+        raise UnitError(f"unknown unit '{spelling}'; write it like m/s, W/(m2 K), Pa s, degC or 1") from None
+
+
+def si_name(powers: tuple[float, ...]) -> str:
+    """The SI unit with these powers of the base units, such as `m2 s-1`."""
+    named = zip(BASE_UNITS.values(), powers, strict=False)
+    return " ".join(name if power == 1 else f"{name}{power:g}" for name, power in named if power) or "1"
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    try:
+        return pint.UnitRegistry(cache_folder=":auto:")
+    except Exception:  # the cache only saves time: a read-only home or a damaged file must not matter
+        return pint.UnitRegistry()
+
+
+_WORDS = {
+    "": "dimensionless",
+    "-": "dimensionless",
+    "1": "dimensionless",
+    "%": "percent",
+    "Nm": "N*m",  # pint reads this as a yarn count
+    "Pas": "Pa*s",
+    "mPas": "mPa*s",
+    "Ns": "N*s",
+    "kgK": "kg*K",
+    "molK": "mol*K",
+}
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·⋅", "0123456789-**")
+_DEGREES = re.compile(r"(?:deg(?:rees?)?[ _]?|[°º] ?)(c|f|k)(?:elsius|ahrenheit|elvin)?\b", re.IGNORECASE)
+
+
+def _respell(text: str) -> str:
+    """Rewrite the common shorthands in pint's grammar."""
+    text = _DEGREES.sub(lambda match: "deg" + match[1].upper(), text.strip("[]").translate(_SUPERSCRIPTS))
+    if text in _WORDS:
+        return _WORDS[text]
+    text = re.sub(r"^(W/)mK$", r"\1m K", text)  # per metre and kelvin, not per millikelvin
+    text = re.sub(r"(?<=[A-Za-z\d])\.(?=[A-Za-z])", " ", text)
+    text = re.sub(r"[A-Za-z]+", lambda word: _WORDS.get(word[0], word[0]), text)
+    text = re.sub(r"(?<=[^\W\d])(?:\^|\*\*)?(-?\d(?:\.\d+)?)(?!O)", r"**\1 ", text)
+    # In W/m2 K and J/kg K everything after a lone slash is below the line.
+    above, slash, below = text.partition("/")
+    return f"{above}/({below})" if slash and "/" not in below and "(" not in text else text
