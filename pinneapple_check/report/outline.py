@@ -1,0 +1,40 @@
+"""What every format agrees on: the word for a check, its details, and what comes first."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from pinneapple_check.records import Check, Decision, Report, Status, TargetSummary
+from pinneapple_check.report.counterexample import tabulate
+
+_WORDS = {Status.FAIL: "error", Status.WARN: "warning", Status.NOT_RUN: "not run", Status.PASS: "passed"}
+_ORDER = ("error", "warning", "baselined", "not run", "passed")
+
+
+def standing(check: Check) -> str:
+    """The word under which the summary line counts this check."""
+    return "baselined" if check.baselined else _WORDS[check.status]
+
+
+def worst_first(checks: Iterable[Check]) -> list[Check]:
+    """Formats with a limit cut from the end. Otherwise equal checks keep their order."""
+    return sorted(checks, key=lambda check: (_ORDER.index(standing(check)), not check.critical))
+
+
+def by_decision(report: Report) -> list[TargetSummary]:
+    """The targets, those that need attention first."""
+    return sorted(report.targets, key=lambda target: -list(Decision).index(target.decision))
+
+
+def by_target(checks: Iterable[Check]) -> dict[str, list[Check]]:
+    groups = defaultdict(list)
+    for check in checks:
+        groups[check.target].append(check)
+    return groups
+
+
+def details(check: Check) -> list[str]:
+    """The lines of plain text under a check: its counterexample, then its notes."""
+    table = tabulate(check.counterexample).lines() if check.counterexample else []
+    return table + [line for note in check.notes for line in note.splitlines()]
