@@ -1,0 +1,190 @@
+"""Calls a function in its own convention, and explains its failures."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from pinneapple_check.callables.answers import Answers, BadAnswer, stack
+from pinneapple_check.callables.columns import Array, Columns, Model, count_rows, take
+from pinneapple_check.callables.conventions import CONVENTIONS, Convention, conventions, entry_point
+from pinneapple_check.callables.tracebacks import describe, own_frames, own_traceback
+from pinneapple_check.errors import DeclarationError, ModelFailure, Unreadable, UsageError, nearest
+from pinneapple_check.extras import MissingExtra
+
+_WRONG_CONVENTION = re.compile(
+    r"\bdict\b|'str'|slice|only integers|truth value|-dimensional arrays|-1 arrays|'float'|ndarray"
+    r"|too many (indices|values)|to Python scalars|to float|Tensor"
+)
+"""How Python and NumPy complain of an argument of the wrong kind. It only ranks failures for the message."""
+
+
+class _Failed(Exception):
+    """One attempt at a batch. `row` is known where samples go one by one."""
+
+    def __init__(self, convention: Convention, cause: BaseException, row: int | None = None) -> None:
+        self.convention, self.cause, self.row = convention, cause, row
+
+    @property
+    def text(self) -> str:
+        return str(self.cause) if isinstance(self.cause, BadAnswer) else describe(self.cause)
+
+    @property
+    def progress(self) -> tuple[bool, bool, bool, int]:
+        """The attempt that got furthest had the right convention, and met the model's real fault."""
+        frames = own_frames(self.cause)
+        return (
+            bool(self.row),
+            isinstance(self.cause, BadAnswer),
+            not _WRONG_CONVENTION.search(str(self.cause)),
+            (frames[0].lineno or 0) if frames else 0,
+        )
+
+
+class Adapter:
+    """A `Model` made from any function. The first batch settles the convention, so no row is wasted."""
+
+    def __init__(
+        self,
+        function: Any,
+        inputs: Sequence[str],
+        outputs: Sequence[str] = (),
+        call: str | None = None,
+        *,
+        partial: bool = False,
+        integers: Collection[str] = (),
+        scope: Callable[[], AbstractContextManager[Any]] = nullcontext,
+    ) -> None:
+        if call not in (None, *CONVENTIONS):
+            raise UsageError(f"unknown calling convention '{call}'; {nearest(str(call), CONVENTIONS)}")
+        self.function, self.inputs, self.call = function, tuple(inputs), call
+        self._entry = entry_point(function)
+        self._partial, self._integers, self._scope = partial, integers, scope
+        self._answers = Answers(outputs, partial)
+        self._settled: Convention | None = None
+        self._names: Collection[str] = ()
+
+    def __call__(self, columns: Columns) -> dict[str, Array]:
+        columns = self._prepare(columns)
+        if not count_rows(columns):
+            return {name: np.empty(0) for name in self._names or self._answers.names}
+        with self._scope(), np.errstate(all="ignore"):
+            outputs = self._answer(columns)
+        self._names = self._names or tuple(outputs)
+        for name in (name for name in self._names if name not in outputs):
+            raise ModelFailure(
+                f"the model returned '{name}' only at first: return it always", take(columns, 0)
+            )
+        return outputs
+
+    def _prepare(self, columns: Columns) -> Columns:
+        for name in (name for name in self.inputs if name not in columns):
+            raise DeclarationError(f"the input '{name}' has no values: add it to `domain`", ("inputs",))
+        arrays = {name: np.asarray(columns[name]) for name in (*self.inputs, *columns)}
+        return {
+            name: array.astype(np.float64, copy=False) if array.dtype.kind in "biuf" else array
+            for name, array in arrays.items()
+        }
+
+    def _answer(self, columns: Columns) -> dict[str, Array]:
+        failures: list[_Failed] = []
+        inputs = self.inputs or tuple(columns)
+        for convention in (
+            [self._settled]
+            if self._settled
+            else conventions(self.function, inputs, columns, self.call, self._partial)
+        ):
+            try:
+                outputs = self._attempt(convention, columns)
+            except _Failed as failure:
+                failures.append(failure)
+                continue
+            if convention.name == "scalar" and _excuses_wrong_rows(failures, columns, outputs):
+                continue
+            if count_rows(columns) > 1:  # code for single numbers also accepts arrays of one
+                self._settled = convention
+            return outputs
+        raise self._explain(failures, columns)
+
+    def _attempt(self, convention: Convention, columns: Columns) -> dict[str, Array]:
+        rows, row = count_rows(columns), None
+        scalar_inputs = _all_scalar(columns)
+        try:
+            if convention.name != "scalar":
+                positional, keywords = convention.arguments(columns)
+                return self._answers.of_batch(self._entry(*positional, **keywords), rows, scalar_inputs)
+            lists = {name: self._samples(name, column) for name, column in columns.items()}
+            samples = []
+            for row in range(rows):
+                positional = [lists[name][row] for name in convention.positional]
+                keywords = {parameter: lists[name][row] for parameter, name in convention.keywords.items()}
+                samples.append(self._answers.of_sample(self._entry(*positional, **keywords), scalar_inputs))
+            row = None
+            return stack(samples, rows)
+        except (KeyboardInterrupt, MissingExtra, Unreadable):
+            raise
+        except BaseException as error:
+            raise _Failed(convention, error, row) from None
+
+    def _samples(self, name: str, column: Array) -> list[Any]:
+        if column.ndim > 1:
+            return list(column.copy())
+        whole = name in self._integers and (column % 1 == 0).all()
+        return list((column.astype(int) if whole else column).tolist())
+
+    def _explain(self, failures: Sequence[_Failed], columns: Columns) -> ModelFailure:
+        failure = max(failures, key=lambda each: each.progress)
+        notes = []
+        if not (failure.row or isinstance(failure.cause, BadAnswer | SystemExit)):
+            others = {each.convention.name: each.text for each in reversed(failures)}
+            others.pop(failure.convention.name)
+            notes = [
+                f'with call = "{name}" it {text}' for name, text in others.items() if text != failure.text
+            ]
+        sample = None
+        if failure.row is None and not isinstance(failure.cause, BadAnswer):
+            failure, columns = self._narrow(failure, columns)
+        if failure.row is not None or count_rows(columns) == 1:
+            sample = take(columns, failure.row or 0)
+        elif not isinstance(failure.cause, BadAnswer):
+            notes.append(f"it fails on a batch of {count_rows(columns)} samples, and on neither half of it")
+        return ModelFailure(f"the model {failure.text}", sample, [*own_traceback(failure.cause), *notes])
+
+    def _narrow(self, failure: _Failed, columns: Columns) -> tuple[_Failed, Columns]:
+        """Halve the batch for as long as one half fails in the same way."""
+        while (rows := count_rows(columns)) > 1:
+            for half in (take(columns, slice(rows // 2)), take(columns, slice(rows // 2, None))):
+                try:
+                    self._attempt(failure.convention, half)
+                except _Failed as again:
+                    if type(again.cause) is type(failure.cause):
+                        failure, columns = again, half
+                        break
+            else:
+                break
+        return failure, columns
+
+
+def _all_scalar(columns: Columns) -> bool:
+    return all(column.ndim == 1 for column in columns.values())
+
+
+def _excuses_wrong_rows(failures: Sequence[_Failed], columns: Columns, outputs: Columns) -> bool:
+    """Three rows for any batch are too few rows, and no vector of three for each sample."""
+    miscounted = any(isinstance(failure.cause, BadAnswer) for failure in failures)
+    return miscounted and _all_scalar(columns) and not _all_scalar(outputs)
+
+
+def as_model(
+    function: Any, inputs: Sequence[str], outputs: Sequence[str] = (), call: str | None = None, **options: Any
+) -> Model:
+    """A function, an object with `predict` or a torch module as a `Model`. One that already is stays as it is.
+
+    Without `inputs`, it gets every column. With `partial=True` it may take only some of the inputs, and
+    return only some of the outputs, as the inverse of a model does.
+    """
+    return function if isinstance(function, Adapter) else Adapter(function, inputs, outputs, call, **options)

@@ -1,0 +1,29 @@
+"""Named arrays whose first axis counts samples."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Columns = Mapping[str, Array]
+Model = Callable[[Columns], dict[str, Array]]
+"""Gets and gives float64 copies, and raises `ModelFailure`."""
+
+
+def count_rows(columns: Columns) -> int:
+    return len(next(iter(columns.values()), ()))
+
+
+def take(columns: Columns, rows: slice | int) -> dict[str, Array]:
+    return {name: column[rows] for name, column in columns.items()}
+
+
+def as_matrix(columns: list[Array]) -> Array:
+    """Numbers and vectors side by side; fields of one shape as channels, and a lone field as it is."""
+    if columns[0].ndim > 2 and len({column.shape for column in columns}) == 1:
+        return np.stack(columns, axis=1) if len(columns) > 1 else columns[0]
+    return np.concatenate([column.reshape(len(column), -1) for column in columns], axis=1)

@@ -1,0 +1,138 @@
+"""The ways to hand inputs to a function, and which of them its signature allows."""
+
+from __future__ import annotations
+
+import inspect
+import sys
+from collections.abc import Callable, Collection, Mapping, Sequence
+from inspect import Parameter
+from typing import Any, NamedTuple
+
+from pinneapple_check.callables.columns import Array, Columns, as_matrix
+from pinneapple_check.errors import ModelFailure, nearest
+
+CONVENTIONS = ("columns", "matrix", "keywords", "scalar")
+_VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+
+
+class Convention(NamedTuple):
+    name: str
+    positional: Sequence[str] = ()
+    keywords: Mapping[str, str] = {}
+    """The input for each parameter."""
+    convert: Callable[[Array], Any] = lambda array: array
+
+    def arguments(self, columns: Columns) -> tuple[list[Any], dict[str, Any]]:
+        """Copies, so that the function may change them."""
+        if self.name == "matrix":
+            return [self.convert(as_matrix([columns[name].copy() for name in self.positional]))], {}
+        given = {name: self.convert(column.copy()) for name, column in columns.items()}
+        if self.name == "columns":
+            return [given], {}
+        return [given[name] for name in self.positional], {
+            parameter: given[name] for parameter, name in self.keywords.items()
+        }
+
+
+def entry_point(model: Any) -> Callable[..., Any]:
+    function = model if callable(model) else getattr(model, "predict", None)
+    if not callable(function):
+        raise ModelFailure(
+            f"the model is a {type(model).__name__}: name a function or an object with predict()"
+        )
+    return function
+
+
+def conventions(
+    model: Any, inputs: Sequence[str], offered: Collection[str], call: str | None, partial: bool
+) -> list[Convention]:
+    """The conventions to try, likeliest first. A function may ask by name for any `offered` column."""
+    parameters = _parameters(model)
+    found: list[Convention] = []
+    if call in (None, "keywords", "scalar"):
+        try:
+            positional, keywords = _bind(parameters, inputs, offered, partial)
+            found += [Convention(name, positional, keywords) for name in ("keywords", "scalar")]
+        except ModelFailure:
+            if call or not _takes_one_argument(parameters):
+                raise
+    if call or _takes_one_argument(parameters):
+        whole = [Convention("columns"), _matrix(model, inputs)]
+        if _is_module(model) or not callable(model):
+            whole.reverse()
+        # A parameter that bears an input's name says more than the count of parameters does.
+        named = any(each.keywords for each in found) and not (len(inputs) == 1 and _is_module(model))
+        found = [*found[:1], *whole, *found[1:]] if named else [*whole, *found]
+    found = [each for each in found if call in (None, each.name)]
+    tensors = [each._replace(convert=_to_tensor(model)) for each in found] if "torch" in sys.modules else []
+    return tensors + found if _is_module(model) else found + tensors
+
+
+def _parameters(model: Any) -> list[Parameter]:
+    try:
+        function = model.forward if _is_module(model) else entry_point(model)
+        return list(inspect.signature(function).parameters.values())
+    except (TypeError, ValueError):  # compiled code
+        return [Parameter("arguments", Parameter.VAR_POSITIONAL)]
+
+
+def _required(parameters: Sequence[Parameter]) -> list[str]:
+    return [each.name for each in parameters if each.default is each.empty and each.kind not in _VARIADIC]
+
+
+def _takes_one_argument(parameters: Sequence[Parameter]) -> bool:
+    by_position = bool(parameters) and parameters[0].kind <= Parameter.VAR_POSITIONAL
+    return by_position and _required(parameters[1:]) == []
+
+
+def _bind(
+    parameters: Sequence[Parameter], inputs: Sequence[str], offered: Collection[str], partial: bool
+) -> tuple[Sequence[str], dict[str, str]]:
+    """Inputs by position and by keyword: by name, in any letter case, or in order if no name is shared."""
+    names = [each.name for each in parameters if each.kind not in _VARIADIC]
+    kinds = {each.kind for each in parameters}
+    by_lower = {name.lower(): name for name in inputs if name not in names}
+    bound = {name: name if name in offered else by_lower.pop(name.lower(), "") for name in names}
+    bound = {parameter: name for parameter, name in bound.items() if name}
+    missing = [name for name in _required(parameters) if name not in bound]
+    spare = [name for name in inputs if name not in bound.values()]
+    if Parameter.VAR_KEYWORD in kinds and not missing and Parameter.VAR_POSITIONAL not in kinds:
+        bound, spare = bound | {name: name for name in spare}, []
+    if not bound and (len(missing) == len(inputs) or (Parameter.VAR_POSITIONAL in kinds and not missing)):
+        return inputs, {}
+    if missing:
+        cure = nearest(missing[0], spare) if spare else "add it to `domain`, or give it a default"
+        raise ModelFailure(f"the model needs '{missing[0]}', which is not among its inputs; {cure}")
+    if spare and not (partial and bound):
+        unused = [name for name in names if name not in bound]
+        cure = nearest(spare[0], unused) if unused else "list those that it takes in `inputs`"
+        raise ModelFailure(f"the model takes no input '{spare[0]}'; {cure}")
+    only = [each.name for each in parameters if each.kind is Parameter.POSITIONAL_ONLY]
+    return [bound.pop(name) for name in only if name in bound], bound
+
+
+def _matrix(model: Any, inputs: Sequence[str]) -> Convention:
+    """A scikit-learn estimator that was fitted on a data frame gets one, with its columns in its order."""
+    fitted = list(getattr(model, "feature_names_in_", ()))
+    if len(fitted) != len(inputs) or not fitted:
+        return Convention("matrix", inputs)
+
+    def frame(matrix: Array) -> Any:
+        from pinneapple_check.extras import require
+
+        pandas = require("pandas", "joblib", "a model that was fitted on a data frame")
+        return pandas.DataFrame(matrix, columns=fitted)
+
+    return Convention("matrix", fitted if set(fitted) == set(inputs) else inputs, convert=frame)
+
+
+def _is_module(model: Any) -> bool:
+    return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
+
+
+def _to_tensor(model: Any) -> Callable[[Array], Any]:
+    """Tensors of the type and on the device of the module's weights."""
+    torch = sys.modules["torch"]
+    weights = [*model.parameters(), *model.buffers()] if _is_module(model) else []
+    like = next((each for each in weights if each.is_floating_point()), torch.empty(0))
+    return lambda array: torch.as_tensor(array, dtype=like.dtype, device=like.device)
