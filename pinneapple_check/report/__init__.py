@@ -17,13 +17,21 @@ class View(NamedTuple):
     show_passed: bool = False
     colour: bool = False
     width: int | None = None
+    fail_on: str = "error"
 
 
 def render(
-    report: Report, format: str, *, show_passed: bool = False, colour: bool = False, width: int | None = None
+    report: Report,
+    format: str,
+    *,
+    show_passed: bool = False,
+    colour: bool = False,
+    width: int | None = None,
+    fail_on: str = "error",
 ) -> str:
     """The whole content of a file in one of `FORMATS`, with its last line break."""
     if format not in FORMATS:
         raise UsageError(f"unknown format '{format}'; {nearest(format, FORMATS)}")
-    text: str = import_module(f"{__name__}.{format}").write(report, View(show_passed, colour, width))
+    view = View(show_passed, colour, width, fail_on)
+    text: str = import_module(f"{__name__}.{format}").write(report, view)
     return text

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from pinneapple_check.records import Check, Decision, Report, Status, TargetSummary
 from pinneapple_check.report.counterexample import tabulate
+
+Item = TypeVar("Item")
 
 _WORDS = {Status.FAIL: "error", Status.WARN: "warning", Status.NOT_RUN: "not run", Status.PASS: "passed"}
 _ORDER = ("error", "warning", "baselined", "not run", "passed")
@@ -38,3 +41,10 @@ def details(check: Check) -> list[str]:
     """The lines of plain text under a check: its counterexample, then its notes."""
     table = tabulate(check.counterexample).lines() if check.counterexample else []
     return table + [line for note in check.notes for line in note.splitlines()]
+
+
+def fit(items: Sequence[Item], write: Callable[[Sequence[Item]], str], fits: Callable[[bytes], bool]) -> str:
+    """`write` as many of the first `items` as a service takes, since it drops a larger file whole."""
+    while not fits((text := write(items)).encode()) and items:
+        items = items[: len(items) * 2 // 3]
+    return text
