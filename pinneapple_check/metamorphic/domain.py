@@ -1,0 +1,192 @@
+"""The inputs on which a model is claimed to work."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.errors import DeclarationError, Key
+from pinneapple_check.expressions import Expression
+from pinneapple_check.metamorphic.spec import InputSpec, OfInputs
+from pinneapple_check.schema import Table, validate
+from pinneapple_check.streams import stream
+
+Array = NDArray[Any]
+Columns = dict[str, Array]
+"""Arrays by name, whose first axis counts samples."""
+LoadSamples = Callable[[str], Any]
+
+MAX_DRAWS = 2**20
+"""A `where` that none of this many draws meets is taken to be empty."""
+BATCH_ENTRIES = 2**21
+"""The numbers that one batch of inputs may hold."""
+ROUNDING = 4 * float(np.finfo(float).eps)
+"""A transform such as 3*(x/3) may miss a face of the domain by this share."""
+
+
+class Input(NamedTuple):
+    """A number or a field between `low` and `high`, which are infinite for `samples`."""
+
+    low: float
+    high: float
+    log: bool = False
+    shape: tuple[int, ...] = ()
+    choices: Array | None = None
+    samples: Array | None = None
+
+    @classmethod
+    def from_spec(cls, spec: InputSpec, load_samples: LoadSamples | None = None) -> Input:
+        if spec.range is not None:
+            return cls(*spec.range, spec.log, spec.shape)
+        if spec.choices is not None:
+            return cls(min(spec.choices), max(spec.choices), False, spec.shape, np.unique(spec.choices))
+        if isinstance(spec.samples, str) and load_samples is None:
+            raise DeclarationError(f"'{spec.samples}' cannot be read here: give samples as an array")
+        loaded = (
+            load_samples(spec.samples) if load_samples and isinstance(spec.samples, str) else spec.samples
+        )
+        samples = np.asarray(loaded)
+        if not samples.ndim or not samples.size or samples.dtype.kind not in "biuf":
+            raise DeclarationError(
+                "samples must be an array of numbers, with the sample axis first", ("domain",)
+            )
+        return cls(-math.inf, math.inf, False, samples.shape[1:], samples=samples)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def from_unit(self, share: Array) -> Array:
+        """The values at these shares of the way from `low` to `high`, which 0 and 1 give exactly."""
+        options = self.choices if self.samples is None else self.samples
+        if options is not None:
+            index = np.clip((share * len(options)).astype(int), 0, len(options) - 1)
+            return np.asarray(options[index], float)
+        if self.log:
+            values = self.low * np.exp(share * (math.log(self.high) - math.log(self.low)))
+        else:
+            values = self.low + share * (self.high - self.low)
+        return np.where(share >= 1, self.high, np.clip(values, self.low, self.high))
+
+    def draw(self, n: int, random: np.random.Generator) -> Array:
+        return self.from_unit(random.random((n, *self.shape) if self.samples is None else n))
+
+    def contains(self, values: Array) -> Array:
+        if self.choices is not None:
+            inside = np.isclose(values[..., None], self.choices, rtol=ROUNDING, atol=0).any(axis=-1)
+        else:
+            low, high = self.low - ROUNDING * abs(self.low), self.high + ROUNDING * abs(self.high)
+            inside = (values >= low) & (values <= high)
+        return all_entries(inside)
+
+
+class Domain:
+    def __init__(
+        self,
+        inputs: Mapping[str, Input],
+        conditions: Iterable[Expression] = (),
+        constants: Mapping[str, Any] | None = None,
+        load_samples: LoadSamples | None = None,
+    ) -> None:
+        self.inputs = dict(inputs)
+        self.conditions = tuple(conditions)
+        self.constants = dict(constants or {})
+        self._load_samples = load_samples
+
+    @classmethod
+    def from_specs(
+        cls,
+        specs: Mapping[str, InputSpec],
+        where: Expression | None = None,
+        load_samples: LoadSamples | None = None,
+        constants: Mapping[str, Any] | None = None,
+    ) -> Domain:
+        """`load_samples` turns the text of a `samples` key into an array, and `where` may use `constants`."""
+        return cls({}, (), constants, load_samples).narrowed(specs, where)
+
+    def narrowed(self, specs: Mapping[str, InputSpec], where: Expression | None = None) -> Domain:
+        """This domain with some inputs declared anew, and one more condition."""
+        inputs = {name: Input.from_spec(spec, self._load_samples) for name, spec in specs.items()}
+        conditions = self.conditions if where is None else (*self.conditions, where)
+        return Domain({**self.inputs, **inputs}, conditions, self.constants, self._load_samples)
+
+    @property
+    def batch(self) -> int:
+        """How many samples to hold in memory at once."""
+        return max(1, BATCH_ENTRIES // max(1, sum(each.size for each in self.inputs.values())))
+
+    def meets_where(self, columns: Mapping[str, Array]) -> Array:
+        met = np.ones(rows_of(columns), bool)
+        for condition in self.conditions:
+            try:
+                met &= all_entries(np.asarray(condition.evaluate({**self.constants, **columns}), bool))
+            except DeclarationError as error:
+                raise DeclarationError(f"in where: {error}", ("where",)) from None
+        return met
+
+    def contains(self, columns: Mapping[str, Array]) -> Array:
+        """For each sample, whether it is in every range and meets `where`."""
+        inside = self.meets_where(columns)
+        for name, each in self.inputs.items():
+            inside &= each.contains(np.asarray(columns[name]))
+        return inside
+
+    def sample(self, n: int, seed: int = 0, *names: str | int) -> Columns:
+        """`n` uniform samples that meet `where`. Each input has its own stream, under `names`."""
+        if not self.inputs:
+            raise DeclarationError("there are no inputs to sample: add domain = { x = [0, 1] }", ("domain",))
+        streams = {name: stream(seed, *names, name) for name in self.inputs}
+        parts: list[Columns] = []
+        found, drawn = 0, 0
+        while found < n or not parts:
+            if drawn >= min(MAX_DRAWS, 64 * self.batch) and found * 1000 < drawn:
+                if not found:
+                    raise self.nothing_meets(drawn)
+                break
+            size = min(max(n, drawn), self.batch)
+            columns = {name: each.draw(size, streams[name]) for name, each in self.inputs.items()}
+            parts.append(take(columns, self.meets_where(columns)))
+            found, drawn = found + rows_of(parts[-1]), drawn + size
+        return take(join(parts), np.arange(n) % max(found, 1))
+
+    def nothing_meets(self, drawn: int, key: Key = ("where",)) -> DeclarationError:
+        conditions = " and ".join(map(str, self.conditions))
+        return DeclarationError(
+            f"none of {drawn:,} samples of the domain meets where = '{conditions}': "
+            "check its units, or narrow the domain to where it holds",
+            key,
+        )
+
+
+class _BoxSpec(Table):
+    domain: dict[str, InputSpec]
+    where: OfInputs | None = None
+
+
+def box_sampler(
+    ranges: Mapping[str, Any], where: Any = None, parameters: Mapping[str, Any] | None = None
+) -> Domain:
+    """The domain that `ranges` declares, in the forms of a model's `domain` key."""
+    spec = validate(_BoxSpec, {"domain": ranges, "where": where}, inputs=list(ranges), parameters=parameters)
+    return Domain.from_specs(spec.domain, spec.where, constants=parameters)
+
+
+def rows_of(columns: Mapping[str, Array]) -> int:
+    return len(next(iter(columns.values())))
+
+
+def take(columns: Mapping[str, Array], rows: Any) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def join(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def all_entries(truth: Array) -> Array:
+    """For each sample, whether all the entries of its field are true."""
+    return truth if truth.ndim < 2 else np.asarray(truth.all(axis=tuple(range(1, truth.ndim))))
