@@ -1,0 +1,45 @@
+"""The least size that a measure is divided by, so that a linear or constant field is not noise over noise."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from pinneapple_check.calculus.terms import Equation, evaluate, order
+from pinneapple_check.expressions import Expression, Name
+
+LEAST_SCALE = 1e-4
+"""Of a field's largest magnitude."""
+
+
+def scale(low: float, high: float) -> float:
+    """A field's scale: its range, unless it is all but constant."""
+    return max(high - low, LEAST_SCALE * max(abs(low), abs(high)))
+
+
+def floor(equation: Equation, value: Callable[[Name], Any], length: float) -> float:
+    """Per unit volume: k S / L² for div(k grad T), with S the scale of T and L the domain's diagonal.
+
+    `value` gives each variable and coordinate at the same places, of which a few thousand are enough.
+    A first derivative vanishes only for a constant field, so there S is the least scale.
+    """
+    sizes = [0.0]
+    for term in equation.terms:
+        if term.axis not in (None, "t") and not order(term.expression, "t"):
+            size = np.abs(_size(term.expression, value, length, curved=order(term.expression) > 1))
+            if (finite := np.extract(np.isfinite(size), size)).size:
+                sizes.append(float(np.median(finite)))
+    return max(sizes)
+
+
+def _size(node: Expression, value: Callable[[Name], Any], length: float, curved: bool) -> Any:
+    def derivative(axis: str, of: Expression) -> Any:
+        inner = _size(of, value, length, curved)
+        if order(of):
+            return np.abs(inner) / length
+        low, high = np.fmin.reduce(inner, axis=None), np.fmax.reduce(inner, axis=None)
+        return (scale(low, high) if curved else LEAST_SCALE * max(abs(low), abs(high))) / length
+
+    return evaluate(node, value, derivative)

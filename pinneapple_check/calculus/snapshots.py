@@ -1,0 +1,68 @@
+"""Time derivatives from stored frames.
+
+Snapshots are not time steps, and the solver's scheme is unknown. So the equation is integrated between
+frames by each of several rules, and the one that fits the whole series best is kept.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge
+
+
+class Stencil(NamedTuple):
+    """The weights on `frames`: `slope` for what a storage term holds, and `mean` for every other term."""
+
+    rule: str
+    frames: tuple[int, ...]
+    slope: Sequence[float]
+    mean: Sequence[float]
+    curvature: Sequence[float] = ()
+    """In place of `slope`, for a second derivative."""
+
+
+def steps(times: Sequence[float | None], selected: Sequence[int], order: int) -> list[list[Stencil]]:
+    """For each stretch of time to judge, the rules that apply to it, the most accurate first."""
+    if order == 0:
+        return [[Stencil("", (frame,), [0.0], [1.0])] for frame in selected]
+    if order > 2:
+        raise CannotJudge("stored frames give two time derivatives at most; store the rate as a field")
+    known = np.array(times, float)
+    if len(known) <= order or not np.isfinite(known).all():
+        raise CannotJudge(f"the time derivative needs {order + 1} frames with their times; store more frames")
+    width = min(3, len(known))
+    stretches = [tuple(range(end - width, end)) for end in sorted({max(i + 1, width) for i in selected})]
+    ordered = [frames for frames in stretches if (np.diff(known[list(frames)]) > 0).all()]
+    if not ordered:
+        raise CannotJudge("the times of the frames do not increase; store each frame with its own time")
+    return [_rules(frames, np.diff(known[list(frames)]).tolist(), order) for frames in ordered]
+
+
+def _rules(frames: tuple[int, ...], gaps: Sequence[float], order: int) -> list[Stencil]:
+    a, b = gaps[0], gaps[-1]
+    if len(frames) == 2:
+        means = {"the trapezoid rule": [0.5, 0.5], "backward Euler": [0, 1.0], "forward Euler": [1.0, 0]}
+        return [Stencil(rule, frames, [-1 / a, 1 / a], mean) for rule, mean in means.items()]
+    span = a + b
+    curvature = [2 / (a * span), -2 / (a * b), 2 / (b * span)]
+    slope = [-1 / span, 0.0, 1 / span]
+    if order == 2:
+        first, last = (a * a + a * b - b * b) / (6 * a * span), (b * b + a * b - a * a) / (6 * b * span)
+        means = {
+            "Numerov's rule": [first, 1 - first - last, last],
+            "central differences": [0, 1.0, 0],
+            "Newmark's rule": [0.25, 0.5, 0.25],
+        }
+    else:
+        first, last = (2 - b / a) / 6, (2 - a / b) / 6
+        means = {
+            "Simpson's rule": [first, 1 - first - last, last],
+            "the trapezoid rule": [a / span / 2, 0.5, b / span / 2],
+            "backward Euler": [0, a / span, b / span],
+            "forward Euler": [a / span, b / span, 0],
+        }
+    return [Stencil(rule, frames, slope, mean, curvature) for rule, mean in means.items()]

@@ -1,0 +1,1 @@
+"""The built-in kinds of physics, and how a declaration's names get their meaning."""

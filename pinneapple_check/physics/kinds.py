@@ -1,0 +1,98 @@
+"""The built-in kinds. Each is text in the language of `equation`, and takes the same path."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+
+class Given(NamedTuple):
+    """What a law may depend on."""
+
+    names: frozenset[str]
+    """The parameters that have a value."""
+    varying: frozenset[str]
+    """Those among them that are not constants."""
+    plane_stress: bool
+
+
+class Physics(NamedTuple):
+    title: str
+    law: Callable[[Given], str] | None = None
+    roles: Mapping[str, str] = {}
+    """The fields, with their SI units where those are fixed. The first is the unknown."""
+    parameters: Mapping[str, str] = {}
+    """With their SI units. "" stands for any unit."""
+    optional: tuple[str, ...] = ()
+    """Sources, which are zero unless given."""
+    balance: str | None = None
+    """What the integral of the law conserves: a key of the tolerances."""
+
+
+CONTINUITY = "div(U) = 0"
+VECTORS = {"U": ("u", "v", "w"), "D": ("ux", "uy", "uz")}
+"""The roles that are vectors, and the usual names of their components."""
+
+
+def _navier_stokes(given: Given) -> str:
+    nu = "nu" if "nu" in given.names or "mu" not in given.names else "mu/rho"
+    pressure = "grad(p)/rho" if "rho" in given.names else "grad(p)"
+    # With a uniform viscosity the transposed part is the gradient of div(U), which is zero.
+    strain = "(grad(U) + transpose(grad(U)))" if given.varying & {"nu", "mu"} else "grad(U)"
+    return f"dt(U) + dot(U, grad(U)) + {pressure} = div({nu}*{strain}) + body_force"
+
+
+def _heat(given: Given) -> str:
+    if "alpha" in given.names and "k" not in given.names:
+        return "dt(T) = div(alpha*grad(T)) + " + ("q/rho_cp" if "rho_cp" in given.names else "q")
+    capacity = "k/alpha" if "alpha" in given.names and "rho_cp" not in given.names else "rho_cp"
+    return f"{capacity}*dt(T) = div(k*grad(T)) + q"
+
+
+def _elasticity(given: Given) -> str:
+    mu = "E/(2*(1 + nu))"
+    lam = "E*nu/(1 - nu**2)" if given.plane_stress else "E*nu/((1 + nu)*(1 - 2*nu))"
+    return f"div({mu}*(grad(D) + transpose(grad(D))) + {lam}*div(D)*I) + body_force = 0"
+
+
+KINDS = {
+    "incompressible-flow": Physics(
+        "the momentum equation",
+        _navier_stokes,
+        roles={"U": "m/s", "p": ""},
+        parameters={"nu": "m2/s", "mu": "Pa s", "rho": "kg/m3", "body_force": "m/s2"},
+        optional=("body_force",),
+        balance="mass",
+    ),
+    "heat": Physics(
+        "the heat equation",
+        _heat,
+        roles={"T": "K"},
+        parameters={"k": "W/(m K)", "q": "W/m3", "rho_cp": "J/(m3 K)", "alpha": "m2/s"},
+        optional=("q",),
+        balance="energy",
+    ),
+    "elasticity": Physics(
+        "the equilibrium equation",
+        _elasticity,
+        roles={"D": "m"},
+        parameters={"E": "Pa", "nu": "1", "body_force": "N/m3"},
+        optional=("body_force",),
+        balance="momentum",
+    ),
+    "darcy": Physics(
+        "Darcy's equation",
+        lambda given: "-div(a*grad(u)) = f",
+        roles={"u": ""},
+        parameters={"a": "", "f": ""},
+        optional=("f",),
+    ),
+    "advection-diffusion": Physics(
+        "the advection-diffusion equation",
+        lambda given: "dt(c) + div(U*c) = div(D*grad(c)) + s",
+        roles={"c": "", "U": "m/s"},
+        parameters={"D": "m2/s", "s": "", "U": "m/s"},
+        optional=("s",),
+    ),
+    "conservation": Physics("conservation"),
+}
