@@ -1,0 +1,1 @@
+"""The arena: seeded correct and faulty cases from real solvers, to measure how often the checks err."""

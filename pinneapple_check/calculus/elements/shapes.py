@@ -1,0 +1,151 @@
+"""Reference cells with their nodes in VTK's order. Shape functions and quadrature are scikit-fem's."""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+class Family(NamedTuple):
+    """A reference domain: a product of simplices, such as a triangle times a line for the wedge."""
+
+    simplices: tuple[int, ...]
+    corners: str
+    """The coordinates of each vertex, a digit to an axis."""
+    middles: str
+    """The vertices between which each further node lies."""
+    sides: str
+    """The vertices of each side, in order around it."""
+    elements: dict[int, str]
+    """scikit-fem's element for each number of nodes."""
+
+
+FAMILIES = {
+    "line": Family((1,), "0 1", "01", "0 1", {2: "LineP1", 3: "LineP2"}),
+    "triangle": Family((2,), "00 10 01", "01 12 02", "01 12 20", {3: "TriP1", 6: "TriP2"}),
+    "quad": Family(
+        (1, 1), "00 10 11 01", "01 12 23 03 0123", "01 12 23 30", {4: "Quad1", 8: "QuadS2", 9: "Quad2"}
+    ),
+    "tetra": Family(
+        (3,), "000 100 010 001", "01 12 02 03 13 23", "021 013 123 203", {4: "TetP1", 10: "TetP2"}
+    ),
+    "hexahedron": Family(
+        (1, 1, 1),
+        "000 100 110 010 001 101 111 011",
+        "01 12 23 03 45 56 67 47 04 15 26 37 0347 1256 0145 2367 0123 4567 01234567",
+        "0473 1265 0154 3762 0321 4567",
+        {8: "Hex1", 20: "HexS2", 27: "Hex2"},
+    ),
+    "wedge": Family((2, 1), "000 100 010 001 101 011", "", "021 345 0143 1254 2035", {6: "Wedge1"}),
+}
+
+
+class Rule(NamedTuple):
+    """Shape functions at some points of the reference cell."""
+
+    places: Array
+    """`(points, reference axes)`"""
+    weights: Array
+    """`(points, 1)`"""
+    values: Array
+    """`(points, nodes)`"""
+    slopes: Array
+    """`(reference axes, points, nodes)`, with one point where they are the same everywhere."""
+
+
+class Shape:
+    """One kind of element. Get it from `shape_of`, which keeps one of each."""
+
+    def __init__(self, family: str, size: int) -> None:
+        self.family, self.size = family, size
+        self.simplices = FAMILIES[family].simplices
+        self.dimension = sum(self.simplices)
+        self.corners = np.array(_digits(FAMILIES[family].corners), dtype=float)
+        self.degree = 1 if size == len(self.corners) else 2
+        self.sides = _digits(FAMILIES[family].sides)
+        self._between = [[vertex] for vertex in range(len(self.corners))]
+        self._between = (self._between + _digits(FAMILIES[family].middles))[:size]
+        self.nodes = np.array([self.corners[among].mean(axis=0) for among in self._between])
+
+    @property
+    def linear(self) -> Shape:
+        """The element on the vertices alone."""
+        return shape_of(self.family, len(self.corners))
+
+    def side_nodes(self, side: int) -> list[int]:
+        return [node for node, among in enumerate(self._between) if set(among) <= set(self.sides[side])]
+
+    def at(self, places: Array, weights: Array | None = None) -> Rule:
+        """The shape functions at `(points, reference axes)`."""
+        element, order = self._element
+        values, slopes = zip(*(element.lbasis(places.T.copy(), node) for node in order), strict=True)
+        derivatives = np.stack([np.broadcast_to(slope, places.T.shape) for slope in slopes], axis=-1)
+        if self.size == self.dimension + 1:
+            derivatives = derivatives[:, :1]
+        weights = np.ones(len(places)) if weights is None else weights
+        return Rule(places, weights[:, None], np.stack(values, axis=-1), derivatives)
+
+    def gauss(self, reduced: bool = False) -> Rule:
+        """A rule that integrates the product of two shape functions exactly.
+
+        `reduced` takes one point fewer along each axis, as structural codes do against locking.
+        """
+        return self.at(*_product_rule(self.simplices, max(2 * (self.degree - reduced), 1)))
+
+    def side_gauss(self, side: int) -> tuple[Rule, Array]:
+        """A rule on one side, and the side's outward normal, scaled so that the weights give its area."""
+        corners = self.corners[self.sides[side]]
+        outward = corners.mean(axis=0) - self.corners.mean(axis=0)
+        if self.dimension == 1:
+            return self.at(corners), np.sign(outward)
+        edges = (corners[[1, -1]] - corners[0])[: self.dimension - 1]
+        places, weights = _product_rule((1, 1) if len(corners) == 4 else (len(edges),), 2 * self.degree)
+        normal = np.cross(*edges) if self.dimension == 3 else edges[0, ::-1] * [1, -1]
+        return self.at(corners[0] + places @ edges, weights), normal * np.sign(normal @ outward)
+
+    def excess(self, places: Array) -> Array:
+        """How far each of `(points, reference axes)` lies outside the cell: not above zero inside."""
+        sums = np.add.reduceat(places, np.cumsum((0, *self.simplices[:-1])), axis=1)
+        return np.asarray(np.maximum(-places.min(axis=1), sums.max(axis=1) - 1))
+
+    @cached_property
+    def _element(self) -> tuple[Any, Array]:
+        import skfem
+
+        element = getattr(skfem, "Element" + FAMILIES[self.family].elements[self.size])()
+        distances = np.abs(self.nodes[:, None] - element.doflocs[None]).sum(axis=-1)
+        return element, distances.argmin(axis=1)
+
+
+@cache
+def shape_of(family: str, size: int) -> Shape:
+    return Shape(family, size)
+
+
+def _digits(text: str) -> list[list[int]]:
+    return [[int(digit) for digit in word] for word in text.split()]
+
+
+@cache
+def _product_rule(simplices: tuple[int, ...], order: int) -> tuple[Array, Array]:
+    places, weights = np.zeros((1, 0)), np.ones(1)
+    for dimension in simplices:
+        factor, factor_weights = _simplex_rule(dimension, order)
+        places = np.hstack([np.repeat(places, len(factor), axis=0), np.tile(factor, (len(places), 1))])
+        weights = np.outer(weights, factor_weights).ravel()
+    return places, weights
+
+
+def _simplex_rule(dimension: int, order: int) -> tuple[Array, Array]:
+    from skfem import quadrature
+
+    if order == 1:  # scikit-fem has no one-point rules
+        return np.full((1, dimension), 1 / (dimension + 1)), np.array([1 / (1, 2, 6)[dimension - 1]])
+    rule = (quadrature.get_quadrature_line, quadrature.get_quadrature_tri, quadrature.get_quadrature_tet)
+    places, weights = rule[dimension - 1](order)
+    return places.T, weights

@@ -1,0 +1,219 @@
+"""A stored mesh as finite elements: its cells of full dimension, its shared nodes and its boundary."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from pinneapple_check.calculus.elements.shapes import FAMILIES, Array, Shape, shape_of
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.fields.geometry import CellBlock, Mesh
+
+CHUNK = 1 << 15
+"""Values in one working array, so that a chunk's arrays stay in the processor's cache."""
+
+_SPELLINGS = {"curve": "line", "quadrilateral": "quad", "tetrahedron": "tetra"}
+_RENUMBERED = {
+    "pixel": ("quad", [0, 1, 3, 2]),
+    "voxel": ("hexahedron", [0, 1, 3, 2, 4, 5, 7, 6]),
+    "pyramid": ("hexahedron", [0, 1, 2, 3, 4, 4, 4, 4]),
+}
+
+
+class Cells(NamedTuple):
+    """Cells of one shape."""
+
+    shape: Shape
+    nodes: Array
+    """`(cells, nodes of a cell)`"""
+    first: int
+    """The place of the first of them in a cell field."""
+
+    def spans(self, points_per_cell: int) -> Iterator[slice]:
+        step = max(CHUNK // points_per_cell, 1)
+        return (slice(start, start + step) for start in range(0, len(self.nodes), step))
+
+
+class Sides(NamedTuple):
+    """The cells whose side number `side` is on the boundary."""
+
+    cells: Cells
+    side: int
+    rows: Array
+
+    @property
+    def nodes(self) -> Array:
+        return self.cells.nodes[self.rows][:, self.cells.shape.side_nodes(self.side)]
+
+
+class Topology:
+    """Get it from `topology_of`, so that the frames of a series share one."""
+
+    def __init__(self, mesh: Mesh) -> None:
+        self.points = mesh.points
+        starts = np.cumsum([0, *(len(block.nodes) for block in mesh.blocks)])
+        found = [
+            cells
+            for block, first in zip(mesh.blocks, starts, strict=False)
+            if len(block.nodes)
+            for cells in _as_elements(block, int(first))
+        ]
+        if not found or mesh.polyhedra is not None:
+            raise CannotJudge("the mesh's cells are not finite elements; save it with standard cells")
+        self.dimension = max(cells.shape.dimension for cells in found)
+        # Meshers also save the boundary's own lines and faces, which hold no material.
+        self.blocks = [cells for cells in found if cells.shape.dimension == self.dimension]
+
+    @property
+    def degree(self) -> int:
+        return max(cells.shape.degree for cells in self.blocks)
+
+    @property
+    def boundary(self) -> list[Sides]:
+        return self._joined[1]
+
+    @property
+    def twin(self) -> Array | None:
+        """For each point, the first at the same place. `None` unless the mesh came in separate pieces."""
+        return self._joined[0]
+
+    @cached_property
+    def coordinates(self) -> list[Array]:
+        return [np.ascontiguousarray(axis, dtype=float) for axis in self.points.T]
+
+    @cached_property
+    def used(self) -> Array:
+        """Which points belong to a cell."""
+        used = np.zeros(len(self.points), dtype=bool)
+        for cells in self.blocks:
+            used[cells.nodes] = True
+        return used
+
+    @cached_property
+    def on_boundary(self) -> Array:
+        return self.spread(_nodes_of(self.boundary, len(self.points)))
+
+    def spread(self, marked: Array) -> Array:
+        """`marked`, and every point at the same place as a marked one."""
+        if self.twin is None:
+            return marked
+        places = np.zeros_like(marked)
+        places[self.twin[marked]] = True
+        return places[self.twin]
+
+    def grown(self, marked: Array) -> Array:
+        """`marked`, and the nodes of every cell that has a marked node."""
+        grown = marked.copy()
+        for cells in self.blocks:
+            for span in cells.spans(1):
+                nodes = cells.nodes[span]
+                grown[nodes[np.unique(np.flatnonzero(marked[nodes]) // cells.shape.size)]] = True
+        return self.spread(grown)
+
+    @cached_property
+    def _joined(self) -> tuple[Array | None, list[Sides]]:
+        labels = np.random.default_rng(0).integers(0, 1 << 63, len(self.points), dtype=np.uint64)
+        sides = _unshared_sides(self.blocks, labels)
+        twin = _coincident(self.points, np.flatnonzero(_nodes_of(sides, len(self.points))))
+        return twin, sides if twin is None else _unshared_sides(self.blocks, labels[twin])
+
+
+_TOPOLOGIES: WeakKeyDictionary[Mesh, Topology] = WeakKeyDictionary()
+
+
+def topology_of(mesh: Mesh) -> Topology:
+    if mesh not in _TOPOLOGIES:
+        _TOPOLOGIES[mesh] = Topology(mesh)
+    return _TOPOLOGIES[mesh]
+
+
+def _as_elements(block: CellBlock, first: int) -> Iterator[Cells]:
+    """An element of a higher order than scikit-fem's keeps its vertices, and a polygon becomes a fan."""
+    name = block.kind.lower().removeprefix("vtk_lagrange_").rstrip("0123456789")
+    name, nodes = _SPELLINGS.get(name, name), block.nodes
+    size = nodes.shape[1]
+    if name in _RENUMBERED:
+        name, order = _RENUMBERED[name]
+        yield Cells(shape_of(name, len(order)), nodes[:, order], first)
+    elif name == "polygon" and size == 4:
+        yield Cells(shape_of("quad", 4), nodes, first)
+    elif name == "polygon":
+        yield from (
+            Cells(shape_of("triangle", 3), nodes[:, [0, i, i + 1]], first) for i in range(1, size - 1)
+        )
+    elif name in FAMILIES:
+        size = size if size in FAMILIES[name].elements else min(FAMILIES[name].elements)
+        yield Cells(shape_of(name, size), nodes[:, :size], first)
+
+
+def _nodes_of(boundary: list[Sides], count: int) -> Array:
+    marked = np.zeros(count, dtype=bool)
+    for sides in boundary:
+        marked[sides.nodes] = True
+    return marked
+
+
+def _unshared_sides(blocks: list[Cells], labels: Array) -> list[Sides]:
+    """A side's key is the sum of its vertices' random labels, so one sort pairs all the sides."""
+    keys = np.empty(sum(len(cells.nodes) * len(cells.shape.sides) for cells in blocks), dtype=np.uint64)
+    filled = 0
+    for cells in blocks:
+        for span in cells.spans(1):
+            chunk = _side_keys(cells.shape, labels, cells.nodes[span])
+            keys[filled : filled + chunk.size] = chunk.ravel()
+            filled += chunk.size
+    keys.sort()
+    differs = np.concatenate([[True], keys[1:] != keys[:-1], [True]])
+    single = keys[differs[1:] & differs[:-1] & (keys != 0)]
+    del keys, differs
+
+    # The sort lost the sides' places. A table of low bits finds them again without a search for each.
+    low_bits = np.uint64((1 << (8 * len(single)).bit_length()) - 1)
+    likely = np.zeros(int(low_bits) + 1, dtype=bool)
+    likely[single & low_bits] = True
+    boundary = []
+    for cells in blocks:
+        found = []
+        for span in cells.spans(1):
+            chunk = _side_keys(cells.shape, labels, cells.nodes[span])
+            side, row = np.nonzero(likely[(chunk & low_bits).view(np.int64)])
+            candidates = chunk[side, row]
+            sure = single[np.searchsorted(single, candidates) % max(len(single), 1)] == candidates
+            found.append(np.stack([side[sure], row[sure] + span.start]))
+        side, row = np.hstack(found)
+        boundary += [Sides(cells, int(number), row[side == number]) for number in np.unique(side)]
+    return boundary
+
+
+def _side_keys(shape: Shape, labels: Array, nodes: Array) -> Array:
+    """`(sides, cells)`. A vertex that a collapsed cell repeats counts once; a side with no area is 0."""
+    vertices = labels[nodes.T[: len(shape.corners)]]
+    keys = np.zeros((len(shape.sides), len(nodes)), dtype=np.uint64)
+    for key, side in zip(keys, shape.sides, strict=True):
+        around = vertices[side]
+        if len(shape.simplices) > 1:
+            distinct = around != np.roll(around, 1, axis=0)
+            around *= distinct & (distinct.sum(axis=0, dtype=np.int8) >= shape.dimension)
+        around.sum(axis=0, out=key)
+    return keys
+
+
+def _coincident(points: Array, among: Array) -> Array | None:
+    places = points[among].astype(float)
+    if not len(places):
+        return None
+    step = max(float(np.ptp(places, axis=0).max()), np.finfo(float).tiny) * 2.0**-36
+    # The odd shift keeps round coordinates away from the edges of the rounding.
+    rounded = np.floor((places - places.min(axis=0)) / step + 0.318).astype(np.uint64)
+    mixers = np.random.default_rng(0).integers(0, 1 << 63, places.shape[1], dtype=np.uint64) | np.uint64(1)
+    keys = ((rounded ^ (rounded >> np.uint64(17))) * mixers).sum(axis=1)
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    if len(first) == len(among):
+        return None
+    twin = np.arange(len(points))
+    twin[among] = among[first[group]]
+    return twin
