@@ -4,6 +4,7 @@ import codecs
 import glob
 import os
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from pinneapple_check.errors import UsageError
@@ -48,6 +49,19 @@ def expand(root: Path, pattern: str) -> list[Path]:
         return [root / pattern]
     matches = glob.glob(pattern, root_dir=root, recursive=True)  # noqa: PTH207 (it may be absolute)
     return [root / match for match in sorted(matches, key=natural_order)]
+
+
+def walk(top: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:
+    """The files at or under `top`, in order, outside hidden folders, environments and what `skip` names."""
+    if not top.is_dir():
+        yield top
+    for parent, folders, names in os.walk(top):
+        folder = Path(parent)
+        if folder != top and ("pyvenv.cfg" in names or "conda-meta" in folders or skip(folder)):
+            folders.clear()
+            continue
+        folders[:] = sorted(n for n in folders if n[0] != "." and n not in ("__pycache__", "node_modules"))
+        yield from (folder / name for name in sorted(names))
 
 
 def natural_order(name: str) -> list[str | float]:

@@ -9,3 +9,11 @@ def project(tmp_path, monkeypatch):
     (tmp_path / ".git").mkdir()
     monkeypatch.chdir(tmp_path)
     return Project(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path_factory, monkeypatch):
+    """No test sees another's results, or the developer's."""
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setenv("PINNEAPPLE_CACHE_DIR", str(folder))
+    return folder

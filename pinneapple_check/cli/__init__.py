@@ -1,1 +1,70 @@
-"""cli"""
+"""The command line. Each subcommand is the function `command` of the module of its name."""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from importlib import import_module
+from typing import Annotated, NoReturn
+
+from pinneapple_check.errors import PinneappleError
+
+COMMANDS = ("check", "init", "suggest", "mutate", "card", "manifest", "sign", "merge")
+
+
+def main() -> NoReturn:
+    _start(COMMANDS, "pinneapple")
+
+
+def check_main() -> NoReturn:
+    _start(["check"], "pinneapple-check")
+
+
+def _start(commands: Sequence[str], program: str) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        _dispatch(commands, program)
+    except PinneappleError as error:
+        _complain(str(error))
+    except Exception:
+        _complain(f"internal error; please report it\n{traceback.format_exc()}")
+    sys.exit(2)
+
+
+def _dispatch(commands: Sequence[str], program: str) -> None:
+    gc.disable()  # imports make many objects and no garbage
+    import typer
+
+    from pinneapple_check.cli.shared import VERSION
+
+    app = typer.Typer(
+        no_args_is_help=len(commands) > 1,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    if len(commands) > 1:
+
+        @app.callback()
+        def root(version: Annotated[bool, VERSION] = False) -> None:
+            """A linter for physics: checks what must hold in simulation results and surrogate models."""
+
+        # Only help and completion need every command.
+        commands = [name for name in commands if [name] == sys.argv[1:2]] or commands
+    for name in commands:
+        app.command(name)(import_module(f"{__name__}.{name}").command)
+    gc.freeze()  # and a forked worker that never scans them never copies their pages
+    gc.enable()
+    app(prog_name=program)
+
+
+def _complain(message: str) -> None:
+    from pinneapple_check.report.text import harmless
+
+    lines = [harmless(line) for line in message.splitlines()]
+    os.write(2, "".join(f"error: {line}\n" for line in lines).encode(errors="backslashreplace"))

@@ -13,7 +13,7 @@ from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.config.study import StudySpec
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.config.values import PathText, Selector
-from pinneapple_check.records.report import MIN_COVERAGE, MIN_SCORE
+from pinneapple_check.records.report import FAIL_ON, MIN_COVERAGE, MIN_SCORE
 from pinneapple_check.schema import Several, Share, Table, one_of
 
 FORMAT_VERSION = 1
@@ -23,7 +23,7 @@ class CheckSpec(Table):
     select: Several[Selector] = ("ALL",)
     extend_select: Several[Selector] = ()
     ignore: Several[Selector] = ()
-    fail_on: Annotated[str, one_of("error", "warning", "never")] = "error"
+    fail_on: Annotated[str, one_of(*FAIL_ON)] = "error"
     severity: dict[Selector, Annotated[str, one_of("error", "warning")]] = {}
     exclude: Several[PathText] = ()
     baseline: PathText = ".pinneapple-baseline.json"

@@ -1,1 +1,1 @@
-"""engine"""
+"""From declarations to a report: which rules run on which targets, where, and what is remembered."""

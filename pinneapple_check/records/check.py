@@ -69,9 +69,9 @@ class Check:
     def critical(self) -> bool:
         return self.weight > 1
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self, strict: bool = True) -> dict[str, Any]:
         names = dict.fromkeys(("rule", "target", "subject", *(each.name for each in fields(self))))
-        return {name: plain(getattr(self, name)) for name in names}
+        return {name: plain(getattr(self, name), strict) for name in names}
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> Check:
@@ -83,18 +83,18 @@ class Check:
         return cls(**values)
 
 
-def plain(value: Any) -> Any:
-    """`value` in the types of strict JSON: arrays become lists, and a non-finite number `None`."""
+def plain(value: Any, strict: bool = True) -> Any:
+    """`value` in the types of JSON: arrays become lists and, if `strict`, a non-finite number `None`."""
     if value is None or isinstance(value, bool | int):
         return value
     if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
+        return float(value) if math.isfinite(value) or not strict else None
     if hasattr(value, "_asdict"):
-        return plain(value._asdict())
+        return plain(value._asdict(), strict)
     if hasattr(value, "tolist"):
-        return plain(value.tolist())
+        return plain(value.tolist(), strict)
     if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
+        return {str(key): plain(item, strict) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item, strict) for item in value]
     return str(value)

@@ -15,6 +15,8 @@ from pinneapple_check.version import __version__
 SCHEMA_VERSION = 1
 MIN_COVERAGE = 0.6
 MIN_SCORE = 0.8
+FAIL_ON = {"never": (), "error": (Status.FAIL,), "warning": (Status.FAIL, Status.WARN)}
+"""The statuses that give exit status 1, from lax to strict."""
 _POINTS = {Status.PASS: 1.0, Status.WARN: 0.5, Status.FAIL: 0.0}
 
 
@@ -81,6 +83,7 @@ class Report:
     """Faults of the checker itself."""
     provenance: Mapping[str, Any] = field(default_factory=dict)
     shard: tuple[int, int] | None = None
+    fail_on: str = "error"
 
     @classmethod
     def of(cls, checks: Sequence[Check], name: str = "model", kind: str = "model") -> Report:
@@ -94,7 +97,7 @@ class Report:
     @property
     def passed(self) -> bool:
         """No failure outside the baseline. `decision` also weighs warnings and what could not run."""
-        return self.exit_status() == 0
+        return self.exit_status("error") == 0
 
     @property
     def decision(self) -> Decision:
@@ -102,10 +105,10 @@ class Report:
         decisions = (target.decision for target in self.targets)
         return max(decisions, key=list(Decision).index, default=Decision.REVIEW)
 
-    def exit_status(self, fail_on: str = "error") -> int:
+    def exit_status(self, fail_on: str | None = None) -> int:
         if self.errors:
             return 2
-        failing = {"error": {Status.FAIL}, "warning": {Status.FAIL, Status.WARN}, "never": set()}[fail_on]
+        failing = FAIL_ON[fail_on or self.fail_on]
         return int(any(check.status in failing and not check.baselined for check in self.checks))
 
     def tally(self) -> str:
@@ -138,6 +141,7 @@ class Report:
             "notices": list(self.notices),
             "errors": list(self.errors),
             "shard": plain(self.shard),
+            "fail_on": self.fail_on,
             "provenance": plain(self.provenance),
         }
 
@@ -153,6 +157,7 @@ class Report:
             data.get("errors", ()),
             data.get("provenance", {}),
             tuple(data["shard"]) if data.get("shard") else None,
+            data.get("fail_on", "error"),
         )
 
 

@@ -12,7 +12,8 @@ from pinneapple_check.records import Check
 Judge = Callable[[Any], Iterable[Check]]
 """Takes a target. Yields nothing where the rule does not apply, and else a `Check` for each subject."""
 F = TypeVar("F", bound=Judge)
-Stage = Literal["before-load", "first", "main"]
+Stage = Literal["before-load", "first", "main", "last"]
+"""A rule of the stage "last" sees other targets' checks, and its own target unloaded."""
 
 SECTIONS = ("Detects", "Assumes", "Cannot see", "Method", "Fix")
 

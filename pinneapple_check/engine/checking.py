@@ -1,0 +1,136 @@
+"""Running the rules on one target, in this process."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from pinneapple_check.config import Declaration
+from pinneapple_check.engine.plan import Plan
+from pinneapple_check.errors import PinneappleError, Unreadable
+from pinneapple_check.records import Check, Location, Status, not_run
+from pinneapple_check.rules import RULES
+from pinneapple_check.rules.faults import fault, nothing_applied
+from pinneapple_check.targets import Session, Target, target_class
+
+
+class Outcome(NamedTuple):
+    checks: list[Check]
+    errors: list[str]
+    """Faults of the checker itself, with their tracebacks."""
+
+
+def make_target(declaration: Declaration[Any], session: Session | None = None) -> Target[Any]:
+    return target_class(declaration.spec.kind)(declaration, session or Session())
+
+
+def check_target(
+    declaration: Declaration[Any],
+    plan: Plan,
+    session: Session | None = None,
+    on_check: Callable[[Check], None] | None = None,
+) -> Outcome:
+    """Load the target and run its rules. `on_check` hears of each check as soon as it is made."""
+    target = make_target(declaration, replace(session or Session(), seed=plan.seed, rules=plan.rules))
+    examination = Examination(target, plan, on_check)
+    examination.run_stage("before-load")
+    if not any(check.is_finding for check in examination.checks) and examination.load():
+        examination.run_stage("first")
+        examination.run_stage("main")
+    return Outcome(examination.checks, examination.errors)
+
+
+def conclude(
+    declaration: Declaration[Any], plan: Plan, outcome: Outcome, evidence: Mapping[str, Sequence[Check]]
+) -> Outcome:
+    """Add the checks that rest on other checks, and put all in the order of the registry."""
+    examination = Examination(Target(declaration, Session(plan.seed, plan.rules, evidence=evidence)), plan)
+    examination.run_stage("last")
+    checks_something = any(not id.startswith("PC0") for id in plan.rules)
+    if not (outcome.checks or examination.checks) and checks_something and "PC002" in plan.rules:
+        examination.run("PC002", nothing_applied)
+    checks = sorted([*outcome.checks, *examination.checks], key=lambda check: check.rule)
+    return Outcome(checks, [*outcome.errors, *examination.errors])
+
+
+class Examination:
+    """Collects one target's checks, and turns whatever a rule raises into one."""
+
+    def __init__(
+        self, target: Target[Any], plan: Plan, on_check: Callable[[Check], None] | None = None
+    ) -> None:
+        self.target, self.plan, self.on_check = target, plan, on_check
+        self.checks: list[Check] = []
+        self.errors: list[str] = []
+
+    def load(self) -> bool:
+        def load(target: Target[Any]) -> Iterable[Check]:
+            target.load()
+            return ()
+
+        return self.run("PC001", load)
+
+    def run_stage(self, stage: str) -> None:
+        for id in self.plan.rules:
+            if RULES[id].stage == stage and (judge := RULES[id].judge_for(self.target.spec.kind)):
+                self.run(id, judge)
+
+    def run(self, id: str, judge: Callable[[Target[Any]], Iterable[Check]]) -> bool:
+        """Whether the rule ran to its end."""
+        try:
+            for check in _with_file_errors(judge, self.target):
+                self.add(id, check)
+        except PinneappleError as error:
+            self.add(id, fault(self.target, error))
+        except Exception as error:
+            name = self.target.spec.label
+            self.errors.append(f"internal error in {id} on {name}:\n{traceback.format_exc()}")
+            self.add(id, not_run(f"the checker itself failed ({type(error).__name__}); please report this"))
+        else:
+            return True
+        return False
+
+    def add(self, id: str, check: Check) -> None:
+        if check.rule == "PC003" and self.plan.ignores_faults:
+            check = replace(check, rule=id, status=Status.NOT_RUN)
+        id = check.rule or id
+        if id.startswith("PC0") and any((id, check.message) == (c.rule, c.message) for c in self.checks):
+            return  # several rules stumble over one fault
+        lowered = check.status is Status.FAIL and id in self.plan.warnings
+        stamped = replace(
+            check,
+            rule=id,
+            target=self.target.spec.label,
+            status=Status.WARN if lowered else check.status,
+            weight=RULES[id].weight,
+            location=check.location or self.target.locate() or self.own_file(),
+        )
+        # Plain values cross a pipe and come back from the cache unchanged.
+        self.checks.append(Check.from_json(stamped.to_json(strict=False)))
+        if self.on_check:
+            self.on_check(self.checks[-1])
+
+    def own_file(self) -> Location | None:
+        if not self.target.declaration.discovered:
+            return None
+        path = self.target.path(self.target.spec.path)
+        control = path / "system" / "controlDict"  # an annotation needs a file, and a case is a folder
+        return Location(str(control if control.is_file() else path))
+
+
+def _with_file_errors(
+    judge: Callable[[Target[Any]], Iterable[Check]], target: Target[Any]
+) -> Iterator[Check]:
+    """Files are read lazily, so any rule may be the first to meet one that the system will not give."""
+    try:
+        yield from judge(target)
+    except MemoryError:
+        raise Unreadable("there is not enough memory to check it: lower --jobs, or store less") from None
+    except OSError as error:
+        if isinstance(error, PinneappleError) or not isinstance(error.filename, str | os.PathLike):
+            raise
+        path = os.fspath(error.filename)
+        raise Unreadable(f"cannot read {target.show(path)}: {error.strerror}", path) from None

@@ -1,0 +1,73 @@
+"""Checking on a `dask.distributed` cluster that shares this machine's file system."""
+
+from __future__ import annotations
+
+import multiprocessing
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from pinneapple_check.engine.checking import Outcome, check_target
+from pinneapple_check.engine.jobs import Done, Job, Progress, lost, run_in_workers
+from pinneapple_check.errors import UsageError
+from pinneapple_check.extras import require
+from pinneapple_check.targets import Session
+from pinneapple_check.version import __version__
+
+CONNECT_SECONDS = 10
+
+
+def run_on_cluster(jobs: Sequence[Job], progress: Progress, address: str) -> Iterator[tuple[int, Done]]:
+    """Whole targets go to the cluster. A data set is led from here, and its pieces go."""
+    distributed = require("distributed", "dask", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot reach a dask scheduler at {address} ({error}): check the address") from None
+    with client:
+        whole = [index for index, job in enumerate(jobs) if job.declaration.spec.kind != "dataset"]
+        futures = {client.submit(_check, jobs[index], __version__, pure=False): index for index in whole}
+        for index in sorted(set(range(len(jobs))) - set(whole)):
+            yield index, _lead(jobs[index], client, lambda done, total, i=index: progress(i, done / total))  # type: ignore[misc]
+        for future in distributed.as_completed(futures):
+            index = futures[future]
+            try:
+                yield index, future.result()
+            except distributed.KilledWorker:
+                yield index, Done(Outcome(lost(jobs[index], "killed every worker that took it"), []))
+
+
+def _check(job: Job, version: str) -> Done:
+    if version != __version__:
+        raise UsageError(f"the cluster has pinneapple-check {__version__}, not {version}: install the same")
+    if not job.runs_code:
+        return Done(check_target(job.declaration, job.plan))
+    multiprocessing.current_process().daemon = False  # else Python lets a dask worker start no process
+    ((_, done),) = run_in_workers([job], lambda index, share: None)
+    return Done(done.outcome)  # what another machine read is no ground for this one's cache
+
+
+def _lead(job: Job, client: Any, progress: Callable[[int, int], None]) -> Done:
+    def in_order(function: Callable[[Any], Any], pieces: Iterable[Any]) -> Iterator[Any]:
+        """Only a few pieces are under way at a time, so that memory does not grow with their number."""
+        ahead = 4 * max(1, sum(client.nthreads().values()))
+        pending: deque[Any] = deque()
+        for piece in pieces:
+            pending.append(client.submit(_apply, _Work(function, piece), pure=False))
+            if len(pending) > ahead:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    return Done(check_target(job.declaration, job.plan, Session(progress=progress, map=in_order)))
+
+
+class _Work:
+    """Hides a piece from dask, which would take a tuple for a task of its own."""
+
+    def __init__(self, function: Callable[[Any], Any], piece: Any) -> None:
+        self.function, self.piece = function, piece
+
+
+def _apply(work: _Work) -> Any:
+    return work.function(work.piece)

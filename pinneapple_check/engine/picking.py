@@ -1,0 +1,130 @@
+"""From the paths on a command line to the targets that they mean."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from fnmatch import fnmatch
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+from pinneapple_check.config import Config, Declaration, Project, find_config, is_config, load_config
+from pinneapple_check.config.integrity import ArtefactSpec
+from pinneapple_check.config.loading import FILE_NAMES
+from pinneapple_check.config.result import ResultSpec
+from pinneapple_check.engine.jobs import declared_files
+from pinneapple_check.errors import UsageError, nearest
+from pinneapple_check.files import relative, walk
+from pinneapple_check.rules import RULES
+from pinneapple_check.schema import validate
+
+PathLike = str | os.PathLike[str]
+
+
+class Picked:
+    """The targets for some paths, each once, in the order in which their configurations list them."""
+
+    def __init__(
+        self, config: PathLike | None = None, paths: Sequence[PathLike] = (), names: Sequence[str] = ()
+    ) -> None:
+        self.configs: dict[Path | None, Config] = {}
+        self._chosen: set[Declaration[Any]] = set()
+        self._discovered: dict[Path, Declaration[Any]] = {}
+        self._files = cache(lambda declaration: {_real(path) for path in declared_files(declaration)})
+        self._find = cache(find_config)
+        given = _config_at(_absolute(config)) if config is not None else None
+        if not paths and (nearest_config := self._load(given or self._find(Path.cwd()))).declarations:
+            self._chosen.update(nearest_config.declarations)
+        else:
+            for path in paths or ["."]:
+                self._pick(_absolute(path), given)
+        declared = (each for config in self.configs.values() for each in config.declarations)
+        self.declarations = [each for each in declared if each in self._chosen] + [*self._discovered.values()]
+        if names:
+            self._keep_named(names)
+
+    def config_of(self, declaration: Declaration[Any]) -> Config:
+        return self.configs[declaration.project.file]
+
+    def _load(self, file: Path | None) -> Config:
+        if file not in self.configs:
+            self.configs[file] = load_config(file, RULES) if file else Config(Project(Path.cwd()))
+        return self.configs[file]
+
+    def _pick(self, path: Path, given: Path | None) -> None:
+        if not os.path.lexists(path):
+            raise UsageError(f"there is no file or folder {relative(path)}")
+        if path == given or (given is None and is_config(path)):
+            self._chosen.update(self._load(path).declarations)
+            return
+        config = self._load(given or self._find(path if path.is_dir() else path.parent))
+        excluded = partial(_is_excluded, config.project)
+        inner = list(_configs_under(path, excluded)) if path.is_dir() and given is None else []
+        claimed = [file.parent for file in inner if self._load(file).declarations]
+        for file in inner:
+            self._chosen.update(self._load(file).declarations)
+        if config.declarations:
+            real = _real(path)
+            self._chosen.update(each for each in config.declarations if _overlaps(real, self._files(each)))
+        elif not excluded(path):
+            self._discover(path, config.project, claimed)
+
+    def _discover(self, path: Path, project: Project, claimed: Sequence[Path]) -> None:
+        from pinneapple_check.readers.discovery import discover
+
+        def excluded(found: Path) -> bool:
+            return _is_excluded(project, found) or any(found.is_relative_to(folder) for folder in claimed)
+
+        for kind, found in discover([path], excluded):
+            if found not in self._discovered and not excluded(found):
+                keys = {"path": relative(found, project.root)}
+                spec = validate(ResultSpec, keys) if kind == "result" else validate(ArtefactSpec, keys)
+                self._discovered[found] = Declaration(spec, project, keys, discovered=True)
+
+    def _keep_named(self, names: Sequence[str]) -> None:
+        known = {each.spec.label for each in self.declarations}
+        for name in (name for name in names if name not in known):
+            raise UsageError(f"no target is called '{name}'; {nearest(name, known)}")
+        self.declarations = [each for each in self.declarations if each.spec.label in names]
+
+
+def _absolute(path: PathLike) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the configuration of its own folder)
+
+
+def _real(path: Path) -> str:
+    return os.path.realpath(path).rstrip(os.sep) + os.sep
+
+
+def _overlaps(path: str, files: set[str]) -> bool:
+    """A target reads under a path, or reads a whole folder that holds it."""
+    return any(file.startswith(path) or path.startswith(file) for file in files)
+
+
+def _config_at(path: Path) -> Path:
+    found = find_config(path) if path.is_dir() else path
+    if found is None:
+        raise UsageError(f"there is no configuration in {relative(path)}: `pinneapple init` writes one")
+    return found
+
+
+def _configs_under(folder: Path, excluded: Callable[[Path], bool]) -> Iterator[Path]:
+    for file in walk(folder, excluded):
+        if file.name in FILE_NAMES and find_config(file.parent) == file:
+            yield file
+
+
+def _is_excluded(project: Project, path: Path) -> bool:
+    """A pattern excludes what it matches and all under that. One with no slash matches a name anywhere."""
+    if not project.check.exclude:
+        return False
+    parts = relative(path, project.root).split("/")
+    prefixes = ["/".join(parts[: end + 1]) for end in range(len(parts))]
+    patterns = (each.removeprefix("./").removesuffix("/") for each in project.check.exclude)
+    return any(
+        fnmatch(candidate, pattern.removesuffix("/**"))
+        or fnmatch(f"/{candidate}", pattern.removesuffix("/**"))
+        for pattern in patterns
+        for candidate in (prefixes if "/" in pattern else parts)
+    )

@@ -1,0 +1,67 @@
+"""Which rules run on a target, and how severe each is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from pinneapple_check.config import Declaration
+from pinneapple_check.rules import RULES
+
+
+class Selection(NamedTuple):
+    """One layer of selectors. Layers apply in order: the file, the command line, the target."""
+
+    select: Sequence[str] | None = None
+    extend_select: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+
+
+class Plan(NamedTuple):
+    rules: tuple[str, ...]
+    warnings: frozenset[str]
+    """The rules whose findings are warnings."""
+    seed: int = 0
+    ignores_faults: bool = False
+    """PC003 was ignored on purpose, and not merely left out of a narrow selection."""
+
+
+def make_plan(
+    declaration: Declaration[Any], selection: Selection | None = None, seed: int | None = None
+) -> Plan:
+    settings = declaration.project.check
+    layers = (
+        Selection(settings.select, settings.extend_select, settings.ignore),
+        selection or Selection(),
+        Selection(ignore=declaration.spec.ignore),
+    )
+    states = {id: _state(id, layers) for id in RULES}
+    rules = tuple(id for id, state in states.items() if state or id == "PC001")
+    warnings = frozenset(
+        id for id in RULES if id != "PC001" and _severity(id, settings.severity) == "warning"
+    )
+    return Plan(rules, warnings, settings.seed if seed is None else seed, states["PC003"] is False)
+
+
+def _match(id: str, selectors: Iterable[str]) -> int:
+    """The length of the longest selector that matches, with 0 for ALL and -1 for none."""
+    prefixes = ("" if selector == "ALL" else selector for selector in selectors)
+    return max((len(prefix) for prefix in prefixes if id.startswith(prefix)), default=-1)
+
+
+def _state(id: str, layers: Iterable[Selection]) -> bool | None:
+    """True if selected, False if ignored, None if no selector speaks of it. Ignoring wins a tie."""
+    state = None
+    for layer in layers:
+        if layer.select is not None:
+            state = None
+        chosen = _match(id, (*(layer.select or ()), *layer.extend_select))
+        ignored = _match(id, layer.ignore)
+        if max(chosen, ignored) >= 0:
+            state = chosen > ignored
+    return state
+
+
+def _severity(id: str, overrides: dict[str, str]) -> str:
+    closest = max(overrides, key=lambda selector: _match(id, [selector]), default=None)
+    return overrides[closest] if closest and _match(id, [closest]) >= 0 else RULES[id].severity
