@@ -18,7 +18,7 @@ MOST_TARGETS = 50
 _MARKUP = re.compile(
     r"[\\`*\[\]|~$#]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # inside a word, an underscore is only itself
-    r"|:(?=\S)|(?<=www)\."  # bare links and emoji
+    r"|:(?=//|[\w+-]+:)|(?<=www)\."  # bare links and emoji
     r"|^[-+=]|(?<=\d)[.)](?= )",  # lists and underlined headings
     re.IGNORECASE,
 )
