@@ -17,7 +17,7 @@ from pinneapple_check.engine.plan import Selection, make_plan
 from pinneapple_check.engine.run import Options, for_reader, run_picked, summary_of
 from pinneapple_check.records import Report
 from pinneapple_check.rules import RULES
-from pinneapple_check.schema import kebab, validate
+from pinneapple_check.schema import T, kebab, validate
 from pinneapple_check.targets import Session
 
 TRUST_TOLERANCES = {"bc": 0.02, "mass": 0.05, "energy": 0.05, "momentum": 0.05, "rel-l2": 0.05}
@@ -85,15 +85,20 @@ def trust_card(result: Any, /, **keys: Any) -> Report:
     return check_result(result, **{"min-coverage": TRUST_COVERAGE, **keys}, tolerances=TRUST_TOLERANCES | own)
 
 
+def declare(kind: str, keys: Mapping[str, Any]) -> Declaration[Any]:
+    """A target from keywords, among which may be those of `[check]` and `[integrity]`."""
+    own = {kebab(key): value for key, value in keys.items() if value is not None}
+
+    def take(table: type[T]) -> T:
+        taken = {name: own.pop(name) for name in map(kebab, table.model_fields) if name in own}
+        return validate(table, taken, rules=RULES)
+
+    project = Project(Path.cwd(), None, take(CheckSpec), take(IntegritySpec))
+    return Declaration(validate(TARGET_TABLES[kind], own, rules=RULES), project, own)
+
+
 def _check_one(kind: str, keys: Mapping[str, Any], source: Any = None) -> Report:
-    keys = {kebab(key): value for key, value in keys.items() if value is not None}
-
-    def take(names: Iterable[str]) -> dict[str, Any]:
-        return {name: keys.pop(name) for name in map(kebab, names) if name in keys}
-
-    settings = validate(CheckSpec, take(CheckSpec.model_fields), rules=RULES)
-    project = Project(Path.cwd(), None, settings, validate(IntegritySpec, take(IntegritySpec.model_fields)))
-    declaration = Declaration(validate(TARGET_TABLES[kind], keys, rules=RULES), project, keys)
+    declaration = declare(kind, keys)
     job = Job(declaration, make_plan(declaration))
     if job.runs_code and _is_plain_data(keys):
         ((_, (outcome, _)),) = run_in_workers([job], lambda index, share: None)
@@ -101,7 +106,9 @@ def _check_one(kind: str, keys: Mapping[str, Any], source: Any = None) -> Report
         outcome = check_target(declaration, job.plan, Session(source=source))
     checks, errors = conclude(declaration, job.plan, outcome, {})
     shown = [for_reader(check, declaration.spec.label) for check in checks]
-    return Report(shown, [summary_of(declaration, checks)], errors=errors, fail_on=settings.fail_on)
+    return Report(
+        shown, [summary_of(declaration, checks)], errors=errors, fail_on=declaration.project.check.fail_on
+    )
 
 
 def _is_plain_data(value: Any) -> bool:

@@ -6,6 +6,7 @@ import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
 
@@ -90,7 +91,8 @@ def publish(
     show_passed: bool,
     fail_on: str | None,
 ) -> NoReturn:
-    """Write the report in every form that was asked for, and exit. One that fails does not stop the others."""
+    """Write the report in every form asked for, and exit. One that fails does not stop the others."""
+    report = replace(report, fail_on=fail_on or report.fail_on)
     on_terminal = output is None and sys.stdout.isatty()
     colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     problems = list(report.errors)
@@ -108,7 +110,7 @@ def publish(
             problems.append(str(error))
     if problems:
         raise UsageError("\n".join(problems))
-    raise typer.Exit(report.exit_status(fail_on))
+    raise typer.Exit(report.exit_status())
 
 
 def _earlier(summary: Path) -> str:

@@ -16,7 +16,7 @@ from pinneapple_check.records import Check, Status, number, plain
 
 FORMAT_VERSION = 1
 MARGIN = 0.2
-"""A value may grow by this share before it counts as worse: a rerun of a solver or search moves it a little."""
+"""A value may grow by this share before it counts as worse: a new solve or search moves it a little."""
 
 
 class Entry(NamedTuple):
@@ -85,8 +85,8 @@ class Baseline:
 
     def notices(self) -> list[str]:
         return [
-            f"{relative(self.path)}: stale entry {entry.rule} '{entry.subject}' of {entry.target} is no longer "
-            "found; --write-baseline removes it"
+            f"{relative(self.path)}: stale entry {entry.rule} '{entry.subject}' of {entry.target} "
+            "is no longer found; --write-baseline removes it"
             for entry in self.stale
         ]
 

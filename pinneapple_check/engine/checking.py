@@ -99,26 +99,32 @@ class Examination:
         id = check.rule or id
         if id.startswith("PC0") and any((id, check.message) == (c.rule, c.message) for c in self.checks):
             return  # several rules stumble over one fault
-        lowered = check.status is Status.FAIL and id in self.plan.warnings
-        stamped = replace(
-            check,
-            rule=id,
-            target=self.target.spec.label,
-            status=Status.WARN if lowered else check.status,
-            weight=RULES[id].weight,
-            location=check.location or self.target.locate() or self.own_file(),
-        )
+        stamped = stamp(check, id, self.target, self.plan)
         # Plain values cross a pipe and come back from the cache unchanged.
         self.checks.append(Check.from_json(stamped.to_json(strict=False)))
         if self.on_check:
             self.on_check(self.checks[-1])
 
-    def own_file(self) -> Location | None:
-        if not self.target.declaration.discovered:
-            return None
-        path = self.target.path(self.target.spec.path)
-        control = path / "system" / "controlDict"  # an annotation needs a file, and a case is a folder
-        return Location(str(control if control.is_file() else path))
+
+def stamp(check: Check, id: str, target: Target[Any], plan: Plan) -> Check:
+    """Make a bare judgement the check of a rule on a target."""
+    lowered = check.status is Status.FAIL and id in plan.warnings
+    return replace(
+        check,
+        rule=id,
+        target=target.spec.label,
+        status=Status.WARN if lowered else check.status,
+        weight=RULES[id].weight,
+        location=check.location or target.locate() or _own_file(target),
+    )
+
+
+def _own_file(target: Target[Any]) -> Location | None:
+    if not target.declaration.discovered:
+        return None
+    path = target.path(target.spec.path)
+    control = path / "system" / "controlDict"  # an annotation needs a file, and a case is a folder
+    return Location(str(control if control.is_file() else path))
 
 
 def _with_file_errors(
