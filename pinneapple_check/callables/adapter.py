@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.callables.answers import Answers, BadAnswer, stack
-from pinneapple_check.callables.columns import Array, Columns, Model, count_rows, take
+from pinneapple_check.callables.columns import Array, Columns, Model, rows_of, take
 from pinneapple_check.callables.conventions import CONVENTIONS, Convention, conventions, entry_point
 from pinneapple_check.callables.tracebacks import describe, own_frames, own_traceback
 from pinneapple_check.errors import DeclarationError, ModelFailure, Unreadable, UsageError, nearest
@@ -70,7 +70,7 @@ class Adapter:
 
     def __call__(self, columns: Columns) -> dict[str, Array]:
         columns = self._prepare(columns)
-        if not count_rows(columns):
+        if not rows_of(columns):
             return {name: np.empty(0) for name in self._names or self._answers.names}
         with self._scope(), np.errstate(all="ignore"):
             outputs = self._answer(columns)
@@ -105,13 +105,13 @@ class Adapter:
                 continue
             if convention.name == "scalar" and _excuses_wrong_rows(failures, columns, outputs):
                 continue
-            if count_rows(columns) > 1:  # code for single numbers also accepts arrays of one
+            if rows_of(columns) > 1:  # code for single numbers also accepts arrays of one
                 self._settled = convention
             return outputs
         raise self._explain(failures, columns)
 
     def _attempt(self, convention: Convention, columns: Columns) -> dict[str, Array]:
-        rows, row = count_rows(columns), None
+        rows, row = rows_of(columns), None
         scalar_inputs = _all_scalar(columns)
         try:
             if convention.name != "scalar":
@@ -125,7 +125,7 @@ class Adapter:
                 samples.append(self._answers.of_sample(self._entry(*positional, **keywords), scalar_inputs))
             row = None
             return stack(samples, rows)
-        except (KeyboardInterrupt, MissingExtra, Unreadable):
+        except (KeyboardInterrupt, MissingExtra, ModelFailure, Unreadable):
             raise
         except BaseException as error:
             raise _Failed(convention, error, row) from None
@@ -148,15 +148,15 @@ class Adapter:
         sample = None
         if failure.row is None and not isinstance(failure.cause, BadAnswer):
             failure, columns = self._narrow(failure, columns)
-        if failure.row is not None or count_rows(columns) == 1:
+        if failure.row is not None or rows_of(columns) == 1:
             sample = take(columns, failure.row or 0)
         elif not isinstance(failure.cause, BadAnswer):
-            notes.append(f"it fails on a batch of {count_rows(columns)} samples, and on neither half of it")
+            notes.append(f"it fails on a batch of {rows_of(columns)} samples, and on neither half of it")
         return ModelFailure(f"the model {failure.text}", sample, [*own_traceback(failure.cause), *notes])
 
     def _narrow(self, failure: _Failed, columns: Columns) -> tuple[_Failed, Columns]:
         """Halve the batch for as long as one half fails in the same way."""
-        while (rows := count_rows(columns)) > 1:
+        while (rows := rows_of(columns)) > 1:
             for half in (take(columns, slice(rows // 2)), take(columns, slice(rows // 2, None))):
                 try:
                     self._attempt(failure.convention, half)
@@ -182,7 +182,7 @@ def _excuses_wrong_rows(failures: Sequence[_Failed], columns: Columns, outputs: 
 def as_model(
     function: Any, inputs: Sequence[str], outputs: Sequence[str] = (), call: str | None = None, **options: Any
 ) -> Model:
-    """A function, an object with `predict` or a torch module as a `Model`. One that already is stays as it is.
+    """A function, an object with `predict` or a torch module as a `Model`. An `Adapter` stays as it is.
 
     Without `inputs`, it gets every column. With `partial=True` it may take only some of the inputs, and
     return only some of the outputs, as the inverse of a model does.

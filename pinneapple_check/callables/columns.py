@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,12 +14,16 @@ Model = Callable[[Columns], dict[str, Array]]
 """Gets and gives float64 copies, and raises `ModelFailure`."""
 
 
-def count_rows(columns: Columns) -> int:
+def rows_of(columns: Columns) -> int:
     return len(next(iter(columns.values()), ()))
 
 
-def take(columns: Columns, rows: slice | int) -> dict[str, Array]:
+def take(columns: Columns, rows: Any) -> dict[str, Array]:
     return {name: column[rows] for name, column in columns.items()}
+
+
+def join(parts: Sequence[Columns]) -> dict[str, Array]:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def as_matrix(columns: list[Array]) -> Array:

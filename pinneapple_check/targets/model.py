@@ -44,7 +44,7 @@ class ModelTarget(Target[ModelSpec]):
         inputs: Sequence[str] | None = None,
         outputs: Sequence[str] | None = None,
     ) -> Model:
-        """What `source`, declared at `key`, names. It has the target's inputs and outputs unless given others.
+        """What `source`, declared at `key`, names. Inputs and outputs default to the target's.
 
         An `inverse` may take only some of its inputs or any other column by name, and return only some
         of its outputs.
