@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
-from pinneapple_check.config.target import TargetSpec
+from pinneapple_check.config.target import TargetSpec, paths_among
+from pinneapple_check.config.values import Data
 from pinneapple_check.schema import Range, Several, kebab, one_of, read_finite, read_with, shown
 
 
@@ -29,3 +31,9 @@ class ResultSpec(LayoutSpec):
 
     time: Annotated[str | float, read_with(_read_time, {"type": ["string", "number"]})] = "latest"
     region: str | None = None
+    train_range: dict[str, Range] = {}
+    queries: Data | None = None
+
+    def files(self) -> Iterator[str]:
+        yield from super().files()
+        yield from paths_among(self.queries)

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
+
+AXES = ("x", "y", "z")
 
 
 class Geometry:
@@ -18,6 +22,14 @@ class Geometry:
     def coordinates(self, on: str, index: NDArray[Any] | None = None) -> NDArray[Any]:
         """An `(n, len(axes))` array of the "points" or the centres of the "cells", all or by flat index."""
         raise NotImplementedError
+
+    def scaled(self, factors: Sequence[float]) -> Geometry:
+        """The same geometry with each coordinate multiplied by its factor."""
+        raise NotImplementedError
+
+    def place(self, on: str, index: int) -> dict[str, float]:
+        """The coordinates of one value, by name."""
+        return dict(zip(self.axes, self.coordinates(on, np.array([index]))[0].tolist(), strict=True))
 
 
 @dataclass(eq=False)
@@ -34,6 +46,25 @@ class Grid(Geometry):
     """"node" or "cell" where the file or the declaration settles it."""
     edges: tuple[NDArray[Any], ...] | None = None
     """Of the cells along each axis, where they are known."""
+    unplaced: bool = False
+    """Neither the file nor `domain` gives an extent, so some positions are mere indices."""
+    order_assumed: bool = False
+    """Axes have equal lengths and nothing names their order, so it was taken to be t, x, y, z."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(map(len, self.positions))
+
+    def coordinates(self, on: str, index: NDArray[Any] | None = None) -> NDArray[Any]:
+        index = np.arange(math.prod(self.shape)) if index is None else index
+        if not self.axes:
+            return np.empty((len(index), 0))
+        steps = np.unravel_index(index, self.shape)
+        return np.stack([along[step] for along, step in zip(self.positions, steps, strict=True)], axis=-1)
+
+    def scaled(self, factors: Sequence[float]) -> Grid:
+        edges = self.edges and tuple(map(np.multiply, self.edges, factors))
+        return replace(self, positions=tuple(map(np.multiply, self.positions, factors)), edges=edges)
 
 
 class CellBlock(NamedTuple):
@@ -54,6 +85,29 @@ class Mesh(Geometry):
     point_sets: Mapping[str, NDArray[Any]] = field(default_factory=dict)
     """Named boundaries, by their points."""
 
+    @property
+    def cell_count(self) -> int:
+        general = len(self.polyhedra.cell_starts) - 1 if self.polyhedra else 0
+        return sum(len(block.nodes) for block in self.blocks) + general
+
+    def coordinates(self, on: str, index: NDArray[Any] | None = None) -> NDArray[Any]:
+        """The centre of a cell is here the mean of its nodes."""
+        if on == "points":
+            return self.points if index is None else self.points[index]
+        index = np.arange(self.cell_count) if index is None else index
+        centres, first = np.empty((len(index), len(self.axes))), 0
+        for _, nodes in self.blocks:
+            here = (first <= index) & (index < first + len(nodes))
+            cells = index[here] - first
+            centres[here] = sum(self.points[corner[cells]] for corner in nodes.T) / np.float64(nodes.shape[1])
+            first += len(nodes)
+        if self.polyhedra and (here := index >= first).any():
+            centres[here] = self.polyhedra.centres(self.points)[index[here] - first]
+        return centres
+
+    def scaled(self, factors: Sequence[float]) -> Mesh:
+        return replace(self, points=self.points * np.asarray(factors))
+
 
 class Polyhedra(NamedTuple):
     """General cells: face `i` has `face_nodes[face_starts[i]:face_starts[i + 1]]`, and likewise cells."""
@@ -63,6 +117,12 @@ class Polyhedra(NamedTuple):
     cell_faces: NDArray[Any]
     cell_starts: NDArray[Any]
 
+    def centres(self, points: NDArray[Any]) -> NDArray[Any]:
+        def means(rows: NDArray[Any], starts: NDArray[Any]) -> NDArray[Any]:
+            return np.asarray(np.add.reduceat(rows, starts[:-1]) / np.diff(starts)[:, None])
+
+        return means(means(points[self.face_nodes], self.face_starts)[self.cell_faces], self.cell_starts)
+
 
 @dataclass(eq=False)
 class Cloud(Geometry):
@@ -70,3 +130,18 @@ class Cloud(Geometry):
 
     axes: tuple[str, ...]
     points: NDArray[Any]
+
+    def coordinates(self, on: str, index: NDArray[Any] | None = None) -> NDArray[Any]:
+        return self.points if index is None else self.points[index]
+
+    def scaled(self, factors: Sequence[float]) -> Cloud:
+        return replace(self, points=self.points * np.asarray(factors))
+
+
+def without_flat_axes(
+    points: NDArray[Any], names: Sequence[str] = AXES
+) -> tuple[tuple[str, ...], NDArray[Any]]:
+    """The names and the columns of the coordinates that vary by more than round-off."""
+    extents = np.array([np.ptp(column) if len(column) else 0 for column in points.T], dtype=float)
+    kept = np.flatnonzero(extents > 1e-12 * extents.max(initial=0))
+    return tuple(names[axis] for axis in kept), points if len(kept) == len(extents) else points[:, kept]

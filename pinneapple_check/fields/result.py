@@ -2,14 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.records import Location
+
+SLAB_VALUES = 2**19
+"""How many values are read at once."""
+
+
+class Extremes(NamedTuple):
+    """Of the finite values. Without any, `low` is inf and `high` is -inf."""
+
+    low: float
+    high: float
+    all_finite: bool = True
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> Extremes:
+        if not np.size(values):
+            return cls(math.inf, -math.inf)
+        low, high = float(np.min(values)), float(np.max(values))
+        if math.isfinite(low) and math.isfinite(high):
+            return cls(low, high)
+        return cls.of(values[np.isfinite(values)])._replace(all_finite=False)
+
+    def joined(self, other: Extremes) -> Extremes:
+        finite = self.all_finite and other.all_finite
+        return Extremes(min(self.low, other.low), max(self.high, other.high), finite)
+
+    @property
+    def magnitude(self) -> float:
+        return max(-self.low, self.high, 0.0)
+
+    @property
+    def scale(self) -> float:
+        """The larger of the range and 1e-4 of the largest magnitude: what a difference is measured by."""
+        return max(self.high - self.low, 1e-4 * self.magnitude)
 
 
 @dataclass(eq=False)
@@ -28,10 +64,50 @@ class Field:
     filled: Callable[[slice], NDArray[Any]] | None = None
     """Where the file marks a value as absent with a fill value other than NaN."""
     location: Location | None = None
+    lines: NDArray[Any] | None = None
+    """In a table, the line of each value, by flat index."""
+    stored_rounding: Callable[[], float] | None = None
+    """Stands in for `rounding` where `read` converts what is stored."""
+    meaning: str | None = None
+    """What the solver knows where names mislead: "tracer", "phase-fraction" or "mass-fraction"."""
+
+    @classmethod
+    def of(cls, name: str, values: NDArray[Any], **details: Any) -> Field:
+        """A field whose values are in memory."""
+        return cls(name, lambda rows: values[rows] if values.ndim else values, values.shape, **details)
 
     @property
     def values(self) -> NDArray[Any]:
         return self.read(slice(None))
+
+    def slabs(self) -> Iterator[slice]:
+        """Slices for `read` that cover the field, each of about `SLAB_VALUES` values."""
+        length = self.shape[0] if self.shape else 1
+        rows = max(1, SLAB_VALUES // max(1, math.prod(self.shape[1:])))
+        return (slice(start, min(start + rows, length)) for start in range(0, length, rows))
+
+    @cached_property
+    def extremes(self) -> Extremes:
+        """Over all components, in one pass that every rule shares."""
+        found = Extremes(math.inf, -math.inf)
+        for rows in self.slabs():
+            found = found.joined(Extremes.of(self.read(rows)))
+        return found
+
+    @property
+    def scale(self) -> float:
+        return self.extremes.scale
+
+    @property
+    def rounding(self) -> float:
+        """The most that storing, in binary or as rounded text, can have changed a value."""
+        if self.stored_rounding:
+            return self.stored_rounding()
+        stored, largest = self.read(slice(0, 1)).dtype, self.extremes.magnitude
+        binary = float(np.finfo(stored).eps) / 2 * largest if stored.kind == "f" else 0.0
+        if not (self.digits and largest):
+            return binary
+        return max(binary, 5 * 10.0 ** (math.floor(math.log10(largest)) - self.digits))
 
 
 @dataclass(eq=False)
@@ -39,6 +115,21 @@ class Frame:
     geometry: Geometry
     fields: Mapping[str, Field]
     time: float | None = None
+
+
+class LazyFrames(Sequence[Frame]):
+    """Frames that are made when asked for. The last three stay, as a time derivative needs them."""
+
+    def __init__(self, count: int, make: Callable[[int], Frame]) -> None:
+        self._indices = range(count)
+        self._make = lru_cache(3)(make)
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        chosen = self._indices[index]
+        return [self._make(each) for each in chosen] if isinstance(chosen, range) else self._make(chosen)
 
 
 class Quantity(NamedTuple):
@@ -60,3 +151,7 @@ class Result:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     declarations: Mapping[str, Any] = field(default_factory=dict)
     """What the files say of their own physics, in the keys of a target. The user's keys override these."""
+    history: Mapping[str, Field] = field(default_factory=dict)
+    """Values with one entry for each of `times` and no place: a time series, or an outflow rate."""
+    loose: Mapping[str, Field] = field(default_factory=dict)
+    """Arrays that fit no axis of the frames. Only their values can be checked."""

@@ -1,0 +1,61 @@
+"""Which reader takes which file. Each is imported when its suffix is first met."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.fields.result import Result
+from pinneapple_check.readers.layout import Layout
+from pinneapple_check.readers.variables import Variable
+
+GROUP = "pinneapple_check.readers"
+Reader = Callable[[Path, Layout], Result]
+ArrayOpener = Callable[[Path], list[Variable]]
+
+ARRAY_FILES = {
+    ".npy": "npy:open_npy",
+    ".npz": "npy:open_npz",
+    **dict.fromkeys((".h5", ".hdf5", ".hdf"), "hdf5:open_hdf5"),
+    **dict.fromkeys((".nc", ".nc4", ".cdf"), "netcdf:open_netcdf"),
+}
+"""Files of named arrays, which can also be tables and data sets."""
+RESULT_FILES = {
+    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), "points:read_csv"),
+    **dict.fromkeys((".vtu", ".vtp", ".vti", ".vtr", ".vts"), "vtk:read_vtk_xml"),
+    **dict.fromkeys((".pvtu", ".pvtp", ".pvti", ".pvtr", ".pvts"), "vtk:read_vtk_xml"),
+    ".pvd": "vtk:read_pvd",
+    ".vtk": "legacy_vtk:read_legacy_vtk",
+    **dict.fromkeys((".xdmf", ".xmf"), "xdmf:read_xdmf"),
+}
+
+
+@cache
+def plugins() -> dict[str, EntryPoint]:
+    """Other packages' readers, each an entry point named by its suffix."""
+    return {"." + each.name.lstrip(".").lower(): each for each in entry_points(group=GROUP)}
+
+
+def _own(name: str) -> EntryPoint:
+    return EntryPoint(name, f"{GROUP}.{name}", GROUP)
+
+
+def array_opener(path: Path) -> ArrayOpener | None:
+    name = ARRAY_FILES.get(path.suffix.lower())
+    return _own(name).load() if name else None
+
+
+def reader_for(path: Path) -> Reader:
+    suffix = path.suffix.lower()
+    entry = _own(RESULT_FILES[suffix]) if suffix in RESULT_FILES else plugins().get(suffix)
+    if entry is None:
+        known = " ".join(sorted({*ARRAY_FILES, *RESULT_FILES, *plugins()}))
+        raise Unreadable(f"no reader takes {path.name}: save the result as one of {known}", path)
+    try:
+        reader: Reader = entry.load()
+    except ImportError as error:
+        raise Unreadable(f"the reader of {suffix} does not load ({error}): install it again", path) from None
+    return reader

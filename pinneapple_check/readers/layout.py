@@ -1,0 +1,35 @@
+"""What a declaration may say about how a file is to be read."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from pinneapple_check.errors import DeclarationError
+
+
+class Layout(NamedTuple):
+    axes: Sequence[str] = ()
+    domain: Mapping[str, tuple[float, float]] = {}
+    centering: str | None = None
+    time: str | float = "latest"
+    region: str | None = None
+
+    @classmethod
+    def of(cls, spec: Any) -> Layout:
+        """Those of these keys that `spec` has."""
+        return cls(**{key: getattr(spec, key) for key in cls._fields if hasattr(spec, key)})
+
+    def select(self, times: Sequence[float | None], whole: bool = False) -> Sequence[int]:
+        """The frames that `time` means. In an array with a time axis, the latest means the `whole`."""
+        if isinstance(self.time, str):
+            return range(len(times))[0 if whole or self.time == "all" else -1 :]
+        wanted = self.time
+        known = {index: time for index, time in enumerate(times) if time is not None}
+        if not known:
+            raise DeclarationError("the result stores no times: remove the key 'time'", ("time",))
+        index = min(known, key=lambda each: abs(known[each] - wanted))
+        if abs(known[index] - wanted) > 1e-6 * abs(wanted):
+            message = f"no frame is stored at time {wanted:g}; the nearest is at {known[index]:.9g}"
+            raise DeclarationError(message, ("time",))
+        return [index]

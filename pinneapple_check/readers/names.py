@@ -1,0 +1,58 @@
+"""What files call their coordinates, and the components of their vectors."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+_SPACE = re.compile(
+    r"(?:(?:coord(?:inate)?s?|pos(?:ition)?|points?|grid)[ _.:-]?)?([xyz])"
+    r"(?:[ _-]?(?:c|coord(?:inate)?s?|pos(?:ition)?|location|cent(?:re|er)s?|grid))?"
+)
+_NUMBERED = re.compile(r"(?:points|coords?|coordinates)[:_]([012])")
+_TIME = re.compile(r"(?:flow|sim(?:ulation)?)?[ _-]?times?|t[ _-]?coord(?:inate)?s?")
+_GEOGRAPHIC = {"lon": "x", "longitude": "x", "lat": "y", "latitude": "y"}
+_COMPONENT = re.compile(r"(.+?)(?::(\d)|\[(\d)\])")
+
+
+def axis_of(name: str) -> str | None:
+    """The coordinate, of x, y, z and t, that a name means. A capital T is a temperature."""
+    word = name.rpartition("/")[2].strip()
+    lower = word.lower()
+    if word == "t" or _TIME.fullmatch(lower):
+        return "t"
+    if numbered := _NUMBERED.fullmatch(lower):
+        return "xyz"[int(numbered[1])]
+    return space[1] if (space := _SPACE.fullmatch(lower)) else _GEOGRAPHIC.get(lower)
+
+
+def coordinate_names(names: Iterable[str]) -> dict[str, str]:
+    """The stored name of each coordinate. Beside x, an X is a field, such as a mole fraction."""
+    found: dict[str, str] = {}
+    for name in sorted(names, key=lambda name: (name != axis_of(name), len(name) == 1)):
+        if axis := axis_of(name):
+            found.setdefault(axis, name)
+    return {axis: found[axis] for axis in "txyz" if axis in found}
+
+
+def vectors_among(names: Iterable[str]) -> dict[str, list[str]]:
+    """Each field with its columns: `U:0`, `U:1` and `U:2` are one vector `U`."""
+    names = list(names)
+    known = set(names)
+    fields: dict[str, list[str]] = {}
+    for name in names:
+        part = _COMPONENT.fullmatch(name)
+        fields.setdefault(part[1] if part and part[1] not in known else name, []).append(name)
+    return {name if len(parts) > 1 else parts[0]: sorted(parts) for name, parts in fields.items()}
+
+
+def simplified(name: str) -> str:
+    """A name without the letter case, spaces and separators that people vary."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+def find_name(name: str, known: Iterable[str]) -> str | None:
+    """`name` itself, or the only known name that differs from it just in case or spacing."""
+    known = list(known)
+    close = [name] if name in known else [each for each in known if simplified(each) == simplified(name)]
+    return close[0] if len(close) == 1 else None

@@ -1,0 +1,58 @@
+"""Numbers as spreadsheets and solvers print them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+ABSENT = frozenset(("", "na", "n/a", "#n/a", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"))
+_FAILED = re.compile(r"#(?:div/0|num|value)!|[-+]?(?:nan\(.*\)|1\.#(?:qnan|snan|ind)\d*)")
+_PLAIN = str.maketrans(
+    {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "d": "e", "\N{INFINITY}": "inf", "_": "?"}
+    | dict.fromkeys("'\N{RIGHT SINGLE QUOTATION MARK}")
+)
+_SPACED_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
+_GROUPED = {
+    mark: re.compile(rf"[-+(]?[1-9]\d{{0,2}}(?:[{mark}]\d\d)*(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?[)%]?")
+    for mark, other in (",.", ".,")
+}
+_MANTISSA = re.compile(r"(?<![\w.,+-])[-+]?[0.]*+(\d[\d.]*)")
+
+
+def to_number(cell: str, decimal: str = ".") -> float | None:
+    """The value of a cell that is not absent, or `None` for text."""
+    text = _SPACED_THOUSANDS.sub("", cell.strip().lower())
+    if _FAILED.fullmatch(text):
+        return float("nan")
+    text = text.translate(_PLAIN)
+    thousands = "," if decimal == "." else "."
+    if thousands in text:
+        if not _GROUPED[thousands].fullmatch(text):
+            return None
+        text = text.replace(thousands, "")
+    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
+        text = "-" + text[1:-1]
+    try:
+        return float(text.replace(decimal, ".").removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+
+
+def is_number(cell: str) -> bool:
+    return to_number(cell) is not None or to_number(cell, ",") is not None
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """The mark that some cell can only be read with. `1,234` settles nothing."""
+    for cell in cells:
+        if "," in cell or "." in cell:
+            with_point, with_comma = to_number(cell) is not None, to_number(cell, ",") is not None
+            if with_point != with_comma:
+                return "." if with_point else ","
+    return None
+
+
+def significant_digits(text: str) -> int | None:
+    """The most digits that any number in `text` has. Round numbers alone say nothing of rounding."""
+    most = max((len(digits.replace(".", "")) for digits in _MANTISSA.findall(text)), default=0)
+    return most if 3 <= most < 16 and "." in text else None

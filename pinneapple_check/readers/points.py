@@ -1,0 +1,182 @@
+"""Results from columns with a row for each point, each time or each quantity."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.fields.geometry import Cloud, Geometry, Grid, without_flat_axes
+from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
+from pinneapple_check.readers.layout import Layout
+from pinneapple_check.readers.names import coordinate_names, find_name, vectors_among
+from pinneapple_check.readers.tables import Table, read_table, split_heading
+from pinneapple_check.readers.variables import Variable
+
+_AT_TIME = re.compile(r"(.+?) ?@ ?(?:t|time)=([-+]?\d+\.?\d*(?:e[-+]?\d+)?)(?: ?\w+)?", re.IGNORECASE)
+_LENGTH_UNIT = re.compile(r"%\s*Length unit[\s:,;]+([^\s,;]+)")
+
+
+def read_csv(path: Path, layout: Layout) -> Result:
+    table = read_table(path)
+    if quantities := _quantities(table):
+        return Result([Frame(Grid((), ()), {})], [None], [0], quantities=quantities)
+    result = from_columns(_by_time(table.variables), layout)
+    if length := _LENGTH_UNIT.search("\n".join(table.preamble)):  # as COMSOL states it
+        result.coordinate_units = {**dict.fromkeys("xyz", length[1]), **result.coordinate_units}
+    return result
+
+
+def _quantities(table: Table) -> dict[str, Quantity]:
+    """The rows of a `name,value[,unit]` table."""
+    value, unit = table.find("value"), find_name("unit", table.texts) or find_name("units", table.texts)
+    labels = [name for name in table.texts if name != unit]
+    if not (value and labels) or coordinate_names(table.columns):
+        return {}
+    quantities: dict[str, Quantity] = {}
+    for row, label in enumerate(table.texts[find_name("name", labels) or labels[0]]):
+        name, own_unit = split_heading(label)
+        number, location = float(table.columns[value][row]), table.location(row)
+        if name in quantities and quantities[name].value != number:
+            line = location.line if location else None
+            raise Unreadable(f"'{name}' has a second value on line {line}: keep one", line=line)
+        quantities[name] = Quantity(number, (table.texts[unit][row] if unit else own_unit) or None, location)
+    return quantities
+
+
+def _by_time(columns: Sequence[Variable]) -> Sequence[Variable]:
+    """COMSOL's column for each time, `T (K) @ t=0.5`, as rows with a column of times."""
+    stamped: dict[str, dict[float, Variable]] = {}
+    for column in columns:
+        if found := _AT_TIME.fullmatch(column.name):
+            stamped.setdefault(found[1], {})[float(found[2])] = column
+    times = sorted(next(iter(stamped.values()), ()))
+    if not times or any(sorted(each) != times for each in stamped.values()):
+        return columns
+    stamped |= {
+        each.name: dict.fromkeys(times, each) for each in columns if not _AT_TIME.fullmatch(each.name)
+    }
+    joined = [Variable.of("t", np.repeat(times, columns[0].shape[0]))]
+    for name, parts in stamped.items():
+        first, values = parts[times[0]], np.concatenate([parts[time].values for time in times])
+        lines = None if first.lines is None else np.tile(first.lines, len(times))
+        details = {"unit": first.unit, "digits": first.digits, "location": first.location, "lines": lines}
+        joined.append(Variable.of(name, values, **details))
+    return joined
+
+
+def from_columns(columns: Sequence[Variable], layout: Layout) -> Result:
+    """Points on a full lattice make a grid, in any order of rows. Others make a cloud."""
+    by_name = {column.name: column for column in columns}
+    coordinates = {axis: by_name.pop(name) for axis, name in coordinate_names(by_name).items()}
+    units = {axis: column.unit for axis, column in coordinates.items() if column.unit}
+    places = {axis: finite_coordinate(column) for axis, column in coordinates.items()}
+    fields = {
+        name: _joined(name, [by_name[p] for p in parts]) for name, parts in vectors_among(by_name).items()
+    }
+    clock = places.pop("t", None)
+    if not places and clock is None:
+        count = columns[0].shape[0] if columns else 0
+        places_of_rows = np.linspace(*layout.domain.get("x", (0, count - 1)), count)
+        grid = Grid(("x",), (places_of_rows,), layout.centering, unplaced="x" not in layout.domain)
+        return Result([Frame(grid, fields)], [None], [0])
+    points = np.column_stack(list(places.values())) if places else np.empty((len(columns[0].values), 0))
+    axes, points = without_flat_axes(points, list(places))
+    if clock is None:
+        return Result([_frame(axes, points, np.arange(len(points)), fields, layout)], [None], [0], units)
+    order = np.argsort(clock, kind="stable")
+    if not axes:
+        return _time_series(clock[order].tolist(), order, fields, layout, units)
+    times, starts = np.unique(clock[order], return_index=True)
+    if 2 * len(times) > len(clock):  # a trajectory, or samples scattered in space and time
+        moving = {axis: Field.of(axis, places[axis], unit=units.get(axis)) for axis in places}
+        return _time_series(clock[order].tolist(), order, fields | moving, layout, units)
+    groups = [order[start:stop] for start, stop in pairwise([*starts, len(order)])]
+    first = _frame(axes, points, groups[0], {}, layout).geometry
+
+    def frame(index: int) -> Frame:
+        made = _frame(axes, points, groups[index], fields, layout)
+        unmoved = np.array_equal(made.geometry.coordinates("points"), first.coordinates("points"))
+        return Frame(first if unmoved else made.geometry, made.fields, float(times[index]))
+
+    return Result(LazyFrames(len(times), frame), times.tolist(), layout.select(times.tolist(), True), units)
+
+
+def finite_coordinate(column: Variable) -> NDArray[np.float64]:
+    values = column.values.astype(float)
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        line = None if column.lines is None else int(column.lines[bad[0]])
+        where = f"on line {line}" if line else f"at index {bad[0]}"
+        raise Unreadable(
+            f"the coordinate '{column.name}' has no finite value {where}: give it one", line=line
+        )
+    return values
+
+
+def _joined(name: str, parts: Sequence[Variable]) -> Field:
+    first = parts[0]
+    if len(parts) == 1:
+        return replace(first.whole(), components=math.prod(first.shape[1:]))
+    values = np.column_stack([part.values for part in parts])
+    digits = max((part.digits for part in parts if part.digits), default=None)
+    details = {"unit": first.unit, "location": first.location, "lines": first.lines}
+    return Field.of(name, values, components=len(parts), digits=digits, **details)
+
+
+def _taken(field: Field, rows: NDArray[Any]) -> Field:
+    """The field at these `rows`, in their shape."""
+    filled = field.filled
+
+    def some(part: slice) -> NDArray[Any]:
+        return rows[part] if rows.ndim else rows
+
+    return replace(
+        field,
+        read=lambda part: np.asarray(field.values[some(part)]),
+        shape=rows.shape + field.shape[1:],
+        filled=(lambda part: np.asarray(filled(slice(None))[some(part)])) if filled else None,
+        lines=None if field.lines is None else field.lines[rows.ravel()],
+    )
+
+
+def _frame(
+    axes: tuple[str, ...],
+    points: NDArray[Any],
+    rows: NDArray[Any],
+    fields: Mapping[str, Field],
+    layout: Layout,
+) -> Frame:
+    geometry: Geometry = Cloud(axes, points[rows])
+    along = [np.unique(column, return_inverse=True) for column in points[rows].T]
+    shape = tuple(len(positions) for positions, _ in along)
+    if axes and math.prod(shape) == len(rows):
+        lattice = np.full(shape, -1)
+        lattice[tuple(steps for _, steps in along)] = rows
+        if lattice.min() >= 0:
+            geometry, rows = Grid(axes, tuple(positions for positions, _ in along), layout.centering), lattice
+    return Frame(geometry, {name: _taken(field, rows) for name, field in fields.items()})
+
+
+def _time_series(
+    times: list[float],
+    order: NDArray[Any],
+    fields: Mapping[str, Field],
+    layout: Layout,
+    units: dict[str, str],
+) -> Result:
+    point = Grid((), ())
+
+    def frame(index: int) -> Frame:
+        row = np.asarray(order[index])
+        return Frame(point, {name: _taken(field, row) for name, field in fields.items()}, times[index])
+
+    history = {name: _taken(field, order) for name, field in fields.items()}
+    return Result(LazyFrames(len(times), frame), times, layout.select(times, True), units, history=history)

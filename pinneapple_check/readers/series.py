@@ -1,0 +1,66 @@
+"""Several files as one result."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import fields, is_dataclass, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pinneapple_check.fields.geometry import Geometry
+from pinneapple_check.fields.result import Frame, LazyFrames, Result
+from pinneapple_check.readers.layout import Layout
+
+_TIME_IN_NAME = re.compile(r"(?:^|[_-])t(?:ime)?[_=-]?(\d+\.\d+(?:e[-+]?\d+)?)", re.IGNORECASE)
+
+
+def series(times: Sequence[float | None], make: Callable[[int], Frame]) -> LazyFrames:
+    """Frames that are read one by one, and share their geometry for as long as it stays the same."""
+    last: list[Geometry] = []
+
+    def frame(index: int) -> Frame:
+        made = make(index)
+        if not (last and same(last[0], made.geometry)):
+            last[:] = [made.geometry]
+        return Frame(last[0], made.fields, times[index])
+
+    return LazyFrames(len(times), frame)
+
+
+def same(one: Any, other: Any) -> bool:
+    """Whether two geometries, or two of their parts, are equal."""
+    if one is other:
+        return True
+    if type(one) is not type(other):
+        return False
+    if isinstance(one, np.ndarray):
+        return np.array_equal(one, other)
+    if isinstance(one, list | tuple):
+        return len(one) == len(other) and all(map(same, one, other))
+    if isinstance(one, dict):
+        return same(list(one.items()), list(other.items()))
+    if is_dataclass(one):
+        return all(same(getattr(one, part.name), getattr(other, part.name)) for part in fields(one))
+    return bool(one == other)
+
+
+def from_files(paths: Sequence[Path], read: Callable[[Path, Layout], Result], layout: Layout) -> Result:
+    """The frames of each file in turn, sorted by time if all have one: their own, or as in `run_t0.25`."""
+    opened = lru_cache(3)(lambda path: read(path, layout._replace(time="all")))
+    entries: list[tuple[Any, Path, int]] = []
+    whole = False
+    for path in paths:
+        named = _TIME_IN_NAME.search(path.stem)
+        times = opened(path).times
+        whole |= len(times) > 1
+        entries += [(float(named[1]) if t is None and named else t, path, at) for at, t in enumerate(times)]
+    if all(time is not None for time, _, _ in entries):
+        entries.sort(key=lambda entry: entry[0])
+    times = [time for time, _, _ in entries]
+    frames = series(times, lambda index: opened(entries[index][1]).frames[entries[index][2]])
+    last = opened(entries[-1][1])
+    return replace(last, frames=frames, times=times, selected=layout.select(times, whole), history={})
