@@ -1,0 +1,64 @@
+"""What a finite-volume case says of how it was solved. A residual is only sharp under the same terms."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pinneapple_check.fields.result import Frame
+from pinneapple_check.records import Location
+
+
+class Scheme(NamedTuple):
+    words: tuple[str, ...]
+    """Such as `("bounded", "Gauss", "linearUpwind", "grad(U)")`."""
+    location: Location | None = None
+
+    def __str__(self) -> str:
+        return " ".join(self.words)
+
+
+class Solver(NamedTuple):
+    name: str
+    scheme: Callable[..., Scheme]
+    """Takes a section of `fvSchemes` and the names that a term may have there, or raises `CannotJudge`."""
+    steady: bool = False
+    physics: str | None = None
+    """The one physics whose equation it solves, if that is known."""
+    other_terms: str | None = None
+    """What its equation holds that no physics here does, as the subject of a sentence."""
+    other_mass: str | None = None
+    """Likewise, what keeps its face flux from being conserved."""
+    compressible: bool = False
+    transposed_stress: bool = True
+    """Whether the viscous stress has the transposed velocity gradient."""
+    turbulent: bool = False
+    rotating: bool = False
+    """Whether the flux is relative to a rotating frame."""
+    free_surface: bool = False
+    gravity: tuple[float, ...] = (0.0, 0.0, 0.0)
+    interpolated_flux: bool = False
+    """Whether it only interpolates its flux from a velocity that it is given."""
+    locations: Mapping[str, Location] = {}
+    """The lines that set "iterations", "pressure" (its solver's tolerance) and "coefficient"."""
+
+
+class Step(NamedTuple):
+    """A written time within its run."""
+
+    number: int | None = None
+    """Of time steps since the start."""
+    size: float | None = None
+    initial: bool = False
+    """The user wrote it, not the solver."""
+    moving: bool = False
+    """The mesh moves."""
+    force: tuple[float, ...] | None = (0.0, 0.0, 0.0)
+    """The uniform force that drives a periodic flow, or `None` if there is one that was not written."""
+
+
+@dataclass(eq=False, kw_only=True)
+class SolvedFrame(Frame):
+    solver: Solver
+    step: Step

@@ -1,0 +1,164 @@
+"""OpenFOAM's long lists of numbers, in text or binary."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.readers.openfoam.sources import PIECE, Source
+
+WIDTHS = {"scalar": 1, "label": 1, "sphericalTensor": 1, "vector": 3, "symmTensor": 6, "tensor": 9}
+MAX_COUNT = 2**31 - 1
+
+GAP = rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+"
+_OPENING = re.compile(GAP + rb"(\d{1,18})?" + GAP + rb"([({]?)")
+_COMMENT = re.compile(rb"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)")
+_BLANK = re.compile(rb"\s")
+_UNBRACKET = bytes.maketrans(b"()", b"  ")
+
+
+class Encoding(NamedTuple):
+    binary: bool = False
+    label: str = "<i4"
+    scalar: str = "<f8"
+
+
+def read_list(source: Source, offset: int, element: str, encoding: Encoding) -> tuple[NDArray[Any], int]:
+    """The list that starts at `offset`, as `(n,)` or `(n, width)`, and the offset after it."""
+    count, bracket, start = _opening(source, offset)
+    width = WIDTHS[element]
+    dtype = np.dtype(encoding.label if element == "label" else encoding.scalar)
+    if not bracket:
+        values, stop = np.empty(0, dtype), start
+    elif encoding.binary and bracket == b"(" and count is not None:
+        stop = start + count * width * dtype.itemsize + 1
+        if stop > source.stop or source.data[stop - 1 : stop] != b")":
+            raise _cut_short(source, start, count)
+        # The copy is aligned, and frees the file.
+        values = np.frombuffer(source.data, dtype, count * width, start).astype(dtype.newbyteorder("="))
+    else:
+        text, stop = _enclosed(source, start, count, b"}" if bracket == b"{" else b")", width > 1)
+        pieces = list(_numbers(text, element == "label"))
+        values = np.concatenate(pieces) if pieces else np.empty(0, dtype)
+    if bracket == b"{" and len(values) == width and count is not None:
+        return np.broadcast_to(values, (count, width) if width > 1 else count), stop
+    if len(values) % width or count not in (None, len(values) // width):
+        raise source.damaged(
+            f"a list of {count or 'whole'} {element}s holds {len(values) / width:.10g}: "
+            "the file is cut short or damaged; write it again",
+            start,
+        )
+    return values.reshape(-1, width) if width > 1 else values, stop
+
+
+def read_faces(source: Source, offset: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The nodes of all faces and where each face starts, from text such as `2(3(0 1 2) 4(0 1 3 4))`."""
+    count, _, start = _opening(source, offset)
+    text, _ = _enclosed(source, start, count, b")", True)
+    nodes, sizes = [np.empty(0, np.int32)], [np.zeros(1, np.int32)]
+    for piece in _pieces(text, re.compile(rb"\)")):
+        face_nodes, face_sizes = _faces(piece)
+        nodes.append(face_nodes)
+        sizes.append(face_sizes)
+    starts = np.cumsum(np.concatenate(sizes))
+    if count not in (None, len(starts) - 1):
+        raise source.damaged(f"a list of {count} faces holds {len(starts) - 1}; write the mesh again", start)
+    return np.concatenate(nodes), starts
+
+
+def _faces(piece: Source) -> tuple[NDArray[Any], NDArray[Any]]:
+    text = piece.data[piece.start : piece.stop]
+    numbers, count = _parse(piece, text.translate(_UNBRACKET), True), text.count(b"(")
+    if count and len(numbers) == count * (int(numbers[0]) + 1):
+        table = numbers.reshape(count, -1)
+        if (table[:, 0] == numbers[0]).all():
+            return table[:, 1:].ravel(), table[:, 0].copy()
+    # Faces of mixed sizes: mark each bracket with a number that no node has.
+    marked = _parse(piece, text.replace(b"(", b" -1 ").replace(b")", b" -2 "), True)
+    opens, closes = np.flatnonzero(marked == -1), np.flatnonzero(marked == -2)
+    if len(opens) != len(closes):
+        raise piece.damaged("the brackets of a face do not match; write the mesh again", piece.start)
+    inside = np.cumsum((marked == -1).astype(np.int8) - (marked == -2)) > 0
+    return marked[inside & (marked != -1)], (closes - opens - 1).astype(np.int32)
+
+
+def _opening(source: Source, offset: int) -> tuple[int | None, bytes, int]:
+    match = _OPENING.match(source.data, offset, source.stop)
+    assert match  # every part of the pattern is optional
+    count = int(match[1]) if match[1] else None
+    if not match[2] and count != 0:
+        raise source.damaged("a list is missing here: the file is cut short or damaged", match.end())
+    if count and count > MAX_COUNT:
+        raise source.damaged(f"a list of {count} items is over the limit of {MAX_COUNT}", match.end())
+    return count, match[2], match.end()
+
+
+def _enclosed(
+    source: Source, start: int, count: int | None, closing: bytes, nested: bool
+) -> tuple[Source, int]:
+    """The inside of a list, without comments, and the offset after it.
+
+    A list of lists is taken to fill the rest of its entry, which spares counting its brackets.
+    """
+    data, position, last, end, commented = source.data, start, -1, -1, False
+    while nested or last < 0:
+        if end < position:
+            end = data.find(b";", position, source.stop)
+            end = source.stop if end < 0 else end
+        slash = data.find(b"/", position, end)
+        search = data.rfind if nested else data.find
+        if (found := search(closing, position, end if slash < 0 else slash)) >= 0:
+            last, commented = found, position > start
+        if slash < 0:
+            break
+        comment = _COMMENT.match(data, slash, source.stop)
+        position = comment.end() if comment else slash + 1
+    if last < 0:
+        raise _cut_short(source, start, count)
+    if commented:
+        text = _COMMENT.sub(b" ", data[start:last])
+        return Source(source.path, text, 0, len(text)), last + 1
+    return source._replace(start=start, stop=last), last + 1
+
+
+def _cut_short(source: Source, start: int, count: int | None) -> Exception:
+    what = "a list" if count is None else f"a list of {count} values"
+    return source.damaged(
+        f"{what} has no end: the file is cut short, as by a full disk; write it again", start
+    )
+
+
+def _pieces(text: Source, boundary: re.Pattern[bytes]) -> Iterator[Source]:
+    start = text.start
+    while start < text.stop:
+        match = boundary.search(text.data, min(start + PIECE, text.stop), text.stop)
+        stop = match.end() if match else text.stop
+        yield text._replace(start=start, stop=stop)
+        start = stop
+
+
+def _numbers(text: Source, whole: bool) -> Iterator[NDArray[Any]]:
+    for piece in _pieces(text, _BLANK):
+        yield _parse(piece, piece.data[piece.start : piece.stop].translate(_UNBRACKET), whole)
+
+
+def _parse(piece: Source, text: bytes, whole: bool) -> NDArray[Any]:
+    if not text or text.isspace():  # NumPy reads blank text as one number
+        return np.empty(0, np.int32 if whole else float)
+    try:
+        with warnings.catch_warnings(action="error"):  # before NumPy 2.3, bad text is only a warning
+            numbers = np.fromstring(text, np.int64 if whole else float, sep=" ")
+    except (ValueError, DeprecationWarning):
+        number = rb"[-+]?\d++" if whole else rb"(?i:[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf))"
+        sound = re.compile(rb"(?:[\s()]*+%s(?![^\s()]))*+[\s()]*+" % number).match(
+            piece.data, piece.start, piece.stop
+        )
+        at = sound.end() if sound else piece.start
+        word = piece.data[at : at + 20].split(b"\n")[0].decode(errors="replace")
+        raise piece.damaged(f"found {word!r} in a list of numbers; write the file again", at) from None
+    return numbers.clip(-MAX_COUNT, MAX_COUNT).astype(np.int32) if whole else numbers

@@ -1,0 +1,46 @@
+"""What OpenFOAM's solvers solve, by `application` or, for openfoam.org's `foamRun`, by `solver`."""
+
+from typing import NamedTuple
+
+
+class Family(NamedTuple):
+    physics: str | None = None
+    flux: str | None = None
+    """What `phi` conserves, "volume" or "mass", if nothing else adds to it."""
+    extra: str | None = None
+    """What its equations hold beyond `physics`."""
+    free_surface: bool = False
+
+
+_FLOW = "incompressible-flow"
+_FAMILIES = {
+    "icoFoam simpleFoam pisoFoam pimpleFoam pimpleDyMFoam incompressibleFluid": Family(_FLOW, "volume"),
+    "laplacianFoam": Family("heat"),
+    "scalarTransportFoam": Family("advection-diffusion", "volume"),
+    "solidDisplacementFoam solidEquilibriumDisplacementFoam solidDisplacement": Family("elasticity"),
+    "potentialFoam": Family(None, "volume", "the potential flow"),
+    "SRFSimpleFoam SRFPimpleFoam": Family(None, "volume", "the rotating frame"),
+    "porousSimpleFoam": Family(None, "volume", "the porous resistance"),
+    "nonNewtonianIcoFoam": Family(None, "volume", "the non-Newtonian viscosity"),
+    "mhdFoam dnsFoam boundaryFoam adjointShapeOptimizationFoam": Family(None, "volume", "the body force"),
+    "buoyantBoussinesqSimpleFoam buoyantBoussinesqPimpleFoam potentialFreeSurfaceFoam twoLiquidMixingFoam": (
+        Family(None, "volume", "the buoyancy")
+    ),
+    "interFoam interDyMFoam interIsoFoam interMixingFoam multiphaseInterFoam "
+    "incompressibleVoF incompressibleMultiphaseVoF": Family(None, "volume", "the free surface", True),
+    "rhoSimpleFoam rhoPimpleFoam rhoPorousSimpleFoam rhoCentralFoam sonicFoam sonicLiquidFoam buoyantFoam "
+    "buoyantSimpleFoam buoyantPimpleFoam chtMultiRegionFoam chtMultiRegionSimpleFoam reactingFoam XiFoam "
+    "rhoReactingFoam rhoReactingBuoyantFoam fluid isothermalFluid multicomponentFluid shockFluid XiFluid": (
+        Family(None, "mass", "the varying density")
+    ),
+}
+FAMILIES = {name: family for names, family in _FAMILIES.items() for name in names.split()}
+
+_EDDY_VISCOSITY = """
+    kEpsilon realizableKE RNGkEpsilon LaunderSharmaKE LamBremhorstKE LienLeschziner qZeta kEpsilonPhitF v2f
+    kOmega kOmega2006 kOmegaSST kOmegaSSTLM kOmegaSSTSAS kkLOmega SpalartAllmaras
+    Smagorinsky WALE sigma kEqn dynamicKEqn dynamicLagrangian
+    SpalartAllmarasDES SpalartAllmarasDDES SpalartAllmarasIDDES kOmegaSSTDES kOmegaSSTDDES kOmegaSSTIDDES
+"""
+EDDY_VISCOSITY_MODELS = frozenset(_EDDY_VISCOSITY.split())
+"""Turbulence models whose whole effect on momentum is the stored `nut`."""
