@@ -43,11 +43,11 @@ class Unit(NamedTuple):
 def unit(text: str) -> Unit:
     """Read `m2/s`, `W m-2 K-1`, `W/m2K`, `Pa s`, `degC`, `1` and whatever else pint knows."""
     spelling = text.strip()
-    if len(spelling) > MAX_LENGTH or re.search(r"(\*\*|\^)[-(\s\d.]*(\*\*|\^)|\d{3}", spelling):
-        raise UnitError(f"'{spelling[:40]}' is too long or too high a power for a unit")
+    if len(spelling) > MAX_LENGTH:
+        raise UnitError(f"a unit may have {MAX_LENGTH} characters at most, unlike '{spelling[:20]}...'")
     registry = _registry()
     try:
-        parsed = registry.parse_units(_respell(spelling))
+        parsed = registry.parse_units(_without_arithmetic(_respell(spelling)))
         zero = registry.Quantity(0.0, parsed).to_base_units()
         factor, _ = registry.get_base_units(parsed)
         powers = tuple(float(parsed.dimensionality.get(name, 0)) for name in BASE_UNITS)
@@ -88,12 +88,20 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·⋅", "0123456789
 _DEGREES = re.compile(r"(?:deg(?:rees?)?[ _]?|[°º] ?)(c|f|k)(?:elsius|ahrenheit|elvin)?\b", re.IGNORECASE)
 
 
+def _without_arithmetic(text: str) -> str:
+    """pint would work out 9**9**9**9. In a unit, a number is a small power or the 1 of 1/s."""
+    rest = re.sub(r"(?<=[^\W\d]|\))\s*(\*\*|\^)\s*(-?\d(\.\d+)?|\(-?\d(/\d)?\))(?!\s*(\*\*|\^))", " ", text)
+    if re.search(r"\*\s*\*|\^|(?<!\w)(?!1\b)\d", rest):
+        raise ValueError(text)
+    return text
+
+
 def _respell(text: str) -> str:
     """Rewrite the common shorthands in pint's grammar."""
     text = _DEGREES.sub(lambda match: "deg" + match[1].upper(), text.strip("[]").translate(_SUPERSCRIPTS))
     if text in _WORDS:
         return _WORDS[text]
-    text = re.sub(r"^(W/)mK$", r"\1m K", text)  # per metre and kelvin, not per millikelvin
+    text = re.sub(r"^(k?W/\(?)mK\b", r"\1m K", text)  # per metre and kelvin, not per millikelvin
     text = re.sub(r"(?<=[A-Za-z\d])\.(?=[A-Za-z])", " ", text)
     text = re.sub(r"[A-Za-z]+", lambda word: _WORDS.get(word[0], word[0]), text)
     text = re.sub(r"(?<=[^\W\d])(?:\^|\*\*)?(-?\d(?:\.\d+)?)(?!O)", r"**\1 ", text)

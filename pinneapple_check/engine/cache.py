@@ -12,7 +12,6 @@ import os
 import sys
 import time
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +36,7 @@ class Cache:
     def __init__(self) -> None:
         self.folder = Path(os.environ.get("PINNEAPPLE_CACHE_DIR") or user_cache_path("pinneapple-check"))
         self.started = time.time_ns()
+        self.software = _software()
 
     def get(self, job: Job) -> Done | None:
         """Anything amiss with an entry is a miss."""
@@ -50,7 +50,7 @@ class Cache:
                 set(entry[k]) for k in ("files", "written", "folders")
             )
             reads.variables = {name: os.environ.get(name) for name in entry["variables"]}
-            if entry["state"] != _state(job, reads):
+            if entry["state"] != _state(job, reads, self.software):
                 return None
             return Done(Outcome([Check.from_json(check) for check in entry["checks"]], []), reads)
         except (OSError, ValueError, KeyError, TypeError):
@@ -64,7 +64,7 @@ class Cache:
         if any(check.cut_short or check.rule in ("PC001", "PC003") for check in checks):
             return
         with contextlib.suppress(OSError, UsageError):
-            state = _state(job, reads)
+            state = _state(job, reads, self.software)
             if any(path.stat().st_ctime_ns >= self.started for path in _inputs(job, reads) if path.exists()):
                 return  # it changed under the run, so the checks may be of its earlier content
             entry = {
@@ -95,12 +95,12 @@ def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, default=str).encode()).hexdigest()
 
 
-def _state(job: Job, reads: Reads) -> str:
+def _state(job: Job, reads: Reads, software: str) -> str:
     """One digest of everything that the job's checks depend on."""
     declaration, plan = job.declaration, job.plan
     return _digest(
         [
-            _software(),
+            software,
             [plan.rules, sorted(plan.warnings), plan.seed, plan.ignores_faults],
             [declaration.spec.kind, declaration.keys, declaration.discovered, _lines(declaration.positions)],
             declaration.project.integrity,
@@ -138,7 +138,6 @@ def _signatures(paths: Iterable[Path]) -> Iterable[Any]:
                 yield path, hashlib.file_digest(file, "sha256").hexdigest()
 
 
-@cache
 def _software() -> str:
     """Python, the version of every installed package, and the source of the checker and its plug-ins."""
     packages = [

@@ -1,0 +1,96 @@
+import json
+
+import pytest
+
+from pinneapple_check import UsageError
+from tests.support import the_check
+
+FILE = ".pinneapple-baseline.json"
+
+
+@pytest.fixture
+def known(project, slabs):
+    slabs.add()
+    slabs.add("other")
+    slabs.overheat()
+    assert project.check(write_baseline=True).passed
+
+
+def entries(project):
+    return [(each["target"], each["rule"]) for each in json.loads((project.root / FILE).read_text())["findings"]]
+
+
+def test_a_known_finding_is_listed_and_survives_moved_lines(project, known):
+    config = project.root / "pinneapple.toml"
+    config.write_text("# moved\n\n" + config.read_text())
+    report = project.check()
+    assert report.passed
+    assert [(check.status, check.baselined) for check in report.findings] == [("fail", True)]
+    assert report.decision == "REVIEW"
+    assert not project.check(baseline=False).passed
+
+
+def test_it_holds_from_any_folder(project, known, monkeypatch):
+    monkeypatch.chdir(project.write("deep/down/file", "").parent)
+    assert project.check().passed
+
+
+@pytest.mark.parametrize(("by", "passes"), [(50, True), (102, True), (300, False)])
+def test_only_a_clearly_worse_finding_fails(project, slabs, known, by, passes):
+    slabs.overheat(by=by)
+    report = project.check()
+    assert report.passed == passes
+    assert passes or "worse than the baseline" in report.findings[0].notes[0]
+
+
+def test_a_new_finding_fails(project, slabs, known):
+    slabs.overheat("other")
+    assert not project.check().passed
+
+
+def test_a_stale_entry_is_named_only_when_it_was_looked_for(project, slabs, known):
+    slabs.overheat(by=0)
+    assert not project.check(select=["PC3"]).notices
+    assert not project.check(targets="other").notices
+    assert "stale entry PC401" in project.check().notices[0]
+    project.check(write_baseline=True)
+    assert entries(project) == []
+
+
+def test_the_entry_of_a_removed_target_is_stale(project, known):
+    config = project.root / "pinneapple.toml"
+    assert "of slab" in project.check(config.read_text().replace('"slab"', '"renamed"')).notices[0]
+
+
+def test_a_partial_run_keeps_the_other_entries_sorted(project, slabs, known):
+    slabs.overheat("other")
+    project.check(targets="other", write_baseline=True)
+    assert entries(project) == [("other", "PC401"), ("slab", "PC401")]
+
+
+def test_an_unreadable_target_is_never_known_and_loses_no_entry(project, known):
+    (project.root / "slab.py").unlink()
+    assert not the_check(project.check(write_baseline=True), "PC001").baselined
+    assert entries(project) == [("slab", "PC401")]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{\n<<<<<<< HEAD\n"version": 1}', f"{FILE}:2: this is no valid baseline"),
+        ('{"version": 1, "findings": [{"rule": 3}]}', "no valid baseline"),
+        ('{"version": 2}', "upgrade"),
+    ],
+)
+def test_a_damaged_file_is_refused_and_kept(project, slabs, text, message):
+    slabs.add()
+    project.write(FILE, text)
+    with pytest.raises(UsageError, match=message):
+        project.check(write_baseline=True)
+    assert (project.root / FILE).read_text() == text
+
+
+def test_a_named_baseline_must_exist(project, slabs):
+    slabs.add()
+    with pytest.raises(UsageError, match="--write-baseline makes it"):
+        project.check(baseline="known.json")

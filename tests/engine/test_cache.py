@@ -1,0 +1,149 @@
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from pinneapple_check import run
+from pinneapple_check.engine import cache as cache_module
+from pinneapple_check.engine import run as run_module
+
+MODEL = """
+import importlib, json, os
+from pathlib import Path
+
+import sibling
+
+HERE = Path(__file__).parent
+open(HERE / "calls.log", "a").write("loaded\\n")
+late = importlib.import_module("la" + "te")
+weights = json.loads((HERE / ("weights" + ".json")).read_text())
+extra = len(list((HERE / "tables").iterdir()))
+
+def predict(q, k):
+    return {"T": 300 + q / k * sibling.A * late.B * weights * extra * float(os.environ.get("GAIN", 1))}
+"""
+
+
+@pytest.fixture
+def checked(monkeypatch):
+    """Runs the checker, and gives its report with the number of targets that were not in the cache."""
+    executed = []
+    results = run_module._results
+    monkeypatch.setattr(run_module, "_results", lambda jobs, *rest: executed.extend(jobs) or results(jobs, *rest))
+
+    def check(**options):
+        executed.clear()
+        return run(**options), len(executed)
+
+    return check
+
+
+@pytest.fixture
+def model(project, slabs):
+    slabs.add(code=MODEL)
+    for name, text in {"sibling.py": "A = 1", "late.py": "B = 1", "weights.json": "1", "tables/a": ""}.items():
+        project.write(name, text)
+
+
+def test_an_unchanged_target_is_not_run_again(project, model, checked):
+    first, _ = checked()
+    os.utime(project.root / "slab.py")
+    project.write("notes.md", "unrelated")
+    second, executed = checked()
+    assert (executed, second) == (0, first)
+    assert checked(cache=False)[1] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("slab.py", MODEL.replace("300 +", "400 +")),
+        ("sibling.py", "A = 2"),
+        ("late.py", "B = 2"),
+        ("weights.json", "2"),
+        ("tables/b", ""),
+    ],
+    ids=lambda value: value[:12],
+)
+def test_a_change_to_what_the_model_reads_is_seen(project, model, checked, name, text):
+    assert checked()[0].passed
+    before = (project.root / name).stat() if (project.root / name).exists() else None
+    path = project.write(name, text)
+    if before:
+        os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert not checked()[0].passed
+
+
+def test_a_change_of_environment_seed_or_configuration_is_seen(project, model, checked, monkeypatch):
+    checked()
+    assert checked(seed=1)[1] == 1
+    config = project.root / "pinneapple.toml"
+    config.write_text("\n" + config.read_text())
+    assert checked()[0].checks[0].location.line == 7
+    config.write_text(config.read_text().replace("400]", "401]"))
+    assert checked()[1] == 1
+    monkeypatch.setenv("GAIN", "2")
+    assert not checked()[0].passed
+
+
+def test_a_change_of_a_package_or_of_the_checker_is_seen(project, model, checked, monkeypatch):
+    site, package = project.root / ".site", project.root / ".checker"
+    project.write(".site/solver-1.0.dist-info/METADATA", "")
+    project.write(".checker/version.py", "1")
+    monkeypatch.syspath_prepend(site)
+    monkeypatch.setattr(cache_module, "PACKAGE", package)
+    assert [checked()[1], checked()[1]] == [1, 0]
+    (site / "solver-1.0.dist-info").rename(site / "solver-1.1.dist-info")
+    assert [checked()[1], checked()[1]] == [1, 0]
+    project.write(".checker/version.py", "22")
+    assert checked()[1] == 1
+
+
+@pytest.mark.parametrize("hashed", [cache_module.HASHED_BYTES, 0])
+def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, monkeypatch, hashed):
+    monkeypatch.setattr(cache_module, "HASHED_BYTES", hashed)
+    project.write("pinneapple.toml", '[[result]]\npath = "u.npz"\nbounds = { u = [0, 1] }')
+    x = np.linspace(0, 1, 9)
+    np.savez("u.npz", x=x, u=x)
+    assert [checked()[1], checked()[1]] == [1, 0]
+    np.savez("u.npz", x=x, u=2 * x)
+    assert not checked()[0].passed
+
+
+@pytest.mark.parametrize(
+    "statement", ["import os; os.system('true')", "open('slab.py', 'r+').write('import')"], ids=["runs", "edits"]
+)
+def test_what_cannot_be_vouched_for_is_not_kept(slabs, checked, statement):
+    slabs.add(code=f"import os\n{statement}\ndef predict(q, k):\n    return {{'T': 300 + q / k}}")
+    assert [checked()[1], checked()[1]] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda text: text[:200], lambda text: text.replace('"fail"', '"pass"'), lambda text: "\xff"]
+)
+def test_a_damaged_entry_is_a_miss(slabs, checked, private_cache, damage):
+    slabs.add()
+    slabs.overheat()
+    checked()
+    (entry,) = private_cache.glob("*.checks")
+    entry.write_text(damage(entry.read_text()), encoding="latin-1")
+    report, executed = checked()
+    assert (executed, report.passed) == (1, False)
+
+
+def test_a_cache_that_cannot_be_written_only_costs_time(project, slabs, checked, monkeypatch):
+    slabs.add()
+    monkeypatch.setenv("PINNEAPPLE_CACHE_DIR", str(project.root / "slab.py" / "cache"))
+    assert checked()[0].passed
+
+
+def test_two_runs_at_once_leave_it_sound(project, slabs):
+    slabs.add(code=MODEL.partition("import sibling")[0] + "open('calls', 'a').write('x')\npredict = lambda q, k: {'T': 300 + q / k}")
+    command = [sys.executable, "-m", "pinneapple_check", "--format", "json"]
+    runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
+    outputs = {each.communicate()[0] for each in runs}
+    calls = (project.root / "calls").read_text()
+    assert outputs == {subprocess.check_output(command)}
+    assert (project.root / "calls").read_text() == calls

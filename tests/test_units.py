@@ -1,0 +1,47 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pinneapple_check.units import UnitError, si_name, unit
+
+
+@pytest.mark.parametrize(
+    ("spellings", "name", "factor"),
+    [
+        (["m2/s", "m^2/s", "m**2 s**-1", "m2 s-1", "m²/s", " [m2/s] ", "m2.s-1"], "m2 s-1", 1),
+        (["W m-2 K-1", "W/m2K", "W/(m2 K)", "W/(m^2*K)", "W/m2/K", "W/m²·K", "W/(m2 degC)"], "kg s-3 K-1", 1),
+        (["W/mK", "W/(m K)", "W/m/K", "W/(mK)"], "kg m s-3 K-1", 1),
+        (["J/kgK", "J/kg K", "J/(kg*K)"], "m2 s-2 K-1", 1),
+        (["Nm", "N m", "J"], "kg m2 s-2", 1),
+        (["cP", "mPa s", "mPas"], "kg m-1 s-1", 1e-3),
+        (["MPa", "N/mm2"], "kg m-1 s-2", 1e6),
+        (["mph"], "m s-1", 0.44704),
+        (["1", "-", "", "m/m"], "1", 1),
+        (["1/s", "s-1", "Hz"], "s-1", 1),
+    ],
+)
+def test_spellings(spellings, name, factor):
+    for spelling in spellings:
+        assert (si_name(unit(spelling).powers), unit(spelling).factor) == (name, pytest.approx(factor))
+    assert unit(name).powers == unit(spellings[0]).powers
+
+
+@pytest.mark.parametrize("spelling", ["degC", "°C", "deg C", "degree_Celsius", "degrees_C", "celsius"])
+def test_celsius_has_an_offset(spelling):
+    assert unit(spelling).to_si(20) == pytest.approx(293.15)
+    assert unit(spelling).from_si(273.15) == pytest.approx(0)
+
+
+@pytest.mark.parametrize("text", ["furlongs/wombat", "m/", "(m", "9**9**9**9", "(9**99)**(9**99)", "m" * 5000])
+def test_nonsense_is_refused(text):
+    with pytest.raises(UnitError):
+        unit(text)
+
+
+@given(st.lists(st.sampled_from("m K W kg 2 9 99 - / * ** ^ ( ) . deg % e".split()), max_size=10).map("".join))  # noqa: SIM905
+@settings(max_examples=300, derandomize=True, database=None, deadline=None)
+def test_any_text_is_a_unit_or_refused(text):
+    try:
+        assert unit(text).factor > 0
+    except UnitError as error:
+        assert "unit" in str(error)
