@@ -17,21 +17,14 @@ class View(NamedTuple):
     show_passed: bool = False
     colour: bool = False
     width: int | None = None
-    fail_on: str = "error"
 
 
 def render(
-    report: Report,
-    format: str,
-    *,
-    show_passed: bool = False,
-    colour: bool = False,
-    width: int | None = None,
-    fail_on: str = "error",
+    report: Report, format: str, *, show_passed: bool = False, colour: bool = False, width: int | None = None
 ) -> str:
     """The whole content of a file in one of `FORMATS`, with its last line break."""
     if format not in FORMATS:
         raise UsageError(f"unknown format '{format}'; {nearest(format, FORMATS)}")
-    view = View(show_passed, colour, width, fail_on)
+    view = View(show_passed, colour, width)
     text: str = import_module(f"{__name__}.{format}").write(report, view)
     return text

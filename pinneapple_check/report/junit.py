@@ -20,7 +20,7 @@ def write(report: Report, view: View) -> str:
     # Numbered in the report's order, so that a test keeps its name when its status changes.
     marks = dict(zip(map(id, report.checks), fingerprints(report.checks), strict=True))
     cases = [
-        (check.target, _case(check, marks[id(check)], repository, view.fail_on))
+        (check.target, _case(check, marks[id(check)], repository, report.fail_on))
         for check in worst_first(report.checks)
     ]
     return fit(cases, lambda some: _document(report, some), lambda data: len(data) <= MAX_BYTES)

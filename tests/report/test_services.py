@@ -21,8 +21,8 @@ def annotations(report):
     return [line for line in render(report, "github").splitlines() if line.startswith("::")]
 
 
-def cases(report, **options):
-    return list(ElementTree.fromstring(render(report, "junit", **options).encode()).iter("testcase"))
+def cases(report):
+    return list(ElementTree.fromstring(render(report, "junit").encode()).iter("testcase"))
 
 
 def test_annotations_escape_message_and_properties(project):
@@ -53,7 +53,7 @@ def test_junit_lists_every_check_and_skips_what_is_no_pass(mixed):
         "PC403": [],
     }
     assert {case.get("classname") for case in cases(mixed)} == {"pinneapple.slab", "pinneapple.run_vtu"}
-    assert sum(case.find("failure") is not None for case in cases(mixed, fail_on="warning")) == 2
+    assert sum(case.find("failure") is not None for case in cases(replace(mixed, fail_on="warning"))) == 2
 
 
 def test_junit_names_differ_in_letters_and_digits_and_outlast_a_fix(project):

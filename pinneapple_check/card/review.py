@@ -1,0 +1,124 @@
+"""From claims to what a reviewer decides by: the factors, the checklist and the decision."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pinneapple_check.card.claims import APPLICABILITY, VALIDATION, Claim, Support
+from pinneapple_check.config.card import FACTORS
+from pinneapple_check.records import Decision, Status, TargetSummary
+
+REQUIRED = {"low": (2, ()), "medium": (3, (VALIDATION,)), "high": (5, FACTORS)}
+"""By risk: how many factors must be VERIFIED, and which must be among them."""
+
+_WHAT_WOULD_VERIFY = dict(
+    zip(
+        FACTORS,
+        (
+            "declare relations, an exact reference or agrees-with",
+            "declare an equation or conditions, or name a grid study in card.studies",
+            "declare card.truth, observations or an independent reference",
+            "declare card.seeds, an ensemble, or std with observations",
+            "declare card.truth, or queries with train-range",
+        ),
+        strict=True,
+    )
+)
+
+_CHECKLIST = (
+    # The item, the topics of the claims that answer it, and how to get such claims.
+    ("Training reached a plateau", ("plateau",), "no loss `history` is declared"),
+    ("Trainings with other seeds agree", ("seeds", "PC603"), "no card.seeds or ensemble is declared"),
+    ("Trainings with other loss weights agree", ("loss-weights",), "no card.loss-weights is declared"),
+    ("The physics holds", ("PC1", "PC3", "PC401", "PC402", "PC404", "PC405"), "no physics is declared"),
+    ("Boundary and initial conditions are covered", ("conditions",), "no equation is declared"),
+    ("Errors are within the accepted ones", (VALIDATION,), "nothing independent is compared with"),
+    ("Error bars are calibrated", ("calibration", "PC605"), "there are no error bars with a reference"),
+    ("Use stays where there is evidence", (APPLICABILITY,), "no train-range or card.truth is declared"),
+)
+
+
+class Factor(NamedTuple):
+    name: str
+    support: Support
+    basis: str
+
+
+class Item(NamedTuple):
+    text: str
+    status: Status
+    evidence: str
+
+
+def weigh(name: str, claims: Sequence[Claim]) -> Factor:
+    """As good as its best decisive claim, unless any claim under it is contradicted."""
+    own = [claim for claim in claims if claim.factor == name]
+    if against := [claim for claim in own if claim.contradicted]:
+        return Factor(name, Support.UNSUPPORTED, f"contradicted: {_texts(against)}")
+    for support in (Support.VERIFIED, Support.INFERRED):
+        if basis := [claim for claim in own if claim.decisive and claim.support is support]:
+            return Factor(name, support, _texts(basis))
+    return Factor(name, Support.UNSUPPORTED, f"no evidence that would settle it: {_WHAT_WOULD_VERIFY[name]}")
+
+
+def _texts(claims: Sequence[Claim]) -> str:
+    texts = [claim.text for claim in claims]
+    counted = [text + (f" ({texts.count(text)} checks)" if texts.count(text) > 1 else "") for text in texts]
+    return ". ".join(dict.fromkeys(counted))
+
+
+def checklist(claims: Sequence[Claim]) -> list[Item]:
+    items = []
+    for text, topics, missing in _CHECKLIST:
+        own = [claim for claim in claims if claim.topic.startswith(topics) or claim.factor in topics]
+        # A spread that is no error bar is not held against the model, but it does not meet this item.
+        failed = [c for c in own if c.contradicted or (c.topic == "calibration" and _lacks(c))]
+        measured = [claim for claim in own if claim.support is Support.VERIFIED]
+        unsettled = [claim for claim in own if _lacks(claim) and claim.factor not in topics]
+        if failed:
+            items.append(Item(text, Status.FAIL, _evidence(failed)))
+        elif measured and not unsettled:
+            items.append(Item(text, Status.PASS, _evidence(measured)))
+        else:
+            items.append(Item(text, Status.NOT_RUN, _evidence(unsettled or own) or missing))
+    return items
+
+
+def _lacks(claim: Claim) -> bool:
+    return claim.support is Support.UNSUPPORTED
+
+
+def _evidence(claims: Sequence[Claim]) -> str:
+    texts = list(dict.fromkeys(claim.evidence for claim in claims))
+    return "; ".join(texts) if len(texts) < 2 else f"{len(texts)} claims below: {_texts(claims)}"
+
+
+def requirement(context: str | None, risk: str | None) -> tuple[int, Sequence[str], str]:
+    """What is not stated is taken at its strictest, so that leaving a key out never helps."""
+    count, among = REQUIRED[risk if context and risk else "high"]
+    if not (context and risk):
+        return count, among, f"With no {'risk' if context else 'context-of-use'} declared, all 5 are needed"
+    including = f", {' and '.join(among)} among them" if 0 < len(among) < count else ""
+    return count, among, f"{risk.capitalize()} risk needs {count}{including}"
+
+
+def decide(
+    summary: TargetSummary,
+    claims: Sequence[Claim],
+    factors: Sequence[Factor],
+    context: str | None,
+    risk: str | None,
+) -> tuple[Decision, str]:
+    """Never better than the decision of the checks alone."""
+    verified = [factor.name for factor in factors if factor.support is Support.VERIFIED]
+    count, among, rule = requirement(context, risk)
+    reasons = [f"{len(verified)} of 5 factors {'is' if len(verified) == 1 else 'are'} VERIFIED", rule]
+    against = sum(claim.contradicted for claim in claims)
+    if against:
+        reasons.insert(0, f"This run contradicts {against} claim{'s' * (against > 1)}")
+    if summary.decision is not Decision.APPROVED:
+        reasons.append(f"The checks alone give {summary.decision} ({summary.reason})")
+    enough = len(verified) >= count and set(among) <= set(verified) and bool(context) and not against
+    decision = Decision.REVIEW if summary.decision is Decision.APPROVED and not enough else summary.decision
+    return decision, ". ".join(reasons) + "."

@@ -1,0 +1,34 @@
+"""`pinneapple card`."""
+
+from typing import Annotated
+
+import typer
+
+from pinneapple_check.card import FORMATS, make_card, render_card
+from pinneapple_check.cli import shared
+from pinneapple_check.errors import UsageError
+
+
+def command(
+    name: Annotated[
+        str | None, typer.Argument(metavar="[TARGET]", help="The target's name, if there are several.")
+    ] = None,
+    target: Annotated[str | None, typer.Option(metavar="NAME", help="The same as TARGET.")] = None,
+    config: shared.ConfigFile = None,
+    format: Annotated[
+        str | None, shared.choice("--format", FORMATS, "The default follows --output, else markdown.")
+    ] = None,
+    output: shared.Output = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="The seed of all sampling.")] = None,
+) -> None:
+    """Write a credibility card: what a target may be used for, and on what evidence.
+
+    The exit status is 0 whatever the card says. `pinneapple check` is the gate.
+    """
+    if name and target and name != target:
+        raise UsageError("a card is for one target: name it once")
+    by_suffix = {".html": "html", ".htm": "html", ".json": "json"}.get(
+        output.suffix.lower() if output else ""
+    )
+    card = make_card(name or target, config, seed=seed)
+    shared.emit(render_card(card, format or by_suffix or "markdown"), output)
