@@ -45,9 +45,12 @@ def unit(text: str) -> Unit:
     spelling = text.strip()
     if len(spelling) > MAX_LENGTH:
         raise UnitError(f"a unit may have {MAX_LENGTH} characters at most, unlike '{spelling[:20]}...'")
+    respelt = _respell(spelling)
+    if coherent := _coherent_powers(respelt):
+        return Unit(1.0, 0.0, coherent)
     registry = _registry()
     try:
-        parsed = registry.parse_units(_without_arithmetic(_respell(spelling)))
+        parsed = registry.parse_units(_without_arithmetic(respelt))
         zero = registry.Quantity(0.0, parsed).to_base_units()
         factor, _ = registry.get_base_units(parsed)
         powers = tuple(float(parsed.dimensionality.get(name, 0)) for name in BASE_UNITS)
@@ -60,6 +63,31 @@ def si_name(powers: tuple[float, ...]) -> str:
     """The SI unit with these powers of the base units, such as `m2 s-1`."""
     named = zip(BASE_UNITS.values(), powers, strict=False)
     return " ".join(name if power == 1 else f"{name}{power:g}" for name, power in named if power) or "1"
+
+
+_COHERENT = {
+    **{name: {name: 1} for name in BASE_UNITS.values()},
+    "dimensionless": {},
+    "1": {},
+    "N": {"kg": 1, "m": 1, "s": -2},
+    "Pa": {"kg": 1, "m": -1, "s": -2},
+    "J": {"kg": 1, "m": 2, "s": -2},
+    "W": {"kg": 1, "m": 2, "s": -3},
+}
+_FACTOR = re.compile(rf"({'|'.join(_COHERENT)})\b(?:\*\*(-?\d(?:\.\d+)?))?")
+_PRODUCT = rf"\s*{_FACTOR.pattern}(?:(?:\s*\*\s*|\s+){_FACTOR.pattern})*\s*"
+
+
+def _coherent_powers(text: str) -> tuple[float, ...] | None:
+    """For a plain quotient of SI units, as most are. Loading pint would cost more than a small check."""
+    if not re.fullmatch(rf"{_PRODUCT}(?:/\({_PRODUCT}\))?", text):
+        return None
+    powers = dict.fromkeys(BASE_UNITS.values(), 0.0)
+    for sign, product in zip((1, -1), text.split("/"), strict=False):
+        for name, power in _FACTOR.findall(product):
+            for base, times in _COHERENT[name].items():
+                powers[base] += sign * times * float(power or 1)
+    return tuple(powers.values())
 
 
 @cache

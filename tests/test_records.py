@@ -10,7 +10,13 @@ from pinneapple_check.records import Check, Curve, Figure, Location, Report, Sta
 
 @pytest.mark.parametrize(
     ("value", "noise", "status"),
-    [(0.01, 0, "pass"), (0.2, 0.1, "fail"), (0.2, 0.3, "not_run"), (math.nan, 0, "not_run"), (math.inf, 0, "fail")],
+    [
+        (0.01, 0, "pass"),
+        (0.2, 0.1, "fail"),
+        (0.2, 0.3, "not_run"),
+        (math.nan, 0, "not_run"),
+        (math.inf, 0, "fail"),
+    ],
 )
 def test_a_finding_needs_the_measure_above_tolerance_and_noise(value, noise, status):
     assert judge("residual", value, 0.05, noise=noise).status == status
@@ -29,7 +35,9 @@ def test_a_finding_needs_the_measure_above_tolerance_and_noise(value, noise, sta
     ],
 )
 def test_decisions(checks, decision, coverage, score):
-    summary = summarise("t", "model", "t", [Check(Status(status), "", weight=weight) for status, weight in checks])
+    summary = summarise(
+        "t", "model", "t", [Check(Status(status), "", weight=weight) for status, weight in checks]
+    )
     assert (summary.decision, summary.coverage, summary.score) == (decision, coverage, pytest.approx(score))
 
 

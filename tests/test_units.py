@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pinneapple_check import units
 from pinneapple_check.units import UnitError, si_name, unit
 
 
@@ -26,19 +27,34 @@ def test_spellings(spellings, name, factor):
     assert unit(name).powers == unit(spellings[0]).powers
 
 
+@pytest.mark.parametrize(
+    "text", ["kg m-1 s-2", "W/(m2 K)", "Pa*s", "J/kg K", "N/m3", "1/s", "mol/m3", "A cd"]
+)
+def test_si_units_are_read_without_pint_and_as_pint_reads_them(text, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(units, "_registry", None)
+        quick = unit.__wrapped__(text)
+    monkeypatch.setattr(units, "_coherent_powers", lambda text: None)
+    assert quick == unit.__wrapped__(text)
+
+
 @pytest.mark.parametrize("spelling", ["degC", "°C", "deg C", "degree_Celsius", "degrees_C", "celsius"])
 def test_celsius_has_an_offset(spelling):
     assert unit(spelling).to_si(20) == pytest.approx(293.15)
     assert unit(spelling).from_si(273.15) == pytest.approx(0)
 
 
-@pytest.mark.parametrize("text", ["furlongs/wombat", "m/", "(m", "9**9**9**9", "(9**99)**(9**99)", "m" * 5000])
+@pytest.mark.parametrize(
+    "text", ["furlongs/wombat", "m/", "(m", "9**9**9**9", "(9**99)**(9**99)", "m" * 5000]
+)
 def test_nonsense_is_refused(text):
     with pytest.raises(UnitError):
         unit(text)
 
 
-@given(st.lists(st.sampled_from("m K W kg 2 9 99 - / * ** ^ ( ) . deg % e".split()), max_size=10).map("".join))  # noqa: SIM905
+@given(
+    st.lists(st.sampled_from("m K W kg 2 9 99 - / * ** ^ ( ) . deg % e".split()), max_size=10).map("".join)
+)  # noqa: SIM905
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)
 def test_any_text_is_a_unit_or_refused(text):
     try:

@@ -140,4 +140,10 @@ def test_discovery_prefers_the_nearest_and_stops_at_the_repository(project):
 
 def test_the_example_loads_and_shows_every_kind_of_target():
     config = load_config(ROOT / "pinneapple.toml.example", RULES)
-    assert {each.spec.kind for each in config.declarations} == {"model", "result", "dataset", "study", "integrity"}
+    assert {each.spec.kind for each in config.declarations} == {
+        "model",
+        "result",
+        "dataset",
+        "study",
+        "integrity",
+    }

@@ -17,7 +17,9 @@ def known(project, slabs):
 
 
 def entries(project):
-    return [(each["target"], each["rule"]) for each in json.loads((project.root / FILE).read_text())["findings"]]
+    return [
+        (each["target"], each["rule"]) for each in json.loads((project.root / FILE).read_text())["findings"]
+    ]
 
 
 def test_a_known_finding_is_listed_and_survives_moved_lines(project, known):

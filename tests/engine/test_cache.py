@@ -31,7 +31,9 @@ def checked(monkeypatch):
     """Runs the checker, and gives its report with the number of targets that were not in the cache."""
     executed = []
     results = run_module._results
-    monkeypatch.setattr(run_module, "_results", lambda jobs, *rest: executed.extend(jobs) or results(jobs, *rest))
+    monkeypatch.setattr(
+        run_module, "_results", lambda jobs, *rest: executed.extend(jobs) or results(jobs, *rest)
+    )
 
     def check(**options):
         executed.clear()
@@ -43,7 +45,12 @@ def checked(monkeypatch):
 @pytest.fixture
 def model(project, slabs):
     slabs.add(code=MODEL)
-    for name, text in {"sibling.py": "A = 1", "late.py": "B = 1", "weights.json": "1", "tables/a": ""}.items():
+    for name, text in {
+        "sibling.py": "A = 1",
+        "late.py": "B = 1",
+        "weights.json": "1",
+        "tables/a": "",
+    }.items():
         project.write(name, text)
 
 
@@ -113,7 +120,9 @@ def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, 
 
 
 @pytest.mark.parametrize(
-    "statement", ["import os; os.system('true')", "open('slab.py', 'r+').write('import')"], ids=["runs", "edits"]
+    "statement",
+    ["import os; os.system('true')", "open('slab.py', 'r+').write('import')"],
+    ids=["runs", "edits"],
 )
 def test_what_cannot_be_vouched_for_is_not_kept(slabs, checked, statement):
     slabs.add(code=f"import os\n{statement}\ndef predict(q, k):\n    return {{'T': 300 + q / k}}")
@@ -140,7 +149,10 @@ def test_a_cache_that_cannot_be_written_only_costs_time(project, slabs, checked,
 
 
 def test_two_runs_at_once_leave_it_sound(project, slabs):
-    slabs.add(code=MODEL.partition("import sibling")[0] + "open('calls', 'a').write('x')\npredict = lambda q, k: {'T': 300 + q / k}")
+    slabs.add(
+        code=MODEL.partition("import sibling")[0]
+        + "open('calls', 'a').write('x')\npredict = lambda q, k: {'T': 300 + q / k}"
+    )
     command = [sys.executable, "-m", "pinneapple_check", "--format", "json"]
     runs = [subprocess.Popen(command, stdout=subprocess.PIPE) for _ in range(2)]
     outputs = {each.communicate()[0] for each in runs}

@@ -20,7 +20,9 @@ def serial(project, slabs):
     x = np.linspace(0, 1, 9)
     np.savez("u.npz", x=x, u=x)
     np.savez("many.npz", x=x, u=np.random.default_rng(0).random((40, 9)) * 1.01)
-    tables = '[[result]]\npath = "u.npz"\n[[dataset]]\npath = "many.npz"\naxes = ["x"]\nbounds = { u = [0, 1] }'
+    tables = (
+        '[[result]]\npath = "u.npz"\n[[dataset]]\npath = "many.npz"\naxes = ["x"]\nbounds = { u = [0, 1] }'
+    )
     slabs.add("d", more=tables)
     report = run(jobs=1, cache=False)
     assert report.findings

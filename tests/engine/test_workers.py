@@ -32,7 +32,10 @@ def test_a_misbehaving_model_costs_only_its_own_target(project, slabs):
     assert {check["rule"] for check in failed.values()} == {"PC003"}
     assert "Segmentation fault" in failed["crashes"]["message"]
     assert "timeout of 0.1 s" in failed["hangs"]["message"]
-    assert [each["name"] for each in report["targets"] if each["decision"] == "APPROVED"] == ["prints", "fine"]
+    assert [each["name"] for each in report["targets"] if each["decision"] == "APPROVED"] == [
+        "prints",
+        "fine",
+    ]
 
 
 def is_running(pid):

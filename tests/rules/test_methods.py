@@ -24,7 +24,9 @@ bounds = {{ y = [0, {limit}] }}
 SOUND = {"status": "validated", "evidence": ["proof"], "method": "lumped", "limit": 2}
 
 
-@pytest.mark.parametrize("options", [{}, {"select": ["PC9"]}, {"targets": "design"}, {"shard": (1, 2)}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{}, {"select": ["PC9"]}, {"targets": "design"}, {"shard": (1, 2)}], ids=str
+)
 @pytest.mark.parametrize(
     ("change", "status", "words"),
     [
