@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar
 from pydantic import Field
 
 from pinneapple_check.config.target import TargetSpec
-from pinneapple_check.schema import Finite, Positive
+from pinneapple_check.schema import Finite, Positive, Several
 
 
 class StudySpec(TargetSpec):
@@ -16,3 +16,4 @@ class StudySpec(TargetSpec):
     dimensions: Annotated[int, Field(ge=1, le=3)] | None = None
     order: Positive | None = None
     exact: dict[str, Finite] = {}
+    quantities: Several[str] = ()

@@ -8,7 +8,7 @@ __all__, __getattr__ = lazy_exports(
         "bootstrap": "block_bootstrap group_bootstrap",
         "calibration": "CalibrationMetrics",
         "conformal": "ConformalPredictor ConformalQuantilePredictor crossing_quantiles",
-        "drift": "Drift DriftThresholds assess_drift nrmse",
+        "drift": "Drift DriftThresholds assess_drift input_drift nrmse",
         "ensembles": "ensemble_spread posterior_metrics repeated_calls split_variance spread_calibration",
         "intervals": "Estimate wilson_interval",
         "propagation": "Normal Uniform propagate",

@@ -96,10 +96,10 @@ def assess_drift(
         raise UsageError(f"observed has shape {observed.shape}: assess one output at a time")
     size = nrmse(predicted, observed, scale=scale)
     errors, floor = observed - predicted, limits.floor * (scale or float(np.ptp(observed)))
+    action = _grade(size, limits.nrmse_review, limits.nrmse_retrain)
+    limit = limits.nrmse_retrain if action == "retrain" else limits.nrmse_review
     signals = [
-        Signal(
-            "nrmse", _grade(size, limits.nrmse_review, limits.nrmse_retrain), size, f"nRMSE is {size:.3g}"
-        ),
+        Signal("nrmse", action, size, f"nRMSE is {size:.3g}, against a limit of {limit:g}"),
         _bias(errors, floor, limits),
         _trend(errors, floor, limits),
     ]
@@ -108,16 +108,37 @@ def assess_drift(
     if train_samples is not None or train_range is not None:
         if inputs is None:
             raise UsageError("there is nothing to compare with the training data: pass inputs= as well")
-        box = TrainingBox.around(train_samples or {}) if train_range is None else TrainingBox(train_range)
-        columns = columns_of(inputs, dict.fromkeys([*box.ranges, *(train_samples or ())]))
-        for name, column in columns.items():
-            if len(finite(name, column)) != len(observed):
+        for name, column in columns_of(inputs, inputs).items():
+            if len(column) != len(observed):
                 raise UsageError(f"the input {name} has {len(column)} rows, and observed has {len(observed)}")
-        share = float(np.mean(box.excess(columns) > 0))
-        action = _grade(share, limits.outside_review, limits.outside_retrain)
-        signals.append(Signal("outside", action, share, f"{share:.1%} of rows leave the training range"))
-        signals.extend(_shifts(columns, train_samples or {}, limits))
-    return Drift(max((each.action for each in signals), key=ACTIONS.index), {s.name: s for s in signals})
+        signals.extend(input_drift(inputs, train_samples, train_range, limits).signals.values())
+    return _concluded(signals)
+
+
+def input_drift(
+    inputs: Mapping[str, ArrayLike],
+    train_samples: Mapping[str, ArrayLike] | None = None,
+    train_range: Mapping[str, tuple[float, float]] | None = None,
+    thresholds: DriftThresholds | None = None,
+) -> Drift:
+    """The part of `assess_drift` that needs no measured output.
+
+    Guarantees: inputs drawn like `train_samples` ask for review in at most about 1 % of calls.
+    Assumes: rows in the order taken.
+    Cannot see: whether the model is any worse at the shifted inputs.
+    """
+    limits, samples = thresholds or DriftThresholds(), train_samples or {}
+    box = TrainingBox.around(samples) if train_range is None else TrainingBox(train_range)
+    columns = {name: finite(name, each) for name, each in columns_of(inputs, [*box.ranges, *samples]).items()}
+    share = float(np.mean(box.excess(columns) > 0))
+    action = _grade(share, limits.outside_review, limits.outside_retrain)
+    outside = Signal("outside", action, share, f"{share:.1%} of rows lie outside the training range")
+    return _concluded([outside, *_shifts(columns, samples, limits)])
+
+
+def _concluded(signals: list[Signal]) -> Drift:
+    gravest = max((signal.action for signal in signals), key=ACTIONS.index)
+    return Drift(gravest, {signal.name: signal for signal in signals})
 
 
 def _grade(value: float, review: float, retrain: float = math.inf) -> Action:

@@ -1,0 +1,175 @@
+"""PC706 and PC707: does the answer settle as the grid is refined, and as fast as it should?"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge, PinneappleError
+from pinneapple_check.records import Check, Curve, Figure, Mark, Status, judge, not_run, number, verdict
+from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.registry import rule
+
+if TYPE_CHECKING:
+    from pinneapple_check.targets.study import Series, StudyTarget
+    from pinneapple_check.verification.convergence import Convergence
+
+_NEGLIGIBLE = 1e-3
+"""Changes under this share of the tolerance are iteration error or rounding, whichever way they go."""
+_MOST_GRIDS_DRAWN = 50
+
+
+@rule("PC706", "not-grid-converged", on=["study"], tolerances=["gci"])
+def not_grid_converged(target: StudyTarget) -> Iterator[Check]:
+    """A quantity still depends on the grid.
+
+    Detects: A fine-grid convergence index (GCI) over the tolerance: 1.25 times the relative change between
+    the two finest grids, over r^p - 1, with the refinement ratio r and the order p that the three finest
+    show. Changes that do not shrink are an error. Oscillation is a warning.
+
+    Assumes: Similar grids, refined by 1.3 or more, and solutions iterated until their change is far below
+    that between grids.
+
+    Cannot see: Convergence to the wrong answer, an error from a time step or domain size that all runs
+    share, and any quantity that is not in the table.
+
+    Method: Richardson extrapolation with Roache's grid convergence index, by the procedure of Celik et al.
+    (2008), Journal of Fluids Engineering 130, 078001.
+
+    Fix: Add a finer grid. If the values diverge or oscillate, first check iteration errors and mesh
+    quality, and that the quantity has a limit: the stress at a sharp corner has none.
+    """
+    return _each_quantity(target, lambda name: _grid_convergence(target, target.series(name, least=3)))
+
+
+@rule("PC707", "order-lost", on=["study"], tolerances=["order"])
+def order_lost(target: StudyTarget) -> Iterator[Check]:
+    """The error falls more slowly than the scheme's formal order promises.
+
+    Detects: An observed order that falls short of `order` by more than the tolerance, as a share of
+    `order`. With an `exact` value it comes from the errors on the two finest grids, and otherwise from the
+    changes between the three finest. A shortfall that the stored digits may explain is not judged.
+
+    Assumes: A smooth solution, and grids fine enough for the leading error term to dominate.
+
+    Cannot see: A fault that keeps the order, and, without `exact`, convergence to the wrong answer.
+
+    Method: Order-of-accuracy verification, as in Roache's Verification and Validation in Computational
+    Science and Engineering (1998). `verification.manufacture` gives any equation an exact solution.
+
+    Fix: Look for a first-order boundary treatment, a limiter, a singularity, or a time step or solver
+    tolerance that was not refined with the grid.
+    """
+    if (formal := target.spec.order) is not None:
+        yield from _each_quantity(target, lambda name: _order(target, name, formal))
+
+
+def _each_quantity(target: StudyTarget, check: Callable[[str], Check]) -> Iterator[Check]:
+    for name in target.quantities():
+        try:
+            yield replace(check(name), subject=name, location=target.table.location(target.rows[0]))
+        except PinneappleError as error:
+            yield fault(target, error, subject=name)
+
+
+def _grid_convergence(target: StudyTarget, series: Series) -> Check:
+    from pinneapple_check.verification.convergence import richardson_extrapolate
+
+    found = richardson_extrapolate(series.values, series.h)
+    check = _judge_index(series, found, target.tolerance("gci"))
+    notes = [f"on the three finest grids: {', '.join(f'{value:.8g}' for value in series.values[:3])}"]
+    if found.behaviour == "monotonic":
+        notes.append(f"observed order {found.order:.2f}, extrapolated value {found.extrapolated:.6g}")
+        if found.order > 1.5 * (target.spec.order or 4):
+            notes.append("so high an order may be chance, which makes the GCI too small: add a fourth grid")
+    if (ratio := float(min(series.h[1:3] / series.h[:2]))) < 1.3:
+        notes.append(f"a refinement ratio of {ratio:.2f} is under 1.3, so other errors may blur the changes")
+    figure = _convergence_figure(series, found, target.h_label)
+    return replace(check, notes=notes, evidence=found._asdict(), figure=figure)
+
+
+def _judge_index(series: Series, found: Convergence, tolerance: float) -> Check:
+    name, finest = series.name, series.values[:3]
+    size = float(np.abs(finest).max())
+    change = float(np.ptp(finest)) / size if size else 0.0
+    if found.behaviour != "monotonic" and change <= _NEGLIGIBLE * tolerance:
+        moves = f"changes by only {number(change)} of its size" if change else "is identical"
+        message = f"{name} {moves} on the three finest grids, so no order can be observed"
+        return verdict(True, message, value=change, tolerance=tolerance)
+    if series.exact == 0 and (np.diff(np.abs(finest)) > 0).all():
+        return verdict(
+            True, f"{name} falls towards its exact value of 0, where a relative GCI has no meaning"
+        )
+    if found.behaviour == "divergent":
+        fine, coarse = (f"{step:+.3g}" for step in -np.diff(finest))
+        message = f"{name} diverges: refining changes it by {coarse} and then by {fine}, so it has no GCI"
+        return verdict(False, message, value=found.gci_fine, tolerance=tolerance)
+    if found.behaviour == "oscillatory":
+        message = (
+            f"{name} oscillates as the grid is refined, so its GCI of {number(found.gci_fine)} "
+            f"(limit {number(tolerance)}) is only a guide; add a finer grid"
+        )
+        return Check(Status.WARN, message, value=found.gci_fine, tolerance=tolerance)
+    if series.exact is None and abs(found.extrapolated) < 0.05 * abs(finest[0]):
+        return not_run(
+            f"{name} extrapolates to about 0, where a relative GCI has no meaning; "
+            "if 0 is right, declare it under `exact`"
+        )
+    detail = f"it extrapolates to {found.extrapolated:.6g} at order {found.order:.2f}, from {finest[0]:.6g}"
+    return judge(f"the fine-grid GCI of {name}", found.gci_fine, tolerance, detail=detail)
+
+
+def _order(target: StudyTarget, name: str, formal: float) -> Check:
+    from pinneapple_check.verification.convergence import observed_orders, order_of_changes
+
+    series = target.series(name, least=2 if name in target.exact else 3)
+    if series.exact is None:
+        h, errors, blur = series.h[:-1], np.abs(np.diff(series.values)), 2 * series.rounding
+    else:
+        h, errors, blur = series.h, np.abs(series.values - series.exact), series.rounding
+    first = int(np.argmax(errors > blur))  # finer grids have reached the last stored digit
+    if len(clear := errors[first : first + 2]) < 2 or clear.min() <= blur:
+        raise CannotJudge(
+            f"{name} differs between grids too little to show an order; store more digits, or use coarser grids"
+        )
+    best = clear + np.array([-blur, blur])
+    if series.exact is None:
+        r21, r32 = series.h[first + 1 : first + 3] / series.h[first : first + 2]
+        if np.prod(np.sign(np.diff(series.values[first : first + 3]))) < 0:
+            raise CannotJudge(
+                f"{name} oscillates, so it shows no order; add a finer grid, or declare `exact`"
+            )
+        observed, at_best = (order_of_changes(fine, coarse, r21, r32) for fine, coarse in (clear, best))
+    else:
+        observed, at_best = (float(observed_orders(pair, h[first : first + 2])[0]) for pair in (clear, best))
+    h, errors = h[errors > 0][:_MOST_GRIDS_DRAWN], errors[errors > 0][:_MOST_GRIDS_DRAWN]
+    measure = "change to the next grid" if series.exact is None else "error"
+    curves = [
+        Curve(measure, h.tolist(), errors.tolist(), "dots"),
+        Curve(f"order {formal:g}", h.tolist(), (errors[-1] * (h / h[-1]) ** formal).tolist(), "dashed"),
+    ]
+    return judge(
+        f"{name} converges at order {observed:.2f} against a formal {formal:g}: the relative shortfall",
+        max(formal - observed, 0) / formal,
+        target.tolerance("order"),
+        noise=(at_best - observed) / formal,
+        remedy="store the values with more digits",
+        evidence={"observed_order": observed, "formal_order": formal},
+        figure=Figure(f"Order of {name}", target.h_label, measure, curves, log_x=True, log_y=True),
+    )
+
+
+def _convergence_figure(series: Series, found: Convergence, h_label: str) -> Figure:
+    h, values = series.h[:_MOST_GRIDS_DRAWN], series.values[:_MOST_GRIDS_DRAWN]
+    curves, marks = [Curve("computed", h.tolist(), values.tolist(), "dots")], []
+    if found.behaviour == "monotonic":
+        line = np.linspace(0, h[2], 41)
+        fit = found.extrapolated + (values[2] - found.extrapolated) * (line / h[2]) ** found.order
+        curves.append(Curve(f"order {found.order:.2f}", line.tolist(), fit.tolist()))
+        marks.append(Mark("extrapolated", 0.0, found.extrapolated))
+    if series.exact is not None:
+        curves.append(Curve("exact", [0.0, float(h[-1])], [series.exact] * 2, "dashed"))
+    return Figure(f"Grid convergence of {series.name}", h_label, series.name, curves, marks=marks)

@@ -1,0 +1,155 @@
+"""PC601 and PC602: is the model asked where it was trained?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pinneapple_check.records import Check, Curve, Figure, Mark, number, verdict
+from pinneapple_check.rules.registry import rule
+
+if TYPE_CHECKING:
+    from pinneapple_check.arrays import Floats
+    from pinneapple_check.readers.tables import Table
+    from pinneapple_check.targets import Target
+    from pinneapple_check.targets.training import Training
+    from pinneapple_check.uncertainty.training_box import TrainingBox
+    from pinneapple_check.uncertainty.training_gaps import Gaps, TrainingSamples
+
+_FURTHER_ROWS = 10
+_SAMPLES_DRAWN = 1500
+
+
+@rule("PC601", "outside-training-range", on=["model", "result"])
+def outside_training_range(target: Target[Any]) -> Iterator[Check]:
+    """A query lies outside the box that the model was trained on.
+
+    Detects: A row of `queries` with an input outside `train-range`, or one that is not a number. The
+    measure is the distance outside over the width of the range, on a log scale where the domain says so.
+    Without `train-range`, the box is the range of `train-samples` with a margin for their thinning tails,
+    or else the `domain`.
+
+    Assumes: Queries use the model's units, unless their header and `units` both name one.
+
+    Cannot see: Holes and empty corners inside the box, which PC602 finds, or how wrong the answer is.
+
+    Method: Each input is compared with its range, allowing for rounding to single precision.
+
+    Fix: Check the query's units. Otherwise run the real solver for it, or train on a wider range.
+    """
+    if target.spec.queries is not None:
+        training, table = _queries(target)
+        yield box_check(training.box, training.columns(table, training.box.ranges, "queries"), table)
+
+
+@rule("PC602", "gap-in-training-data", on=["model"], severity="warning", tolerances=["gap"])
+def gap_in_training_data(target: Target[Any]) -> Iterator[Check]:
+    """A query lies far from every training sample.
+
+    Detects: A row of `queries` whose distance to the nearest of `train-samples` is over the tolerance, in
+    median spacings between neighbouring samples. Inputs are standardised, on a log scale where the domain
+    says so. Correlated inputs are also whitened, so that a query off their common line counts as far.
+    Where the samples themselves lie farther apart than the tolerance, their own spacing is the limit.
+
+    Assumes: All inputs matter alike, and there are ten distinct samples or more.
+
+    Cannot see: A hole no wider than the spacing, which in many inputs is most holes, or how wrong the
+    answer is.
+
+    Method: Nearest neighbours in a k-d tree. Each sample's distance to its own neighbour shows how far a
+    query that is drawn like the samples may lie.
+
+    Fix: Add training samples near the query, or run the real solver for it.
+    """
+    if target.spec.queries is not None and target.spec.train_samples is not None:
+        training, table = _queries(target)
+        queries = training.columns(table, training.sample_columns, "queries")
+        gap = target.tolerance("gap")
+        yield gap_check(training.samples, queries, training.samples.gaps(queries, gap), gap, table)
+
+
+def _queries(target: Target[Any]) -> tuple[Training, Table]:
+    from pinneapple_check.targets.training import Training
+
+    training = Training(target)
+    return training, training.table("queries")
+
+
+def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | None = None) -> Check:
+    by_input = box.excess_by_input(queries)
+    excess = np.max(list(by_input.values()), axis=0)
+    row = int(np.argmax(excess))
+    details: dict[str, Any] = {"subject": "queries", "value": float(excess[row]), "tolerance": 0.0}
+    if not excess[row]:
+        return verdict(True, f"no query of {len(excess):,} is outside the training range", **details)
+    name = max(by_input, key=lambda name: by_input[name][row])
+    (low, high), entries = box.ranges[name], np.ravel(queries[name][row])
+    value = float(entries[np.argmax(np.abs(entries - (low + high) / 2))])
+    distance = f" by {number(excess[row])} of its width" if np.isfinite(excess[row]) else ""
+    distance += " (log scale)" * (bool(distance) and name in box.log)
+    message = f"query {row + 1} has {name} = {value:.7g}, outside the training range [{low:.6g}, {high:.6g}]{distance}"
+    return _finding(message, excess > 0, row, name, queries, table, details)
+
+
+def gap_check(
+    samples: TrainingSamples,
+    queries: Mapping[str, Floats],
+    gaps: Gaps,
+    gap: float,
+    table: Table | None = None,
+) -> Check:
+    row = gaps.worst
+    distance, limit, nearest = float(gaps.distance[row]), float(gaps.limit[row]), int(gaps.nearest[row])
+    details: dict[str, Any] = {"subject": "queries", "value": distance, "tolerance": limit}
+    allowed = f"the limit of {number(limit)}" + " that the samples' own scatter sets" * (limit > gap)
+    if not gaps.in_gap[row]:
+        message = (
+            f"the farthest query is {number(distance)} spacings from a training sample, within {allowed}"
+        )
+        return verdict(True, message, **details)
+    query = {name: np.asarray(queries[name])[[row]] for name in samples.columns}
+    name = samples.farthest_input(query, nearest)
+    message = (
+        f"query {row + 1} is {number(distance)} median spacings from every training sample, over {allowed}"
+    )
+    if samples.columns[name].ndim == 1:
+        here, there = query[name][0], samples.columns[name][nearest]
+        message += f"; it has {name} = {here:.6g}, and the nearest (sample {nearest + 1}) has {there:.6g}"
+    details["figure"] = _gap_figure(samples, query, name) if table else None
+    return _finding(message, gaps.in_gap, row, name, queries, table, details)
+
+
+def _finding(
+    message: str,
+    flagged: Any,
+    row: int,
+    name: str,
+    queries: Mapping[str, Floats],
+    table: Table | None,
+    details: Mapping[str, Any],
+) -> Check:
+    """Rows count from 1."""
+    rows = np.flatnonzero(flagged) + 1
+    listed = ", ".join(map(str, rows[:_FURTHER_ROWS])) + ", ..." * (len(rows) > _FURTHER_ROWS)
+    return verdict(
+        False,
+        message,
+        location=table and table.location(row),
+        notes=[f"{len(rows):,} of {len(flagged):,} queries in all: {listed}"] if len(rows) > 1 else (),
+        counterexample={"input": {each: column[row] for each, column in queries.items()}},
+        evidence={"row": row + 1, "input": name, "count": len(rows), "share": len(rows) / len(flagged)},
+        **details,
+    )
+
+
+def _gap_figure(samples: TrainingSamples, query: Mapping[str, Floats], name: str) -> Figure | None:
+    """Only for two inputs: a projection of more would fill the hole."""
+    if len(samples.columns) != 2 or any(column.ndim > 1 for column in samples.columns.values()):
+        return None
+    x, y = samples.columns
+    step = len(samples.columns[name]) // _SAMPLES_DRAWN + 1
+    across, up = ([float(f"{value:.5g}") for value in samples.columns[each][::step]] for each in (x, y))
+    curves, marks = [Curve("training samples", across, up, "dots")], [Mark("query", query[x][0], query[y][0])]
+    return Figure("Gap in the training data", x, y, curves, None, marks, x in samples.log, y in samples.log)

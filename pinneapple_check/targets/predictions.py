@@ -1,0 +1,113 @@
+"""A model's answers beside those of its ensemble, and beside what was observed."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pinneapple_check.arrays import Floats
+from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, nearest
+from pinneapple_check.targets.training import Training
+from pinneapple_check.uncertainty.drift import LEAST_OBSERVATIONS
+
+if TYPE_CHECKING:
+    from pinneapple_check.targets.model import ModelTarget
+
+
+class Ensemble:
+    """The target's model is the first member."""
+
+    def __init__(self, target: ModelTarget) -> None:
+        self.target = target
+        self.others = [
+            target.load_model(path, ("ensemble", i)) for i, path in enumerate(target.spec.ensemble)
+        ]
+
+    def usual_points(self) -> dict[str, Floats]:
+        """Samples of the domain; without one, the training samples."""
+        target, training = self.target, Training(self.target)
+        if target.spec.domain or not training.has_samples:
+            domain = target.domain
+            return domain.sample(min(target.spec.n_points, domain.batch), target.seed, "ensemble")
+        step = training.sample_table.rows // target.spec.n_points + 1
+        return {name: column[::step] for name, column in training.sample_columns.items()}
+
+    def answers(
+        self, points: Mapping[str, Floats], own: Mapping[str, Floats] | None = None
+    ) -> dict[str, Floats]:
+        """For each output, all members' answers along a new first axis. `own` spares the first its call."""
+        own = self.target.model(points) if own is None else own
+        found = {name: [values] for name, values in own.items() if name not in self.target.spec.std.values()}
+        for index, member in enumerate(self.others):
+            try:
+                answer = member(points)
+            except ModelFailure as failure:
+                failure.key = ("ensemble", index)
+                raise
+            for name, members in found.items():
+                if name not in answer or answer[name].shape != members[0].shape:
+                    raise DeclarationError(
+                        f"member {index + 2} gives no '{name}' shaped like the model's: "
+                        "give all members the same outputs",
+                        ("ensemble", index),
+                    )
+                members.append(answer[name])
+        return {name: np.stack(members) for name, members in found.items()}
+
+
+class Observations:
+    """The table of `observations`, with the model's answers to its inputs. Rows that lack one are left out."""
+
+    def __init__(self, target: ModelTarget) -> None:
+        self.target, self.training = target, Training(target)
+        self.table = self.training.table("observations")
+        if not target.inputs:
+            raise DeclarationError("say which columns are inputs: add inputs or a domain", ("observations",))
+        inputs = self.training.columns(self.table, target.inputs, "observations")
+        self._complete = np.all([_finite_rows(column) for column in inputs.values()], axis=0)
+        if not self._complete.any():
+            raise DeclarationError("no observation has all of its inputs: fill them in", ("observations",))
+        self.inputs = {name: column[self._complete] for name, column in inputs.items()}
+        self.predicted = target.model(self.inputs)
+
+    def outputs(self) -> list[str]:
+        """Those that were measured."""
+        names = [name for name in self.predicted if name not in self.target.spec.std.values()]
+        if not (measured := [name for name in names if self.table.find(name)]):
+            raise DeclarationError(
+                f"the observations have no column for an output: add one named {' or '.join(names[:5])}",
+                ("observations",),
+            )
+        return measured
+
+    def compared(self, name: str) -> tuple[Floats, Floats, Floats | None]:
+        """Observed value, predicted value and predicted standard deviation, in the rows that measured it."""
+        observed = self.training.columns(self.table, [name], "observations")[name][self._complete]
+        if observed.ndim > 1 or self.predicted[name].ndim > 1:
+            raise CannotJudge(
+                f"{name} is a field, and only numbers are compared: return its mean or peak too"
+            )
+        measured = np.isfinite(observed)
+        if measured.sum() < LEAST_OBSERVATIONS:
+            raise CannotJudge(f"{name} has under {LEAST_OBSERVATIONS} observations: add some")
+        predicted = self.predicted[name]
+        self._require(name, "a number", np.isfinite(predicted) | ~measured)
+        if (deviation := self.target.spec.std.get(name)) is None:
+            return observed[measured], predicted[measured], None
+        if deviation not in self.predicted or self.predicted[deviation].ndim > 1:
+            hint = nearest(deviation, self.predicted)
+            raise DeclarationError(f"'{deviation}' is no output with one number a row; {hint}", ("std", name))
+        std = self.predicted[deviation]
+        self._require(deviation, "above 0", (np.isfinite(std) & (std > 0)) | ~measured)
+        return observed[measured], predicted[measured], std[measured]
+
+    def _require(self, name: str, wanted: str, good: np.ndarray) -> None:
+        for row in np.flatnonzero(~good)[:1]:
+            message = f"the model gives {name} = {self.predicted[name][row]:g} for an observation; it must be {wanted}"
+            raise ModelFailure(message, {each: column[row] for each, column in self.inputs.items()})
+
+
+def _finite_rows(column: Floats) -> np.ndarray:
+    return np.asarray(np.isfinite(column).reshape(len(column), -1).all(axis=1))

@@ -1,0 +1,103 @@
+"""A `[[study]]`: the quantities of one problem, on several grids."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.arrays import Floats
+from pinneapple_check.config.study import StudySpec
+from pinneapple_check.errors import CannotJudge, DeclarationError, Unreadable
+from pinneapple_check.readers.tables import read_table
+from pinneapple_check.targets.base import Target
+
+_DESCRIBES_THE_RUN = re.compile(
+    r"h|cells|n[xyz]|d[xyzt]|(grid|mesh|level|run|case)([ _-]?(id|no|number))?|id|index|nodes|elements|dofs?"
+    r"|iterations|(cpu|wall|run)[ _-]?time",
+    re.IGNORECASE,
+)
+_LEAST_DIGITS = 4
+"""1.5 and 1.25 are more likely exact than rounded."""
+
+
+class Series(NamedTuple):
+    """One quantity on the grids that have it, finest first."""
+
+    name: str
+    h: Floats
+    values: Floats
+    rounding: float
+    """How far a stored value may be from the solver's."""
+    exact: float | None
+
+
+class StudyTarget(Target[StudySpec]):
+    def load(self) -> None:
+        self.table = table = read_table(self.path(self.spec.path))
+        size = table.find("h") or table.find("cells")
+        if size is None:
+            found = ", ".join(table.columns) or "none"
+            raise Unreadable(
+                f"a study needs a column of numbers named h or cells, and these are its columns of numbers: "
+                f"{found[:200]}. Rename the one that gives each grid's size",
+                table.path,
+            )
+        sizes, counted = table.column(size), not table.find("h")
+        if counted and self.spec.dimensions is None:
+            raise DeclarationError(
+                "a number of cells gives no grid size by itself: add dimensions = 1, 2 or 3"
+            )
+        for row in np.flatnonzero(~np.isfinite(sizes) | (sizes <= 0)):
+            raise self._at(row, f"{size} is {sizes[row]:g}: give every grid a size above 0")
+        if counted and (broken := np.flatnonzero(sizes % 1)).size:
+            raise self._at(
+                broken[0], f"{sizes[broken[0]]:g} is no number of cells: leave out digit separators"
+            )
+        self.h = sizes ** (-1 / (self.spec.dimensions or 1)) if counted else sizes
+        self.rows = np.argsort(self.h, kind="stable")
+        for row in self.rows[1:][np.diff(np.log(self.h[self.rows])) < 1e-6]:
+            raise self._at(row, f"two rows have {size} = {sizes[row]:g}: keep one row for each grid")
+        self.h_label = f"cells^(-1/{self.spec.dimensions})" if counted else "h"
+        self.exact = {self._stored(name, "exact", name): value for name, value in self.spec.exact.items()}
+
+    def quantities(self) -> Iterator[str]:
+        """Those that are declared, or else every column of numbers that is a result."""
+        if self.spec.quantities:
+            return (self._stored(name, "quantities") for name in self.spec.quantities)
+        names = [
+            name
+            for name in self.table.columns
+            if name in self.exact or not _DESCRIBES_THE_RUN.fullmatch(name)
+        ]
+        if not names:
+            raise Unreadable("the study has no quantity: add a column of numbers for each", self.table.path)
+        return iter(names)
+
+    def series(self, name: str, least: int) -> Series:
+        """An empty cell leaves its grid out, except the finest: that is the run which matters."""
+        column = self.table.column(name)[self.rows]
+        if column.ndim > 1:
+            raise CannotJudge(f"{name} holds a field for each grid: reduce it to one number")
+        if not np.isfinite(column[0]):
+            raise self._at(self.rows[0], f"{name} is {column[0]:g} on the finest grid: give its value")
+        known = np.isfinite(column)
+        if (found := int(known.sum())) < least:
+            raise CannotJudge(
+                f"{name} is known on {found} of the {least} grids that this needs: add a finer one"
+            )
+        values = column[known]
+        digits = next(
+            (d for d in range(_LEAST_DIGITS, 15) if all(float(f"{v:.{d}g}") == v for v in values[:10])), 15
+        )
+        rounding = 0.5 * 10 ** (np.floor(np.log10(abs(values[0]) or 1e-300)) + 1 - digits)
+        return Series(name, self.h[self.rows][known], values, rounding, self.exact.get(name))
+
+    def _stored(self, name: str, *key: str) -> str:
+        self.table.column(name, key)
+        return self.table.find(name) or name
+
+    def _at(self, row: int, message: str) -> Unreadable:
+        return Unreadable(message, *(self.table.location(row) or ()))

@@ -1,0 +1,113 @@
+"""What a target declares about its training data, and its tables of inputs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pinneapple_check.arrays import Floats
+from pinneapple_check.errors import CannotJudge, DeclarationError, Unreadable, UsageError, nearest
+from pinneapple_check.readers.tables import Table, read_table
+from pinneapple_check.schema import kebab
+from pinneapple_check.targets.base import Target
+from pinneapple_check.uncertainty.training_box import TrainingBox
+from pinneapple_check.units import UnitError, unit
+
+if TYPE_CHECKING:
+    from pinneapple_check.uncertainty.training_gaps import TrainingSamples
+
+
+class Training:
+    """Of a model, or of a result that a model predicted, which has only `train-range` and `queries`."""
+
+    def __init__(self, target: Target[Any]) -> None:
+        self.target, self.spec = target, target.spec
+        self.domain = target.spec.domain if target.spec.kind == "model" else {}
+        self.inputs: tuple[str, ...] = getattr(target, "inputs", ())
+        self.log = {name for name, each in self.domain.items() if each.log}
+        self.has_samples = getattr(self.spec, "train_samples", None) is not None
+        self.is_declared = self.has_samples or bool(self.spec.train_range)
+
+    def table(self, key: str) -> Table:
+        declared = getattr(self.spec, key)
+        table = read_table(self.target.path(declared) if isinstance(declared, str) else declared)
+        if not table.rows:
+            raise Unreadable(f"the table of {kebab(key)} has no rows of numbers: add some", table.path)
+        return table
+
+    def columns(self, table: Table, names: Iterable[str], key: str) -> dict[str, Floats]:
+        """In the target's units. An input that the domain fixes needs no column."""
+        return {name: self._column(table, name, key) for name in names}
+
+    def _column(self, table: Table, name: str, key: str) -> Floats:
+        if not (stored := table.find(name)) and (fixed := self._fixed(name)) is not None:
+            return np.full(table.rows, fixed)
+        values = table.column(name, (kebab(key),))
+        if stored not in table.units or name not in self.spec.units:
+            return values
+        try:
+            found, wanted = unit(table.units[stored]), unit(self.spec.units[name])
+        except UnitError:  # a remark in brackets
+            return values
+        if found.powers != wanted.powers:
+            raise DeclarationError(
+                f"the column {stored} is in {table.units[stored]}, which is no unit like "
+                f"{self.spec.units[name]}: correct one of them",
+                (kebab(key),),
+            )
+        return values if found == wanted else np.asarray(wanted.from_si(found.to_si(values)))
+
+    def _fixed(self, name: str) -> float | None:
+        ends = self._declared_ends(name)
+        return ends[0] if ends and ends[0] == ends[1] and not self.domain[name].shape else None
+
+    def _declared_ends(self, name: str) -> tuple[float, float] | None:
+        values = name in self.domain and (self.domain[name].range or self.domain[name].choices)
+        return (min(values), max(values)) if values else None
+
+    @cached_property
+    def sample_table(self) -> Table:
+        return self.table("train_samples")
+
+    @cached_property
+    def sample_columns(self) -> dict[str, Floats]:
+        """The inputs of `train-samples`, whose table may hold outputs too."""
+        table = self.sample_table
+        names = (
+            self.inputs or self.spec.train_range or [n for n in table.columns if n not in self.spec.outputs]
+        )
+        columns = self.columns(table, names, "train_samples")
+        for name, column in columns.items():
+            wrong = ~np.isfinite(column) | ((column <= 0) & (name in self.log))
+            for row, *_ in np.argwhere(wrong)[:1]:
+                needed = "a positive number, as its scale is logarithmic" if name in self.log else "a number"
+                message = f"in training sample {row + 1}, {name} is not {needed}: correct or remove the row"
+                raise Unreadable(message, *(table.location(row) or ()))
+        return columns
+
+    @cached_property
+    def samples(self) -> TrainingSamples:
+        from pinneapple_check.uncertainty.training_gaps import TrainingSamples
+
+        try:
+            return TrainingSamples(self.sample_columns, self.log)
+        except UsageError as error:
+            raise CannotJudge(f"train-samples cannot show a gap: {error}") from None
+
+    @cached_property
+    def box(self) -> TrainingBox:
+        """`train-range`, else the range of `train-samples`, else the domain."""
+        for name in (name for name in self.spec.train_range if self.inputs and name not in self.inputs):
+            raise DeclarationError(
+                f"'{name}' is no input; {nearest(name, self.inputs)}", ("train-range", name)
+            )
+        if self.spec.train_range:
+            return TrainingBox(self.spec.train_range, self.log)
+        if self.has_samples:
+            return TrainingBox.around(self.sample_columns, self.log)
+        if ranges := {name: ends for name in self.domain if (ends := self._declared_ends(name))}:
+            return TrainingBox(ranges, self.log)
+        raise DeclarationError("there is nothing to compare queries with: add train-range", ("queries",))
