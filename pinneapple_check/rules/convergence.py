@@ -133,7 +133,7 @@ def _order(target: StudyTarget, name: str, formal: float) -> Check:
     first = int(np.argmax(errors > blur))  # finer grids have reached the last stored digit
     if len(clear := errors[first : first + 2]) < 2 or clear.min() <= blur:
         raise CannotJudge(
-            f"{name} differs between grids too little to show an order; store more digits, or use coarser grids"
+            f"{name} changes too little to show an order; store more digits, or use coarser grids"
         )
     best = clear + np.array([-blur, blur])
     if series.exact is None:

@@ -87,9 +87,10 @@ def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | No
     name = max(by_input, key=lambda name: by_input[name][row])
     (low, high), entries = box.ranges[name], np.ravel(queries[name][row])
     value = float(entries[np.argmax(np.abs(entries - (low + high) / 2))])
+    ends = f"[{low:.6g}, {high:.6g}]"
     distance = f" by {number(excess[row])} of its width" if np.isfinite(excess[row]) else ""
     distance += " (log scale)" * (bool(distance) and name in box.log)
-    message = f"query {row + 1} has {name} = {value:.7g}, outside the training range [{low:.6g}, {high:.6g}]{distance}"
+    message = f"query {row + 1} has {name} = {value:.7g}, outside the training range {ends}{distance}"
     return _finding(message, excess > 0, row, name, queries, table, details)
 
 

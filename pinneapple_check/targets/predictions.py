@@ -58,7 +58,7 @@ class Ensemble:
 
 
 class Observations:
-    """The table of `observations`, with the model's answers to its inputs. Rows that lack one are left out."""
+    """The table of `observations`, with the model's answers. A row that lacks an input is left out."""
 
     def __init__(self, target: ModelTarget) -> None:
         self.target, self.training = target, Training(target)
@@ -105,7 +105,7 @@ class Observations:
 
     def _require(self, name: str, wanted: str, good: np.ndarray) -> None:
         for row in np.flatnonzero(~good)[:1]:
-            message = f"the model gives {name} = {self.predicted[name][row]:g} for an observation; it must be {wanted}"
+            message = f"{name} must be {wanted}, and is {self.predicted[name][row]:g} at an observed input"
             raise ModelFailure(message, {each: column[row] for each, column in self.inputs.items()})
 
 
