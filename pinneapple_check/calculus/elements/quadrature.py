@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.calculus.elements.shapes import Array, Rule
-from pinneapple_check.calculus.elements.topology import CHUNK, Cells, Topology
+from pinneapple_check.calculus.elements.topology import CHUNK, Cells, Sides, Topology
 
 
 class Chunk:
@@ -20,16 +20,35 @@ class Chunk:
         self.topology, self.cells, self.rows, self.rule = topology, cells, rows, rule
         self.nodes = np.ascontiguousarray(cells.nodes[rows].T, dtype=np.intp)
 
-    def value(self, nodal: Array) -> Array:
-        return self.rule.values @ nodal[self.nodes]
+    def value(self, nodal: Array, slopes: Array | None = None) -> Array:
+        """With `slopes`, the gradient at each node, Taylor's formula adds the polynomial's next degree."""
+        found: Array = self.rule.values @ nodal[self.nodes]
+        if slopes is not None:
+            parts, moment = self._next_degree(slopes)
+            found += self._rise(self.rule.values, parts, moment)
+        return found
+
+    def gradient(self, nodal: Array, slopes: Array | None = None) -> list[Array]:
+        along = self.rule.slopes @ nodal[self.nodes]
+        if slopes is None:
+            return [_dot(row, along) * self._reciprocal for row in self._cofactors]
+        parts, moment = self._next_degree(slopes)
+        along = along + self._rise(self.rule.slopes, parts, moment)
+        pairs = zip(self._cofactors, parts, strict=True)
+        return [_dot(row, along) * self._reciprocal + self.rule.values @ part for row, part in pairs]
+
+    def _next_degree(self, slopes: Array) -> tuple[list[Array], Array]:
+        parts = [axis[self.nodes] / (self.cells.shape.degree + 1) for axis in slopes]
+        return parts, _dot(parts, [axis - axis[0] for axis in self._corners])
+
+    def _rise(self, basis: Array, parts: list[Array], moment: Array) -> Array:
+        """The sum over nodes of `basis` times the slope there times the way from there."""
+        offsets = [self.rule.values @ (axis - axis[0]) for axis in self._corners]
+        return np.asarray(_dot(offsets, [basis @ part for part in parts]) - basis @ moment)
 
     def cell_value(self, per_cell: Array) -> Array:
         first = self.cells.first
-        return per_cell[first : first + len(self.cells.nodes)][self.rows][None].astype(float)
-
-    def gradient(self, nodal: Array) -> list[Array]:
-        slopes = self.rule.slopes @ nodal[self.nodes]
-        return [_dot(row, slopes) * self._reciprocal for row in self._cofactors]
+        return per_cell[first : first + len(self.cells.nodes)][self.rows][None]
 
     def coordinate(self, axis: int) -> Array:
         return self.rule.values @ self._corners[axis]
@@ -47,13 +66,13 @@ class Chunk:
         """The outward area of each point on a side whose normal in the reference cell is `normal`."""
         return [self._signed_weights * _dot(row, normal) for row in self._cofactors]
 
-    def against_values(self, integrand: Any, tests: Rule | None = None) -> Array:
+    def against_values(self, integrand: Any) -> Array:
         """The integral of `integrand` times each shape function: `(nodes of a cell, cells)`."""
-        return (tests or self.rule).values.T @ (integrand * self.volume)
+        return self.rule.values.T @ (integrand * self.volume)
 
-    def against_slopes(self, integrand: Any, axis: int, tests: Rule | None = None) -> Array:
+    def against_slopes(self, integrand: Any, axis: int) -> Array:
         """The integral of `integrand` times the derivative of each shape function along `axis`."""
-        slopes = (tests or self.rule).slopes
+        slopes = self.rule.slopes
         weighted = integrand * self._signed_weights
         if slopes.shape[1] == 1 and len(self._cofactors[axis][0]) == 1:
             weighted = weighted.sum(axis=0, keepdims=True)
@@ -63,11 +82,11 @@ class Chunk:
 
     def add(self, total: Array, local: Array) -> None:
         """Assemble. Points at one place share one test function, whose sum the first of them gets."""
-        np.add.at(total, self._owners[: len(local)].ravel(), local.ravel())
+        np.add.at(total, self._owners.ravel(), local.ravel())
 
     @cached_property
     def _owners(self) -> Array:
-        return self.nodes if self.topology.twin is None else self.topology.twin[self.nodes]
+        return self.topology.owner(self.nodes)
 
     @cached_property
     def _corners(self) -> list[Array]:
@@ -106,16 +125,16 @@ class Chunk:
         return np.asarray(self.rule.weights * np.sign(self._determinant))
 
 
-def chunks(topology: Topology, reduced: bool = False) -> Iterator[Chunk]:
+def chunks(topology: Topology, surplus: int = 0) -> Iterator[Chunk]:
     for cells in topology.blocks:
-        rule = cells.shape.gauss(reduced)
+        rule = cells.shape.gauss(surplus)
         for span in cells.spans(len(rule.places)):
             yield Chunk(topology, cells, span, rule)
 
 
-def boundary_chunks(topology: Topology) -> Iterator[tuple[Chunk, list[int], list[Array]]]:
+def boundary_chunks(topology: Topology, sides: list[Sides]) -> Iterator[tuple[Chunk, list[int], list[Array]]]:
     """Chunks of boundary sides, each with the side's nodes within a cell and its points' outward areas."""
-    for cells, side, rows in topology.boundary:
+    for cells, side, rows in sides:
         rule, normal = cells.shape.side_gauss(side)
         step = CHUNK // len(rule.places)
         for start in range(0, len(rows), step):

@@ -68,17 +68,12 @@ class Shape:
         self.corners = np.array(_digits(FAMILIES[family].corners), dtype=float)
         self.degree = 1 if size == len(self.corners) else 2
         self.sides = _digits(FAMILIES[family].sides)
-        self._between = [[vertex] for vertex in range(len(self.corners))]
-        self._between = (self._between + _digits(FAMILIES[family].middles))[:size]
-        self.nodes = np.array([self.corners[among].mean(axis=0) for among in self._between])
-
-    @property
-    def linear(self) -> Shape:
-        """The element on the vertices alone."""
-        return shape_of(self.family, len(self.corners))
+        self.between = [[vertex] for vertex in range(len(self.corners))]
+        self.between = (self.between + _digits(FAMILIES[family].middles))[:size]
+        self.nodes = np.array([self.corners[among].mean(axis=0) for among in self.between])
 
     def side_nodes(self, side: int) -> list[int]:
-        return [node for node, among in enumerate(self._between) if set(among) <= set(self.sides[side])]
+        return [node for node, among in enumerate(self.between) if set(among) <= set(self.sides[side])]
 
     def at(self, places: Array, weights: Array | None = None) -> Rule:
         """The shape functions at `(points, reference axes)`."""
@@ -90,12 +85,12 @@ class Shape:
         weights = np.ones(len(places)) if weights is None else weights
         return Rule(places, weights[:, None], np.stack(values, axis=-1), derivatives)
 
-    def gauss(self, reduced: bool = False) -> Rule:
+    def gauss(self, surplus: int = 0) -> Rule:
         """A rule that integrates the product of two shape functions exactly.
 
-        `reduced` takes one point fewer along each axis, as structural codes do against locking.
+        It has `surplus` more points along each axis: structural codes take one fewer, against locking.
         """
-        return self.at(*_product_rule(self.simplices, max(2 * (self.degree - reduced), 1)))
+        return self.at(*_product_rule(self.simplices, max(2 * (self.degree + surplus), 1)))
 
     def side_gauss(self, side: int) -> tuple[Rule, Array]:
         """A rule on one side, and the side's outward normal, scaled so that the weights give its area."""

@@ -95,7 +95,19 @@ class Topology:
 
     @cached_property
     def on_boundary(self) -> Array:
-        return self.spread(_nodes_of(self.boundary, len(self.points)))
+        return self.spread(self.nodes_of(self.boundary))
+
+    @cached_property
+    def inner(self) -> Array:
+        """The nodes that own a test function off the boundary."""
+        every = np.arange(len(self.points))
+        return np.asarray(self.used & ~self.on_boundary & (self.owner(every) == every))
+
+    def nodes_of(self, boundary: list[Sides]) -> Array:
+        marked = np.zeros(len(self.points), dtype=bool)
+        for sides in boundary:
+            marked[sides.nodes] = True
+        return marked
 
     def spread(self, marked: Array) -> Array:
         """`marked`, and every point at the same place as a marked one."""
@@ -115,10 +127,56 @@ class Topology:
         return self.spread(grown)
 
     @cached_property
+    def is_vertex(self) -> Array:
+        """Which points own a linear test function."""
+        marked = np.zeros(len(self.points), dtype=bool)
+        for cells in self.blocks:
+            marked[self.owner(cells.nodes[:, : len(cells.shape.corners)])] = True
+        return marked
+
+    def owner(self, nodes: Array) -> Array:
+        return nodes if self.twin is None else self.twin[nodes]
+
+    def to_vertices(self, nodal: Array) -> Array:
+        """From integrals against each shape function to those against the linear ones, row by row."""
+        if self.degree == 1:
+            return nodal
+        gathered = nodal * self.is_vertex
+        for middles, ends in self._middles:
+            for total, row in zip(gathered, nodal, strict=True):
+                np.add.at(total, ends.ravel(), np.repeat(row[middles] / ends.shape[1], ends.shape[1]))
+        return gathered
+
+    @cached_property
+    def _middles(self) -> list[tuple[Array, Array]]:
+        """Each node that is no vertex, once, with the vertices between which it lies."""
+        seen, found = self.is_vertex.copy(), []
+        for shape, nodes, _ in self.blocks:
+            for node in range(len(shape.corners), shape.size):
+                middles, rows = np.unique(self.owner(nodes[:, node]), return_index=True)
+                middles, rows = middles[~seen[middles]], rows[~seen[middles]]
+                seen[middles] = True
+                found.append((middles, self.owner(nodes[rows[:, None], shape.between[node]])))
+        return found
+
+    @cached_property
+    def spacing(self) -> Array:
+        """The extent of a cell along each axis, where most of the volume is."""
+        sampled = (cells.nodes[:: max(len(cells.nodes) // 4096, 1)] for cells in self.blocks)
+        extents = np.vstack([np.ptp(self.points[nodes], axis=1) for nodes in sampled]).astype(float)
+        return np.asarray(np.average(extents, axis=0, weights=extents.prod(axis=1) + np.finfo(float).tiny))
+
+    @cached_property
+    def taper(self) -> Array:
+        """Zero on the boundary, rising smoothly to one over three cells."""
+        second = self.grown(first := self.grown(self.on_boundary))
+        return np.select([self.on_boundary, first, second], [0.0, 0.25, 0.75], 1.0)
+
+    @cached_property
     def _joined(self) -> tuple[Array | None, list[Sides]]:
         labels = np.random.default_rng(0).integers(0, 1 << 63, len(self.points), dtype=np.uint64)
         sides = _unshared_sides(self.blocks, labels)
-        twin = _coincident(self.points, np.flatnonzero(_nodes_of(sides, len(self.points))))
+        twin = _coincident(self.points, np.flatnonzero(self.nodes_of(sides)))
         return twin, sides if twin is None else _unshared_sides(self.blocks, labels[twin])
 
 
@@ -148,13 +206,6 @@ def _as_elements(block: CellBlock, first: int) -> Iterator[Cells]:
     elif name in FAMILIES:
         size = size if size in FAMILIES[name].elements else min(FAMILIES[name].elements)
         yield Cells(shape_of(name, size), nodes[:, :size], first)
-
-
-def _nodes_of(boundary: list[Sides], count: int) -> Array:
-    marked = np.zeros(count, dtype=bool)
-    for sides in boundary:
-        marked[sides.nodes] = True
-    return marked
 
 
 def _unshared_sides(blocks: list[Cells], labels: Array) -> list[Sides]:

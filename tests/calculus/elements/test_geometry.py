@@ -78,7 +78,10 @@ def test_a_box_has_its_volume_and_its_boundary(name):
     assert sum(chunk.volume.sum() for chunk in chunks(topology)) == pytest.approx(1)
     on_a_face = (np.abs(mesh.points - 0.5) > 0.5 - 1e-9).any(axis=1)
     assert np.array_equal(topology.on_boundary, on_a_face)
-    outflow = sum((chunk.coordinate(0) ** 2 * area[0]).sum() for chunk, _, area in boundary_chunks(topology))
+    outflow = sum(
+        (chunk.coordinate(0) ** 2 * area[0]).sum()
+        for chunk, _, area in boundary_chunks(topology, topology.boundary)
+    )
     assert outflow == pytest.approx(1)
 
 
