@@ -13,10 +13,11 @@ from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.fields.geometry import AXES, Grid
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers.axes import COMPONENT, Axes, Labels, find_axes, line_of, varying_axis
-from pinneapple_check.readers.cells import structured_mesh
+from pinneapple_check.readers.cells import NO_ROWS, Cells
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import MAX_FRAMES
 from pinneapple_check.readers.names import coordinate_names
+from pinneapple_check.readers.pieces import Piece, frame_of
 from pinneapple_check.readers.points import finite_coordinate, from_columns
 from pinneapple_check.readers.variables import Index, Variable
 
@@ -193,7 +194,8 @@ def _curvilinear(fields: list[Variable], coordinates: Mapping[str, Variable], la
     shape = max((each.shape for each in space.values()), key=len)
     space = {axis: each for axis, each in space.items() if each.shape == shape}
     points = np.column_stack([finite_coordinate(each).ravel() for each in space.values()])
-    geometry = structured_mesh(points, shape, list(space))
+    cells = Cells.of_lattice(shape) if 1 < len(shape) <= 3 else Cells(NO_ROWS.items, NO_ROWS)
+    geometry = frame_of([Piece(points, cells, ())], list(space)).geometry
     times: list[float | None] = line_of(coordinates["t"]).tolist() if "t" in coordinates else [None]
 
     def lying(variable: Variable, before: tuple[int, ...]) -> bool:

@@ -25,10 +25,10 @@ ARRAY_FILES = {
 """Files of named arrays, which can also be tables and data sets."""
 RESULT_FILES = {
     **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), "points:read_csv"),
-    **dict.fromkeys((".vtu", ".vtp", ".vti", ".vtr", ".vts"), "vtk:read_vtk_xml"),
-    **dict.fromkeys((".pvtu", ".pvtp", ".pvti", ".pvtr", ".pvts"), "vtk:read_vtk_xml"),
-    ".pvd": "vtk:read_pvd",
-    ".vtk": "legacy_vtk:read_legacy_vtk",
+    **dict.fromkeys((".vtu", ".vtp", ".vti", ".vtr", ".vts"), "vtk.xml:read_vtk_xml"),
+    **dict.fromkeys((".pvtu", ".pvtp", ".pvti", ".pvtr", ".pvts", ".vtm"), "vtk.xml:read_vtk_xml"),
+    ".pvd": "vtk.xml:read_pvd",
+    ".vtk": "vtk.legacy:read_legacy_vtk",
     **dict.fromkeys((".xdmf", ".xmf"), "xdmf:read_xdmf"),
 }
 

@@ -12,6 +12,7 @@ _SPACE = re.compile(
 _NUMBERED = re.compile(r"(?:points|coords?|coordinates)[:_]([012])")
 _TIME = re.compile(r"(?:flow|sim(?:ulation)?)?[ _-]?times?|t[ _-]?coord(?:inate)?s?")
 _GEOGRAPHIC = {"lon": "x", "longitude": "x", "lat": "y", "latitude": "y"}
+_UNIT = re.compile(r"(.+?)(?:\s*\[([^\[\]]*)\]|\s+\((.*)\)|\(([^()]*[/°%][^()]*|m|mm|s|K|Pa)\))(\s*@.*)?")
 _COMPONENT = re.compile(r"(.+?)(?::(\d)|\[(\d)\])")
 
 
@@ -56,3 +57,12 @@ def find_name(name: str, known: Iterable[str]) -> str | None:
     known = list(known)
     close = [name] if name in known else [each for each in known if simplified(each) == simplified(name)]
     return close[0] if len(close) == 1 else None
+
+
+def split_heading(heading: str) -> tuple[str, str | None]:
+    """`T (K)` and `T [K]` are a name and a unit, and `U[0]` is a name."""
+    heading = " ".join(heading.split())
+    found = _UNIT.fullmatch(heading) if len(heading) < 200 else None
+    if not found or re.fullmatch(r"\S+\[\d\]", heading):
+        return heading, None
+    return found[1] + (found[5] or ""), (found[2] or found[3] or found[4] or "").strip() or None

@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.errors import Unreadable
 
 ABSENT = frozenset(("", "na", "n/a", "#n/a", "null", "none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"))
 _FAILED = re.compile(r"#(?:div/0|num|value)!|[-+]?(?:nan\(.*\)|1\.#(?:qnan|snan|ind)\d*)")
@@ -52,7 +59,20 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
     return None
 
 
+def parse_numbers(text: str, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
+    """Numbers between white space, as programs write them."""
+    if not text or text.isspace():
+        return np.zeros(0, dtype)
+    try:
+        with warnings.catch_warnings(action="error"):  # older releases of NumPy only warn, and stop there
+            return np.fromstring(text, dtype, sep=" ")
+    except (ValueError, DeprecationWarning):
+        raise Unreadable(f"'{name}' holds text that is no number of its type: write it again") from None
+
+
 def significant_digits(text: str) -> int | None:
     """The most digits that any number in `text` has. Round numbers alone say nothing of rounding."""
+    if len(text) > 4000:  # values on a boundary are often round, so look at the middle as well
+        text = text[:2000] + " " + text[len(text) // 2 : len(text) // 2 + 2000]
     most = max((len(digits.replace(".", "")) for digits in _MANTISSA.findall(text)), default=0)
     return most if 3 <= most < 16 and "." in text else None

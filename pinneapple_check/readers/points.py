@@ -17,8 +17,9 @@ from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.geometry import Cloud, Geometry, Grid, without_flat_axes
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers.layout import Layout
-from pinneapple_check.readers.names import coordinate_names, find_name, vectors_among
-from pinneapple_check.readers.tables import Table, read_table, split_heading
+from pinneapple_check.readers.names import coordinate_names, find_name, split_heading, vectors_among
+from pinneapple_check.readers.pieces import taken
+from pinneapple_check.readers.tables import Table, read_table
 from pinneapple_check.readers.variables import Variable
 
 _AT_TIME = re.compile(r"(.+?) ?@ ?(?:t|time)=([-+]?\d+\.?\d*(?:e[-+]?\d+)?)(?: ?\w+)?", re.IGNORECASE)
@@ -131,22 +132,6 @@ def _joined(name: str, parts: Sequence[Variable]) -> Field:
     return Field.of(name, values, components=len(parts), digits=digits, **details)
 
 
-def _taken(field: Field, rows: NDArray[Any]) -> Field:
-    """The field at these `rows`, in their shape."""
-    filled = field.filled
-
-    def some(part: slice) -> NDArray[Any]:
-        return rows[part] if rows.ndim else rows
-
-    return replace(
-        field,
-        read=lambda part: np.asarray(field.values[some(part)]),
-        shape=rows.shape + field.shape[1:],
-        filled=(lambda part: np.asarray(filled(slice(None))[some(part)])) if filled else None,
-        lines=None if field.lines is None else field.lines[rows.ravel()],
-    )
-
-
 def _frame(
     axes: tuple[str, ...],
     points: NDArray[Any],
@@ -162,7 +147,7 @@ def _frame(
         lattice[tuple(steps for _, steps in along)] = rows
         if lattice.min() >= 0:
             geometry, rows = Grid(axes, tuple(positions for positions, _ in along), layout.centering), lattice
-    return Frame(geometry, {name: _taken(field, rows) for name, field in fields.items()})
+    return Frame(geometry, {name: taken(field, rows) for name, field in fields.items()})
 
 
 def _time_series(
@@ -176,7 +161,7 @@ def _time_series(
 
     def frame(index: int) -> Frame:
         row = np.asarray(order[index])
-        return Frame(point, {name: _taken(field, row) for name, field in fields.items()}, times[index])
+        return Frame(point, {name: taken(field, row) for name, field in fields.items()}, times[index])
 
-    history = {name: _taken(field, order) for name, field in fields.items()}
+    history = {name: taken(field, order) for name, field in fields.items()}
     return Result(LazyFrames(len(times), frame), times, layout.select(times, True), units, history=history)

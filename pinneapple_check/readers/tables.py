@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import os
-import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,11 +15,9 @@ from pinneapple_check.errors import DeclarationError, Key, Unreadable, nearest
 from pinneapple_check.files import decode
 from pinneapple_check.readers import delimited
 from pinneapple_check.readers.limits import MAX_TEXT_BYTES, reading
-from pinneapple_check.readers.names import find_name
+from pinneapple_check.readers.names import find_name, split_heading
 from pinneapple_check.readers.variables import Variable, in_memory
 from pinneapple_check.records import Location
-
-_UNIT = re.compile(r"(.+?)(?:\s*\[([^\[\]]*)\]|\s+\((.*)\)|\(([^()]*[/°%][^()]*|m|mm|s|K|Pa)\))(\s*@.*)?")
 
 
 class Table:
@@ -103,12 +100,3 @@ def parse_table(text: str, path: Path | None = None) -> Table:
             details = {"unit": unit, "filled": filled, "digits": digits, "lines": sheet.lines}
             variables[name] = Variable.of(name, values, location=location, **details)
     return Table(list(variables.values()), path, texts, sheet.lines, sheet.preamble)
-
-
-def split_heading(heading: str) -> tuple[str, str | None]:
-    """`T (K)` and `T [K]` are a name and a unit, and `U[0]` is a name."""
-    heading = " ".join(heading.split())
-    found = _UNIT.fullmatch(heading) if len(heading) < 200 else None
-    if not found or re.fullmatch(r"\S+\[\d\]", heading):
-        return heading, None
-    return found[1] + (found[5] or ""), (found[2] or found[3] or found[4] or "").strip() or None

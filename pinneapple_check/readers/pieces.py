@@ -1,0 +1,210 @@
+"""The parts of a mesh file, and the one frame that they make."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.fields.geometry import AXES, CellBlock, Cloud, Grid, Mesh, without_flat_axes
+from pinneapple_check.fields.result import Field, Frame
+from pinneapple_check.readers.cells import POLY_VERTEX, Cells
+from pinneapple_check.readers.names import split_heading
+
+GHOSTS = ("vtkGhostType", "vtkGhostLevels")
+_HIDDEN = {"points": 2, "cells": 32}
+"""The bits of vtkGhostType that blank a value."""
+
+
+class Piece(NamedTuple):
+    points: NDArray[Any]
+    cells: Cells
+    fields: Sequence[Field]
+    """With a row for each point or cell, in the order of the file."""
+
+
+class Lattice(NamedTuple):
+    """Points in rows and layers, with x running fastest."""
+
+    shape: tuple[int, ...]
+    """Along z, y and x."""
+    places: Sequence[NDArray[Any]] | NDArray[Any]
+    """The positions along z, y and x or, where it is bent, every point."""
+    fields: Sequence[Field]
+
+    def piece(self) -> Piece:
+        points = self.places
+        if not isinstance(points, np.ndarray):
+            points = np.column_stack([each.ravel() for each in np.meshgrid(*points, indexing="ij")[::-1]])
+        return Piece(points, Cells.of_lattice(self.shape), self.fields)
+
+
+def shape_on(shape: Sequence[int], on: str) -> tuple[int, ...]:
+    """Of the points or the cells of a lattice. A flat one has one layer of cells."""
+    return tuple(size - (on == "cells" and size > 1) for size in shape)
+
+
+def frame_of(parts: Sequence[Piece | Lattice], axes: Sequence[str] = AXES) -> Frame:
+    """A straight lattice with values only at its points, or only in its cells, is a grid."""
+    if not parts:
+        raise Unreadable("it holds no mesh: write it again")
+    first = parts[0]
+    if len(parts) == 1 and isinstance(first, Lattice) and not isinstance(first.places, np.ndarray):
+        places = {field.on for field in first.fields if not field.name.startswith("vtk")}
+        if len(places) < 2:
+            return _grid_frame(first, places.pop() if places else "points")
+    pieces = [part.piece() if isinstance(part, Lattice) else part for part in parts]
+    for piece in pieces:
+        piece.cells.check(len(piece.points))
+        _check_rows(piece.fields, {"points": len(piece.points), "cells": len(piece.cells.types)})
+    return _mesh_frame(_joined([piece for piece in pieces if len(piece.points)] or pieces[:1]), axes)
+
+
+def _check_rows(fields: Sequence[Field], counts: Mapping[str, int]) -> None:
+    for field in fields:
+        if field.shape[0] != counts[field.on]:
+            message = f"'{field.name}' has {field.shape[0]:,} values for {counts[field.on]:,} {field.on}"
+            raise Unreadable(f"{message}: write it again")
+
+
+def _named(fields: Sequence[Field]) -> dict[str, Field]:
+    """VTK's own arrays are left out. Of two with one name, the one at points was interpolated."""
+    in_cells = {field.name for field in fields if field.on == "cells"}
+    named = {}
+    for field in (field for field in fields if not field.name.startswith("vtk")):
+        name, unit = split_heading(field.name)
+        name += ".points" if field.on == "points" and field.name in in_cells else ""
+        name = field.name if name in named else name
+        named[name] = replace(field, name=name, unit=field.unit or unit)
+    return named
+
+
+def _blanked(field: Field, fields: Sequence[Field]) -> Field:
+    """Values that VTK hides, or that a probe found outside its source, are absent."""
+    marks = {each.name: each for each in fields if each.on == field.on}
+    if "vtkValidPointMask" in marks:
+        absent = marks["vtkValidPointMask"].values == 0
+    elif "vtkGhostType" in marks:
+        absent = marks["vtkGhostType"].values.astype(int) & _HIDDEN[field.on] > 0
+    else:
+        return field
+    if not absent.any() or field.name.startswith("vtk"):
+        return field
+    absent = np.broadcast_to(absent.reshape((-1,) + (1,) * (len(field.shape) - 1)), field.shape)
+    return replace(
+        field, read=lambda rows: np.where(absent[rows], np.nan, field.read(rows)), filled=absent.__getitem__
+    )
+
+
+def _grid_frame(lattice: Lattice, on: str) -> Frame:
+    _check_rows(lattice.fields, {each: math.prod(shape_on(lattice.shape, each)) for each in _HIDDEN})
+    counts = dict(zip("zyx", shape_on(lattice.shape, on), strict=True))
+    lines = {
+        x: np.asarray(line, float) for x, line in zip("zyx", lattice.places, strict=True) if counts[x] > 1
+    }
+    for axis, line in lines.items():
+        if len(line) != counts[axis] + (on == "cells") or abs(np.sign(np.diff(line)).sum()) != len(line) - 1:
+            raise Unreadable(
+                f"the {axis} coordinates do not fit the grid, or neither rise nor fall throughout"
+            )
+    falling = [at for at, line in enumerate(lines.values()) if line[0] > line[-1]]
+    nodes = tuple(np.sort(line) for line in lines.values())
+    centres = tuple((line[1:] + line[:-1]) / 2 for line in nodes)
+    grid = Grid(tuple(lines), centres, "cell", nodes) if on == "cells" else Grid(tuple(lines), nodes)
+
+    def laid(field: Field) -> Field:
+        shape, layer = grid.shape + field.shape[1:], math.prod(grid.shape[1:])
+
+        def view(read: Callable[[slice], NDArray[Any]]) -> Callable[[slice], NDArray[Any]]:
+            def slab(rows: slice) -> NDArray[Any]:
+                start, stop, stride = rows.indices(shape[0])
+                start, stop = (shape[0] - stop, shape[0] - start) if 0 in falling else (start, stop)
+                part = read(slice(start * layer, stop * layer)).reshape(-1, *shape[1:])
+                return np.flip(part, falling)[::stride]
+
+            return slab if lines else lambda rows: read(slice(None)).reshape(shape)
+
+        filled = field.filled and view(field.filled)
+        return replace(field, read=view(field.read), shape=shape, on="points", filled=filled)
+
+    return Frame(grid, _named([laid(_blanked(f, lattice.fields)) for f in lattice.fields if f.on == on]))
+
+
+def _joined(pieces: Sequence[Piece]) -> Piece:
+    if len(pieces) == 1:
+        return pieces[0]
+    by_name = [{(field.name, field.on): field for field in piece.fields} for piece in pieces]
+
+    def whole(name: str, on: str, like: Field) -> Field:
+        sizes = [len(piece.points if on == "points" else piece.cells.types) for piece in pieces]
+        parts = [each.get((name, on)) for each in by_name]
+        if any(part and part.shape[1:] != like.shape[1:] for part in parts):
+            raise Unreadable(f"the pieces give '{name}' different numbers of components: write it again")
+        shape, gap = (sum(sizes), *like.shape[1:]), 0 if name in GHOSTS else np.nan
+
+        @cache
+        def values() -> NDArray[Any]:
+            known = zip(parts, sizes, strict=True)
+            return np.concatenate([p.values if p else np.full((n, *shape[1:]), gap) for p, n in known])
+
+        absent = np.repeat([part is None for part in parts], sizes).reshape((-1,) + (1,) * (len(shape) - 1))
+        filled = np.broadcast_to(absent, shape).__getitem__ if absent.any() else None
+        return replace(like, read=lambda rows: values()[rows], shape=shape, filled=filled)
+
+    firsts = np.cumsum([0, *(len(piece.points) for piece in pieces)]).tolist()
+    every = {key: field for each in by_name for key, field in each.items()}
+    return Piece(
+        np.concatenate([piece.points for piece in pieces]),
+        Cells.joined([piece.cells for piece in pieces], firsts),
+        [whole(name, on, field) for (name, on), field in every.items()],
+    )
+
+
+def _mesh_frame(piece: Piece, names: Sequence[str]) -> Frame:
+    points, cells, fields = piece
+    if not np.isfinite(points).all():
+        raise Unreadable(f"point {np.argmin(np.isfinite(points).all(axis=1))} has no finite coordinates")
+    kept = np.ones(len(cells.types), bool)
+    for field in fields:
+        if field.name in GHOSTS and field.on == "cells":  # another piece owns these, or they are blanked
+            kept &= field.values.astype(int) & (1 | _HIDDEN["cells"] if field.name == GHOSTS[0] else ~0) == 0
+    blocks, polyhedra, order = cells.grouped(kept)
+    rows: dict[str, NDArray[Any] | None] = {"points": None, "cells": order}
+    if len(order) == len(kept) and (order[1:] > order[:-1]).all():
+        rows["cells"] = None
+    if not kept.all():
+        used = np.zeros(len(points), bool)
+        for nodes in (*(block.nodes for block in blocks), *(polyhedra or ())[:1]):
+            used[nodes] = True
+        rows["points"], points, numbers = np.flatnonzero(used), points[used], np.cumsum(used) - 1
+        blocks = [CellBlock(kind, numbers[nodes]) for kind, nodes in blocks]
+        polyhedra = polyhedra and polyhedra._replace(face_nodes=numbers[polyhedra.face_nodes])
+    axes, points = without_flat_axes(points, names)
+    fields = [taken(_blanked(field, fields), rows[field.on]) for field in fields]
+    if (cells.types <= POLY_VERTEX).all() and all(field.on == "points" for field in fields):
+        return Frame(Cloud(axes, points), _named(fields))
+    return Frame(Mesh(axes, points, blocks, polyhedra), _named(fields))
+
+
+def taken(field: Field, rows: NDArray[Any] | None) -> Field:
+    """The field at these `rows`, in their shape."""
+    if rows is None:
+        return field
+
+    def view(read: Callable[[slice], NDArray[Any]]) -> Callable[[slice], NDArray[Any]]:
+        whole = cache(lambda: read(slice(None)))
+        return lambda part: np.asarray(whole()[rows[part] if rows.ndim else rows])
+
+    return replace(
+        field,
+        read=view(field.read),
+        shape=rows.shape + field.shape[1:],
+        filled=field.filled and view(field.filled),
+        lines=None if field.lines is None else field.lines[rows.ravel()],
+    )
