@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pinneapple_check.arrays import Floats, matching, positive, probability, rms
-from pinneapple_check.uncertainty.series import effective_size
+from pinneapple_check.uncertainty.series import autocorrelation, effective_size
 
 LEVELS = (np.arange(100) + 0.5) / 100
 
@@ -48,6 +48,7 @@ class CalibrationMetrics(NamedTuple):
         z = np.ravel((y - mean) / std, order="F")
         below = np.searchsorted(np.sort(z), ndtri(LEVELS), side="right") / z.size
         inside = np.abs(z) <= ndtri((1 + nominal) / 2)
+        rho = autocorrelation(z)  # being inside depends on z**2, whose correlation is rho**2
         return cls(
             ece=float(np.mean(np.abs(below - LEVELS))),
             coverage=float(inside.mean()),
@@ -56,6 +57,6 @@ class CalibrationMetrics(NamedTuple):
             sharpness=rms(std),
             std_factor=rms(z),
             curve=(LEVELS, below),
-            ece_noise=1 / math.sqrt(effective_size(z)),
-            coverage_noise=3 * math.sqrt(nominal * (1 - nominal) / effective_size(inside)) + 0.5 / z.size,
+            ece_noise=1 / math.sqrt(effective_size(z.size, rho)),
+            coverage_noise=3 * math.sqrt(nominal * (1 - nominal) / effective_size(z.size, rho**2)) + 0.5 / z.size,
         )

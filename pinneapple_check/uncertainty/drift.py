@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pinneapple_check.arrays import Floats, finite, matching, positive, rms
 from pinneapple_check.errors import UsageError
 from pinneapple_check.uncertainty.calibration import CalibrationMetrics
-from pinneapple_check.uncertainty.series import effective_size, slope
+from pinneapple_check.uncertainty.series import autocorrelation, effective_size, slope
 from pinneapple_check.uncertainty.training_box import TrainingBox, columns_of
 
 Action = Literal["ok", "review", "retrain"]
@@ -155,7 +155,7 @@ def _two_sided(statistic: float, size: float) -> float:
 def _bias(errors: Floats, floor: float, limits: DriftThresholds) -> Signal:
     from scipy.special import ndtri
 
-    bias, size = float(errors.mean()), effective_size(errors)
+    bias, size = float(errors.mean()), effective_size(len(errors), autocorrelation(errors))
     t = bias * math.sqrt(size) / (errors.std(ddof=1) or 1e-300)
     z = abs(float(ndtri(_two_sided(t, size) / 2)))
     text = f"observations lie {abs(bias):.3g} {'above' if bias > 0 else 'below'} the model on average"
@@ -167,7 +167,7 @@ def _bias(errors: Floats, floor: float, limits: DriftThresholds) -> Signal:
 def _trend(errors: Floats, floor: float, limits: DriftThresholds) -> Signal:
     from scipy.stats import kendalltau
 
-    n, size = len(errors), effective_size(errors)
+    n, size = len(errors), effective_size(len(errors), autocorrelation(errors))
     tau = float(kendalltau(np.arange(n), errors).statistic) if np.ptp(errors) else 0.0
     p = _two_sided(3 * tau * math.sqrt(size * (n - 1) / (2 * (2 * n + 5))), size)
     change = slope(errors) * (n - 1)
@@ -191,6 +191,7 @@ def _shifts(
         before, now = finite(f"the training samples of {name}", values, least=1), inputs[name]
         before, now = (each.reshape(len(each), -1).mean(axis=1) for each in (before, now))
         distance = float(ks_2samp(before, now, method="asymp").statistic)
-        p = float(kolmogorov(distance / math.sqrt(1 / len(before) + 1 / effective_size(now))))
+        size = effective_size(len(now), autocorrelation(now))
+        p = float(kolmogorov(distance / math.sqrt(1 / len(before) + 1 / size)))
         action: Action = "review" if p < limits.shift_alpha / len(train_samples) else "ok"
         yield Signal(f"shift:{name}", action, p, f"{name} is not distributed as in training (p = {p:.2g})")

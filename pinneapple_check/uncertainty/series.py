@@ -27,7 +27,6 @@ def autocorrelation(values: ArrayLike) -> float:
     return float(np.clip(seen + (2 + 5 * seen) / n, 0, 1))  # fitting the line lowers it by about this much
 
 
-def effective_size(values: ArrayLike) -> float:
-    """How many independent values have a mean as certain as that of this AR(1) series."""
-    rho = autocorrelation(values)
-    return max(np.size(values) * (1 - rho) / (1 + rho), 1.0)
+def effective_size(n: int, rho: float) -> float:
+    """How many independent values have a mean as certain as that of n values of an AR(1) series."""
+    return max(n * (1 - rho) / (1 + rho), 1.0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -80,7 +79,7 @@ class TrainingSamples:
         points = points[self._rows]
         self._views = [_View(points, np.eye(points.shape[1]))]
         variances, directions = np.linalg.eigh(points.T @ points / len(points) + np.diag(~varies))
-        if variances[0] < _CORRELATED:
+        if variances[0] < _CORRELATED and len(points) >= 5 * points.shape[1]:  # fewer correlate by chance
             self._views.append(_View(points, directions / np.sqrt(np.maximum(variances, _THINNEST**2))))
 
     def gaps(self, queries: Mapping[str, ArrayLike], limit: float = 3.0) -> Gaps:
@@ -134,7 +133,8 @@ class _View:
         distance, nearest = self._nearest(points, least, max(least, self.noise))
         allowed = np.full(len(points), max(least, self.noise))
         # Thin tails set that noise, and must not excuse a hole where the samples are dense.
-        if (unsure := (distance > least) & (distance <= allowed)).any():
+        unsure = (distance > least) & (distance <= allowed)
+        if unsure.any() and self.tree.n >= 8 * _NEIGHBOURHOOD:
             local = self._local_noise * self._reach(nearest[unsure])[:, 0]
             allowed[unsure] = np.clip(local, least, self.noise)
         return distance / self.spacing, np.where(allowed > least, allowed / self.spacing, gap), nearest
@@ -158,8 +158,7 @@ class _View:
 
     def _reach(self, samples: Any) -> Floats:
         """The radius of each sample's neighbourhood, and the same with one more neighbour."""
-        k = min(_NEIGHBOURHOOD, self.tree.n // 2)
-        return np.asarray(self.tree.query(self.tree.data[samples], k=[k + 1, k + 2])[0])
+        return np.asarray(self.tree.query(self.tree.data[samples], k=[_NEIGHBOURHOOD + 1, _NEIGHBOURHOOD + 2])[0])
 
     @cached_property
     def _local_noise(self) -> float:
@@ -171,9 +170,10 @@ class _View:
 def _rarely_exceeded(values: Floats) -> float:
     """The level passed with probability `_CHANCE`, by an exponential fit to the largest values.
 
-    The largest value alone would be too low in a small sample, and one outlier would set it.
+    The largest value alone would be too low in a small sample, and one outlier would set it. The power
+    law that stands in for the logarithm allows for the doubt in a rate fitted to k values.
     """
     k = min(max(len(values) // 100, 12), len(values) // 2)
     threshold, *tail = np.sort(values)[-k - 1 :]
-    decay = np.mean(np.minimum(tail, tail[-3]) - threshold) * k / (k - 2)
-    return float(threshold + decay * math.log(k / len(values) / _CHANCE))
+    decay = np.mean(np.minimum(tail, tail[-3]) - threshold) * k / (k - 4)  # clipping shortens it
+    return float(threshold + decay * k * ((k / len(values) / _CHANCE) ** (1 / k) - 1))
