@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatch
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -11,7 +13,7 @@ from pinneapple_check.config.document import CheckSpec, MethodSpec
 from pinneapple_check.config.integrity import IntegritySpec
 from pinneapple_check.config.positions import Positions
 from pinneapple_check.config.target import TargetSpec
-from pinneapple_check.errors import Key
+from pinneapple_check.files import relative
 from pinneapple_check.records import Location
 
 Spec = TypeVar("Spec", bound=TargetSpec, covariant=True)
@@ -27,6 +29,17 @@ class Project:
     check: CheckSpec = field(default_factory=CheckSpec)
     integrity: IntegritySpec = field(default_factory=IntegritySpec)
     methods: Mapping[str, MethodSpec] = field(default_factory=dict)
+
+    def excludes(self, path: Path) -> bool:
+        """A pattern excludes what it matches and all under it. One with no slash matches a name anywhere."""
+        for typed in self.check.exclude:
+            pattern = typed.removeprefix("./").removesuffix("/")
+            parts = relative(path, self.root).split("/")
+            names = accumulate(parts, "{}/{}".format) if "/" in pattern else parts
+            pattern = pattern.removesuffix("/**")
+            if any(fnmatch(name, pattern) or fnmatch(f"/{name}", pattern) for name in names):
+                return True
+        return False
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +57,7 @@ class Declaration(Generic[Spec]):
         """The line of this key in the target's table, or of the nearest one above it."""
         if self.project.file is None or self.positions is None:
             return None
-        way: Key = key
-        return Location(str(self.project.file), self.positions.find(way).line)
+        return Location(str(self.project.file), self.positions.find(key).line)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatch
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -59,7 +58,7 @@ class Picked:
             self._chosen.update(self._load(path).declarations)
             return
         config = self._load(given or self._find(path if path.is_dir() else path.parent))
-        excluded = partial(_is_excluded, config.project)
+        excluded = config.project.excludes
         inner = list(_configs_under(path, excluded)) if path.is_dir() and given is None else []
         claimed = [file.parent for file in inner if self._load(file).declarations]
         for file in inner:
@@ -74,7 +73,7 @@ class Picked:
         from pinneapple_check.readers.discovery import discover
 
         def excluded(found: Path) -> bool:
-            return _is_excluded(project, found) or any(found.is_relative_to(folder) for folder in claimed)
+            return project.excludes(found) or any(found.is_relative_to(folder) for folder in claimed)
 
         for kind, found in discover([path], excluded):
             if found not in self._discovered and not excluded(found):
@@ -113,18 +112,3 @@ def _configs_under(folder: Path, excluded: Callable[[Path], bool]) -> Iterator[P
     for file in walk(folder, excluded):
         if file.name in FILE_NAMES and find_config(file.parent) == file:
             yield file
-
-
-def _is_excluded(project: Project, path: Path) -> bool:
-    """A pattern excludes what it matches and all under that. One with no slash matches a name anywhere."""
-    if not project.check.exclude:
-        return False
-    parts = relative(path, project.root).split("/")
-    prefixes = ["/".join(parts[: end + 1]) for end in range(len(parts))]
-    patterns = (each.removeprefix("./").removesuffix("/") for each in project.check.exclude)
-    return any(
-        fnmatch(candidate, pattern.removesuffix("/**"))
-        or fnmatch(f"/{candidate}", pattern.removesuffix("/**"))
-        for pattern in patterns
-        for candidate in (prefixes if "/" in pattern else parts)
-    )

@@ -1,0 +1,52 @@
+"""Small runs, where start-up is most of the cost, and very many of them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import IMPORT_NUMPY, Row, against, check, compare, peer
+
+SLAB = "def predict(q, L, k, T0):\n    return {'T': T0 + q * L**2 / (8 * k)}\n"
+MODEL = """
+[[model]]
+path = "slab.py:predict"
+domain = { q = [1e3, 1e5], L = [0.01, 0.1], k = [1, 400], T0 = [250, 350] }
+relations = [
+  { name = "hotter", kind = "monotonic", input = "q", direction = "increasing" },
+  { name = "cooler", kind = "monotonic", input = "k", direction = "decreasing" },
+  { name = "similar", kind = "invariant", inputs = { q = "4*q", L = "L/2" }, tol = 1e-9 },
+]
+"""
+GRID = """
+[[result]]
+path = "{name}.npz"
+equation = "lap(u) = 0"
+bc."x=min".u = 0
+"""
+
+
+def write_grids(folder: Path, count: int) -> Path:
+    folder.mkdir(exist_ok=True)
+    x = np.linspace(0, 1, 64)
+    for index in range(count):
+        np.savez(folder / f"{index}.npz", x=x, y=x, u=(1 + index) * np.outer(np.sinh(np.pi * x), np.sin(np.pi * x)))
+    (folder / "pinneapple.toml").write_text("".join(GRID.format(name=index) for index in range(count)))
+    return folder
+
+
+def rows(work: Path) -> Iterator[Row]:
+    model = work / "slab"
+    model.mkdir(exist_ok=True)
+    (model / "slab.py").write_text(SLAB)
+    (model / "pinneapple.toml").write_text(MODEL)
+    grid = write_grids(work / "grids-1", 1)
+    cached = [word for word in check(model) if word != "--no-cache"]
+    environment = {"PINNEAPPLE_CACHE_DIR": str(work / "cache")}
+    numpy, *ours = compare(IMPORT_NUMPY, check(grid), cached, check(model), repeats=11, env=environment)
+    yield against("A 64 x 64 grid", ours[0], numpy, "`import numpy`", 3.5)
+    yield against("Everything cached", ours[1], numpy, "`import numpy`", 3.5)
+    yield against("A small model, three relations of 20,000 rows", ours[2], numpy, "`import numpy`", 5)
+
+    few, many = compare(*(check(write_grids(work / f"grids-{count}", count)) for count in (100, 1000)), repeats=1)
+    yield against("1,000 small grids", many, few, "100 of them", 11)

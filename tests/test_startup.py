@@ -1,0 +1,47 @@
+"""A run loads only the libraries that its formats and rules need."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+ALWAYS = {"numpy", "platformdirs", "pydantic", "tomli", "typer"}
+LIBRARIES = ALWAYS | set(
+    "charset_normalizer clevercsv cryptography distributed h5py hypothesis jinja2 joblib matplotlib meshio "  # noqa: SIM905
+    "netCDF4 onnx onnxruntime pandas pint rich scipy skfem sklearn sympy torch".split()
+)
+SCRIPT = """
+import json, sys
+import pinneapple_check.cli.check
+from pinneapple_check import report, run
+done = run(isolate=False, cache=False)
+report.render(done, "text")
+assert done.decision == 'APPROVED', done.summary()
+print(json.dumps(list(sys.modules)))
+"""
+MODEL = """
+[[model]]
+path = "slab.py:predict"
+domain = { k = [1, 10] }
+relations = [{ name = "cooler", kind = "monotonic", input = "k", direction = "decreasing" }]
+"""
+GRID = """
+[[result]]
+path = "plate.npz"
+physics = "heat"
+parameters = { k = "45 W/(m K)" }
+units = { T = "K" }
+bc."x=min".T = 300
+"""
+
+
+@pytest.mark.parametrize("config", [MODEL, GRID], ids=["model", "grid"])
+def test_a_small_run_loads_no_heavy_library(project, config):
+    project.write("slab.py", "def predict(k):\n    return {'T': 300 + 1 / k}")
+    x = np.linspace(0, 1, 17)
+    np.savez("plate.npz", x=x, y=x, T=300 + np.outer(x, x))
+    project.write("pinneapple.toml", config)
+    loaded = json.loads(subprocess.check_output([sys.executable, "-c", SCRIPT]))
+    assert LIBRARIES & set(loaded) == ALWAYS
