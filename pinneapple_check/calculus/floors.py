@@ -9,14 +9,18 @@ import numpy as np
 
 from pinneapple_check.calculus.terms import Equation, evaluate, order
 from pinneapple_check.expressions import Expression, Name
-
-LEAST_SCALE = 1e-4
-"""Of a field's largest magnitude."""
+from pinneapple_check.fields.result import Extremes
 
 
 def scale(low: float, high: float) -> float:
     """A field's scale: its range, unless it is all but constant."""
-    return max(high - low, LEAST_SCALE * max(abs(low), abs(high)))
+    return Extremes(low, high).scale
+
+
+def least_scale(low: float, high: float) -> float:
+    """The scale that a field of this magnitude would have if it were constant."""
+    largest = max(abs(low), abs(high))
+    return scale(largest, largest)
 
 
 def floor(equation: Equation, value: Callable[[Name], Any], length: float) -> float:
@@ -40,6 +44,6 @@ def _size(node: Expression, value: Callable[[Name], Any], length: float, curved:
         if order(of):
             return np.abs(inner) / length
         low, high = np.fmin.reduce(inner, axis=None), np.fmax.reduce(inner, axis=None)
-        return (scale(low, high) if curved else LEAST_SCALE * max(abs(low), abs(high))) / length
+        return (scale if curved else least_scale)(low, high) / length
 
     return evaluate(node, value, derivative)

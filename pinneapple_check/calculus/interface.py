@@ -48,6 +48,8 @@ class Measure(NamedTuple):
 class Estimate(NamedTuple):
     value: float
     noise: float = 0.0
+    others: Sequence[float] = ()
+    """By other quadratures that a solver may have used: the same ones in every frame."""
 
 
 class Boundary(NamedTuple):
@@ -74,6 +76,8 @@ class Trace(NamedTuple):
     """True where a place also touches another face, whose condition it may hold instead."""
     location: Location | None = None
     """Of the patch's entry in the field's file."""
+    inputs: Mapping[str, Array] = {}
+    """For a model: its other inputs at each place."""
 
 
 class Span(NamedTuple):
@@ -97,6 +101,25 @@ class Calculus:
     times: Sequence[float | None]
     selected: Sequence[int]
     """The frames to judge. Their neighbours serve for time derivatives."""
+    fixed: Mapping[str, float] = {}
+    """The inputs that one of a model's `settings` holds."""
+
+    @property
+    def steady(self) -> bool | None:
+        """Whether a steady solver wrote the data, where the files say so."""
+        return None
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and the highest corner of the domain."""
+        raise NotImplementedError
+
+    def settings(self) -> Sequence[Calculus]:
+        """The solutions to judge one by one. A model has one for each choice of its other inputs."""
+        return [self]
+
+    def at(self, points: Mapping[str, Array]) -> Calculus:
+        """The same model, with its residual taken at these inputs."""
+        raise NotImplementedError
 
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         """RMS of the sum of the terms over RMS of the sum of their sizes, off the boundary.

@@ -9,7 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -35,8 +35,10 @@ class View(NamedTuple):
     """Added to the size of the terms: at each place for a residual, and in all for a balance."""
     noise: Array | float = 0.0
     """The error that the sum of the terms may have: at each place for a residual, in all for a balance."""
-    size: Array | None = None
-    """For a balance whose `values` are not the flows themselves: the total of absolute flows."""
+    size: Array | float | None = None
+    """For a balance whose `values` are not the flows themselves: the total of absolute flows and sources."""
+    errors: Array | None = None
+    """Signed estimates of the errors of `values`. They are combined as those are, and add to the noise."""
 
 
 Views = Callable[[int, int], Sequence[View]]
@@ -76,6 +78,8 @@ class _Residual:
         self.error += error
         self.size += float(np.vdot(size, size))
         self.noise += float(np.sum(np.broadcast_to(view.noise, net.shape) ** 2))
+        if view.errors is not None:
+            self.noise += float(np.sum(self.parts(view._replace(values=view.errors))[0] ** 2))
         if bend is not None:
             self.unresolved += float(np.sum(self.parts(view._replace(values=bend))[0] ** 2))
         terms = self.for_fit(view)
@@ -119,8 +123,9 @@ class _Residual:
 class _Balance(_Residual):
     def parts(self, view: View) -> tuple[Array, Array]:
         net = self.summed @ view.values.sum(axis=1, keepdims=True)
-        flows = np.linalg.norm(self.summed @ view.values, axis=0).sum() if view.size is None else view.size
-        return net, np.reshape(flows + view.floor, (1, 1))
+        counted = self.summed * [view.size is None or term.kind == "storage" for term in self.equation.terms]
+        flows = np.linalg.norm(counted @ view.values, axis=0).sum()
+        return net, np.reshape(flows + view.floor + (0.0 if view.size is None else view.size), (1, 1))
 
     def for_fit(self, view: View) -> Array:
         sums: Array = view.values.sum(axis=1, keepdims=True)
@@ -194,7 +199,10 @@ def _combine(equation: Equation, stencil: Stencil, views: Sequence[View]) -> Vie
         return views[0]
     by_order = (stencil.mean, stencil.slope, stencil.curvature)
     weights = np.array([by_order[term.time_order] for term in equation.terms])
-    values = weights[:, :1] * views[0].values
-    for column, view in enumerate(views[1:], 1):
-        values += weights[:, column, None] * view.values
-    return views[len(views) // 2]._replace(values=values)
+    middle = views[len(views) // 2]
+
+    def weighted(arrays: Sequence[Any]) -> Any:
+        return sum(weights[:, [column]] * array for column, array in enumerate(arrays))
+
+    errors = None if middle.errors is None else weighted([view.errors for view in views])
+    return middle._replace(values=weighted([view.values for view in views]), errors=errors)

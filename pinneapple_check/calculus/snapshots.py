@@ -64,5 +64,6 @@ def _rules(frames: tuple[int, ...], gaps: Sequence[float], order: int) -> list[S
             "the trapezoid rule": [a / span / 2, 0.5, b / span / 2],
             "backward Euler": [0, a / span, b / span],
             "forward Euler": [a / span, b / span, 0],
+            "central differences": [0, 1.0, 0],
         }
     return [Stencil(rule, frames, slope, mean, curvature) for rule, mean in means.items()]

@@ -11,7 +11,7 @@ from pinneapple_check.calculus.interface import Array, Calculus, Span, Trace
 from pinneapple_check.calculus.terms import Variable
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.fields.geometry import Cloud, Geometry, Grid, Mesh
-from pinneapple_check.fields.result import Field, Result
+from pinneapple_check.fields.result import Extremes, Field, Result
 
 _BACK_ENDS = (
     (Grid, ("points", "cells"), "grid:GridCalculus"),
@@ -56,11 +56,18 @@ class Stored(Calculus):
         binary = float(np.finfo(stored if stored.kind == "f" else float).eps) / 2
         return max(binary, 5 * 10.0**-field.digits if field.digits else 0.0)
 
+    def bounds(self) -> tuple[Array, Array]:
+        places = self.result.frames[self.selected[-1]].geometry.coordinates("points")
+        return places.min(axis=0), places.max(axis=0)
+
     def sample(self, variable: Variable, frame: int) -> Trace:
         places = self.result.frames[frame].geometry.coordinates(self.field(variable, frame).on)
         values = self.values(variable, frame).ravel()
         return Trace(places, values, self.precision(variable, frame) * np.abs(values))
 
     def span(self, variable: Variable, frame: int) -> Span:
-        values = self.values(variable, frame)
-        return Span(float(np.fmin.reduce(values, axis=None)), float(np.fmax.reduce(values, axis=None)))
+        field = self.field(variable, frame)
+        if variable.component is None:
+            return Span(field.extremes.low, field.extremes.high)
+        parts = [Extremes.of(field.read(rows)[..., variable.component]) for rows in field.slabs()]
+        return Span(min(part.low for part in parts), max(part.high for part in parts))

@@ -13,12 +13,14 @@ HALF_WIDTH = 1 / 8
 _CHUNK = 1 << 14
 
 
-def bumps(positions: Array, low: float, high: float, spacing: float) -> tuple[Array, Array]:
+def bumps(
+    positions: Array, low: float, high: float, spacing: float, widest: float = np.inf
+) -> tuple[Array, Array]:
     """The centres of cos² bumps that lie within `[low, high]`, and their `(windows, positions)` weights."""
     extent = high - low
     if extent <= 0:
         return np.array([low]), np.ones((1, len(positions)))
-    half = min(max(HALF_WIDTH * extent, 2 * spacing), extent / 2)
+    half = min(max(min(HALF_WIDTH * extent, widest), 2 * spacing), extent / 2)
     centres = np.linspace(low + half, high - half, max(round(extent / half) - 1, 1))
     return centres, np.cos(np.pi / 2 * np.clip((positions - centres[:, None]) / half, -1, 1)) ** 2
 

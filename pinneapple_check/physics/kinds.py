@@ -14,6 +14,8 @@ class Given(NamedTuple):
     varying: frozenset[str]
     """Those among them that are not constants."""
     plane_stress: bool
+    kinematic: bool
+    """The stored pressure is already divided by the density."""
 
 
 class Physics(NamedTuple):
@@ -32,20 +34,31 @@ class Physics(NamedTuple):
 CONTINUITY = "div(U) = 0"
 VECTORS = {"U": ("u", "v", "w"), "D": ("ux", "uy", "uz")}
 """The roles that are vectors, and the usual names of their components."""
+ALSO_CALLED = {
+    "U": "velocity",
+    "p": "pressure",
+    "T": "temperature",
+    "D": "displacement",
+    "c": "concentration",
+}
 
 
 def _navier_stokes(given: Given) -> str:
-    nu = "nu" if "nu" in given.names or "mu" not in given.names else "mu/rho"
-    pressure = "grad(p)/rho" if "rho" in given.names else "grad(p)"
+    dynamic = "mu" in given.names and ("rho" in given.names or "nu" not in given.names)
+    nu = "mu/rho" if dynamic else "nu"
+    pressure = "grad(p)" if given.kinematic else "grad(p)/rho"
     # With a uniform viscosity the transposed part is the gradient of div(U), which is zero.
     strain = "(grad(U) + transpose(grad(U)))" if given.varying & {"nu", "mu"} else "grad(U)"
     return f"dt(U) + dot(U, grad(U)) + {pressure} = div({nu}*{strain}) + body_force"
 
 
 def _heat(given: Given) -> str:
+    capacity = "rho*cp" if "rho_cp" not in given.names and {"rho", "cp"} <= given.names else "rho_cp"
+    has_capacity = set(capacity.split("*")) <= given.names
     if "alpha" in given.names and "k" not in given.names:
-        return "dt(T) = div(alpha*grad(T)) + " + ("q/rho_cp" if "rho_cp" in given.names else "q")
-    capacity = "k/alpha" if "alpha" in given.names and "rho_cp" not in given.names else "rho_cp"
+        return "dt(T) = div(alpha*grad(T)) + " + (f"q/({capacity})" if has_capacity else "q")
+    if "alpha" in given.names and not has_capacity:
+        capacity = "k/alpha"
     return f"{capacity}*dt(T) = div(k*grad(T)) + q"
 
 
@@ -68,7 +81,14 @@ KINDS = {
         "the heat equation",
         _heat,
         roles={"T": "K"},
-        parameters={"k": "W/(m K)", "q": "W/m3", "rho_cp": "J/(m3 K)", "alpha": "m2/s"},
+        parameters={
+            "k": "W/(m K)",
+            "q": "W/m3",
+            "rho_cp": "J/(m3 K)",
+            "alpha": "m2/s",
+            "rho": "kg/m3",
+            "cp": "J/(kg K)",
+        },
         optional=("q",),
         balance="energy",
     ),

@@ -1,0 +1,167 @@
+"""What each name in an equation or a declared value stands for."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeVar
+
+from pinneapple_check.calculus.algebra import product, simplify
+from pinneapple_check.calculus.expansion import Value, components
+from pinneapple_check.calculus.terms import ZERO, Variable
+from pinneapple_check.errors import DeclarationError, Key, nearest
+from pinneapple_check.expressions import Call, Expression, ExpressionError, Name, Number
+from pinneapple_check.physics.kinds import ALSO_CALLED, VECTORS, Physics
+from pinneapple_check.units import Unit, si_name, unit
+
+E = TypeVar("E", bound=Expression)
+
+
+class Catalogue(NamedTuple):
+    """What a result stores, or a model takes and gives."""
+
+    axes: Sequence[str]
+    fields: Mapping[str, int]
+    """With their numbers of components."""
+    unit_of: Callable[[str], Unit | None]
+    """Of a field, a coordinate or "t"."""
+    inputs: Sequence[str] = ()
+    """Those fields that are a model's inputs, and so count as declared parameters."""
+
+
+class Names:
+    """A name is a parameter, else a role, else a field, else a coordinate."""
+
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        parameters: Mapping[str, Expression],
+        roles: Mapping[str, Sequence[str]],
+        kind: Physics | None,
+    ) -> None:
+        self.catalogue, self.parameters, self.roles, self.kind = catalogue, parameters, roles, kind
+        self.axes = sorted(catalogue.axes)
+
+    def in_si(self, name: str, within: tuple[str, ...] = ()) -> Value:
+        """As an equation means it. `within` are the parameters whose values are being worked out."""
+        if name in self.parameters and name not in within:
+            return self._parameter(name, within)
+        found = self._stored(name, within)
+        return self._to_si(found) if isinstance(found, Expression) else list(map(self._to_si, found))
+
+    def as_stored(self, name: str) -> Value:
+        """As a boundary or initial value means it: fields and coordinates keep the units of the file."""
+        return self._parameter(name, ()) if name in self.parameters else self._stored(name, ())
+
+    def integrand(self, expression: Expression, in_si: bool = False) -> Expression:
+        """A scalar, to be integrated over the coordinates as they are stored."""
+        scalar, *more = components(expression, self.in_si if in_si else self.as_stored, self.axes)
+        if more:
+            raise DeclarationError(f"{expression} is a vector: integrate one component, as in U[0]")
+        lengths = (self.catalogue.unit_of(axis) for axis in self.axes if in_si)
+        return product(scalar, *(Number(each.factor) for each in lengths if each))
+
+    def field(self, name: str, key: Key = ()) -> list[Variable]:
+        """Every stored component of a field or role, those along a flat axis too."""
+        if name in self.roles:
+            return [each for part in self.roles[name] for each in self._components(part, ("roles", name))]
+        if self.kind and name in self.kind.roles and (parts := self._usual(name)):
+            return [each for part in parts for each in self._components(part, key)]
+        return self._components(name, key)
+
+    def has(self, name: str) -> bool:
+        usual = bool(self.kind and name in self.kind.roles and self._usual(name))
+        return name in self.roles or usual or name in self.catalogue.fields
+
+    def along_axes(self, parts: Sequence[E], what: str, key: Key) -> list[E]:
+        """A vector's components along the axes. One of three leaves out those along a flat axis."""
+        if len(parts) == len(self.axes):
+            return list(parts)
+        if self.axes and len(parts) <= 3 and "xyz".index(self.axes[-1]) < len(parts):
+            return [parts["xyz".index(axis)] for axis in self.axes]
+        axes = ", ".join(self.axes) or "none"
+        raise DeclarationError(f"{what} has {len(parts)} components, and the axes are {axes}", key)
+
+    def _usual(self, role: str) -> list[str]:
+        """The fields that have a role's usual name, or those of its components."""
+        fields = self.catalogue.fields
+        is_vector = role in VECTORS and len(self.axes) > 1
+        lower = {name.lower(): name for name in reversed(list(fields))}
+        for name in (role, lower.get(role.lower()), lower.get(ALSO_CALLED.get(role, ""))):
+            if name in fields and name not in self.catalogue.inputs and (fields[name] > 1) >= is_vector:
+                return [name]
+        if role not in VECTORS:
+            return []
+        spellings = (VECTORS[role], *([f"{s}{a}" for a in "xyz"] for s in (role.lower(), f"{role.lower()}_")))
+        for spelling in spellings:
+            named = dict(zip("xyz", spelling, strict=True))
+            if self.axes and all(named[axis] in lower for axis in self.axes):
+                return [lower[named[axis]] for axis in self.axes]
+        return []
+
+    def _components(self, name: str, key: Key) -> list[Variable]:
+        fields = self.catalogue.fields
+        alike = [each for each in fields if each.casefold() == name.casefold()]
+        if name not in fields and len(alike) != 1:
+            raise DeclarationError(f"there is no field '{name}'; {nearest(name, fields)}", key)
+        name = name if name in fields else alike[0]
+        if fields[name] == 1:
+            return [Variable(name, name)]
+        suffixes = "xyz" if fields[name] <= 3 else range(fields[name])
+        return [Variable(f"{name}.{suffixes[i]}", name, i) for i in range(fields[name])]
+
+    def _parameter(self, name: str, within: tuple[str, ...]) -> Value:
+        key, declared = ("parameters", name), self.parameters[name]
+        try:
+            parts = components(declared, lambda each: self.in_si(each, (*within, name)), self.axes)
+        except ExpressionError as error:
+            raise DeclarationError(f"in the parameter {name}: {error}", key) from None
+        is_list = isinstance(declared, Call) and declared.function == "vector"
+        return self.along_axes(parts, f"the parameter {name}", key) if is_list or parts[1:] else parts[0]
+
+    def _stored(self, name: str, within: tuple[str, ...]) -> Value:
+        if self.has(name):
+            parts = self.field(name)
+            return (
+                parts[0] if len(parts) == 1 else self.along_axes(parts, f"the field {name}", ("roles", name))
+            )
+        if name in (*self.axes, "t"):
+            return Name(name)
+        if self.kind and not within:
+            if name in self.kind.optional:
+                return ZERO
+            if name in self.kind.roles:
+                stored = ", ".join(list(self.catalogue.fields)[:12]) or "none"
+                cure = f'name it with roles = {{ {name} = "..." }} (the fields are {stored})'
+                raise DeclarationError(f"{self.kind.title} needs the field {name}: {cure}", ("physics",))
+            if name in self.kind.parameters:
+                cure = f"add parameters = {{ {name.replace('_', '-')} = ... }}"
+                raise DeclarationError(f"{self.kind.title} needs {name}: {cure}", ("parameters",))
+        if name in within:
+            raise ExpressionError(f"no field is called '{name}', and a parameter cannot be its own value")
+        known = [*self.parameters, *self.roles, *self.catalogue.fields, *self.axes]
+        raise ExpressionError(f"'{name}' is no field, parameter or coordinate; {nearest(name, known)}")
+
+    def unit(self, leaf: Expression) -> Unit | None:
+        assert isinstance(leaf, Name)
+        return self.catalogue.unit_of(leaf.field if isinstance(leaf, Variable) else leaf.name)
+
+    def from_si(
+        self, value: Expression, text: str, field: Variable, key: Key, per: Unit | None
+    ) -> Expression:
+        """A value that was typed in the unit `text`, in the unit of a field or of its gradient."""
+        if (own := self.unit(field)) is None:
+            own = Unit(1.0, 0.0, unit(text).powers)
+        elif per:
+            own = own._replace(offset=0.0, powers=tuple(map(float.__sub__, own.powers, per.powers)))
+        if own.powers != unit(text).powers:
+            message = (
+                f"the value is in {text}, where {field.field} calls for a unit like {si_name(own.powers)}"
+            )
+            raise DeclarationError(message, key)
+        factor = own.factor / (per.factor if per else 1.0)
+        return simplify(Call("/", (Call("-", (value, Number(own.offset))), Number(factor))))
+
+    def _to_si(self, leaf: Expression) -> Expression:
+        if not isinstance(leaf, Name) or (own := self.unit(leaf)) is None:
+            return leaf
+        return simplify(Call("+", (Call("*", (Number(own.factor), leaf)), Number(own.offset))))

@@ -1,0 +1,156 @@
+"""The equations that a declaration poses, expanded for the fields at hand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from pinneapple_check.calculus.algebra import addends, derivative, total
+from pinneapple_check.calculus.expansion import expand
+from pinneapple_check.calculus.terms import ONE, Equation, Term, order
+from pinneapple_check.errors import DeclarationError, Key, nearest
+from pinneapple_check.expressions import Call, Expression, ExpressionError, Number, parse_equation
+from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given
+from pinneapple_check.physics.names import Catalogue, Names
+
+FLOW = "incompressible-flow"
+KINEMATIC_PRESSURE = (0, 2, -2, 0, 0, 0, 0)
+PRESSURE = (1, -1, -2, 0, 0, 0, 0)
+
+
+class Law(NamedTuple):
+    """An equation before its names have a meaning."""
+
+    name: str
+    subject: str
+    tree: Expression
+    key: Key
+    physics: str | None = None
+
+
+class Problem:
+    def __init__(
+        self,
+        catalogue: Catalogue,
+        physics: str | None,
+        equations: Sequence[Expression],
+        parameters: Mapping[str, Expression],
+        roles: Mapping[str, Sequence[str]],
+        plane_stress: bool = False,
+    ) -> None:
+        self.physics, self.typed, self.plane_stress = physics, equations, plane_stress
+        self.kind = KINDS[physics] if physics else None
+        self.names = Names(catalogue, parameters, roles, self.kind)
+        self.given = frozenset({*parameters, *catalogue.inputs})
+
+    @cached_property
+    def built_in(self) -> Law | None:
+        if not (self.kind and self.kind.law):
+            return None
+        declared = self.names.parameters
+        varying = frozenset(name for name, value in declared.items() if value.names - self.given)
+        given = Given(self.given, varying, self.plane_stress and len(self.names.axes) < 3, self._kinematic)
+        tree = parse_equation(self.kind.law(given))
+        return Law(self.kind.title, next(iter(self.kind.roles)), tree, ("physics",), self.physics)
+
+    @property
+    def laws(self) -> Iterator[Law]:
+        if self.built_in:
+            yield self.built_in
+        for index, tree in enumerate(self.typed):
+            name = f"equation {index + 1}" if len(self.typed) > 1 else "the equation"
+            yield Law(name, name.removeprefix("the "), tree, ("equation", index))
+
+    @property
+    def _pressure_powers(self) -> tuple[float, ...] | None:
+        known = self.physics == FLOW and self.names.has("p")
+        return unit.powers if known and (unit := self.names.unit(self.names.field("p")[0])) else None
+
+    @property
+    def _kinematic(self) -> bool:
+        return "rho" not in self.given or self._pressure_powers == KINEMATIC_PRESSURE
+
+    def role_units(self) -> dict[str, str]:
+        """The fields that the equations use, with the SI unit that each must have, or "" for any."""
+        expected = dict(self.kind.roles) if self.kind else {}
+        try:
+            if "p" in expected:
+                expected["p"] = "m2/s2" if self._kinematic else "Pa"
+            typed = {name: "" for tree in self.typed for name in sorted(tree.names)}
+            return {
+                variable.field: unit
+                for name, unit in (typed | expected).items()
+                if self.names.has(name) and name not in self.names.parameters
+                for variable in self.names.field(name)
+            }
+        except DeclarationError:
+            return {}
+
+    def knows_storage(self, law: Law) -> bool:
+        """Whether the factor of a built-in law's time derivative is declared, or stored."""
+        parts = (part for part in addends(law.tree) if order(part, "t"))
+        return all(name in self.given or self.names.has(name) for part in parts for name in part.names)
+
+    def equation(self, law: Law, steady: bool = False) -> Equation:
+        tree = total(part for part in addends(law.tree) if not order(part, "t")) if steady else law.tree
+        if law.physics == FLOW and "p" in tree.names:
+            if self._kinematic and self._pressure_powers == PRESSURE:
+                message = "p is a pressure in Pa, so the momentum equation needs a density"
+                raise DeclarationError(f"{message}: add parameters = {{ rho = ... }}", ("parameters",))
+        units = {axis: self.names.catalogue.unit_of(axis) for axis in (*self.names.axes, "t")}
+        lengths = {axis: unit.factor for axis, unit in units.items() if unit}
+        used = [name for name in self.names.parameters if name in tree.names]
+        try:
+            terms = expand(tree, self.names.in_si, self.names.axes, lengths, used)
+        except ExpressionError as error:
+            raise DeclarationError(f"in {law.name}: {error}", law.key) from None
+        values = {name: self.names.in_si(name) for name in used}
+        parameters = {
+            n: v if isinstance(v, Expression) else Call("vector", tuple(v)) for n, v in values.items()
+        }
+        equation = Equation(law.name, terms, law.physics, parameters)
+        if not (terms and equation.variables):
+            raise DeclarationError(
+                f"{law.name} has no term with a field in it, so it checks nothing", law.key
+            )
+        if any(isinstance(n, Number) and n.value - n.value for t in terms for n in t.expression.walk()):
+            message = f"the parameters make a coefficient of {law.name} infinite: correct them"
+            raise DeclarationError(message, ("parameters",))
+        return equation
+
+    def hints(self, law: Law) -> Iterator[str]:
+        """Why a built-in law may not be the one that was meant."""
+        if law.physics and self.kind:
+            others = frozenset[str]().union(*(value.names for value in self.names.parameters.values()))
+            for name in sorted(
+                self.names.parameters.keys() - law.tree.names - others - self.kind.parameters.keys()
+            ):
+                yield f"{law.name} does not use the parameter {name}; {nearest(name, self.kind.parameters)}"
+
+    def continuity(self) -> Equation:
+        """div(U) = 0. A solver's face fluxes call for it, whatever the physics."""
+        flow = self if self.physics == FLOW else Problem(self.names.catalogue, FLOW, (), {}, self.names.roles)
+        return flow.equation(
+            Law("the continuity equation", "U", parse_equation(CONTINUITY), ("physics",), FLOW)
+        )
+
+
+def with_shear(continuity: Equation) -> Equation:
+    """The other velocity gradients as gauges: in a shear flow, every term of div(U) is zero."""
+    gauges = [
+        Term(
+            str(derivative(str(other.axis), term.flux)),
+            "gauge",
+            0,
+            other.factor,
+            other.axis,
+            term.flux,
+            term.of,
+            ONE,
+        )
+        for term in continuity.terms
+        for other in continuity.terms
+        if other is not term
+    ]
+    return continuity._replace(terms=(*continuity.terms, *gauges))

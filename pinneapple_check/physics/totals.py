@@ -1,0 +1,58 @@
+"""The drift of a conserved total."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.calculus.interface import Array, Calculus
+from pinneapple_check.expressions import Call, Expression
+
+
+class Totals(NamedTuple):
+    times: Array
+    values: Array
+    """`(quadratures, times)`."""
+    noise: Array
+    size: float
+    """The integral of the absolute value at the first time."""
+
+
+class Drift(NamedTuple):
+    value: float
+    noise: float
+    times: Array
+    found: Array
+    expected: Array
+
+
+def totals(calculus: Calculus, density: Expression, frames: Sequence[int]) -> Totals:
+    estimates = [calculus.integral(density, frame) for frame in frames]
+    return Totals(
+        np.array([calculus.times[frame] for frame in frames], float),
+        np.array([(each.value, *each.others) for each in estimates]).T,
+        np.array([each.noise for each in estimates]),
+        calculus.integral(Call("abs", (density,)), frames[0]).value,
+    )
+
+
+def drift(total: Totals, outflow: Array | None = None) -> Drift:
+    """By the quadratures in space and time that fit best, since the solver's own are unknown."""
+    lost, noise = np.zeros((1, len(total.times))), total.noise + total.noise[0]
+    if outflow is not None:
+        gaps = np.diff(total.times)
+        rates = np.array([(outflow[1:] + outflow[:-1]) / 2, outflow[1:], outflow[:-1]])
+        lost = np.pad(np.cumsum(rates * gaps, axis=1), ((0, 0), (1, 0)))
+        # The trapezoid rule errs by h³ f'' / 12 in each interval.
+        bends = (
+            np.pad(np.abs(np.diff(outflow, 2)), (1, 0), "edge") if len(gaps) > 1 else np.abs(np.diff(outflow))
+        )
+        noise = noise + np.pad(np.cumsum(bends * gaps / 6), (1, 0))
+    errors = np.abs((total.values - total.values[:, :1])[:, None] + lost).max(axis=2)
+    space, time = np.unravel_index(np.argmin(errors), errors.shape)
+    found, expected = total.values[space], total.values[space, 0] - lost[time]
+    worst = int(np.argmax(np.abs(found - expected)))
+    size = total.size or float(np.abs([found, expected]).max()) or 1.0  # a vessel may start empty
+    return Drift(float(errors[space, time]) / size, float(noise[worst]) / size, total.times, found, expected)

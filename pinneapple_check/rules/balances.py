@@ -1,0 +1,258 @@
+"""PC101 to PC106: what flows in, flows out or stays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pinneapple_check.errors import DeclarationError
+from pinneapple_check.records import Check, Curve, Figure, Mark, judge
+from pinneapple_check.rules.equations import FIELDS, for_each_law, guarded, posed
+from pinneapple_check.rules.registry import rule
+from pinneapple_check.targets import Target
+
+if TYPE_CHECKING:
+    from pinneapple_check.config.target import IntegralSpec
+    from pinneapple_check.physics.problem import Law
+    from pinneapple_check.targets.physics import Posed
+
+
+def _has_flow(target: Target[Any]) -> bool:
+    if target.spec.physics == "incompressible-flow":
+        return True
+    result = getattr(target, "result", None)
+    fields = result.frames[result.selected[-1]].fields if result and result.selected else {}
+    return any(field.on == "faces" for field in fields.values())
+
+
+def _is_closed(target: Target[Any]) -> bool:
+    """Whether the whole boundary is known. That of a model's `where` has no normals."""
+    return getattr(target.spec, "where", None) is None
+
+
+@rule("PC101", "mass-imbalance", on=FIELDS, tolerances=["mass", "mass-interpolated"])
+def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
+    """More fluid enters the domain than leaves it, or less.
+
+    Detects: A leak through the boundary, and a pressure equation that was not solved. The measure is the net
+    flux through the boundary over the total absolute flux. It uses the solver's own face fluxes where they
+    are stored. From the velocities of cells or of a model, the limit is `mass-interpolated`.
+
+    Assumes: The flow is incompressible, or its stored flux is a mass flux whose storage term is known.
+
+    Cannot see: Sources and sinks that cancel, and anything in a closed domain: PC102 finds those. It says
+    little about convergence, and does not apply to a model with a `where`.
+
+    Method: The divergence theorem, over the whole boundary.
+
+    Fix: Check the conditions on the inlets and outlets, and tighten the tolerance of the pressure solver.
+    """
+
+    def checks() -> Iterator[Check]:
+        from pinneapple_check.physics.findings import measured
+
+        equation, calculus, _ = posed(target).flow()
+        measure = calculus.balance(equation, target.tolerance("mass"))
+        tolerance = target.tolerance("mass-interpolated" if measure.interpolated else "mass")
+        yield measured("the mass imbalance", measure, equation, tolerance, calculus.axes)
+
+    if _has_flow(target) and _is_closed(target):
+        yield from guarded(target, "U", checks(), "physics")
+
+
+@rule("PC102", "divergent-flow", on=FIELDS, tolerances=["divergence", "model-divergence"])
+def divergent_flow(target: Target[Any]) -> Iterator[Check]:
+    """An incompressible flow compresses or expands.
+
+    Detects: A loose pressure solve, a soft penalty, exchanged velocity components and an undertrained
+    network. The measure is the RMS of div U over the RMS of the sum of all absolute velocity gradients.
+
+    Assumes: The density is constant along each streamline.
+
+    Cannot see: A wrong flow that is free of divergence. Cell velocities without the solver's face fluxes
+    are `not_run`, since they are not free of divergence even in a correct result.
+
+    Method: As for PC301 and PC302. On finite volumes, the face fluxes of each cell are summed.
+
+    Fix: Tighten the pressure solver or stiffen the penalty, and check that `roles` has the components in
+    the order x, y, z.
+    """
+
+    def checks() -> Iterator[Check]:
+        from pinneapple_check.physics.findings import measured
+        from pinneapple_check.physics.problem import with_shear
+
+        tolerance = target.tolerance("model-divergence" if target.spec.kind == "model" else "divergence")
+        equation, calculus, _ = posed(target).flow()
+        measure = calculus.divergence(with_shear(equation), tolerance)
+        yield measured("the divergence of the velocity", measure, equation, tolerance, calculus.axes)
+
+    if _has_flow(target):
+        yield from guarded(target, "U", checks(), "physics")
+
+
+def _balance(target: Target[Any], key: str, what: str, of_typed: bool = False) -> Iterator[Check]:
+    def checks(case: Posed, law: Law) -> Iterator[Check]:
+        from pinneapple_check.physics.findings import doubted, measured
+
+        if not (case.problem.kind and case.problem.kind.balance == key if law.physics else of_typed):
+            return
+        equation, calculus, doubt = case.regime(law)
+        if law.physics or (equation.rows == 1 and equation.in_divergence_form):
+            measure = calculus.balance(equation, tolerance := target.tolerance(key))
+            name = what if law.physics else f"the imbalance of {law.name}"
+            yield doubted(measured(name, measure, equation, tolerance, calculus.axes), doubt)
+
+    if _is_closed(target):
+        yield from for_each_law(target, checks)
+
+
+@rule("PC103", "energy-imbalance", on=FIELDS, tolerances=["energy"])
+def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
+    """The heat that crosses the boundary does not match what is released and stored.
+
+    Detects: A wrong conductivity or source, from a few per cent up, and an unconverged solution. The measure
+    is the net of boundary heat flow, source and storage over the sum of their absolute values. When a
+    target sets the tolerance `energy`, as `trust_card` does, a scalar `equation` in divergence form is
+    balanced in the same way.
+
+    Assumes: `physics = "heat"`, with every source declared.
+
+    Cannot see: Local errors that cancel, and a wrong uniform conductivity without a source. It does not
+    apply to a model with a `where`.
+
+    Method: The equation is integrated over the domain with the divergence theorem. On elements, the boundary
+    flows are the nodal reactions.
+
+    Fix: Compare `k` and `q`, and their units, with the solver's input.
+    """
+    return _balance(target, "energy", "the energy imbalance", of_typed="energy" in target.spec.tolerances)
+
+
+@rule("PC104", "force-imbalance", on=FIELDS, tolerances=["momentum"])
+def force_imbalance(target: Target[Any]) -> Iterator[Check]:
+    """The forces on a solid do not add up to zero.
+
+    Detects: A wrong load, stiffness or unit of length, and an unconverged solution. The measure is the
+    resultant of the tractions and the body force over the sum of their magnitudes.
+
+    Assumes: Small strains of an isotropic, linearly elastic solid at rest.
+
+    Cannot see: An unbalanced moment, and a wrong modulus without a body force. In bending, the tractions at
+    a clamp dwarf the load, so a wrong load shows only weakly.
+
+    Method: The equilibrium equation is integrated over the domain. On elements, the tractions are the nodal
+    reactions.
+
+    Fix: Check that `E`, `body-force` and the coordinates are in one system of units, or declare `units`.
+    """
+    return _balance(target, "momentum", "the force imbalance")
+
+
+@rule("PC105", "total-drift", on=FIELDS, tolerances=["total-drift"])
+def total_drift(target: Target[Any]) -> Iterator[Check]:
+    """The total of a conserved field changes with time.
+
+    Detects: A leak, and a scheme or a surrogate that is not conservative. The measure is the largest change
+    of the total since the first frame, less what the stored `flux` carried out, over the integral of the
+    absolute value in the first frame.
+
+    Assumes: Nothing crosses the boundary, apart from the declared `flux`.
+
+    Cannot see: A quantity that moves to the wrong place, and losses and gains that cancel.
+
+    Method: Quadrature in space, with full weights for cells and periodic points, and the trapezoid or
+    rectangle rule for the outflow. A model's total comes from randomly shifted lattice points, and its
+    sampling error counts as noise.
+
+    Fix: Write the scheme in flux form, or store the net outflow and name it under `flux`.
+    """
+    spec = target.spec
+    if spec.physics == "conservation" and not (spec.conserved or spec.integrals):
+        raise DeclarationError('conservation needs a field: add conserved = ["..."]', ("physics",))
+    for name in dict.fromkeys((*spec.conserved, *spec.flux)):
+        yield from guarded(
+            target, name, _drift(target, name), "conserved" if name in spec.conserved else "flux"
+        )
+
+
+def _drift(target: Target[Any], name: str) -> Iterator[Check]:
+    import numpy as np
+
+    from pinneapple_check.calculus.measures import thinned
+    from pinneapple_check.physics.findings import at, rounded
+
+    drift, fixed = max(posed(target).drifts(name), key=lambda each: np.nan_to_num(each[0].value, nan=np.inf))
+    worst = int(np.argmax(np.abs(drift.found - drift.expected)))
+    place = {"t": float(drift.times[worst]), **fixed}
+    found, expected = float(drift.found[worst]), float(drift.expected[worst])
+    check = judge(
+        f"the drift of the total of {name}",
+        drift.value,
+        target.tolerance("total-drift"),
+        noise=drift.noise,
+        detail=f"it is {found:.6g}{at(place)}, where {expected:.6g} is due",
+        remedy="raise n-points" if target.spec.kind == "model" else "store more points or frames",
+        evidence={"worst": place, "found": found, "expected": expected},
+    )
+    if check.is_finding:
+        shown = thinned(len(drift.times), worst)
+        times, start = rounded(drift.times[shown]), drift.found[0]  # four digits of the total would hide it
+        curves = [
+            Curve("found", times, rounded(drift.found[shown] - start)),
+            Curve("due", times, rounded(drift.expected[shown] - start), "dashed"),
+        ]
+        marks = [Mark("worst", place["t"], found - float(start))]
+        check = replace(check, figure=Figure(f"the total of {name}", "t", "change", curves, marks=marks))
+    yield check
+
+
+@rule("PC106", "integral-off", on=FIELDS, tolerances=["integral"])
+def integral_off(target: Target[Any]) -> Iterator[Check]:
+    """An integral over the domain differs from its declared value.
+
+    Detects: A density that is not normalised, a wrong total mass or load, and the like, in any frame to
+    judge. The measure is the difference over the declared value or, where that is zero, over the integral
+    of the absolute value. A difference under `abs` counts as none.
+
+    Assumes: `of` and a bare `equals` are in the units of the file. If `equals` has a unit, both are in SI.
+
+    Cannot see: Errors that cancel in the sum.
+
+    Method: The quadrature of PC105, whose error counts as noise.
+
+    Fix: Normalise the field, or check the units of the coordinates.
+    """
+    for index, integral in enumerate(target.spec.integrals):
+        yield from guarded(target, str(integral.of), _integral(target, integral), "integrals", index)
+
+
+def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
+    from pinneapple_check.calculus.terms import variables
+    from pinneapple_check.expressions import Call
+    from pinneapple_check.physics.findings import at
+
+    case = posed(target)
+    integrand = case.problem.names.integrand(spec.of, in_si=bool(spec.equals.unit))
+    equals = case.problem.names.integrand(spec.equals.expression)
+
+    def checks() -> Iterator[Check]:
+        for calculus in case.calculus(variables(integrand)).settings():
+            for frame in calculus.selected:
+                time = calculus.times[frame]
+                place = ({} if time is None else {"t": time}) | dict(calculus.fixed)
+                wanted, estimate = float(equals.evaluate(place)), calculus.integral(integrand, frame)
+                found = min((estimate.value, *estimate.others), key=lambda value: abs(value - wanted))
+                size = abs(wanted) or calculus.integral(Call("abs", (integrand,)), frame).value or 1.0
+                yield judge(
+                    f"the error of the integral of {spec.of}",
+                    0.0 if abs(found - wanted) <= spec.abs else abs(found - wanted) / size,
+                    target.tolerance("integral"),
+                    noise=estimate.noise / size,
+                    detail=f"it is {estimate.value:.6g}, not {wanted:.6g}{at(place)}",
+                    remedy="raise n-points" if target.spec.kind == "model" else "store it on a finer mesh",
+                    evidence={"worst": place, "found": estimate.value, "declared": wanted},
+                )
+
+    yield max(checks(), key=lambda check: (check.is_finding, not check.passed, check.value))

@@ -1,0 +1,179 @@
+"""PC301, PC302, PC404 and PC504: the equation itself, its maximum principle and its dimensions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from pinneapple_check.errors import CannotJudge, DeclarationError
+from pinneapple_check.records import Check, judge, verdict
+from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.registry import rule
+from pinneapple_check.targets import Target
+
+if TYPE_CHECKING:
+    from pinneapple_check.physics.problem import Law
+    from pinneapple_check.targets.physics import Posed
+
+FIELDS = ("result", "model")
+
+
+def posed(target: Target[Any]) -> Posed:
+    """Imported on first use: a target without physics does not pay for the calculus."""
+    from pinneapple_check.targets.physics import pose
+
+    return pose(target)
+
+
+def guarded(target: Target[Any], subject: str, checks: Iterable[Check], *key: str | int) -> Iterator[Check]:
+    """One subject's checks, placed at `key`. What stops them does not stop the next subject."""
+    try:
+        for check in checks:
+            yield replace(check, subject=subject, location=check.location or target.locate(*key))
+    except CannotJudge as error:
+        yield replace(fault(target, error, subject), location=target.locate(*key))
+    except DeclarationError as error:
+        error.key = error.key or key
+        yield fault(target, error)
+
+
+def for_each_law(target: Target[Any], checks: Callable[[Posed, Law], Iterable[Check]]) -> Iterator[Check]:
+    if target.spec.physics or target.spec.equation:
+        for law in posed(target).problem.laws:
+            yield from guarded(target, law.subject, checks(posed(target), law), *law.key)
+
+
+def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None) -> Iterator[Check]:
+    """The residual of each equation. For a model, `points` replace its own samples."""
+    tolerance = target.tolerance("model-residual" if target.spec.kind == "model" else "residual")
+
+    def checks(case: Posed, law: Law) -> Iterator[Check]:
+        from pinneapple_check.physics.findings import doubted, measured
+
+        equation, calculus, doubt = case.regime(law)
+        measure = (calculus if points is None else calculus.at(points)).residual(equation, tolerance)
+        measure = measure._replace(notes=[*measure.notes, *case.problem.hints(law)])
+        yield doubted(
+            measured(f"the residual of {law.name}", measure, equation, tolerance, calculus.axes), doubt
+        )
+
+    return for_each_law(target, checks)
+
+
+@rule("PC301", "pde-residual", on=["result"], tolerances=["residual"], critical=True)
+def pde_residual(target: Target[Any]) -> Iterator[Check]:
+    """Stored fields do not solve their equation.
+
+    Detects: A wrong parameter, source or unit, and a solver that was stopped early. The measure is the RMS
+    of the residual over the RMS of the sum of the absolute terms, with each axis as a term of its own. The
+    finding gives the worst place, the term that is out of balance there, and any one parameter whose
+    change would remove the residual.
+
+    Assumes: `physics` or `equation` is what the solver was meant to solve, on Cartesian coordinates.
+
+    Cannot see: A wrong factor on every term at once, such as a uniform conductivity without a source; a
+    parameter that is off by less than about a tenth; a spike at one point of a fine mesh; and wrong
+    boundary values, which PC201 finds.
+
+    Method: Terms are evaluated in flux form: by finite volumes on grids and cells, in the weak form of the
+    stored element on meshes, and by local polynomial fits on clouds. They are also summed under smooth
+    windows, as in the method of weighted residuals, and the smaller ratio counts. Between frames, the time
+    rule that fits best is used. A residual that round-off or the checker's own truncation error could
+    explain is `not_run`.
+
+    Fix: Compare the declared parameters and units with the solver's input, starting with the one that the
+    message fits. If they agree, run the solver to a tighter tolerance.
+    """
+    return residual_checks(target)
+
+
+@rule("PC302", "model-residual", on=["model"], tolerances=["model-residual"], critical=True)
+def model_residual(target: Target[Any]) -> Iterator[Check]:
+    """A model's outputs do not solve their equation.
+
+    Detects: An undertrained physics-informed network, and one that was trained on other parameters. The
+    measure is that of PC301, at `n-points` samples of the domain.
+
+    Assumes: The coordinates are the inputs `x`, `y`, `z` and `t`, and the outputs are smooth in them. Other
+    inputs act as parameters.
+
+    Cannot see: A fault in a region too small to hold a sample, and a trivial solution such as a constant,
+    which only boundary and initial values rule out.
+
+    Method: Fourth-order finite differences whose points all stay inside the domain and its `where`. The
+    step is the finest at which two successive steps agree, so float32 round-off does not pass for a fault.
+
+    Fix: Train further, with more collocation points near the place that is named. If the message fits
+    another value of a parameter, compare the declaration with the training script.
+    """
+    return residual_checks(target)
+
+
+@rule("PC404", "maximum-principle-broken", on=FIELDS, tolerances=["maximum-principle"])
+def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
+    """A diffusing field has an extreme that nothing could have made.
+
+    Detects: An interior value above the greatest or below the least value on the boundary and, in a series,
+    at the start. The measure is the overshoot over the field's scale. With a source of one sign, only the
+    other side is checked.
+
+    Assumes: A scalar equation with diffusion along every axis, no reaction, and no stored velocity inside a
+    divergence. In a series, the frames show the extremes that the boundary went through.
+
+    Cannot see: An error that stays within the boundary's range.
+
+    Method: The weak maximum principle for elliptic and parabolic equations (Protter and Weinberger, Maximum
+    Principles in Differential Equations, 1967).
+
+    Fix: Declare the source if there is one. Otherwise use a bounded convection scheme, a smaller time step
+    or better-shaped cells near the place that is named.
+    """
+
+    def checks(case: Posed, law: Law) -> Iterator[Check]:
+        from pinneapple_check.physics.findings import at, doubted
+        from pinneapple_check.physics.principle import diffused, overshoots
+
+        if law.physics in ("incompressible-flow", "elasticity"):
+            return
+        equation, calculus, doubt = case.regime(law)
+        if (unknown := diffused(equation, calculus.axes)) is None:
+            return
+        found = (each for setting in calculus.settings() for each in overshoots(equation, unknown, setting))
+        if (worst := max(found, key=lambda each: each.amount, default=None)) is None:
+            return
+        bound = "the boundary and the start reach" if equation.time_order else "the boundary reaches"
+        check = judge(
+            f"the interior overshoot of {unknown.name}",
+            max(worst.amount, 0.0) / (case.scale([unknown]) or 1.0),
+            target.tolerance("maximum-principle"),
+            detail=f"it is {worst.found:.6g}{at(worst.place)}, and {bound} only {worst.bound:.6g}",
+            evidence={"worst": worst.place, "found": worst.found, "bound": worst.bound},
+        )
+        yield doubted(check, doubt)
+
+    return for_each_law(target, checks)
+
+
+@rule("PC504", "parameter-dimension", on=FIELDS)
+def parameter_dimension(target: Target[Any]) -> Iterator[Check]:
+    """A parameter is given in a unit of the wrong dimension.
+
+    Detects: A dynamic viscosity given as `nu`, a film coefficient given as `k`, and the like. A built-in
+    physics fixes each parameter's dimension. In a typed `equation`, the parameter's term must have the
+    dimension of another term.
+
+    Assumes: The parameter is written with its unit, and for a typed equation the fields have `units`.
+
+    Cannot see: A bare number, and a wrong value in the right unit.
+
+    Method: Dimensional homogeneity: the powers of the base units are compared.
+
+    Fix: Give the quantity that the equation asks for, or rename the parameter, for example `nu` to `mu`.
+    """
+    spec = target.spec
+    if (spec.physics or spec.equation) and any(amount.unit for amount in spec.parameters.values()):
+        for name, found, needed, fits in posed(target).dimensions:
+            tail = "as the equation needs" if fits else f"but the equation needs a unit like {needed}"
+            location = target.locate("parameters", name)
+            yield verdict(fits, f"{name} is in {found}, {tail}", subject=name, location=location)
