@@ -84,7 +84,17 @@ class ModelSpec(TargetSpec):
         yield from self.ensemble
         if self.agrees_with is not None:
             yield self.agrees_with
+        yield from (relation.inverse for relation in self.relations if relation.inverse is not None)
 
     def files(self) -> Iterator[str]:
         yield from (path for path in super().files() if path != self.path)
         yield from paths_among(self.train_samples, self.queries, self.observations)
+        for domain in (self.domain, *(relation.domain for relation in self.relations)):
+            declared = paths_among(*(each.samples for each in domain.values()))
+            yield from (split_samples(text)[0] for text in declared)
+
+
+def split_samples(text: str) -> tuple[str, str]:
+    """The file and the array that `data.npz:a` names. The array is empty where there is no colon."""
+    file, colon, name = read_path(text).rpartition(":")
+    return (file.strip(), name.strip()) if colon and "/" not in name else (read_path(text), "")

@@ -6,12 +6,12 @@ import codecs
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from pinneapple_check.errors import Unreadable
-from pinneapple_check.files import relative
+from pinneapple_check.files import walk
 
 MAX_BYTES = 64 * 2**20
 DEFAULT_NAME = "SHA256SUMS"
@@ -21,7 +21,6 @@ _FORMS = (
     re.compile(rf"SHA2?-?256 ?\((?P<name>.+)\) ?= {_DIGEST}\s*"),
 )
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
-_TOOL_FOLDERS = re.compile(r"\.git|\.hg|\.svn|__pycache__|\.\w+_cache|\.ipynb_checkpoints")
 
 
 class Entry(NamedTuple):
@@ -58,11 +57,11 @@ def _entry(line: int, text: str) -> Entry:
     return Entry(line, name, found["digest"].lower())
 
 
-def format_manifest(folder: Path, files: Iterable[Path]) -> bytes:
+def format_manifest(digests: Mapping[str, str]) -> bytes:
     lines = []
-    for name, file in sorted((relative(file, folder), file) for file in files):
+    for name, digest in sorted(digests.items()):
         escaped = name.translate(str.maketrans(_ESCAPES))
-        lines.append(("\\" if escaped != name else "") + f"{sha256(file)}  {escaped}\n")
+        lines.append(("\\" if escaped != name else "") + f"{digest}  {escaped}\n")
     return os.fsencode("".join(lines))
 
 
@@ -79,18 +78,10 @@ def signature_of(path: Path) -> Path:
     return path.with_name(f"{path.name}.sig")
 
 
-def files_under(folder: Path) -> Iterator[Path]:
-    """In order, without signatures, environments and the folders of tools."""
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(
-            name
-            for name in folders
-            if not (_TOOL_FOLDERS.fullmatch(name) or Path(parent, name, "pyvenv.cfg").exists())
-        )
-        signatures = {f"{name}.sig" for name in names}
-        files = (Path(parent, name) for name in sorted(names) if name not in signatures)
-        yield from (file for file in files if file.is_file())
+def without_signatures(files: Iterable[Path]) -> list[Path]:
+    return [file for file in files if file.is_file() and file.suffix != ".sig"]
 
 
 def files_to_list(manifest: Path) -> list[Path]:
-    return [file for file in files_under(manifest.parent) if file not in (manifest, signature_of(manifest))]
+    """What a manifest covers: its own folder, outside hidden folders and environments."""
+    return [file for file in without_signatures(walk(manifest.parent)) if file != manifest]

@@ -13,6 +13,7 @@ _TEXT = {"STRING", "BINSTRING", "SHORT_BINSTRING", "UNICODE", "BINUNICODE", "SHO
 _INTEGERS = {"INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4"}
 _PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _JOBLIB_ARRAY = "joblib.numpy_pickle.NumpyArrayWrapper"
+_MAKE_FUNCTIONS = ("builtins.getattr", "functools.partial")  # neither is allowed unless a user says so
 _OPAQUE = object()
 MAX_NESTING = 8
 
@@ -44,12 +45,16 @@ class PickleWalk:
     def __init__(self, stream: IO[bytes], spend: Callable[[], None], depth: int = 0) -> None:
         self.stream, self.spend, self.depth = stream, spend, depth
         self.names: dict[Global, None] = {}
-        self.is_pickle = False
-        """Whether it got further than other data do by chance."""
+        self._well_formed = False
         self._stack: list[Any] = []
         self._outer: list[list[Any]] = []
         self._memo: dict[int, Any] = {}
         self._frame_end = 0
+
+    @property
+    def is_pickle(self) -> bool:
+        """Whether it got further than other data do by chance, and names something."""
+        return self._well_formed and any(each.name.replace(".", "_").isidentifier() for each in self.names)
 
     def run(self) -> Any:
         """The pickle's value, as far as it is plain data."""
@@ -57,7 +62,7 @@ class PickleWalk:
             for opcode, argument, _ in pickletools.genops(self.stream):
                 self.spend()
                 if opcode.name == "STOP":
-                    value, self.is_pickle = self._stack.pop(), True
+                    value, self._well_formed = self._stack.pop(), True
                     return value
                 self._step(opcode, argument)
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, MemoryError) as error:
@@ -77,7 +82,7 @@ class PickleWalk:
             case "POP" if not self._stack:
                 self._stack = self._outer.pop()
             case "PROTO":
-                self.is_pickle = self.is_pickle or 2 <= argument <= 5
+                self._well_formed |= 2 <= argument <= 5
             case "FRAME":
                 self._frame_end = self.stream.tell() + argument
             case "EXT1" | "EXT2" | "EXT4":
@@ -123,7 +128,9 @@ class PickleWalk:
         return Global(module, name)
 
     def _call(self, maker: Any, arguments: Any) -> _Made:
-        self.is_pickle = self.is_pickle or isinstance(maker, Global)
+        if isinstance(maker, _Made) and maker.maker not in _MAKE_FUNCTIONS:
+            raise Unparsable("it calls an object that it has built")
+        self._well_formed |= isinstance(maker, Global)
         return _Made(maker, arguments)
 
     def _change(self, name: str, target: Any, items: list[Any]) -> Any:
@@ -139,7 +146,7 @@ class PickleWalk:
         return target
 
     def _pass_array(self, state: Any) -> None:
-        """joblib puts an array's bytes between two opcodes, and an array of objects in a pickle of its own."""
+        """joblib puts an array's bytes between two opcodes, and objects in a pickle of their own."""
         if self.stream.tell() < self._frame_end or self.depth >= MAX_NESTING:
             raise Unparsable("an array lies where joblib puts none")
         if (size := _item_size(state["dtype"])) is None:
@@ -155,7 +162,7 @@ class PickleWalk:
 
 
 def _item_size(dtype: Any) -> int | None:
-    """The bytes of one entry, or `None` if it holds objects. The state's layout is NumPy's `dtype.__reduce__`."""
+    """The bytes of one entry, or `None` if it holds objects. The layout is that of `dtype.__reduce__`."""
     code = re.fullmatch(r"([biufcmMOSUV])(\d{1,10})", dtype.arguments[0])
     if dtype.maker != "numpy.dtype" or code is None:
         raise Unparsable("an array has an unknown type")

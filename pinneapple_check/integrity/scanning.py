@@ -62,7 +62,9 @@ class Scan:
             pieces = _decompressor(head)
             # One file can be valid in two formats, so each is followed.
             stream.seek(0)
-            self._pickles(stream, place, strict and not (is_zip or is_tar or pieces or head[:6] == b"\x93NUMPY"))
+            self._pickles(
+                stream, place, strict and not (is_zip or is_tar or pieces or head[:6] == b"\x93NUMPY")
+            )
             if head.startswith(b"\x93NUMPY"):
                 self._array(stream, head, place)
             if pieces:
@@ -74,7 +76,9 @@ class Scan:
                 self._archive(stream, place, is_zip, is_tar)
         except (Unparsable, tarfile.TarError, *_DAMAGE) as error:
             if strict:
-                self._fault(place, str(error) if isinstance(error, Unparsable) else f"it is damaged ({error})")
+                self._fault(
+                    place, str(error) if isinstance(error, Unparsable) else f"it is damaged ({error})"
+                )
 
     def _fault(self, place: tuple[str, ...], text: str) -> None:
         self.faults.append(f"in {_shown(place)}, {text}" if any(place) else text)
@@ -87,11 +91,11 @@ class Scan:
                 if walk.run() == _TORCH_MAGIC and not count:
                     last = _TORCH_PICKLES
             except Unparsable as error:
-                if strict or (walk.is_pickle and walk.names):
+                if strict or walk.is_pickle:
                     self._fault(place, str(error))
                 return
             finally:
-                if strict or (walk.is_pickle and walk.names):
+                if strict or walk.is_pickle:
                     self._found(walk.names, place)
             count += 1
 

@@ -18,6 +18,11 @@ from pinneapple_check.models.imports import CheckedLoader, ImportScope
 from pinneapple_check.models.sources import Code, package_root
 
 
+class ImportFailure(Unreadable):
+    notes: list[str]
+    """The lines of its traceback."""
+
+
 def import_model(code: Code, scope: ImportScope) -> Any:
     file = scope.root / code.module
     if code.is_file and not file.is_file():
@@ -94,9 +99,8 @@ def _import_failure(error: BaseException, code: Code, scope: ImportScope) -> Unr
         message += "; " + _cure_for_missing(str(error.name).partition(".")[0])
     elif isinstance(error, SystemExit):
         message += '; put the script\'s own work under `if __name__ == "__main__":`'
-    failure = Unreadable(message, *(places[-1] if places else ()))
-    for line in own_traceback(error):
-        failure.add_note(line)
+    failure = ImportFailure(message, *(places[-1] if places else ()))
+    failure.notes = own_traceback(error)
     return failure
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 _ATTRIBUTE = r"[^\W\d][\w.]*"
 
@@ -52,3 +54,16 @@ def find_module(name: str, folders: list[Path]) -> Path | None:
     stems = [folder.joinpath(*name.split(".")) for folder in folders]
     files = (file for stem in stems for file in (stem / "__init__.py", stem.parent / f"{stem.name}.py"))
     return next((file for file in files if file.is_file()), None)
+
+
+def main_file(source: Any, root: Path) -> Path | None:
+    """The Python file, model file or program that a declared source names, if it is one of the project's."""
+    if isinstance(source, str):
+        return code.file(root) if (code := as_code(source)) else root / source
+    words = getattr(source, "arguments", ()) if isinstance(source, tuple) else ()
+    return next(iter(files_among(words, [root])), None)
+
+
+def files_among(words: Iterable[str], folders: Sequence[Path]) -> list[Path]:
+    """The words that name a file. Any text may come here, which `Path.is_file` would not bear."""
+    return [folder / word for word in words for folder in folders if os.path.isfile(folder / word)]  # noqa: PTH113

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.callables import Model, as_model
 from pinneapple_check.config import Declaration
-from pinneapple_check.config.model import ModelSpec
-from pinneapple_check.errors import DeclarationError, Key, Unreadable
-from pinneapple_check.models.imports import ImportScope
-from pinneapple_check.models.python import import_model
-from pinneapple_check.models.sources import as_code
+from pinneapple_check.config.model import Command, ModelSpec, split_samples
+from pinneapple_check.errors import DeclarationError, Key
+from pinneapple_check.files import walk
+from pinneapple_check.models.sources import as_code, files_among
 from pinneapple_check.targets.base import Session, Target
 
 if TYPE_CHECKING:
+    from pinneapple_check.callables import Model
+    from pinneapple_check.integrity.guard import Guard
     from pinneapple_check.metamorphic.domain import Domain
+    from pinneapple_check.models.imports import ImportScope
     from pinneapple_check.readers.tables import Table
 
 
@@ -27,11 +28,43 @@ class ModelTarget(Target[ModelSpec]):
     def __init__(self, declaration: Declaration[ModelSpec], session: Session) -> None:
         super().__init__(declaration, session)
         self.inputs: tuple[str, ...] = self.spec.inputs or tuple(self.spec.domain)
+        self._root = self.project.root.absolute()
         self._scopes: dict[tuple[Path, ...], ImportScope] = {}
 
     @property
     def timeout(self) -> float:
         return self.spec.timeout
+
+    @cached_property
+    def guard(self) -> Guard:
+        from pinneapple_check.targets.artefact import guard_of
+
+        return guard_of(self)
+
+    @property
+    def _is_guarded(self) -> bool:
+        return bool(self.spec.sha256 or self.project.integrity.manifest or self.project.integrity.signed)
+
+    def files(self) -> Iterator[Path]:
+        own = [*(file for source in self.spec.sources() for file in self._files_of(source)), *super().files()]
+        yield from dict.fromkeys([*own, *(self.guard.evidence(own) if self._is_guarded else ())])
+
+    def model_files(self) -> list[Path]:
+        """The sources that are neither Python code nor programs."""
+        sources = (source for source in self.spec.sources() if isinstance(source, str))
+        return [self._root / source for source in dict.fromkeys(sources) if as_code(source) is None]
+
+    def _files_of(self, source: Any) -> list[Path]:
+        from pinneapple_check.models.dependencies import dependencies, file_and_weights
+
+        if isinstance(source, Command):
+            own = [word.rpartition("=")[2] for word in source.arguments]
+            missing = [self._root / own[0]] if own[0].startswith("./") else []
+            return files_among(own, [self._root]) or missing
+        if not isinstance(source, str):
+            return []
+        code = as_code(source)
+        return dependencies(code, self._root) if code else file_and_weights(self._root / source)
 
     def load(self) -> None:
         source = self.spec.path if self.session.source is None else self.session.source
@@ -47,24 +80,53 @@ class ModelTarget(Target[ModelSpec]):
         """What `source`, declared at `key`, names. Inputs and outputs default to the target's.
 
         An `inverse` may take only some of its inputs or any other column by name, and return only some
-        of its outputs.
+        of its outputs. A source with a file that fails PC801, PC802 or PC803 is `Unreadable`.
         """
+        from pinneapple_check.callables import as_model
+
         key = (key,) if isinstance(key, str) else key
-        options: dict[str, Any] = {"partial": key[-1] == "inverse"}
-        if isinstance(source, str):
-            if (code := as_code(source)) is None:
-                raise Unreadable(f"cannot load {source}")
-            folders = tuple(code.folders(self.project.root))
-            if folders not in self._scopes:
-                self._scopes[folders] = ImportScope(self.project.root.absolute(), folders, Path.read_bytes)
-            source, options["scope"] = import_model(code, self._scopes[folders]), self._scopes[folders].active
-        return as_model(
-            source,
-            self.inputs if inputs is None else inputs,
-            self.spec.outputs if outputs is None else outputs,
-            self.spec.call if key == ("path",) else None,
-            **options,
-        )
+        inputs = self.inputs if inputs is None else inputs
+        outputs = self.spec.outputs if outputs is None else outputs
+        call = self.spec.call if key == ("path",) else None
+        choices = {name: each.choices for name, each in self.spec.domain.items() if each.choices}
+        options: dict[str, Any] = {
+            "partial": key[-1] == "inverse",
+            "integers": [name for name, values in choices.items() if not any(value % 1 for value in values)],
+        }
+        self._verify(source)
+        if isinstance(source, Command):
+            from pinneapple_check.models.command import Program
+
+            source, call = Program(source.arguments, self._root, inputs, outputs), "columns"
+        elif isinstance(source, str) and (code := as_code(source)):
+            from pinneapple_check.models.python import import_model
+
+            scope = self._scope(code.folders(self._root))
+            source, options["scope"] = import_model(code, scope), scope.active
+        elif isinstance(source, str):
+            from pinneapple_check.models.formats import load_file
+            from pinneapple_check.models.onnx import OnnxModel
+
+            with self._scope([(self._root / source).parent, self._root]).active():  # for `allow-pickle`
+                source = load_file(self._root / source, self.guard, inputs, outputs)
+            call = "columns" if isinstance(source, OnnxModel) else call
+        return as_model(source, inputs, outputs, call, **options)
+
+    def _verify(self, source: Any) -> None:
+        """The files that a source opens by itself can only be checked beforehand."""
+        if self._is_guarded:
+            files = [file for path in self._files_of(source) for file in walk(path) if file.is_file()]
+            self.guard.insist(check for file in files for check in self.guard.hashes(file))
+            self.guard.insist(self.guard.signatures(files))
+
+    def _scope(self, folders: Sequence[Path]) -> ImportScope:
+        """Sources of one folder share their modules, so a model and its inverse are imported once."""
+        from pinneapple_check.models.imports import ImportScope
+
+        if (key := tuple(folders)) not in self._scopes:
+            read = self.guard.read if self._is_guarded else Path.read_bytes
+            self._scopes[key] = ImportScope(self._root, folders, read)
+        return self._scopes[key]
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -86,7 +148,7 @@ class ModelTarget(Target[ModelSpec]):
         """The array that `file.npz:name` names."""
         import numpy as np
 
-        file, _, name = declared.rpartition(":")
+        file, name = split_samples(declared)
         return np.load(self.path(file))[name]
 
     def table(self, *key: str) -> Table:

@@ -1,0 +1,97 @@
+"""Model files. Each is loaded from the very bytes whose hashes, signature and pickles were checked."""
+
+from __future__ import annotations
+
+import io
+import warnings
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from pinneapple_check.callables.tracebacks import describe
+from pinneapple_check.errors import PinneappleError, Unreadable, nearest
+from pinneapple_check.extras import require
+from pinneapple_check.files import relative
+from pinneapple_check.integrity.allowed import only_allowed
+from pinneapple_check.integrity.guard import Guard
+from pinneapple_check.integrity.scanning import PICKLE_SUFFIXES
+from pinneapple_check.models import pytorch
+from pinneapple_check.models.onnx import OnnxModel, external_files
+
+
+def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
+    name = guard.show(file)
+    if not file.is_file():
+        siblings = (relative(each, guard.root) for each in file.parent.glob("*.*"))
+        raise Unreadable(f"there is no file {name}; {nearest(name, siblings)}")
+    data = guard.read(file)
+    guard.insist(guard.pickles(file, data))
+    try:
+        if file.suffix.lower() in (".onnx", ".ort"):
+            return OnnxModel(data, _external_weights(file, data, guard), inputs, outputs)
+        with only_allowed(guard.allow_pickle), warnings.catch_warnings(record=True, action="always") as heard:
+            try:
+                model = _unpack(data, file.suffix.lower(), name)
+            finally:
+                _refuse_other_version(name, [each.message for each in heard])
+    except PinneappleError:
+        raise
+    except Exception as error:
+        missing = isinstance(error, ModuleNotFoundError)
+        cure = "install the library that wrote it" if missing else "save it again with the installed version"
+        raise Unreadable(f"loading {name} {describe(error)}; {cure}") from None
+    return _usable(model, name)
+
+
+def _external_weights(file: Path, graph: bytes, guard: Guard) -> dict[str, bytes]:
+    weights = {}
+    for name in external_files(graph):
+        inside = not PurePosixPath(name).is_absolute() and ".." not in PurePosixPath(name).parts
+        if not (inside and (file.parent / name).is_file()):
+            raise Unreadable(
+                f"{guard.show(file)} keeps weights in {name}, which is not in its folder: put it there"
+            )
+        weights[name] = guard.read(file.parent / name)
+    return weights
+
+
+def _unpack(data: bytes, suffix: str, name: str) -> Any:
+    """An archive says by its members what wrote it, whatever its name."""
+    members = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(b"PK") else []
+    names = {PurePosixPath(member).name for member in members}
+    if "schema.json" in members:
+        skops = require("skops.io", "skops", "reading .skops files")
+        return skops.loads(data, trusted=skops.get_untrusted_types(data=data))  # the scan has judged them
+    if names & {"archive_format", "serialized_exported_program.json"}:
+        return pytorch.load_exported(data)
+    if "constants.pkl" in names:
+        return pytorch.load_script(data)
+    if "data.pkl" in names or suffix in (".pt", ".pth", ".ckpt"):
+        return pytorch.load_saved(data)
+    if suffix not in PICKLE_SUFFIXES and not data.startswith(b"\x80"):
+        raise Unreadable(
+            f"{name} is no model file of a known kind: name a .onnx, .pt2, .pt, .skops or .joblib file, "
+            'a function as "file.py:function", or a program as { command = ["./engine"] }'
+        )
+    return require("joblib", "joblib", "reading .joblib and pickle files").load(io.BytesIO(data))
+
+
+def _refuse_other_version(name: str, heard: Sequence[Any]) -> None:
+    """scikit-learn only warns of a file from another version, and may then predict wrongly."""
+    for warning in (each for each in heard if hasattr(each, "original_sklearn_version")):
+        raise Unreadable(
+            f"{name} was written by scikit-learn {warning.original_sklearn_version}, and this is "
+            f"{warning.current_sklearn_version}: install scikit-learn=={warning.original_sklearn_version}, "
+            "or save the model again"
+        )
+
+
+def _usable(model: Any, name: str) -> Any:
+    if callable(model) or hasattr(model, "predict"):
+        return model
+    found = "a state dict or other weights" if isinstance(model, Mapping) else f"a {type(model).__name__}"
+    raise Unreadable(
+        f"{name} holds {found}, and no model to call: export it with torch.export.save or to ONNX, "
+        'or build the model in a Python file and name it as "model.py:predict"'
+    )
