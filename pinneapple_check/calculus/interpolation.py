@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,12 +14,15 @@ from pinneapple_check.calculus.fits import Neighbours, fit_weights, stencil_size
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
 
+if TYPE_CHECKING:
+    from pinneapple_check.calculus.elements.shapes import Shape
+
 Array = NDArray[Any]
 Method = Callable[[Array], tuple[Array, Array]]
 """From one value at each stored place to values and errors at the points, NaN outside."""
 
 _STEP = 1 << 14
-_SAFETY = 2.0
+_SAFETY = 3.0
 """The estimates give the leading term of the error, and a bound needs room for the rest."""
 
 
@@ -155,6 +158,7 @@ def _by_shape_functions(mesh: Mesh, points: Array) -> tuple[Method, Array]:
 
     def method(values: Array) -> tuple[Array, Array]:
         found, error = np.full(len(points), np.nan), np.zeros(len(points))
+        swing = float(np.fmax.reduce(values) - np.fmin.reduce(values)) / 2
         solid = topology.dimension == points.shape[1]
         gradient = nodal_gradient(topology, values) if solid else np.zeros((points.shape[1], len(values)))
         for cells, where, rows, places in located:
@@ -165,10 +169,21 @@ def _by_shape_functions(mesh: Mesh, points: Array) -> tuple[Method, Array]:
                 # Taylor's formula about each node gives the next term of the element's polynomial.
                 offsets = points[where[span], None] - mesh.points[nodes]
                 rise = np.einsum("pn,pnd,dpn->p", weights, offsets, gradient[:, nodes])
-                error[where[span]] = rise / (cells.shape.degree + 1)
+                error[where[span]] = np.abs(rise) / (cells.shape.degree + 1) + _cubic(
+                    cells.shape, values[nodes], swing
+                )
         return found, error
 
     return method, inside
+
+
+def _cubic(shape: Shape, around: Array, swing: float) -> Array | float:
+    """The error of a quadratic cell, whose slopes hide it: that of a sine wave which bends the cell as much."""
+    if shape.degree == 1 or not swing:
+        return 0.0
+    bends = [around[:, node] - around[:, ends].mean(axis=1) for node, ends in enumerate(shape.between)]
+    bend = np.abs(bends).max(axis=0)
+    return np.asarray(bend * np.sqrt(bend / swing) / 6)
 
 
 def _by_fits(stored: Array, points: Array) -> tuple[Method, Array]:

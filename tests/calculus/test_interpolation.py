@@ -45,7 +45,9 @@ def test_error_falls_at_the_expected_order_and_is_known(name):
         assert found.inside.all()
         errors.append(np.linalg.norm(found.values - wave(points)))
         assert (
-            errors[-1] < np.linalg.norm(found.error) < (200 if name in ("cloud", "cells") else 5) * errors[-1]
+            errors[-1]
+            < np.linalg.norm(found.error)
+            < (200 if name in ("cloud", "cells") else 12) * errors[-1]
         )
     assert np.log2(errors[0] / errors[1]) > ORDERS[name] - 0.45
 

@@ -57,7 +57,9 @@ class _Search:
             corners = self.points[cells.nodes[span].T]
             low[span], high[span] = corners.min(axis=0), corners.max(axis=0)
         self.centres = (low + high) / 2
-        self.reach = (high - low) * (0.5 + _NEAR) + 1e-3 * (high - low).max(axis=1, keepdims=True)
+        self.reach = (high - low) * (0.5 + _NEAR)
+        if cells.shape.dimension < self.points.shape[1]:
+            self.reach += _NEAR * self.reach.max(axis=1, keepdims=True)
         # Measured in typical cells, so that a stretched mesh is searched as an even one.
         self.scale = np.median(self.reach, axis=0) + np.finfo(float).tiny
         self.tree = KDTree(self.centres / self.scale, balanced_tree=False)
@@ -75,10 +77,10 @@ class _Search:
     def places(self, points: Array, rows: Array) -> tuple[Array, Array]:
         """Reference coordinates, and how far outside its cell each point is."""
         shape = self.cells.shape
-        corners = self.points[self.cells.nodes[rows]] - points[:, None]
+        corners = (self.points[self.cells.nodes[rows]] - points[:, None]) / self.scale
         places = _invert(shape, corners)
         miss = np.einsum("pn,pnd->pd", shape.at(places).values, corners)
-        astray = np.linalg.norm(miss, axis=1) / np.linalg.norm(self.reach[rows], axis=1)
+        astray = np.linalg.norm(miss, axis=1) / np.linalg.norm(self.reach[rows] / self.scale, axis=1)
         return places, np.nan_to_num(np.maximum(shape.excess(places), astray), nan=np.inf)
 
 
