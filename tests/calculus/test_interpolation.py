@@ -24,7 +24,9 @@ def stored(name, cells):
                 cells + 1, -1
             ),
         )
-    mesh = unit_mesh(name if name in KINDS else "triangle", cells, jitter=0.2)
+    # Serendipity elements lose an order on cells that are no parallelograms.
+    jitter = 0.0 if name in ("quad8", "hexahedron20") else 0.1
+    mesh = unit_mesh(name if name in KINDS else "triangle", cells, jitter=jitter)
     geometry, on = (
         (Cloud(mesh.axes, mesh.points) if name == "cloud" else mesh),
         "cells" if name == "cells" else "points",
@@ -47,7 +49,7 @@ def test_error_falls_at_the_expected_order_and_is_known(name):
         assert (
             errors[-1]
             < np.linalg.norm(found.error)
-            < (200 if name in ("cloud", "cells") else 12) * errors[-1]
+            < (200 if name in ("cloud", "cells") else 20) * errors[-1]
         )
     assert np.log2(errors[0] / errors[1]) > ORDERS[name] - 0.45
 

@@ -34,7 +34,7 @@ class Face:
         normals = np.zeros(self.topology.points.shape[::-1])
         for chunk, on_side, area in self.chunks():
             for normal, part in zip(normals, area, strict=True):
-                np.add.at(normal, chunk.nodes[on_side], part.sum(axis=0))
+                np.add.at(normal, chunk.nodes[on_side].ravel(), np.tile(part.sum(axis=0), len(on_side)))
         return np.asarray(normals / np.maximum(np.linalg.norm(normals, axis=0), np.finfo(float).tiny))
 
     def chunks(self) -> Iterator[tuple[Chunk, list[int], list[Array]]]:
@@ -45,7 +45,7 @@ class Face:
         values, largest = np.where(among, values, -np.inf), np.full(len(values), -np.inf)
         for sides in self.sides:
             nodes = self.topology.owner(_reach(sides, whole_cells))
-            np.maximum.at(largest, nodes, values[nodes].max(axis=1, keepdims=True))
+            np.maximum.at(largest, nodes.ravel(), np.repeat(values[nodes].max(axis=1), nodes.shape[1]))
         return largest
 
 

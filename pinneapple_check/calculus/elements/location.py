@@ -30,13 +30,13 @@ def locate(topology: Topology, points: Array) -> list[Located]:
     block, row = np.full(len(points), -1), np.zeros(len(points), dtype=np.intp)
     place = np.zeros((len(points), topology.dimension))
     searches = [_Search(topology, cells) for cells in topology.blocks]
-    for tried, count in zip((0, *_CANDIDATES), _CANDIDATES, strict=False):
+    for count in _CANDIDATES:
         for number, search in enumerate(searches):
             homeless = np.flatnonzero(best > _INSIDE)
             step = max(4 * CHUNK // count, 1)
             for start in range(0, len(homeless), step):
                 asked = homeless[start : start + step]
-                which, rows = search.candidates(points[asked], tried, count)
+                which, rows = search.candidates(points[asked], count)
                 which = asked[which]
                 places, excess = search.places(points[which], rows)
                 np.minimum.at(best, which, excess)
@@ -65,9 +65,9 @@ class _Search:
         self.tree = KDTree(self.centres / self.scale, balanced_tree=False)
         self.farthest = float(np.linalg.norm(self.reach / self.scale, axis=1).max())
 
-    def candidates(self, points: Array, tried: int, count: int) -> tuple[Array, Array]:
+    def candidates(self, points: Array, count: int) -> tuple[Array, Array]:
         """Pairs of a point and a cell whose box holds it."""
-        ranks = np.arange(tried, count) + 1
+        ranks = np.arange(count) + 1
         _, rows = self.tree.query(points / self.scale, ranks, distance_upper_bound=self.farthest)
         which, rank = np.nonzero(rows < len(self.centres))
         rows = rows[which, rank]
