@@ -1,0 +1,1 @@
+"""A worked plug-in for pinneapple check: one rule and one reader."""

@@ -1,0 +1,52 @@
+"""A first workflow and a first pre-commit configuration."""
+
+import json
+
+PLACEHOLDER = "OWNER/pinneapple-check@main"
+
+
+def workflow(folder: str, action: str) -> str:
+    """`folder` holds the configuration, and is given from the repository's root."""
+    # A JSON string is a YAML string. In a workflow, only an expression can spell the start of one.
+    where = json.dumps(folder, ensure_ascii=False).replace("${{", "${{ '${{' }}")
+    return f"""\
+name: Physics
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+  # security-events: write  # for upload-sarif
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      # - run: pip install -r requirements.txt  # what your models import
+      - uses: {json.dumps(action)}
+        with:
+          working-directory: {where}
+          # upload-sarif: true  # needs code scanning
+"""
+
+
+HOOK = """\
+  - repo: local
+    hooks:
+      # It runs in the environment that is active when you commit, where your models' packages are.
+      - id: pinneapple-check
+        name: pinneapple check
+        entry: pinneapple-check --
+        language: system
+        require_serial: true
+        verbose: true
+"""

@@ -1,0 +1,89 @@
+"""A first `pinneapple.toml`. What was found is declared; what only its owner knows is a comment to fill in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+
+from pinneapple_check.config.target import PHYSICS
+from pinneapple_check.report.text import harmless
+from pinneapple_check.scaffold.survey import FoundModel, FoundResult
+
+MOST_NAMES = 12
+
+_HEADER = """\
+# What `pinneapple check` checks. Paths are relative to this file.
+# The lines that are commented out are examples: correct them, then remove the "#".
+# `pinneapple check --list-rules` lists the rules, and `--explain PC303` describes one.
+
+[check]
+fail-on = "error"  # or "warning", "never"
+# ignore = ["PC502"]"""
+
+_EXAMPLES = (FoundResult("results/run.vtu", {"T": None}), FoundModel("model.py:predict", ("k",), ("T",)))
+
+
+def is_declared(found: FoundResult | FoundModel) -> bool:
+    return not found.problem and not (isinstance(found, FoundModel) and found.is_code)
+
+
+def configuration(findings: Sequence[FoundResult | FoundModel], schema: str | None = None) -> str:
+    blocks = [_HEADER if schema is None else f"#:schema ./{schema}\n{_HEADER}"]
+    explained = False
+    for found in findings or _EXAMPLES:
+        is_result = isinstance(found, FoundResult)
+        lines = list(_result(found, not explained) if isinstance(found, FoundResult) else _model(found))
+        explained = explained or (is_result and not found.problem)
+        if not (findings and is_declared(found)):
+            lines = [
+                f"# {line.removeprefix('# ')}" if index < 2 else line for index, line in enumerate(lines)
+            ]
+        if found.problem:
+            lines.insert(0, f"## Left out: {harmless(found.problem)}")
+        elif isinstance(found, FoundModel) and found.is_code:
+            lines.insert(0, "## Declaring this model runs its code.")
+        blocks.append("\n".join(lines))
+    return "\n\n".join(blocks) + "\n"
+
+
+def _result(found: FoundResult, explain: bool) -> Iterator[str]:
+    yield "[[result]]"
+    yield f"path = {_text(found.path)}" + (f"  # {_listed(list(found.units))}" if found.units else "")
+    if explain and not found.problem:
+        field = next(iter(found.units), "T")
+        yield f'# physics = "heat"  # or {", ".join(name for name in PHYSICS if name != "heat")}'
+        yield '# parameters = { k = "45 W/(m K)", q = 0 }'
+        if bare := [name for name, unit in found.units.items() if unit is None][:MOST_NAMES]:
+            yield "# units = " + _table(dict.fromkeys(bare, '"1"'))
+        yield "# bounds = " + _table({field: "[0, inf]"})
+        yield f'# bc."x=min".{_key(field)} = 0'
+
+
+def _model(found: FoundModel) -> Iterator[str]:
+    inputs, outputs = found.inputs or ["x"], found.outputs or ["y"]
+    yield "[[model]]"
+    yield f"path = {_text(found.path)}"
+    yield f"# outputs = [{', '.join(map(_text, outputs))}]"
+    yield f"# domain = {_table(dict.fromkeys(inputs, '[1, 10]'))}  # the range of each input, in order"
+    yield "# relations = ["
+    relation = {"kind": '"monotonic"', "input": _text(inputs[0]), "output": _text(outputs[0])}
+    yield "#     " + _table({**relation, "direction": '"increasing"'}) + ","
+    yield "# ]"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return harmless(", ".join(names[:MOST_NAMES])) + (", ..." if len(names) > MOST_NAMES else "")
+
+
+def _table(values: Mapping[str, str]) -> str:
+    return "{ " + ", ".join(f"{_key(name)} = {value}" for name, value in values.items()) + " }"
+
+
+def _key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else _text(name)
+
+
+def _text(value: str) -> str:
+    """A TOML string. Bytes of a file name that are no text have no spelling in one."""
+    escaped = (c if c.isprintable() and c not in '"\\' else f"\\U{ord(c):08X}" for c in value)
+    return re.sub(r"\\U0000D[89A-F]..", "?", f'"{"".join(escaped)}"')

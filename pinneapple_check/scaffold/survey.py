@@ -1,0 +1,106 @@
+"""What a folder holds that could be checked. Files are parsed, and none is imported or unpickled."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pinneapple_check.config import is_config
+from pinneapple_check.config.loading import FILE_NAMES
+from pinneapple_check.errors import PinneappleError
+from pinneapple_check.extras import require
+from pinneapple_check.files import relative, walk
+from pinneapple_check.readers import read_result
+from pinneapple_check.readers.discovery import discover
+
+MODEL_FUNCTIONS = ("predict", "model", "surrogate", "evaluate", "forward")
+LARGEST_SCRIPT = 2**20
+MOST_OPENED = 50
+"""Further results are listed without a look inside, so that thousands take no time."""
+
+
+class FoundResult(NamedTuple):
+    path: str
+    units: Mapping[str, str | None]
+    """By field."""
+    problem: str = ""
+
+
+class FoundModel(NamedTuple):
+    path: str
+    inputs: Sequence[str] = ()
+    outputs: Sequence[str] = ()
+    is_code: bool = True
+    """Checking it runs it as a program, which only its owner may decide."""
+    problem: str = ""
+
+
+def survey(folder: Path) -> Iterator[FoundResult | FoundModel]:
+    """A subfolder with a configuration of its own is left to that."""
+
+    def is_claimed(path: Path) -> bool:
+        return path != folder and any(is_config(path / name) for name in FILE_NAMES)
+
+    for index, (kind, path) in enumerate(discover([folder], is_claimed)):
+        name = relative(path, folder)
+        if kind == "result":
+            yield _result(path, name) if index < MOST_OPENED else FoundResult(name, {})
+        else:
+            yield _onnx(path, name) if path.suffix.lower() == ".onnx" else FoundModel(name)
+    for path in walk(folder, is_claimed):
+        if path.suffix == ".py" and not path.name.startswith("test_"):
+            yield from _functions(path, relative(path, folder))
+
+
+def _result(path: Path, name: str) -> FoundResult:
+    try:
+        result = read_result(path)
+        fields = result.frames[len(result.times) - 1].fields if result.times else {}
+    except (PinneappleError, OSError) as error:
+        return FoundResult(name, {}, str(error))
+    return FoundResult(name, {key: field.unit for key, field in fields.items() if field.on != "faces"})
+
+
+def _onnx(path: Path, name: str) -> FoundModel:
+    try:
+        graph = require("onnx", "onnx", "reading ONNX files").load(path, load_external_data=False).graph
+    except Exception as error:  # protobuf has exceptions of its own
+        return FoundModel(name, is_code=False, problem=str(error))
+    weights = {each.name for each in graph.initializer}
+    inputs = _columns([each for each in graph.input if each.name not in weights])
+    return FoundModel(name, inputs, _columns(graph.output), is_code=False)
+
+
+def _columns(tensors: Sequence[Any]) -> list[str]:
+    """One matrix stands for several columns, whose names only its owner knows."""
+    sizes = [size.dim_value for size in tensors[0].type.tensor_type.shape.dim] if len(tensors) == 1 else []
+    if len(sizes) == 2 and 1 < sizes[1] <= 64:
+        return [f"{tensors[0].name}{column}" for column in range(1, sizes[1] + 1)]
+    return [tensor.name for tensor in tensors]
+
+
+def _functions(path: Path, name: str) -> Iterator[FoundModel]:
+    statements: list[ast.stmt] = []
+    with contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError, MemoryError):
+        if path.is_file() and path.stat().st_size <= LARGEST_SCRIPT:
+            with warnings.catch_warnings(action="ignore"):
+                statements = ast.parse(path.read_bytes()).body
+    for node in statements:
+        if isinstance(node, ast.FunctionDef) and node.name.partition("_")[0] in MODEL_FUNCTIONS:
+            arguments = [each.arg for each in (*node.args.args, *node.args.kwonlyargs)]
+            keys = _keys(node, arguments[0]) if len(arguments) == 1 else []
+            yield FoundModel(f"{name}:{node.name}", keys or arguments)
+
+
+def _keys(function: ast.FunctionDef, argument: str) -> list[str]:
+    """The names in `argument["name"]`, for a function that takes a table of columns."""
+    found = []
+    for node in ast.walk(function):
+        match node:
+            case ast.Subscript(ast.Name(name), ast.Constant(str(key))) if name == argument:
+                found.append((node.lineno, node.col_offset, key))
+    return list(dict.fromkeys(key for *_, key in sorted(found)))
