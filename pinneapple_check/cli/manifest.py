@@ -40,7 +40,7 @@ def command(
         manifest = (given[0] if given[0].is_dir() else given[0].parent) / DEFAULT_NAME
     if manifest is None:
         raise UsageError("name a folder, or set `manifest` under [integrity]")
-    changes = record(manifest.absolute(), given)
+    changes = record(manifest.absolute(), given, project.excludes)
     emit(f"{relative(manifest)}: {changes}\n")
     if manifest.absolute() != declared:
         emit(f'To check it, add manifest = "{relative(manifest, project.root)}" under [integrity].\n')

@@ -6,7 +6,7 @@ import codecs
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -82,6 +82,7 @@ def without_signatures(files: Iterable[Path]) -> list[Path]:
     return [file for file in files if file.is_file() and file.suffix != ".sig"]
 
 
-def files_to_list(manifest: Path) -> list[Path]:
+def files_to_list(manifest: Path, excluded: Callable[[Path], bool]) -> list[Path]:
     """What a manifest covers: its own folder, outside hidden folders and environments."""
-    return [file for file in without_signatures(walk(manifest.parent)) if file != manifest]
+    files = without_signatures(walk(manifest.parent, excluded))
+    return [file for file in files if file != manifest and not excluded(file)]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pinneapple_check.errors import UsageError
@@ -21,11 +21,11 @@ from pinneapple_check.integrity.manifest import (
 )
 
 
-def record(manifest: Path, paths: Sequence[Path] = ()) -> str:
+def record(manifest: Path, paths: Sequence[Path], excluded: Callable[[Path], bool]) -> str:
     """Record `paths`, or the manifest's whole folder, and say what changed. Other entries are kept."""
     folder = manifest.parent
     paths = paths or [folder]
-    files = [file for file in _files(paths) if real(file) != real(manifest)]
+    files = [file for file in _files(paths) if real(file) != real(manifest) and not excluded(file)]
     for file in (file for file in files if not is_inside(file, folder)):
         raise UsageError(
             f"{relative(file)} leads outside the manifest's folder: move it inside, or list less"

@@ -171,7 +171,8 @@ def unlisted_file(target: Target[Any]) -> Iterator[Check]:
     if guard.manifest is None:
         return
     manifest, at = guard.show(guard.manifest), Location(str(guard.manifest))
-    unlisted = [guard.show(file) for file in files_to_list(guard.manifest) if not guard.entries_of(file)]
+    files = files_to_list(guard.manifest, target.project.excludes)
+    unlisted = [guard.show(file) for file in files if not guard.entries_of(file)]
     for name in unlisted:
         message = f"{name} is not in {manifest}: remove it, or run `pinneapple manifest`"
         yield verdict(False, message, subject=name, location=at)

@@ -30,7 +30,11 @@ class ReleaseTarget(Target[ReleaseSpec]):
         guard = guard_of(self)
         covered = [
             *guard.signed,
-            *([guard.manifest, *files_to_list(guard.manifest)] if guard.manifest else ()),
+            *(
+                [guard.manifest, *files_to_list(guard.manifest, self.project.excludes)]
+                if guard.manifest
+                else ()
+            ),
         ]
         if guard.manifest and guard.manifest.is_file():
             listed = (guard.file_of(entry) for entry in guard.entries if entry.digest)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.config import Declaration
 from pinneapple_check.config.model import Command, ModelSpec, split_samples
-from pinneapple_check.errors import DeclarationError, Key
+from pinneapple_check.errors import DeclarationError, Key, nearest
 from pinneapple_check.files import walk
 from pinneapple_check.models.sources import as_code, files_among
 from pinneapple_check.targets.base import Session, Target
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from pinneapple_check.metamorphic.domain import Domain
     from pinneapple_check.models.imports import ImportScope
     from pinneapple_check.readers.tables import Table
+    from pinneapple_check.targets.golden import Golden
 
 
 class ModelTarget(Target[ModelSpec]):
@@ -145,11 +146,21 @@ class ModelTarget(Target[ModelSpec]):
         return Domain.from_specs(self.spec.domain, self.spec.where, self._samples, self.parameters)
 
     def _samples(self, declared: str) -> Any:
-        """The array that `file.npz:name` names."""
-        import numpy as np
+        """The array or column that `file:name` names. A file of one array needs no name."""
+        from pinneapple_check.readers.tables import read_table
 
         file, name = split_samples(declared)
-        return np.load(self.path(file))[name]
+        columns = (table := read_table(self.path(file))).columns
+        if (stored := table.find(name) if name or len(columns) != 1 else next(iter(columns))) is None:
+            problem = f"has no array '{name}'" if name else f'needs the name of an array, as in "{file}:a"'
+            raise DeclarationError(f"{file} {problem}; {nearest(name, columns)}", ("domain",))
+        return columns[stored]
+
+    @cached_property
+    def golden(self) -> Golden:
+        from pinneapple_check.targets.golden import Golden
+
+        return Golden(self)
 
     def table(self, *key: str) -> Table:
         """The table that is declared at `key`, such as `("reference", "path")`."""

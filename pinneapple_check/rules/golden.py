@@ -1,0 +1,104 @@
+"""PC702 and PC703 on models: golden vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pinneapple_check.records import Check, Curve, Figure, Location, Mark, judge, not_run, verdict
+from pinneapple_check.rules.registry import variant
+
+if TYPE_CHECKING:
+    from pinneapple_check.callables.columns import Array
+    from pinneapple_check.targets.golden import Vectors
+    from pinneapple_check.targets.model import ModelTarget
+
+_ROWS_LISTED, _ROWS_DRAWN = 10, 500
+
+
+def _has_table(target: ModelTarget) -> bool:
+    return target.spec.reference is not None and target.spec.reference.path is not None
+
+
+@variant("PC702", on=["model"])
+def golden_vectors(target: ModelTarget) -> Iterator[Check]:
+    if not _has_table(target):
+        return
+    yield from (_compare(target, vectors) for vectors in target.golden.vectors)
+    for subject, error in target.golden.faults.items():
+        yield not_run(
+            f"the reference cannot be used: {error}", subject=subject, location=target.locate("reference")
+        )
+
+
+@variant("PC703", on=["model"])
+def unusable_vectors(target: ModelTarget) -> Iterator[Check]:
+    if not _has_table(target):
+        return
+    for subject, error in target.golden.faults.items():
+        path, line = getattr(error, "path", None), getattr(error, "line", None)
+        location = Location(str(path), line) if path and line else target.locate("reference")
+        yield verdict(False, f"the reference cannot be used: {error}", subject=subject, location=location)
+
+
+def _compare(target: ModelTarget, vectors: Vectors) -> Check:
+    import numpy as np
+
+    name, rows, known, found, rounding = vectors
+    tolerance, slack = _limits(target, vectors)
+    size, difference = _size(known), np.nan_to_num(_size(found - known), nan=np.inf, posinf=np.inf)
+    scale = np.where(size > 0, size, size.max())  # a known zero has no size of its own
+    details = {"subject": name, "evaluations": len(rows), "location": target.locate("reference")}
+    if not (scale.any() or slack) and 0 < difference.max() < np.inf:
+        reason = f"every known {name} is 0, and the model is off by {difference.max():.3g}: set `abs`"
+        return not_run(reason, **details)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        error, noise = np.where(difference > slack, difference / scale, 0), np.nan_to_num(rounding / scale)
+    wrong = error > np.maximum(tolerance, noise)
+    worst = int(np.argmax(np.where(wrong, error, 0) if wrong.any() else error))
+    row = int(rows[worst])
+    place = f"in row {row + 1}"
+    if known.ndim == 1:
+        place += f" the model gives {found[worst]:.7g} for {known[worst]:.7g}"
+    what = f"relative difference of {name} from {len(rows):,} known value{'s' * (len(rows) > 1)}"
+    remedy = "write the table with more digits"
+    check = judge(what, error[worst], tolerance, noise=noise[worst], detail=place, remedy=remedy, **details)
+    if not check.is_finding:
+        return check
+    listed = ", ".join(map(str, rows[wrong][:_ROWS_LISTED] + 1)) + ", ..." * int(wrong.sum() > _ROWS_LISTED)
+    inputs = {each: column[row] for each, column in target.golden.inputs.items()}
+    return replace(
+        check,
+        location=target.golden.table.location(row) or check.location,
+        counterexample={"input": inputs, "output": {name: found[worst]}},
+        evidence={**check.evidence, "row": row + 1, "known": known[worst], "count": wrong.sum()},
+        notes=[f"{wrong.sum():,} of {len(rows):,} rows differ: {listed}"] if wrong.sum() > 1 else (),
+        figure=_figure(name, rows + 1, error, worst, tolerance),
+    )
+
+
+def _limits(target: ModelTarget, vectors: Vectors) -> tuple[float, float]:
+    """The relative and the absolute one. A quantity with only `abs` is held to that alone."""
+    reference = target.spec.reference
+    assert reference is not None
+    own = reference.qoi.get(vectors.name)
+    if own and (own.rel is not None or own.abs):
+        return own.rel or 0.0, max(own.abs, reference.abs)
+    general = target.tolerance("rel-l2" if vectors.known.ndim > 1 else "qoi")
+    return general if reference.rel_l2 is None else reference.rel_l2, reference.abs
+
+
+def _size(values: Array) -> Array:
+    """The magnitude of each row: for a field, its root mean square."""
+    return abs(values) if values.ndim == 1 else (values.reshape(len(values), -1) ** 2).mean(axis=1) ** 0.5
+
+
+def _figure(name: str, rows: Array, error: Array, worst: int, tolerance: float) -> Figure:
+    step = len(rows) // _ROWS_DRAWN + 1
+    errors = Curve(name, rows[::step].tolist(), [float(f"{each:.4g}") for each in error[::step]], "dots")
+    limit = Curve("limit", [int(rows[0]), int(rows[-1])], [tolerance] * 2, "dashed")
+    marks = [Mark("worst", int(rows[worst]), float(error[worst]))]
+    return Figure(
+        f"{name} against its known values", "row", "relative difference", [errors, limit], None, marks
+    )
