@@ -1,0 +1,2 @@
+def temperature(q):
+    return {"T": 300 + q / 2}
