@@ -84,5 +84,5 @@ def peer(work: Path, package: str, program: str) -> Path:
     environment = work / f"peer-{program}"
     if not (environment / "bin" / program).exists():
         subprocess.run([sys.executable, "-m", "venv", environment], check=True)
-        subprocess.run([environment / "bin" / "pip", "install", "--quiet", package], check=True)
+        subprocess.run([environment / "bin" / "pip", "install", "--quiet", *package.split()], check=True)
     return environment / "bin" / program

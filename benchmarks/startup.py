@@ -30,9 +30,27 @@ def write_grids(folder: Path, count: int) -> Path:
     folder.mkdir(exist_ok=True)
     x = np.linspace(0, 1, 64)
     for index in range(count):
-        np.savez(folder / f"{index}.npz", x=x, y=x, u=(1 + index) * np.outer(np.sinh(np.pi * x), np.sin(np.pi * x)))
+        np.savez(
+            folder / f"{index}.npz", x=x, y=x, u=(1 + index) * np.outer(np.sinh(np.pi * x), np.sin(np.pi * x))
+        )
     (folder / "pinneapple.toml").write_text("".join(GRID.format(name=index) for index in range(count)))
     return folder
+
+
+def physics_lint(work: Path) -> list[str | Path]:
+    """The same Laplace problem, in that tool's format."""
+    x = np.linspace(0, 1, 64)
+    metadata = {
+        "pde": "laplace",
+        "grid_shape": [64, 64],
+        "domain": {"x": [0.0, 1.0], "y": [0.0, 1.0]},
+        "periodic": False,
+        "boundary_condition": {"kind": "dirichlet"},
+        "field": {"type": "grid", "backend": "fd"},
+    }
+    u = np.outer(np.sinh(np.pi * x), np.sin(np.pi * x))
+    np.savez(work / "dump.npz", prediction=u, metadata=np.array(metadata, dtype=object))
+    return [peer(work, "physics-lint==1.1.0 torch==2.13.0", "physics-lint"), "check", work / "dump.npz"]
 
 
 def rows(work: Path) -> Iterator[Row]:
@@ -48,5 +66,10 @@ def rows(work: Path) -> Iterator[Row]:
     yield against("Everything cached", ours[1], numpy, "`import numpy`", 3.5)
     yield against("A small model, three relations of 20,000 rows", ours[2], numpy, "`import numpy`", 5)
 
-    few, many = compare(*(check(write_grids(work / f"grids-{count}", count)) for count in (100, 1000)), repeats=1)
+    theirs, mine = compare(physics_lint(work), check(grid), statuses=(0, 1))
+    yield against("The same grid", mine, theirs, "physics-lint", 1)
+
+    few, many = compare(
+        *(check(write_grids(work / f"grids-{count}", count)) for count in (100, 1000)), repeats=1
+    )
     yield against("1,000 small grids", many, few, "100 of them", 11)

@@ -1,8 +1,8 @@
 """A linter for physics: checks what must hold in simulation results and surrogate models."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from pinneapple_check.lazy import lazy_exports
 from pinneapple_check.version import __version__
 
 if TYPE_CHECKING:
@@ -24,10 +24,12 @@ __all__ = [
     "trust_card",
 ]
 
-
-def __getattr__(name: str) -> Any:
-    """Load on first use, so that importing one of the libraries does not start the whole checker."""
-    for home in ("errors", "records", "api") if name in __all__ else ():
-        if hasattr(module := import_module(f"{__name__}.{home}"), name):
-            return getattr(module, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# Importing one of the libraries must not start the whole checker.
+_, __getattr__ = lazy_exports(
+    __name__,
+    {
+        "api": "check_model check_result run trust_card",
+        "errors": "PinneappleError UsageError",
+        "records": "Check Decision Report Status",
+    },
+)

@@ -12,12 +12,16 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 
 
 def blocks(page, language):
-    found = re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    found = re.findall(
+        rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
     return [block for block in found if not block.startswith("# fragment")]
 
 
 def pages_with(language):
-    pages = [page for page in PAGES if blocks(page, language) and "examples" not in page.relative_to(ROOT).parts]
+    pages = [
+        page for page in PAGES if blocks(page, language) and "examples" not in page.relative_to(ROOT).parts
+    ]
     return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
 
 

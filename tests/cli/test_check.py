@@ -48,12 +48,21 @@ def test_one_run_writes_every_format(project, broken):
     assert "\x1b" not in done.stdout
     assert all("PC303" in Path("out", name).read_text(encoding="utf-8") for name in flags.values())
     assert Path("out/summary.md").read_text(encoding="utf-8").startswith("An earlier step.\n")
-    assert set(json.loads(Path("out/r.json").read_text())["provenance"]["inputs"]) == {"pinneapple.toml", "slab.py"}
+    assert set(json.loads(Path("out/r.json").read_text())["provenance"]["inputs"]) == {
+        "pinneapple.toml",
+        "slab.py",
+    }
 
 
 @pytest.mark.parametrize(
     ("arguments", "status"),
-    [([], 1), (["--exit-zero"], 0), (["--fail-on", "NEVER"], 0), (["--ignore", "PC303"], 0), (["--format", "x"], 2)],
+    [
+        ([], 1),
+        (["--exit-zero"], 0),
+        (["--fail-on", "NEVER"], 0),
+        (["--ignore", "PC303"], 0),
+        (["--format", "x"], 2),
+    ],
 )
 def test_exit_status(broken, arguments, status):
     assert invoke(*arguments).exit_code == status
@@ -93,7 +102,10 @@ def test_a_closed_pipe_is_quiet_and_keeps_the_status(broken):
 def test_a_full_disk_is_a_clear_message(broken):
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(CHECK, stdout=full, stderr=subprocess.PIPE, text=True, check=False)
-    assert (done.returncode, done.stderr) == (2, "error: cannot write to standard output: No space left on device\n")
+    assert (done.returncode, done.stderr) == (
+        2,
+        "error: cannot write to standard output: No space left on device\n",
+    )
 
 
 def on_terminal(**variables):
@@ -130,12 +142,19 @@ def test_the_manual():
 def test_version_help_and_completion(project):
     assert project.cli("--version").stdout == f"pinneapple-check {__version__}\n"
     assert "merge" in project.cli("--help").stdout
-    words = {"_PINNEAPPLE_COMPLETE": "complete_bash", "COMP_WORDS": "pinneapple check --sele", "COMP_CWORD": "2"}
+    words = {
+        "_PINNEAPPLE_COMPLETE": "complete_bash",
+        "COMP_WORDS": "pinneapple check --sele",
+        "COMP_CWORD": "2",
+    }
     assert project.cli(env={**os.environ, **words}).stdout.split() == ["--select"]
 
 
 def test_merge_gives_the_status_of_the_whole_run(project, broken):
-    assert [invoke("--shard", f"{index}/2", "--json", f"{index}.json").exit_code for index in (1, 2)] == [1, 0]
+    assert [invoke("--shard", f"{index}/2", "--json", f"{index}.json").exit_code for index in (1, 2)] == [
+        1,
+        0,
+    ]
     assert project.cli("merge", "2.json", "1.json").returncode == 1
     done = project.cli("merge", "2.json", "slab.py")
     assert (done.returncode, "slab.py is not a whole report" in done.stderr) == (2, True)
