@@ -82,7 +82,7 @@ def _grid_convergence(target: StudyTarget, series: Series) -> Check:
     check = _judge_index(series, found, target.tolerance("gci"))
     notes = [f"on the three finest grids: {', '.join(f'{value:.8g}' for value in series.values[:3])}"]
     if found.behaviour == "monotonic":
-        notes.append(f"observed order {found.order:.2f}, extrapolated value {found.extrapolated:.6g}")
+        notes.append(f"observed order {found.order:.2f}, asymptotic ratio {found.asymptotic_ratio:.3f}")
         if found.order > 1.5 * (target.spec.order or 4):
             notes.append("so high an order may be chance, which makes the GCI too small: add a fourth grid")
     if (ratio := float(min(series.h[1:3] / series.h[:2]))) < 1.3:
@@ -118,7 +118,7 @@ def _judge_index(series: Series, found: Convergence, tolerance: float) -> Check:
             f"{name} extrapolates to about 0, where a relative GCI has no meaning; "
             "if 0 is right, declare it under `exact`"
         )
-    detail = f"it extrapolates to {found.extrapolated:.6g} at order {found.order:.2f}, from {finest[0]:.6g}"
+    detail = f"it is {finest[0]:.6g} on the finest grid, and extrapolates to {found.extrapolated:.6g}"
     return judge(f"the fine-grid GCI of {name}", found.gci_fine, tolerance, detail=detail)
 
 

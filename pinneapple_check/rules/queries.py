@@ -83,12 +83,12 @@ def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | No
     row = int(np.argmax(excess))
     details: dict[str, Any] = {"subject": "queries", "value": float(excess[row]), "tolerance": 0.0}
     if not excess[row]:
-        return verdict(True, f"no query of {len(excess):,} is outside the training range", **details)
+        return verdict(True, f"every query is in the training range ({len(excess):,} in all)", **details)
     name = max(by_input, key=lambda name: by_input[name][row])
     (low, high), entries = box.ranges[name], np.ravel(queries[name][row])
     value = float(entries[np.argmax(np.abs(entries - (low + high) / 2))])
     ends = f"[{low:.6g}, {high:.6g}]"
-    distance = f" by {number(excess[row])} of its width" if np.isfinite(excess[row]) else ""
+    distance = f" by {number(excess[row])} times its width" if np.isfinite(excess[row]) else ""
     distance += " (log scale)" * (bool(distance) and name in box.log)
     message = f"query {row + 1} has {name} = {value:.7g}, outside the training range {ends}{distance}"
     return _finding(message, excess > 0, row, name, queries, table, details)
