@@ -68,11 +68,13 @@ def order_lost(target: StudyTarget) -> Iterator[Check]:
 
 
 def _each_quantity(target: StudyTarget, check: Callable[[str], Check]) -> Iterator[Check]:
+    finest = target.table.location(target.rows[0])
     for name in target.quantities():
         try:
-            yield replace(check(name), subject=name, location=target.table.location(target.rows[0]))
+            found = replace(check(name), subject=name)
         except PinneappleError as error:
-            yield fault(target, error, subject=name)
+            found = fault(target, error, subject=name)
+        yield replace(found, location=found.location or finest)
 
 
 def _grid_convergence(target: StudyTarget, series: Series) -> Check:

@@ -52,7 +52,8 @@ class StudyTarget(Target[StudySpec]):
             )
         for row in np.flatnonzero(~np.isfinite(sizes) | (sizes <= 0)):
             raise self._at(row, f"{size} is {sizes[row]:g}: give every grid a size above 0")
-        if counted and (broken := np.flatnonzero(sizes % 1)).size:
+        # Counts in millions have the right ratios, but 900 beside 3.600 has not.
+        if counted and (broken := np.flatnonzero(sizes % 1)).size and sizes.max() >= 100:
             raise self._at(
                 broken[0], f"{sizes[broken[0]]:g} is no number of cells: leave out digit separators"
             )

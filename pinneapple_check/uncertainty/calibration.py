@@ -58,5 +58,6 @@ class CalibrationMetrics(NamedTuple):
             std_factor=rms(z),
             curve=(LEVELS, below),
             ece_noise=1 / math.sqrt(effective_size(z.size, rho)),
-            coverage_noise=3 * math.sqrt(nominal * (1 - nominal) / effective_size(z.size, rho**2)) + 0.5 / z.size,
+            coverage_noise=3 * math.sqrt(nominal * (1 - nominal) / effective_size(z.size, rho**2))
+            + 0.5 / z.size,
         )

@@ -158,7 +158,9 @@ class _View:
 
     def _reach(self, samples: Any) -> Floats:
         """The radius of each sample's neighbourhood, and the same with one more neighbour."""
-        return np.asarray(self.tree.query(self.tree.data[samples], k=[_NEIGHBOURHOOD + 1, _NEIGHBOURHOOD + 2])[0])
+        return np.asarray(
+            self.tree.query(self.tree.data[samples], k=[_NEIGHBOURHOOD + 1, _NEIGHBOURHOOD + 2])[0]
+        )
 
     @cached_property
     def _local_noise(self) -> float:

@@ -83,7 +83,7 @@ def test_labels_and_empty_cells_are_no_quantities(project):
         ("h,Cd\n1,1\n0,2\n4,3\n", "", "PC001", "above 0", 3),
         ("h,Cd\n4,1\n2,2\n1,nan\n0.5,nan\n", "", "PC001", "nan on the finest grid", 5),
         ("cells,Cd\n100,1\n400,2\n", "", "PC003", "add dimensions", 1),
-        ("cells,Cd\n4.500,1\n8.000,2\n", "dimensions = 2", "PC001", "digit separators", 2),
+        ("cells,Cd\n3.600,1\n900,2\n", "dimensions = 2", "PC001", "digit separators", 2),
         ("h,drag\n1,1\n2,2\n4,4\n", "exact = { darg = 1 }", "PC003", "did you mean 'drag'", 3),
     ],
 )

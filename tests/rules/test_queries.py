@@ -61,13 +61,19 @@ def test_a_query_in_a_hole_is_a_warning():
 
 
 def test_a_fixed_input_needs_no_column():
-    keys = {"domain": {**RANGE, "L": 0.05}, "train_samples": {"q": TRAIN["q"]}, "queries": {"q": TRAIN["q"][:9] + 1}}
+    keys = {
+        "domain": {**RANGE, "L": 0.05},
+        "train_samples": {"q": TRAIN["q"]},
+        "queries": {"q": TRAIN["q"][:9] + 1},
+    }
     assert the_check(check_model(wall, **keys), "PC602").passed
 
 
 def test_a_trust_card_takes_the_training_box():
     def card(q):
-        return trust_card({"x": np.arange(5.0), "u": np.ones(5)}, train_range=RANGE, queries={"q": q, "L": 0.05})
+        return trust_card(
+            {"x": np.arange(5.0), "u": np.ones(5)}, train_range=RANGE, queries={"q": q, "L": 0.05}
+        )
 
     assert card(5e4).decision == "APPROVED"
     assert fired(card(5e5)) == {"PC601"}

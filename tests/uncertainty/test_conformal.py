@@ -23,7 +23,9 @@ def test_outputs_are_covered_jointly_each_on_its_scale():
     errors = np.random.default_rng(2).normal(size=(22_000, 3)) * [1, 10, 100]
     predictor = ConformalPredictor(0.1, scale=[1, 10, 100]).fit(0 * errors[:2000], errors[:2000])
     low, high = predictor.interval(np.zeros((20_000, 3)))
-    assert ((low <= errors[2000:]) & (errors[2000:] <= high)).all(axis=1).mean() == pytest.approx(0.9, abs=0.02)
+    assert ((low <= errors[2000:]) & (errors[2000:] <= high)).all(axis=1).mean() == pytest.approx(
+        0.9, abs=0.02
+    )
     assert high[0] / high[0, 0] == pytest.approx([1, 10, 100])
 
 

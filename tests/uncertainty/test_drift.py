@@ -53,7 +53,9 @@ def test_inputs_are_compared_with_the_training(x, expected):
 
 
 def test_statistics_agree_with_scipy_on_uncorrelated_data():
-    errors = NOISE - 0.5 * np.roll(NOISE, 1) + np.linspace(-0.1, 0.3, N)  # no positive correlation to allow for
+    errors = (
+        NOISE - 0.5 * np.roll(NOISE, 1) + np.linspace(-0.1, 0.3, N)
+    )  # no positive correlation to allow for
     signals = assess_drift(100 * X, 100 * X + errors).signals
     assert signals["bias"].value == pytest.approx(stats.ttest_1samp(errors, 0).statistic, rel=0.01)
     assert signals["trend"].value == pytest.approx(stats.kendalltau(np.arange(N), errors).pvalue, rel=0.05)

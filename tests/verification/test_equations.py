@@ -65,7 +65,9 @@ def test_textbook_groups(units, repeating, groups):
 
 def test_groups_are_dimensionless_independent_and_complete():
     units = PIPE | {"h": "W/(m2 K)", "k": "W/(m K)", "cp": "J/(kg K)", "beta": "1/K", "g": "m/s2"}
-    exponents = np.array([[g.powers.get(name, 0) for name in units] for g in dimensional_analysis(units).groups])
+    exponents = np.array(
+        [[g.powers.get(name, 0) for name in units] for g in dimensional_analysis(units).groups]
+    )
     assert not (exponents @ [unit(text).powers for text in units.values()]).any()
     assert np.linalg.matrix_rank(exponents) == len(exponents) == len(units) - 4
     assert np.abs(exponents).max() <= 2
