@@ -19,7 +19,8 @@ from pinneapple_check.errors import CannotJudge, DeclarationError, PinneappleErr
 from pinneapple_check.expressions import Number
 from pinneapple_check.metamorphic.domain import Columns, Domain, Input, rows_of, take
 from pinneapple_check.records import number
-from pinneapple_check.uncertainty import TrainingBox
+from pinneapple_check.targets.training import Training
+from pinneapple_check.uncertainty.training_box import TrainingBox
 
 SHELLS = (0.10, 0.25, 0.50)
 SHIFTS = (0.10, 0.30)
@@ -40,12 +41,8 @@ def varied(domain: Domain) -> dict[str, Input]:
 
 
 def training_ranges(probe: Probe) -> Ranges:
-    target = probe.target
-    if target.spec.train_range or target.spec.train_samples is None:
-        return target.spec.train_range
-    table = target.table("train-samples")
-    columns = {name: table.column(name) for name in varied(target.domain)}
-    return {name: (float(np.nanmin(column)), float(np.nanmax(column))) for name, column in columns.items()}
+    training = Training(probe.target)
+    return training.box.ranges if training.is_declared else {}
 
 
 def coverage(probe: Probe) -> Iterator[Claim]:
@@ -66,8 +63,7 @@ def coverage(probe: Probe) -> Iterator[Claim]:
         name: [each.low, each.high] for name, each in used.items() if name in trained and each.samples is None
     }
     excess = TrainingBox({name: trained[name] for name in ends}).excess_by_input(ends) if ends else {}
-    slack = 0.0 if probe.target.spec.train_range else 0.02  # samples never quite reach the faces
-    if beyond := [name for name, shares in excess.items() if shares.max() > slack]:
+    if beyond := [name for name, shares in excess.items() if shares.any()]:
         evidence = f"it reaches beyond in {', '.join(beyond)}"
         yield Claim(
             "training-range", APPLICABILITY, text, Support.UNSUPPORTED, evidence, not probe.card.truth

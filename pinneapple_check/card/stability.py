@@ -14,7 +14,8 @@ from pinneapple_check.metamorphic.domain import Array, Columns
 from pinneapple_check.readers.tables import read_table
 from pinneapple_check.records import judge, number, verdict
 from pinneapple_check.targets import Target
-from pinneapple_check.uncertainty import CalibrationMetrics, ensemble_spread
+from pinneapple_check.uncertainty.calibration import CalibrationMetrics
+from pinneapple_check.uncertainty.ensembles import ensemble_spread
 
 _COUNTERS = ("epoch", "epochs", "step", "steps", "iteration", "iter")
 
