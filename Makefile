@@ -5,7 +5,10 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 .PHONY: demo test lint rules bench arena
 
 demo: .venv/demo
-	$(BIN)/pinneapple check examples/correlation --exit-zero
+	@echo "# A published correlation that breaks a relation:"
+	$(BIN)/pinneapple check examples/correlation --target zukauskas --exit-zero
+	@echo "# One that holds, and a neural surrogate:"
+	$(BIN)/pinneapple check examples/correlation --target churchill-bernstein
 	$(BIN)/pinneapple check examples/heat-sink
 
 test: lint

@@ -1,6 +1,7 @@
 """Optional dependencies."""
 
 import importlib
+import os
 from types import ModuleType
 
 from pinneapple_check.errors import PinneappleError
@@ -15,7 +16,7 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise MissingExtra(
-            f"{purpose} needs the '{extra}' extra ({error}): install pinneapple-check[{extra}] "
-            f'from its folder or git URL, as in pip install ".[{extra}]"'
-        ) from None
+        cure = f'install pinneapple-check[{extra}] from its folder or git URL, as in pip install ".[{extra}]"'
+        if os.environ.get("PRE_COMMIT"):
+            cure = f'add ".[{extra}]" to the hook\'s additional_dependencies, or use pinneapple-check-system'
+        raise MissingExtra(f"{purpose} needs the '{extra}' extra ({error}): {cure}") from None

@@ -1,7 +1,5 @@
 """The command line. Each subcommand is the function `command` of the module of its name."""
 
-from __future__ import annotations
-
 import gc
 import os
 import sys

@@ -75,7 +75,7 @@ def command(
             write_baseline=write_baseline,
             shard=None if shard is None else parse_shard(shard),
             scheduler=scheduler,
-            provenance=format == "json" or json is not None,
+            provenance=format in ("json", "html") or bool(json or html),
             progress=progress,
         )
     files = {"json": json, "sarif": sarif, "junit": junit, "markdown": summary, "html": html}
