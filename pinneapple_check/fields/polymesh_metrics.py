@@ -66,7 +66,7 @@ def cross(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
 
 def ratio(above: NDArray[Any], below: NDArray[Any]) -> NDArray[Any]:
     """`above / below` for a `below` that is not negative, and 0 where both are 0, as on a collapsed face."""
-    quotient: NDArray[Any] = above / (below + 1e-300)
+    quotient: NDArray[Any] = above / (below + np.finfo(below.dtype).tiny)
     return quotient
 
 
@@ -74,7 +74,7 @@ def measure(
     read_polygons: Callable[[], Polygons], owner: NDArray[Any], neighbour: NDArray[Any], cell_count: int
 ) -> Metrics:
     with np.errstate(all="ignore"):
-        areas, middles = _faces(read_polygons())
+        areas, middles = polygon_metrics(read_polygons())
         volumes, centres = _cells(areas, middles, owner, neighbour, cell_count)
         arms, shares = np.empty_like(areas), np.empty(len(neighbour), np.float32)
         for faces in chunks(len(neighbour)):
@@ -87,7 +87,8 @@ def measure(
     return Metrics(volumes, centres, areas, arms, shares)
 
 
-def _faces(polygons: Polygons) -> tuple[NDArray[Any], NDArray[Any]]:
+def polygon_metrics(polygons: Polygons) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The area vector and the centroid of each face."""
     points, nodes, starts = polygons
     areas, middles = np.empty((3, len(starts) - 1), np.float32), np.empty((3, len(starts) - 1))
     for faces in chunks(len(starts) - 1):

@@ -140,11 +140,13 @@ class Settings:
             locations={key: place for key, place in places.items() if place},
         )
 
-    def _scheme(self, section: str, *terms: str) -> Scheme:
+    def _scheme(self, section: str, *terms: str, fallback: Scheme | None = None) -> Scheme:
         listed = self._schemes.child(section)
         entry = next(filter(None, map(listed.find, (*terms, "default"))), None)
         items = entry.value if entry and isinstance(entry.value, list) else []
         if entry is None or not items or _words(items) == ("none",):
+            if fallback:
+                return fallback
             raise CannotJudge(f"system/fvSchemes gives no scheme for {terms[0]}{listed.excuse()}; add it")
         return Scheme(_words(items), entry.location)
 
