@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,10 +21,6 @@ class Geometry:
 
     def coordinates(self, on: str, index: NDArray[Any] | None = None) -> NDArray[Any]:
         """An `(n, len(axes))` array of the "points" or the centres of the "cells", all or by flat index."""
-        raise NotImplementedError
-
-    def scaled(self, factors: Sequence[float]) -> Geometry:
-        """The same geometry with each coordinate multiplied by its factor."""
         raise NotImplementedError
 
     def place(self, on: str, index: int) -> dict[str, float]:
@@ -61,10 +57,6 @@ class Grid(Geometry):
             return np.empty((len(index), 0))
         steps = np.unravel_index(index, self.shape)
         return np.stack([along[step] for along, step in zip(self.positions, steps, strict=True)], axis=-1)
-
-    def scaled(self, factors: Sequence[float]) -> Grid:
-        edges = self.edges and tuple(map(np.multiply, self.edges, factors))
-        return replace(self, positions=tuple(map(np.multiply, self.positions, factors)), edges=edges)
 
 
 class CellBlock(NamedTuple):
@@ -105,9 +97,6 @@ class Mesh(Geometry):
             centres[here] = self.polyhedra.centres(self.points)[index[here] - first]
         return centres
 
-    def scaled(self, factors: Sequence[float]) -> Mesh:
-        return replace(self, points=self.points * np.asarray(factors))
-
 
 class Polyhedra(NamedTuple):
     """General cells: face `i` has `face_nodes[face_starts[i]:face_starts[i + 1]]`, and likewise cells."""
@@ -133,9 +122,6 @@ class Cloud(Geometry):
 
     def coordinates(self, on: str, index: NDArray[Any] | None = None) -> NDArray[Any]:
         return self.points if index is None else self.points[index]
-
-    def scaled(self, factors: Sequence[float]) -> Cloud:
-        return replace(self, points=self.points * np.asarray(factors))
 
 
 def without_flat_axes(

@@ -67,7 +67,9 @@ class Field:
     lines: NDArray[Any] | None = None
     """In a table, the line of each value, by flat index."""
     stored_rounding: Callable[[], float] | None = None
-    """Stands in for `rounding` where `read` converts what is stored."""
+    """Stands in for `rounding` where `read` unpacks whole numbers."""
+    nan_fills: bool = False
+    """The file declares NaN as its fill value."""
     meaning: str | None = None
     """What the solver knows where names mislead: "tracer", "phase-fraction" or "mass-fraction"."""
 
@@ -75,6 +77,10 @@ class Field:
     def of(cls, name: str, values: NDArray[Any], **details: Any) -> Field:
         """A field whose values are in memory."""
         return cls(name, lambda rows: values[rows] if values.ndim else values, values.shape, **details)
+
+    def stored_patches(self) -> Iterator[tuple[str, NDArray[Any], Location | None]]:
+        """Values on named boundaries, where a finite-volume code stores them apart."""
+        return iter(())
 
     @property
     def values(self) -> NDArray[Any]:
@@ -151,6 +157,8 @@ class Result:
     quantities: Mapping[str, Quantity] = field(default_factory=dict)
     declarations: Mapping[str, Any] = field(default_factory=dict)
     """What the files say of their own physics, in the keys of a target. The user's keys override these."""
+    flat_axes: Mapping[str, float] = field(default_factory=dict)
+    """Coordinates of a table that have one value, as along a probe's line."""
     history: Mapping[str, Field] = field(default_factory=dict)
     """Values with one entry for each of `times` and no place: a time series, or an outflow rate."""
     loose: Mapping[str, Field] = field(default_factory=dict)

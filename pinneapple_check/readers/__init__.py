@@ -31,9 +31,9 @@ def read_result(source: Any, spec: Any = None) -> Result:
     paths = [Path(each).absolute() for each in source]
     if len(paths) == 1 or _are_fields(paths):
         return _read(paths, layout)
-    from pinneapple_check.readers.series import from_files
+    from pinneapple_check.readers.series import from_parts
 
-    return from_files(paths, lambda path, layout: _read([path], layout), layout)
+    return from_parts(list(map(str, paths)), lambda path, own: _read([Path(path)], own), layout)
 
 
 def _are_fields(paths: Sequence[Path]) -> bool:

@@ -14,17 +14,27 @@ from pinneapple_check.fields.geometry import AXES, Grid
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers.axes import COMPONENT, Axes, Labels, find_axes, line_of, varying_axis
 from pinneapple_check.readers.cells import NO_ROWS, Cells
+from pinneapple_check.readers.groups import shortened, split_groups
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import MAX_FRAMES
 from pinneapple_check.readers.names import coordinate_names
 from pinneapple_check.readers.pieces import Piece, frame_of
 from pinneapple_check.readers.points import finite_coordinate, from_columns
+from pinneapple_check.readers.series import from_parts
 from pinneapple_check.readers.variables import Index, Variable
 
 _POINT_ARRAYS = ("points", "coords", "coordinates", "nodes", "xy", "xyz")
 
 
 def from_arrays(variables: Sequence[Variable], layout: Layout) -> Result:
+    shared, groups = split_groups(variables)
+    if groups:
+        return from_parts(list(groups), lambda name, own: _one_group([*shared, *groups[name]], own), layout)
+    return _one_group(shared, layout)
+
+
+def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
+    variables = shortened(variables)
     arrays = {each.name: each for each in _with_coordinate_columns(variables) if math.prod(each.shape)}
     if not arrays:
         raise Unreadable("there is no array of real numbers to check")

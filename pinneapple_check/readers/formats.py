@@ -59,3 +59,15 @@ def reader_for(path: Path) -> Reader:
     except ImportError as error:
         raise Unreadable(f"the reader of {suffix} does not load ({error}): install it again", path) from None
     return reader
+
+
+def named_files(path: Path) -> list[Path]:
+    """The pieces that an index file names. One that cannot be read names none, and is reported on loading."""
+    suffix = path.suffix.lower()
+    if not suffix.startswith((".pv", ".vtm", ".xdmf", ".xmf")) or suffix not in RESULT_FILES:
+        return []
+    try:
+        pieces: list[Path] = _own(RESULT_FILES[suffix].partition(":")[0] + ":named_files").load()(path)
+    except Unreadable:
+        return []
+    return pieces

@@ -91,8 +91,10 @@ def from_columns(columns: Sequence[Variable], layout: Layout) -> Result:
         return Result([Frame(grid, fields)], [None], [0])
     points = np.column_stack(list(places.values())) if places else np.empty((len(columns[0].values), 0))
     axes, points = without_flat_axes(points, list(places))
+    flat = {axis: float(column[0]) for axis, column in places.items() if axis not in axes}
     if clock is None:
-        return Result([_frame(axes, points, np.arange(len(points)), fields, layout)], [None], [0], units)
+        only = _frame(axes, points, np.arange(len(points)), fields, layout)
+        return Result([only], [None], [0], units, flat_axes=flat)
     order = np.argsort(clock, kind="stable")
     if not axes:
         return _time_series(clock[order].tolist(), order, fields, layout, units)

@@ -48,13 +48,13 @@ def same(one: Any, other: Any) -> bool:
     return bool(one == other)
 
 
-def from_files(paths: Sequence[Path], read: Callable[[Path, Layout], Result], layout: Layout) -> Result:
-    """The frames of each file in turn, sorted by time if all have one: their own, or as in `run_t0.25`."""
+def from_parts(paths: Sequence[str], read: Callable[[str, Layout], Result], layout: Layout) -> Result:
+    """The frames of each file or group, sorted by time if all have one: their own, or as in `run_t0.25`."""
     opened = lru_cache(3)(lambda path: read(path, layout._replace(time="all")))
-    entries: list[tuple[Any, Path, int]] = []
+    entries: list[tuple[Any, str, int]] = []
     whole = False
     for path in paths:
-        named = _TIME_IN_NAME.search(path.stem)
+        named = _TIME_IN_NAME.search(Path(path).name)
         times = opened(path).times
         whole |= len(times) > 1
         entries += [(float(named[1]) if t is None and named else t, path, at) for at, t in enumerate(times)]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pinneapple_check.errors import DeclarationError, Key, Unreadable, nearest
 from pinneapple_check.files import decode
 from pinneapple_check.readers import delimited
+from pinneapple_check.readers.groups import shortened
 from pinneapple_check.readers.limits import MAX_TEXT_BYTES, reading
 from pinneapple_check.readers.names import find_name, split_heading
 from pinneapple_check.readers.variables import Variable, in_memory
@@ -69,7 +70,7 @@ def read_table(source: Any) -> Table:
 
     path = Path(source).absolute()
     if opener := array_opener(path):
-        return Table(opener(path), path)
+        return Table(shortened(opener(path)), path)
     with reading(path):
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise Unreadable(f"a text table may have {MAX_TEXT_BYTES >> 30} GiB at most: save it as .npz")

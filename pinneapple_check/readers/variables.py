@@ -30,6 +30,7 @@ class Variable(NamedTuple):
     step: float = 0.0
     """Between neighbouring values that packed integers can hold."""
     column_major: bool = False
+    nan_fills: bool = False
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any], **details: Any) -> Variable:
@@ -50,6 +51,7 @@ class Variable(NamedTuple):
             digits=self.digits,
             filled=(lambda rows: view(filled, rows)) if filled else None,
             location=self.location,
+            nan_fills=self.nan_fills,
             stored_rounding=(lambda: self.step / 2) if self.step else None,
             **details,
         )

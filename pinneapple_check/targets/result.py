@@ -2,33 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
-from typing import Any
+from collections import ChainMap
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.errors import DeclarationError, Key, Unreadable, nearest
-from pinneapple_check.fields.geometry import AXES
+from pinneapple_check.expressions import Expression, Number
+from pinneapple_check.fields.geometry import AXES, Grid
+from pinneapple_check.fields.limits import known_unit
+from pinneapple_check.fields.places import NOWHERE
 from pinneapple_check.fields.result import Field, Frame, Result
-from pinneapple_check.fields.si import in_si
+from pinneapple_check.fields.survey import Survey
 from pinneapple_check.files import expand
 from pinneapple_check.readers import read_result
+from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.names import find_name
 from pinneapple_check.schema import kebab, validate
 from pinneapple_check.targets.base import Target
-from pinneapple_check.units import Unit, UnitError, unit
+from pinneapple_check.units import Unit
+
+if TYPE_CHECKING:
+    from pinneapple_check.targets.reference import Comparison
 
 
 class ResultTarget(Target[ResultSpec]):
     result: Result
-    """As stored."""
+    """As stored. `unit_of` says how its values become SI."""
 
     def load(self) -> None:
         source = self.session.source
         self.result = self.read(self.spec.path if source is None else source, self.spec)
+        self.result.frames[self.result.selected[-1]]  # a damaged mesh is found once, and not by each rule
         if self.result.declarations:
             keys = _merged(self.result.declarations, self.declaration.keys)
             self.spec = validate(ResultSpec, {"path": self.spec.path, **keys})
+
+    def files(self) -> Iterator[Path]:
+        for path in super().files():
+            yield path
+            yield from named_files(path)
 
     def read(self, source: Any, layout: Any) -> Result:
         """The result that a declared path or glob names, or that arrays in memory hold."""
@@ -39,39 +56,91 @@ class ResultTarget(Target[ResultSpec]):
         return read_result(paths, layout)
 
     def frames(self) -> Iterator[Frame]:
-        """The frames to judge, as stored."""
+        """The frames to judge."""
         return (self.result.frames[index] for index in self.result.selected)
 
+    def views(self) -> Iterator[Callable[[], Frame]]:
+        """Readers of frames that hold every value to judge. A time series is one frame, along t."""
+        result = self.result
+        whole_series = bool(result.history) and len(result.selected) == len(result.times)
+        if not whole_series or result.frames[0].geometry.axes:
+            yield from (partial(result.frames.__getitem__, index) for index in result.selected)
+        if whole_series:
+            yield partial(Frame, Grid(("t",), (np.array(result.times),)), result.history)
+        if self._placeless:
+            yield partial(Frame, NOWHERE, self._placeless)
+
     @cached_property
-    def si(self) -> Result:
-        """The result with values, coordinates and times in SI."""
-        return in_si(self.result, self.unit_of)
+    def _placeless(self) -> dict[str, Field]:
+        numbers = self.result.quantities.items()
+        scalars = {n: Field.of(n, np.array(q.value), unit=q.unit, location=q.location) for n, q in numbers}
+        return {**scalars, **self.result.loose}
 
     @cached_property
     def fields(self) -> Mapping[str, Field]:
-        """Every stored array by name: of the last frame to judge, and those outside the frames."""
+        """Every stored array and quantity by name, from the last frame to judge. Each is read on access."""
         result = self.result
-        latest = result.frames[result.selected[-1]].fields if result.selected else {}
-        return {**result.loose, **result.history, **latest}
+        holders: Any = (result.frames[result.selected[-1]].fields, result.history, self._placeless)
+        return ChainMap(*holders)
+
+    @cached_property
+    def _surveys(self) -> dict[str, Survey | Unreadable]:
+        return {}
+
+    def take_surveys(self, names: Iterable[str]) -> None:
+        """Survey these fields in one pass over the frames."""
+        new = {name: Survey(name) for name in names if name not in self._surveys}
+        found: dict[str, Survey | Unreadable] = {}
+        for view in self.views() if new else ():
+            for name in [name for name in view().fields if name in new]:
+                try:
+                    new[name].add(view)
+                except Unreadable as error:
+                    found[name] = error
+                    del new[name]
+        earlier = partial(self.result.frames.__getitem__, 0) if self.result.selected[0] else None
+        for survey in new.values():
+            survey.conclude(earlier)
+        self._surveys.update(found | new)
+
+    def survey(self, name: str) -> Survey:
+        self.take_surveys([name])
+        if isinstance(found := self._surveys[name], Unreadable):
+            raise found
+        return found
+
+    def is_sound(self, name: str) -> bool:
+        """Whether every value is finite, a fill value or part of an unchanging mask."""
+        return self.survey(name).flaw is None
+
+    @cached_property
+    def constants(self) -> dict[str, Expression]:
+        """What an expression may name besides fields and coordinates: stored quantities, and parameters."""
+        stored = {name: Number(each.value) for name, each in self.result.quantities.items()}
+        return stored | {name: amount.expression for name, amount in self.spec.parameters.items()}
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """With the declared reference."""
+        from pinneapple_check.targets.reference import Comparison
+
+        return Comparison(self)
 
     def stored_name(self, name: str, key: Key = ()) -> str:
         """The field or quantity that a declaration means, whatever its case and spacing."""
-        known = [*self.fields, *self.result.quantities]
-        if (found := find_name(name, known)) is None:
-            raise DeclarationError(f"the result has no field '{name}'; {nearest(name, known)}", key)
+        if (found := find_name(name, self.fields)) is None:
+            raise DeclarationError(f"the result has no field '{name}'; {nearest(name, self.fields)}", key)
         return found
 
     def stored_unit(self, name: str) -> str | None:
         """What the file itself says of a field, a quantity or a coordinate."""
-        holder = self.fields.get(name) or self.result.quantities.get(name)
-        return holder.unit if holder else self.result.coordinate_units.get(name)
+        return self.fields[name].unit if name in self.fields else self.result.coordinate_units.get(name)
 
     @cached_property
     def declared_units(self) -> Mapping[str, str]:
         """`units`, by stored names."""
-        known = [*self.fields, *self.result.quantities]
         return {
-            name if name in ("t", *AXES) else find_name(name, known) or name: text
+            name if name in ("t", *AXES) else find_name(name, self.fields) or name: text
             for name, text in self.spec.units.items()
         }
 
@@ -83,13 +152,6 @@ class ResultTarget(Target[ResultSpec]):
     def unit_of(self, name: str) -> Unit | None:
         """The unit of a field, a quantity, a coordinate or "t". Text that is no unit counts as none."""
         return known_unit(self.unit_text(name))
-
-
-def known_unit(text: str | None) -> Unit | None:
-    try:
-        return unit(text.partition(" since ")[0]) if text else None  # netCDF's "days since 2000-01-01"
-    except UnitError:
-        return None
 
 
 def _merged(found: Mapping[str, Any], declared: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:

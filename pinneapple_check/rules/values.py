@@ -1,0 +1,246 @@
+"""PC401 to PC403, and PC405: values that cannot be, or that a declaration rules out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable
+from pinneapple_check.records import Check, not_run, verdict
+from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.registry import rule
+
+if TYPE_CHECKING:
+    from pinneapple_check.expressions import Expression
+    from pinneapple_check.fields.survey import Survey
+    from pinneapple_check.targets.result import ResultTarget
+
+
+def readable_surveys(target: ResultTarget) -> Iterator[Survey | Check]:
+    """The survey of each field, or the finding that it cannot be read."""
+    target.take_surveys(target.fields)
+    for name in target.fields:
+        try:
+            yield target.survey(name)
+        except Unreadable as error:
+            yield fault(target, error)
+
+
+@rule("PC401", "out-of-bounds", on=["result"])
+def out_of_bounds(target: ResultTarget) -> Iterator[Check]:
+    """A field or an output leaves its declared bounds.
+
+    Detects: The largest distance of a value outside `bounds`, in the field's own unit. Stored fields are
+    read at every point, cell and boundary face of the judged times. A model is searched over its domain.
+
+    Assumes: Bounds include their ends, and hold for each component of a vector. An excess within the
+    round-off of the stored precision is none. Fill values and masked places are left out.
+
+    Cannot see: A wrong value inside the bounds. For a model, a region too small for the search to find.
+
+    Method: The least and the greatest value are compared with the bounds.
+
+    Fix: Look at the place given. An overshoot beside a front usually comes from an unbounded convection
+    scheme or too long a time step, and a uniform offset from a unit.
+    """
+    for declared, (low, high) in target.spec.bounds.items():
+        try:
+            survey = target.survey(target.stored_name(declared, ("bounds", declared)))
+        except PinneappleError as error:
+            yield fault(target, error, declared)
+            continue
+        name, (least, most, _), span = survey.name, survey.extremes, f"[{low:g}, {high:g}]"
+        if not survey.has_values:
+            yield not_run(f"{name} has no finite value to compare with its bounds", subject=name)
+            continue
+        excess, extreme = survey.beyond(low, high)
+        message, evidence = f"{name} stays within {span}: it spans [{least:g}, {most:g}]", {}
+        location = target.locate("bounds", declared)
+        if excess:
+            spot = survey.spot(extreme)
+            message, evidence = (
+                f"{name} is {_beside(extreme, low, high)}{spot}, outside {span}",
+                {"worst": spot.place},
+            )
+            location = spot.location if spot.location and spot.location.line > 1 else location
+        evidence |= {"min": least, "max": most}
+        yield verdict(
+            not excess,
+            message,
+            subject=name,
+            value=excess,
+            tolerance=0.0,
+            location=location,
+            evidence=evidence,
+        )
+
+
+def _beside(value: float, *ends: float) -> str:
+    """With enough digits to differ from the ends of a range."""
+    digits = next((n for n in (4, 8, 12) if all(f"{value:.{n}g}" != f"{end:.{n}g}" for end in ends)), 17)
+    return f"{value:.{digits}g}"
+
+
+@rule("PC402", "impossible-value", on=["result"], tolerances=["fraction-slack", "phase-slack"])
+def impossible_value(target: ResultTarget) -> Iterator[Check]:
+    """A value is physically impossible.
+
+    Detects: An absolute temperature or a density at or below 0, a fraction outside [0, 1], and a negative
+    turbulent energy, dissipation rate or viscosity. The measure is the distance past the limit. Fractions
+    get `fraction-slack`, and the phase fraction of a free surface `phase-slack`.
+
+    Assumes: A quantity is known by its name together with a fitting unit, or with the company it keeps: `k`
+    beside `epsilon` and a velocity, `rho` beside a velocity, a pressure and an energy. A name alone is not
+    enough, since `k` may be a wavenumber and `T` a tracer.
+
+    Cannot see: A quantity under an unusual name, or with no unit. Declare `units` or `bounds` for it.
+
+    Method: The least and the greatest value are compared with the limits of the quantity.
+
+    Fix: A negative temperature is often in Celsius and labelled kelvin: correct the values or `units`.
+    Otherwise the scheme is unbounded or the run is diverging.
+    """
+    from pinneapple_check.fields.limits import physical_limit
+
+    names = list(target.fields)
+    for survey in readable_surveys(target):
+        if isinstance(survey, Check):
+            yield survey
+            continue
+        name, text, field = survey.name, target.unit_text(survey.name), target.fields[survey.name]
+        limit = physical_limit(name, text, names, field.meaning)
+        if not (limit and survey.has_values and field.components == 1):
+            continue
+        excess, extreme = survey.beyond(*limit.widened(target.tolerance))
+        if limit.strict and survey.extremes.low <= limit.low:
+            extreme = survey.extremes.low
+        elif not excess:
+            yield verdict(True, f"{name} is possible everywhere: {limit.why}", subject=name, value=0.0)
+            continue
+        spot = survey.spot(extreme)
+        shown = _beside(extreme, limit.high) + (f" {text}" if text and text != "1" else "")
+        yield verdict(
+            False,
+            f"{name} is {shown}{spot}, but {limit.why}",
+            subject=name,
+            value=max(limit.low - extreme, extreme - limit.high),
+            tolerance=limit.low - limit.widened(target.tolerance)[0],
+            location=spot.location,
+            evidence={"worst": spot.place, "min": survey.extremes.low, "max": survey.extremes.high},
+        )
+
+
+@rule("PC403", "not-finite", on=["result"], critical=True, stage="first")
+def not_finite(target: ResultTarget) -> Iterator[Check]:
+    """A field or an output holds NaN or Inf.
+
+    Detects: Values that are not finite, in any stored field of the judged times or in a model's outputs over
+    its domain. The measure is their number. One finding covers all the fields of a result.
+
+    Assumes: A fill value or an empty cell of a table marks a value as absent, and NaN at the same places in
+    every frame is a mask. Neither is a fault, unless a whole frame is absent while others are not.
+
+    Cannot see: A blow-up that is still finite (see PC503), and NaN in the only frame of a file that declares
+    NaN as its fill value. For a model, a region too small for the search to find.
+
+    Method: Every value is tested.
+
+    Fix: Find the first time or iteration at which it appears, and shorten the time step or relax the solver
+    there. If the values mark places outside the domain, store them as a fill value.
+    """
+    surveys = []
+    for survey in readable_surveys(target):
+        if isinstance(survey, Check):
+            yield survey
+        else:
+            surveys.append(survey)
+    flaws = [
+        (survey.name, survey.flaw, survey.flaw.first)
+        for survey in surveys
+        if survey.flaw and survey.flaw.first
+    ]
+    if flaws:
+        flaws.sort(key=lambda each: (each[2].place.get("t", 0.0), each[1].count == each[1].total))
+        (name, flaw, spot), *others = flaws
+        share = (
+            f"all {flaw.total:,} values"
+            if flaw.count == flaw.total
+            else f"{flaw.count:,} of {flaw.total:,} values"
+        )
+        word = "NaN" if spot.value != spot.value else "Inf"
+        yield verdict(
+            False,
+            f"{name} is not finite in {share}: {word}{spot}" if flaw.total > 1 else f"{name} is {word}{spot}",
+            subject=name,
+            value=float(flaw.count),
+            tolerance=0.0,
+            location=spot.location,
+            notes=[f"also not finite: {', '.join(other for other, _, _ in others)}"] if others else (),
+            evidence={"worst": spot.place, "fields": {each: gaps.count for each, gaps, _ in flaws}},
+        )
+    elif held := [survey.name for survey in surveys if survey.has_values]:
+        empty = [f"{survey.name} holds no value" for survey in surveys if not survey.has_values]
+        listed = ", ".join(held[:8]) + (f" and {len(held) - 8} more" if held[8:] else "")
+        yield verdict(True, f"every value of {listed} is finite", value=0.0, tolerance=0.0, notes=empty)
+    elif surveys:
+        yield not_run("every value is marked as absent: write the result again")
+
+
+@rule("PC405", "constraint-broken", on=["result"])
+def constraint_broken(target: ResultTarget) -> Iterator[Check]:
+    """A declared constraint does not hold.
+
+    Detects: Places of a stored result, or inputs of a model, at which a condition in `constraints` is false.
+    For a comparison, the measure is the largest difference between its sides where it fails.
+
+    Assumes: Fields and coordinates are in their stored units, and parameters in SI. In a result, `max`,
+    `min`, `sum` and `mean` of a scalar field run over the frame, unweighted. Absent values are left out.
+
+    Cannot see: What happens between the stored points, or in a region too small for the search to find. A
+    condition has no tolerance, so write one into it: `abs(a + b - 1) < 1e-6`.
+
+    Method: The condition is evaluated at every stored place.
+
+    Fix: Look at the place given, and correct the solver's set-up or the constraint.
+    """
+    for index, condition in enumerate(target.spec.constraints):
+        try:
+            yield replace(_constraint(target, condition), location=target.locate("constraints", index))
+        except DeclarationError as error:
+            yield fault(target, DeclarationError(str(error), ("constraints", index)), str(condition))
+
+
+def _constraint(target: ResultTarget, declared: Expression) -> Check:
+    import numpy as np
+
+    from pinneapple_check.expressions import Name
+    from pinneapple_check.fields.statements import breaches, with_parameters
+
+    condition, subject = with_parameters(declared, target.constants), str(declared)
+    names = {name: target.stored_name(name) for name in condition.names - {"x", "y", "z", "t"}}
+    condition = condition.substitute({name: Name(stored) for name, stored in names.items()})
+    frames = (view() for view in target.views())
+    found = [
+        breaches(condition, f) for f in frames if f.fields and all(n in f.fields for n in names.values())
+    ]
+    if not found:
+        raise DeclarationError(f"{subject} mixes arrays that lie on different axes: use one kind")
+    count, total = sum(each[0] for each in found), sum(each[1] for each in found)
+    if not total:
+        return not_run(f"{subject} has no finite values to be tested on", subject=subject)
+    if not count:
+        return verdict(True, f"{subject} holds at all {total:,} places", subject=subject, value=0.0)
+    spot, values = max(
+        ((spot, values) for _, _, spot, values in found if spot), key=lambda each: each[0].value
+    )
+    shown = ", ".join(
+        f"{n} = {np.array2string(v, formatter={'all': '{:.4g}'.format})}" for n, v in values.items()
+    )
+    where = (
+        f"at {count:,} of {total:,} places, most{spot}, where {shown}"
+        if values
+        else f"by {spot.value:.4g}{spot}"
+    )
+    evidence = {"worst": spot.place, "values": values, "count": count}
+    return verdict(False, f"{subject} fails {where}", subject=subject, value=spot.value, evidence=evidence)
