@@ -91,7 +91,7 @@ class Golden:
         known = self._reader.columns(self.table, [name], "reference")[name][rows]
         if known.size != found.size:
             raise DeclarationError(
-                f"a known {name} has the shape {known.shape[1:]}, and the model's has {found.shape[1:]}: match them"
+                f"a known {name} has the shape {known.shape[1:]}, unlike {found.shape[1:]}: match them"
             )
         if not (given := _is_finite(known)).any():
             raise DeclarationError(f"the column {name} holds no finite number: fill it in")

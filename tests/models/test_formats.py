@@ -1,0 +1,170 @@
+import io
+import pickle
+import sys
+import zipfile
+
+import numpy as np
+import pytest
+
+from pinneapple_check.api import declare
+from pinneapple_check.engine.checking import make_target
+from pinneapple_check.errors import ModelFailure, Unreadable
+from pinneapple_check.extras import MissingExtra
+
+X = np.random.default_rng(0).uniform(1, 2, (37, 2))
+COLUMNS = {"a": X[:, 0], "b": X[:, 1]}
+
+
+def load(path, **keys):
+    target = make_target(declare("model", {"path": path, "inputs": ["a", "b"], **keys}))
+    target.load()
+    return target.model
+
+
+def save_graph(nodes, inputs, outputs, constants=(), **options):
+    onnx = pytest.importorskip("onnx")
+    helper = onnx.helper
+    slots = [
+        [helper.make_tensor_value_info(name, 1, shape) for name, shape in side.items()]
+        for side in (inputs, outputs)
+    ]
+    tensors = [
+        onnx.numpy_helper.from_array(np.float32(values), name) for name, values in dict(constants).items()
+    ]
+    graph = helper.make_graph([helper.make_node(*node) for node in nodes], "test", *slots, tensors)
+    onnx.save(
+        helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]),
+        "m.onnx",
+        **options,
+    )
+
+
+@pytest.mark.parametrize("batch", ["n", 1, 8])
+@pytest.mark.parametrize("external", [False, True])
+def test_onnx_with_one_matrix(project, batch, external):
+    options = {"save_as_external_data": external, "location": "m.data", "size_threshold": 0}
+    save_graph(
+        [("MatMul", "XW", "Y")], {"X": [batch, 2]}, {"Y": [batch, 2]}, {"W": [[1, 0], [2, 3]]}, **options
+    )
+    outputs = load("m.onnx", outputs=["u", "v"])(COLUMNS)
+    np.testing.assert_allclose([outputs["u"], outputs["v"]], [X @ [1, 2], 3 * X[:, 1]], rtol=1e-6)
+    files = make_target(declare("model", {"path": "m.onnx"})).files()
+    assert [file.name for file in files] == ["m.onnx", "m.data"][: 1 + external]
+
+
+@pytest.mark.parametrize(("names", "outputs"), [("ba", []), ("pq", ["d", "s"])])
+def test_onnx_with_several_inputs_and_outputs_by_name_or_in_order(project, names, outputs):
+    first, second = sorted(names)
+    results = "DS" if outputs else "ds"
+    nodes = [("Sub", [first, second], results[0]), ("Add", [first, second], results[1])]
+    save_graph(nodes, {name: ["n", 1] for name in names}, {name: ["n", 1] for name in results})
+    found = load("m.onnx", outputs=outputs)(COLUMNS)
+    np.testing.assert_allclose([found["d"], found["s"]], [X @ [1, -1], X @ [1, 1]], atol=1e-6)
+
+
+def test_onnx_of_another_width_or_damaged(project):
+    save_graph([("Relu", "X", "Y")], {"X": ["n", 3]}, {"Y": ["n", 3]})
+    with pytest.raises(ModelFailure, match="gets 2 numbers a sample"):
+        load("m.onnx")(COLUMNS)
+    (project.root / "m.onnx").write_bytes((project.root / "m.onnx").read_bytes()[:20])
+    with pytest.raises(Unreadable, match="save it again"):
+        load("m.onnx")
+
+
+def estimators():
+    pytest.importorskip("sklearn")
+    from sklearn import compose, ensemble, linear_model, neighbors, neural_network, preprocessing, svm
+    from sklearn.gaussian_process import GaussianProcessRegressor, kernels
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.pipeline import make_pipeline
+
+    network = neural_network.MLPRegressor(hidden_layer_sizes=4, max_iter=3)
+    scaled = compose.make_column_transformer((preprocessing.StandardScaler(), [0]), remainder="passthrough")
+    return [
+        compose.TransformedTargetRegressor(make_pipeline(scaled, network), func=np.log, inverse_func=np.exp),
+        make_pipeline(preprocessing.PolynomialFeatures(), linear_model.RidgeCV()),
+        ensemble.RandomForestRegressor(3),
+        ensemble.GradientBoostingRegressor(n_estimators=3, loss="huber"),
+        ensemble.HistGradientBoostingRegressor(max_iter=3, monotonic_cst=[1, 1]),
+        GaussianProcessRegressor(1.0 * kernels.Matern() + kernels.WhiteKernel(), optimizer=None),
+        neighbors.KNeighborsRegressor(),
+        GridSearchCV(svm.SVR(), {"C": [1, 2]}, cv=2, scoring="neg_mean_squared_error"),
+    ]
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["m.joblib", "m.joblib.gz", "m.pkl", "m.skops"])
+def test_ordinary_estimators_load_with_no_setting(project, name):
+    save = pytest.importorskip("skops.io" if "skops" in name else "joblib").dump
+    for estimator in estimators():
+        estimator.fit(X, X.prod(axis=1))
+        if name == "m.pkl":
+            (project.root / name).write_bytes(pickle.dumps(estimator))
+        else:
+            save(estimator, name)
+        np.testing.assert_allclose(load(name)(COLUMNS)["output"], estimator.predict(X))
+
+
+def test_an_estimator_fitted_on_a_data_frame_gets_its_columns_by_name(project):
+    joblib, pandas = pytest.importorskip("joblib"), pytest.importorskip("pandas")
+    frame = pandas.DataFrame(COLUMNS)[["b", "a"]]
+    joblib.dump(estimators()[1].fit(frame, frame["a"]), "m.joblib", compress=3)
+    np.testing.assert_allclose(load("m.joblib")(COLUMNS)["output"], COLUMNS["a"], rtol=0.1)
+
+
+def test_another_library_version_and_a_missing_extra_name_their_cures(project, monkeypatch):
+    estimator = estimators()[2].fit(X, X[:, 0])
+    with monkeypatch.context() as patch:
+        patch.setattr("sklearn.base.__version__", "1.0.2")
+        (project.root / "m.joblib").write_bytes(pickle.dumps(estimator))
+    with pytest.raises(Unreadable, match=r"install scikit-learn==1\.0\.2"):
+        load("m.joblib")
+    monkeypatch.setitem(sys.modules, "joblib", None)
+    with pytest.raises(MissingExtra, match=r"\[joblib\]"):
+        load("m.joblib")
+
+
+@pytest.fixture
+def torch():
+    return pytest.importorskip("torch")
+
+
+@pytest.fixture
+def network(torch):
+    return torch.nn.Sequential(torch.nn.Linear(2, 3), torch.nn.Tanh(), torch.nn.Linear(3, 1))
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["module", "function", "script", "whole", "exported", "one batch size"])
+def test_pytorch(project, torch, network, form):
+    path, example = "m.pt", (torch.ones(4, 2),)
+    if form in ("module", "function"):
+        path = network if form == "module" else lambda x: network(x)
+    elif form == "script":
+        torch.jit.save(torch.jit.script(network), path)
+    elif form == "whole":
+        torch.save(network, path)
+    else:
+        shapes = ({0: torch.export.Dim("n")},) if form == "exported" else None
+        torch.export.save(torch.export.export(network, example, dynamic_shapes=shapes), path := "m.pt2")
+    expected = network(torch.tensor(X).float()).detach()[:, 0]
+    np.testing.assert_allclose(load(path)(COLUMNS)["output"], expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("as_zip", [True, False])
+def test_a_state_dict_is_no_model(project, torch, network, as_zip):
+    torch.save(network.state_dict(), "m.pt", _use_new_zipfile_serialization=as_zip)
+    with pytest.raises(Unreadable, match=r"state dict.*torch\.export\.save"):
+        load("m.pt")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_code_in_an_exported_graph_is_refused(project, torch, network):
+    program = torch.export.export(network, (torch.ones(4, 2),), dynamic_shapes=({0: torch.export.Dim("n")},))
+    torch.export.save(program, honest := io.BytesIO())
+    with zipfile.ZipFile(honest) as source, zipfile.ZipFile("m.pt2", "w") as altered:
+        for name in source.namelist():
+            altered.writestr(name, source.read(name).replace(b'"Symbol(', b"\"open('ran', 'w') and Symbol("))
+    with pytest.raises(Unreadable, match="a size is the Python code"):
+        load("m.pt2")
+    assert not (project.root / "ran").exists()
