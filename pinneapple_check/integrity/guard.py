@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import io
 import os
+import warnings
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -185,7 +186,10 @@ class Guard:
         """Nothing for a file that holds no pickle."""
         from pinneapple_check.integrity.scanning import Scan
 
-        with file.open("rb") if data is None else io.BytesIO(data) as stream:
+        with (
+            file.open("rb") if data is None else io.BytesIO(data) as stream,
+            warnings.catch_warnings(action="ignore"),
+        ):
             scan = Scan(stream, file.name)
         if scan.holds_objects or scan.faults:
             yield self._judge_scan(self.show(file), scan)

@@ -15,7 +15,6 @@ from pinneapple_check.extras import require
 from pinneapple_check.files import relative
 from pinneapple_check.integrity.allowed import only_allowed
 from pinneapple_check.integrity.guard import Guard
-from pinneapple_check.integrity.scanning import PICKLE_SUFFIXES
 from pinneapple_check.models import pytorch
 from pinneapple_check.models.onnx import OnnxModel, external_files
 
@@ -26,13 +25,19 @@ def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence
         siblings = (relative(each, guard.root) for each in file.parent.glob("*.*"))
         raise Unreadable(f"there is no file {name}; {nearest(name, siblings)}")
     data = guard.read(file)
-    guard.insist(guard.pickles(file, data))
+    scanned = list(guard.pickles(file, data))
+    guard.insist(scanned)
     try:
         if file.suffix.lower() in (".onnx", ".ort"):
             return OnnxModel(data, _external_weights(file, data, guard), inputs, outputs)
+        if not scanned:
+            raise Unreadable(
+                f"{name} is no model file of a known kind: name a .onnx, .pt2, .pt, .skops or .joblib file, "
+                'a function as "file.py:function", or a program as { command = ["./engine"] }'
+            )
         with only_allowed(guard.allow_pickle), warnings.catch_warnings(record=True, action="always") as heard:
             try:
-                model = _unpack(data, file.suffix.lower(), name)
+                model = _unpack(data, file.suffix.lower())
             finally:
                 _refuse_other_version(name, [each.message for each in heard])
     except PinneappleError:
@@ -56,7 +61,7 @@ def _external_weights(file: Path, graph: bytes, guard: Guard) -> dict[str, bytes
     return weights
 
 
-def _unpack(data: bytes, suffix: str, name: str) -> Any:
+def _unpack(data: bytes, suffix: str) -> Any:
     """An archive says by its members what wrote it, whatever its name."""
     members = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(b"PK") else []
     names = {PurePosixPath(member).name for member in members}
@@ -69,11 +74,6 @@ def _unpack(data: bytes, suffix: str, name: str) -> Any:
         return pytorch.load_script(data)
     if "data.pkl" in names or suffix in (".pt", ".pth", ".ckpt"):
         return pytorch.load_saved(data)
-    if suffix not in PICKLE_SUFFIXES and not data.startswith(b"\x80"):
-        raise Unreadable(
-            f"{name} is no model file of a known kind: name a .onnx, .pt2, .pt, .skops or .joblib file, "
-            'a function as "file.py:function", or a program as { command = ["./engine"] }'
-        )
     return require("joblib", "joblib", "reading .joblib and pickle files").load(io.BytesIO(data))
 
 

@@ -39,6 +39,8 @@ PLAIN = {
     "numpy.core.numeric": "_frombuffer",
     "numpy._core.multiarray": "_reconstruct scalar",
     "numpy._core.numeric": "_frombuffer",
+    "numpy.random._generator": "Generator",
+    "numpy.random.mtrand": "RandomState",
     "numpy.ma": "MaskedArray",
     "sklearn.feature_selection._mutual_info": "mutual_info_regression",
     "sklearn.feature_selection._univariate_selection": "f_regression r_regression",

@@ -85,7 +85,7 @@ def test_signatures_go_both_ways(project, algorithm, sign, verify):
     pytest.importorskip("cryptography")
     file = "models/weights.txt"
     shell(
-        f"openssl genpkey -algorithm {algorithm} -out key.pem && openssl pkey -in key.pem -pubout -out key.pub"
+        f"openssl genpkey -algorithm {algorithm} -out key.pem; openssl pkey -in key.pem -pubout -out key.pub"
     )
     assert "has no signature" in the_check(project.check(MANIFEST + SIGNED), "PC802").message
     shell(f"openssl {sign.format(file)}")
@@ -165,7 +165,7 @@ def test_an_entry_outside_the_folder_is_refused(project, name):
 def test_a_link_in_place_of_a_listed_file_is_not_loaded(project):
     Path("models/model.py").rename("elsewhere.py")
     Path("models/model.py").symlink_to("../elsewhere.py")
-    assert fired(project.check(MANIFEST + MODEL, ignore="PC8")) == {"PC001"}
+    assert "not loaded" in the_check(project.check(MANIFEST + MODEL, ignore="PC8"), "PC001").message
     assert not Path("ran").exists()
 
 
