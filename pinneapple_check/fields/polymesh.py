@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -126,11 +126,15 @@ def _no_setting(patch: Patch) -> Location | None:
 class PatchedField(Field):
     """Values on the cells or the inner faces of a `PolyMesh`, with a condition on each of its sides."""
 
-    conditions: Mapping[str, Condition] = field(default_factory=dict)
+    read_conditions: Callable[[], Mapping[str, Condition]] = dict
     powers: tuple[float, ...] | None = None
     """Of the SI base units."""
     locate_setting: Callable[[Patch], Location | None] = _no_setting
     """The line in which the user set the condition of a patch, as opposed to where the solver wrote it."""
+
+    @property
+    def conditions(self) -> Mapping[str, Condition]:
+        return self.read_conditions()
 
     def stored_patches(self) -> Iterator[tuple[str, NDArray[Any], Location | None]]:
         for name, condition in self.conditions.items():

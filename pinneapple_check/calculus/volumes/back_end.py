@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from functools import lru_cache, wraps
+from functools import lru_cache
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -17,13 +17,15 @@ from pinneapple_check.calculus.volumes.continuity import Continuity
 from pinneapple_check.calculus.volumes.faces import Cells
 from pinneapple_check.calculus.volumes.general import General
 from pinneapple_check.calculus.volumes.snapshot import Snapshot
-from pinneapple_check.calculus.volumes.traces import Tracer
+from pinneapple_check.calculus.volumes.traces import Tracer, on_plane
 from pinneapple_check.calculus.volumes.transport import Form, Transport
+from pinneapple_check.calculus.volumes.walls import Wall, walls
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Expression
 from pinneapple_check.fields.geometry import Geometry, Mesh
 from pinneapple_check.fields.polymesh import PolyMesh
 from pinneapple_check.fields.polymesh_metrics import dot
+from pinneapple_check.fields.polymesh_solver import Solver
 from pinneapple_check.fields.result import Result
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,7 +33,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def _quietly(method: F) -> F:
     """A diverged run overflows, and a collapsed cell divides by zero. The measure then says so."""
-    return cast(F, wraps(method)(np.errstate(all="ignore")(method)))
+    return cast(F, np.errstate(all="ignore")(method))
 
 
 class VolumeCalculus(Stored):
@@ -39,9 +41,11 @@ class VolumeCalculus(Stored):
         super().__init__(result, periodic)
         self._cells = lru_cache(1)(_cells_of)
         self.snapshot = lru_cache(3)(self._snapshot)
-        self.solver = getattr(result.frames[result.selected[0]], "solver", None)
-        if self.solver:
-            self.steady = self.solver.steady
+        self.solver: Solver | None = getattr(result.frames[result.selected[0]], "solver", None)
+
+    @property
+    def steady(self) -> bool | None:
+        return self.solver.steady if self.solver else None
 
     def _snapshot(self, frame: int) -> Snapshot:
         stored = self.result.frames[frame]
@@ -124,6 +128,20 @@ class VolumeCalculus(Stored):
         values = np.concatenate([trace.values - trace.slack, trace.values + trace.slack])
         inside = Span.of(self.values(variable, frame), snapshot.mesh.coordinates("cells"))
         return inside, Span.of(values, np.concatenate([trace.places] * 2))
+
+    @_quietly
+    def walls(self, name: str, declared: Collection[Boundary], trust_case: bool) -> list[Wall]:
+        """Each wall at its fastest, but for those that are `declared` by name, by group or as a plane."""
+        fastest: dict[str, Wall] = {}
+        for frame in self.selected:
+            snapshot = self.snapshot(frame)
+            covered = {each.name for each in declared}
+            covered |= {patch.name for each in declared if each.axis for patch, _ in on_plane(snapshot, each)}
+            patches = [p for p in snapshot.mesh.boundary if p.is_wall and not covered & {p.name, *p.groups}]
+            for wall in walls(snapshot, name, patches, trust_case):
+                if wall.share >= fastest.get(wall.patch.name, wall).share:
+                    fastest[wall.patch.name] = wall
+        return list(fastest.values())
 
     def span(self, variable: Variable, frame: int) -> Span:
         """A patch's value may lie beyond those of all cells, as on a lid or a heated wall."""

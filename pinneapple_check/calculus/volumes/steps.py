@@ -63,9 +63,10 @@ def _earlier(frames: Sequence[Frame], index: int, name: str) -> SolvedFrame | No
     now, before = frames[index], frames[index - 1]
     assert isinstance(before, SolvedFrame)
     try:
-        return (
-            before if name in before.fields and before.fields[name].shape == now.fields[name].shape else None
-        )
+        if name not in before.fields or before.fields[name].shape != now.fields[name].shape:
+            return None
+        before.fields[name].read(slice(0))
+        return before
     except Unreadable:
         if before.step.initial:
             return None

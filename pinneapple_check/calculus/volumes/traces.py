@@ -116,7 +116,7 @@ class Tracer:
 
     def _choose(self, boundary: Boundary) -> Iterator[Choice]:
         if boundary.axis is not None:
-            yield from self._on_plane(boundary)
+            yield from on_plane(self.snapshot, boundary)
         elif isinstance(geometry := self.snapshot.frame.geometry, Mesh):
             yield from self._in_point_set(geometry, boundary.name)
         else:
@@ -148,20 +148,19 @@ class Tracer:
             raise CannotJudge(f"no outer face has all its points in '{name}'; name a boundary")
         yield from ((patch, whole[patch.faces]) for patch in self.mesh.sides)
 
-    def _on_plane(self, plane: Boundary) -> Iterator[Choice]:
-        assert plane.axis and plane.position is not None
-        axis, position, metrics = AXES.index(plane.axis), plane.position, self.mesh.metrics
-        if axis not in self.snapshot.cells.solved_axes:
-            raise CannotJudge(f"the mesh is one cell deep along {plane.axis}, so {plane.name} is no boundary")
-        heights = [(patch, self.mesh.face_centres(patch.faces)[axis]) for patch in self.mesh.sides]
-        if math.isinf(position) and heights:
-            position = (min if position < 0 else max)(
-                each for _, at in heights for each in (at.min(), at.max())
-            )
-        for patch, at in heights:
-            area = abs(metrics.areas[:, patch.faces])
-            lying = (abs(at - position) <= 0.1 * abs(metrics.arms[axis, patch.faces])) & (
-                area[axis] > 0.9 * area.sum(axis=0)
-            )
-            if lying.any():
-                yield patch, lying
+
+def on_plane(snapshot: Snapshot, plane: Boundary) -> Iterator[Choice]:
+    assert plane.axis and plane.position is not None
+    axis, position, metrics = AXES.index(plane.axis), plane.position, snapshot.mesh.metrics
+    if axis not in snapshot.cells.solved_axes:
+        raise CannotJudge(f"the mesh is one cell deep along {plane.axis}, so {plane.name} is no boundary")
+    heights = [(patch, snapshot.mesh.face_centres(patch.faces)[axis]) for patch in snapshot.mesh.sides]
+    if math.isinf(position) and heights:
+        position = (min if position < 0 else max)(each for _, at in heights for each in (at.min(), at.max()))
+    for patch, at in heights:
+        area = abs(metrics.areas[:, patch.faces])
+        lying = (abs(at - position) <= 0.1 * abs(metrics.arms[axis, patch.faces])) & (
+            area[axis] > 0.9 * area.sum(axis=0)
+        )
+        if lying.any():
+            yield patch, lying

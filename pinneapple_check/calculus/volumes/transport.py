@@ -16,7 +16,7 @@ import numpy as np
 
 from pinneapple_check.calculus.algebra import product, total
 from pinneapple_check.calculus.fitting import fit
-from pinneapple_check.calculus.floors import LEAST_SCALE
+from pinneapple_check.calculus.floors import least_scale
 from pinneapple_check.calculus.interface import Array, Measure
 from pinneapple_check.calculus.terms import ZERO, Equation, Term, Variable, variables
 from pinneapple_check.calculus.volumes import steps
@@ -287,9 +287,8 @@ class Transport:
     def _least_flux(self) -> float:
         """Per unit volume: what a variation of the least scale over the whole domain would conduct."""
         extent = math.hypot(*np.ptp(self.mesh.metrics.centres, axis=1)) or math.inf
-        return (
-            float(np.mean(self.diffusivity.cells)) * LEAST_SCALE * self.stored.extremes.magnitude / extent**2
-        )
+        level = self.stored.extremes.magnitude
+        return float(np.mean(self.diffusivity.cells)) * least_scale(level, level) / extent**2
 
     def _judged(self) -> Array | None:
         """Gradients reach two layers, so that many are left out beside couplings that are not followed."""

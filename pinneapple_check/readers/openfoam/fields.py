@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property, partial
-from typing import Any
+from functools import cache, cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,98 +18,119 @@ from pinneapple_check.readers.openfoam.layout import Store
 from pinneapple_check.readers.openfoam.lists import WIDTHS
 from pinneapple_check.readers.openfoam.mesh import Piece, StoredMesh, join
 from pinneapple_check.readers.openfoam.settings import Settings
-from pinneapple_check.readers.openfoam.sources import head
+from pinneapple_check.readers.openfoam.sources import head, load
+from pinneapple_check.records import Location
 from pinneapple_check.units import si_name
 
 MAX_BYTES_A_FACE = 400
 """What a compressed field may expand to: nine components of seventeen digits, and room to spare."""
 
 _CLASS = re.compile(r"(vol|surface)(Scalar|Vector|SphericalTensor|SymmTensor|Tensor)Field")
+_OTHER_CLASS = re.compile(r"(point|area|edge)\w+Field|\w+::Internal|dictionary")
 _BACKUPS = ("~", ".orig", ".org", ".bak", ".old", ".save", ".template")
 _CONSTRAINTS = ("cyclic", "processor", "symmetry", "wedge", "nonConformal")
 
 
+class Contents(NamedTuple):
+    values: NDArray[Any]
+    conditions: dict[str, Condition]
+
+
 class Fields(Mapping[str, PatchedField]):
+    """A field is described from the first lines of its file. The rest is read when a value is needed."""
+
     def __init__(self, store: Store, instance: str, stored: StoredMesh, settings: Settings) -> None:
         self._store, self._instance, self._stored, self._settings = store, instance, stored, settings
-        self._read: dict[str, PatchedField] = {}
+        self._described: dict[str, PatchedField] = {}
 
     @cached_property
-    def _names(self) -> list[str]:
+    def _heads(self) -> dict[str, tuple[Path, str]]:
         """A file with a damaged header still counts if the case has such a field, so that it is reported."""
-        names = {file.removesuffix(".gz"): file for file in self._store.files(self._instance)}
-        return [
-            name for name, file in names.items() if not name.endswith(_BACKUPS) and self._is_field(name, file)
-        ]
-
-    def _is_field(self, name: str, file: str) -> bool:
-        start = head(self._store.folder(self._instance) / file).decode(errors="replace")
-        kind = "".join(re.findall(r"\bclass\s+([^\s;]+);", start)[-1:])
-        if "Field" in kind:  # those on points and finite areas are not read
-            return bool(_CLASS.fullmatch(kind))
-        return name in ("U", "p", "phi", "T") or name in self._settings.initial_names
+        found = {}
+        for file in self._store.files(self._instance):
+            name, path = file.removesuffix(".gz"), self._store.folder(self._instance) / file
+            if name not in found and not name.endswith(_BACKUPS):
+                kind = _entry("class", text := head(path).decode(errors="replace"))
+                expected = name in ("U", "p", "phi", "T", *self._settings.initial_names)
+                # Fields on points and on finite areas are not read.
+                if _CLASS.fullmatch(kind) or (expected and not _OTHER_CLASS.fullmatch(kind)):
+                    found[name] = path, text
+        return found
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
+        return iter(self._heads)
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._heads)
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names
+        return name in self._heads
 
     def __getitem__(self, name: str) -> PatchedField:
-        if name not in self._names:
-            raise KeyError(name)
-        if name not in self._read:
-            self._read[name] = self._field(name)
-        return self._read[name]
+        if name not in self._described:
+            self._described[name] = self._describe(name, *self._heads[name])
+        return self._described[name]
 
-    def _field(self, name: str) -> PatchedField:
-        stored, path = self._stored, self._store.folder(self._instance) / name
-        files, kinds, binary = [], set(), True
-        for parser in self._store.open(self._instance, name, MAX_BYTES_A_FACE * len(stored.mesh.owner)):
-            files.append(parser.dictionary())
-            kinds.add(parser.kind)
-            path, binary = parser.source.path, parser.encoding.binary
-            if "internalField" not in files[-1].entries:
-                raise Unreadable(f"{name} has no internalField{files[-1].excuse()}; write it again", path)
-        if len(files) != stored.ranks:
-            raise Unreadable(f"it holds {len(files)} of {stored.ranks} processors; write it again", path)
-        if len(kinds) > 1 or not (kind := _CLASS.fullmatch(kinds.pop())):
-            raise Unreadable("its header does not give the class of a field; write it again", path)
+    def _describe(self, name: str, path: Path, text: str) -> PatchedField:
+        if not (kind := _CLASS.fullmatch(_entry("class", text))):
+            load(path)  # a damaged gzip stream has its own message
+            raise Unreadable("no header gives the class of a field: the file is empty or damaged", path)
         width, on_cells = WIDTHS[kind[2][0].lower() + kind[2][1:]], kind[1] == "vol"
-        counts, what = (stored.cell_counts, "cells") if on_cells else (stored.inner_counts, "inner faces")
-        parts = [
-            _values(file.entries["internalField"], count, width, what)
-            for file, count in zip(files, counts, strict=True)
-        ]
-        if on_cells:
-            values = stored.in_cell_order(parts)
-        else:
-            values = join([*parts, *(_stored_value(files, piece, width) for piece in stored.seams)])
-        dimensions = [item.resolve() for item in files[0].items("dimensions") if isinstance(item, Dimensions)]
-        powers = dimensions[0][1] if dimensions and dimensions[0] and dimensions[0][0] == 1 else None
+        mesh, before, _, after = self._stored.mesh, *text.partition("internalField")
+        count = mesh.cell_count if on_cells else mesh.inner_count
+        factor, powers = Dimensions(_entry("dimensions", text).strip("[]")).resolve() or (0, None)
+        known = factor == 1 and _entry("dimensions", text).startswith("[")
+        contents = cache(partial(_read, self._store, self._instance, name, self._stored, on_cells, width))
         return PatchedField(
             name,
-            values.__getitem__,
-            values.shape,
+            lambda rows: contents().values[rows],
+            (count, width) if width > 1 else (count,),
             on="cells" if on_cells else "faces",
             components=width,
-            unit=None if powers is None else si_name(powers),
-            digits=None if binary else written_digits(values, self._settings.digits),
-            location=files[0].locate("internalField"),
-            conditions={
-                patch.name: _joined(
-                    [_condition(files, each, width) for each in stored.pieces[patch.name] if each.patch.size],
-                    patch,
-                )
-                for patch in stored.mesh.sides
-            },
-            powers=powers,
+            unit=si_name(powers) if known and powers else None,
+            digits=None if _entry("format", before) == "binary" else _digits(after, self._settings.digits),
+            location=Location(str(path), 1 + before.count("\n") if after else 1),
             meaning=self._settings.meaning(name) if on_cells and width == 1 else None,
+            read_conditions=lambda: contents().conditions,
+            powers=powers if known else None,
             locate_setting=partial(self._settings.locate_condition, name),
         )
+
+
+def _entry(key: str, text: str) -> str:
+    """The last of its name, as a collated file has the field's own header after its first."""
+    found = re.findall(rf"(?m)^[^/\n]*?\b{key}\s+([^;\n]+?)\s*;", text)
+    return str(found[-1]) if found else ""
+
+
+def _digits(text: str, declared: int) -> int:
+    """`writePrecision` may have changed since the run, so the numbers decide where there are enough."""
+    mantissas = {each.replace(".", "").lstrip("0") for each in re.findall(r"\d*\.\d+", text)}
+    longest = max(map(len, mantissas), default=0)
+    return longest if len(mantissas) >= 100 else max(longest, declared)
+
+
+def _read(store: Store, instance: str, name: str, stored: StoredMesh, on_cells: bool, width: int) -> Contents:
+    files, path = [], store.folder(instance) / name
+    for parser in store.open(instance, name, MAX_BYTES_A_FACE * len(stored.mesh.owner)):
+        files.append(parser.dictionary())
+        path = parser.source.path
+        if "internalField" not in files[-1].entries:
+            raise Unreadable(f"{name} has no internalField{files[-1].excuse()}; write it again", path)
+    if len(files) != stored.ranks:
+        raise Unreadable(f"it holds {len(files)} of {stored.ranks} processors; write it again", path)
+    counts, what = (stored.cell_counts, "cells") if on_cells else (stored.inner_counts, "inner faces")
+    parts = [
+        _values(file.entries["internalField"], count, width, what)
+        for file, count in zip(files, counts, strict=True)
+    ]
+    conditions = {}
+    for patch in stored.mesh.sides:
+        pieces = [piece for piece in stored.pieces[patch.name] if piece.patch.size]
+        conditions[patch.name] = _joined([_condition(files, piece, width) for piece in pieces], patch)
+    if on_cells:
+        return Contents(stored.in_cell_order(parts), conditions)
+    return Contents(join([*parts, *(_stored_value(files, each, width) for each in stored.seams)]), conditions)
 
 
 def _condition(files: list[Dictionary], piece: Piece, width: int) -> Condition:
@@ -190,15 +212,3 @@ def _values(entry: Entry, count: int, width: int, what: str) -> NDArray[Any]:
             "or the file is from another case; run the solver again"
         )
     return values if values.dtype.kind == "f" else values.astype(float)
-
-
-def written_digits(values: NDArray[Any], declared: int) -> int:
-    """`writePrecision` may have changed since the run, so the values decide wherever they can."""
-    sample = abs(values[:: len(values) // 500 + 1].ravel())
-    sample = np.unique(sample[(sample > 1e-200) & (sample < 1e200)])
-    mantissas = sample / 10 ** np.floor(np.log10(sample))
-    for digits in range(1 if len(sample) >= 100 else declared, 14):
-        scaled = mantissas * 10.0 ** (digits - 1)
-        if (abs(scaled - scaled.round()) <= 2e-15 * scaled).all():
-            return digits
-    return max(declared, 14)

@@ -16,7 +16,7 @@ from pinneapple_check.errors import Unreadable
 MAX_DICTIONARY_BYTES = 16 << 20
 MAX_GZIP_RATIO = 200
 """For mesh files, beyond the size of a dictionary. The size of a field is limited by its mesh instead."""
-HEAD_BYTES = 8192
+HEAD_BYTES = 4096
 PIECE = 1 << 18
 
 Buffer = bytes | mmap.mmap
