@@ -56,7 +56,7 @@ def spread_check(name: str, members: Floats, tolerance: float, points: Mapping[s
         return verdict(False, f"member {np.argmax(broken) + 1} gives NaN or Inf for {name}", subject=name)
     spread = ensemble_spread(members)
     place = np.unravel_index(np.argmax(spread.std), spread.std.shape)
-    answers = members[(slice(None), *place)]
+    answers = members.reshape(len(members), -1)[:, np.argmax(spread.std)]
     check = judge(
         f"the relative spread of {name} over {len(members)} members",
         spread.relative,

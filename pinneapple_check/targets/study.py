@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -100,5 +100,5 @@ class StudyTarget(Target[StudySpec]):
         self.table.column(name, key)
         return self.table.find(name) or name
 
-    def _at(self, row: int, message: str) -> Unreadable:
+    def _at(self, row: Any, message: str) -> Unreadable:
         return Unreadable(message, *(self.table.location(row) or ()))

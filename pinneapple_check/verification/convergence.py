@@ -157,9 +157,8 @@ def mesh_independence_study(
     Cannot see: convergence to the wrong answer, and any quantity but this one.
     """
     sizes, tolerance = grid_sizes(h, cells, dimensions), float(positive("tolerance", tolerance))
-    if callable(values):
-        values = [values(grid) for grid in np.ravel(np.asarray(h if cells is None else cells)).tolist()]
-    sizes, values = _finest_first(values, sizes, least=3)
+    grids = np.ravel(np.asarray(h if cells is None else cells)).tolist()
+    sizes, values = _finest_first(list(map(values, grids)) if callable(values) else values, sizes, least=3)
     triplets = [richardson_extrapolate(values[i : i + 3], sizes[i : i + 3]) for i in range(len(sizes) - 2)]
     finest = triplets[0]
     if not (finest.behaviour == "identical" or (finest.asymptotic and finest.gci_fine <= tolerance)):
@@ -177,7 +176,7 @@ def grid_sizes(h: ArrayLike | None, cells: ArrayLike | None, dimensions: int | N
     return np.asarray(positive("cells", cells) ** (-1 / count("dimensions", dimensions)))
 
 
-def _finest_first(values: ArrayLike, h: Floats, least: int) -> tuple[Floats, Floats]:
+def _finest_first(values: Any, h: Floats, least: int) -> tuple[Floats, Floats]:
     values = finite("values", values, least)
     if h.shape != values.shape[:1]:
         raise UsageError(f"the shapes differ: there are {len(values)} values and {h.size} grid sizes")
