@@ -39,7 +39,7 @@ def host_of(expression: Expression, frame: Frame) -> Field | None:
 def slab_values(
     expression: Expression, frame: Frame, host: Field, rows: slice
 ) -> tuple[int, dict[str, NDArray[Any]]]:
-    """The index of the first place of a slab of `host`, and what the expression names, a row for each place."""
+    """The first place of a slab of `host`, and what the expression names, with a row for each place."""
     layer = math.prod(host.shape[1:]) // host.components if len(host.shape) > (host.components > 1) else 0
     first, stop = (rows.start * layer, rows.stop * layer) if layer else (0, 1)
     values, axes = {}, frame.geometry.axes

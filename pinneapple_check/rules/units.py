@@ -1,0 +1,163 @@
+"""PC501 to PC503: the units of stored fields, and the magnitudes that go with them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from pinneapple_check.errors import DeclarationError, PinneappleError
+from pinneapple_check.records import Check, not_run, verdict
+from pinneapple_check.rules.equations import posed
+from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.values import readable_surveys
+from pinneapple_check.units import unit
+
+if TYPE_CHECKING:
+    from pinneapple_check.targets.result import ResultTarget
+
+_GROWTH = 1e10
+"""Over a series, and to above this, a field has blown up."""
+
+
+def _role_units(target: ResultTarget) -> Mapping[str, str]:
+    """What stops the physics from being posed is reported by its own rules."""
+    try:
+        return posed(target).problem.role_units() if target.spec.physics or target.spec.equation else {}
+    except PinneappleError:
+        return {}
+
+
+@rule("PC501", "unit-mismatch", on=["result"])
+def unit_mismatch(target: ResultTarget) -> Iterator[Check]:
+    """A field's unit differs from the declared one.
+
+    Detects: A file that states another unit than `units` does, such as degC for K or a kinematic pressure for
+    Pa, and a field whose unit has the wrong dimension for its role in `physics`.
+
+    Assumes: The file's label is true of its values. Spellings of one unit are equal: `N/m2` is `Pa`.
+
+    Cannot see: A file that states no unit, or the wrong one. PC402 and PC503 may then see the values.
+
+    Method: Both units are reduced to a factor, an offset and powers of the SI base units.
+
+    Fix: Declare the unit that the file has, and convert the bare numbers in `bc`, `ic` and `bounds` to it. Or
+    export the field in the declared unit.
+    """
+    from pinneapple_check.fields.limits import known_unit
+
+    expected, mismatched = _role_units(target), set()
+    for declared, text in target.spec.units.items():
+        key = ("units", declared)
+        try:
+            name = declared if declared in ("t", "x", "y", "z") else target.stored_name(declared, key)
+        except DeclarationError as error:
+            if declared not in {*target.spec.parameters, *target.spec.roles}:
+                yield fault(target, error)
+            continue
+        if not (stored := target.stored_unit(name)):
+            continue
+        details = {"subject": name, "location": target.locate(*key)}
+        if (own := known_unit(stored)) is None and stored != text:
+            yield not_run(
+                f"the file gives {name} in '{stored}', which is no known unit: correct it", **details
+            )
+            continue
+        pairs = zip(own[:2], unit(text)[:2], strict=True) if own else ()
+        same = all(math.isclose(*pair) for pair in pairs) and (not own or own.powers == unit(text).powers)
+        mismatched |= set() if same else {name}
+        yield verdict(
+            same,
+            f"{name} is stored in {stored}, " + ("as declared" if same else f"but {text} is declared"),
+            **details,
+        )
+    for name, needed in expected.items():
+        own = target.unit_of(name)
+        if (
+            needed
+            and own
+            and any(own.powers)
+            and own.powers != unit(needed).powers
+            and name not in mismatched
+        ):
+            message = (
+                f"{name} is in {target.unit_text(name)}, but {target.spec.physics} needs a unit like {needed}"
+            )
+            yield verdict(False, message, subject=name, location=target.locate("units", name))
+
+
+@rule("PC502", "missing-unit", on=["result"], severity="warning", scored=False)
+def missing_unit(target: ResultTarget) -> Iterator[Check]:
+    """A field that a physics check uses has no unit.
+
+    Detects: A field of `physics` or `equation` for which neither the file nor `units` gives a unit. Its
+    values are then taken to be in SI. This warning does not count in the score.
+
+    Assumes: Nothing about the values.
+
+    Cannot see: A unit that is given and wrong.
+
+    Method: The fields of the equations are looked up in the file and in `units`.
+
+    Fix: Add the field to `units`, with `"1"` if it is dimensionless.
+    """
+    used = _role_units(target)
+    if bare := {name: needed or "1" for name, needed in used.items() if not target.unit_text(name)}:
+        example = ", ".join(f'{name} = "{needed}"' for name, needed in bare.items())
+        message = f"no unit is known for {', '.join(bare)}, so SI is assumed: declare units = {{ {example} }}"
+        yield verdict(False, message, subject=", ".join(bare), location=target.locate("units"))
+
+
+@rule("PC503", "implausible-magnitude", on=["result"], severity="warning")
+def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
+    """A field is too large to be true.
+
+    Detects: A blow-up that is still finite, an undeclared fill value, and a unit that is far off. The limits
+    are 1e5 m/s, 1e9 K, 1e13 Pa, 1e10 m2/s2 and 1e6 kg/m3, and 1e15 for a velocity, pressure, temperature or
+    displacement with no unit. Any field is flagged that grows over a series by a factor of 1e10, to above
+    1e10. The measure is the largest magnitude over its limit.
+
+    Assumes: Conditions of engineering and the earth sciences. Ignore this rule for stars.
+
+    Cannot see: A unit that is off by a factor of a thousand, and values that are too small. Declare `bounds`
+    for those.
+
+    Method: The largest magnitude is compared with the limit for the dimension of the unit.
+
+    Fix: If the field grew, shorten the time step or relax the solver. Otherwise correct the unit, or declare
+    the fill value in the file.
+    """
+    from pinneapple_check.fields.limits import plausible_ceiling
+
+    found = []
+    for survey in readable_surveys(target):
+        if isinstance(survey, Check) or not survey.has_values or survey.flaw:
+            continue
+        name, text, largest = survey.name, target.unit_text(survey.name), survey.extremes.magnitude
+        if ceiling := plausible_ceiling(name, text):
+            found.append((largest / ceiling[0], survey, f"{ceiling[0]:.3g} is the limit for {ceiling[1]}"))
+        if largest > (grown := _GROWTH * max(1.0, survey.first_magnitude)):
+            found.append((largest / grown, survey, f"it started within {survey.first_magnitude:.3g}"))
+    if not found:
+        return
+    excess, survey, why = max(found, key=lambda each: each[0])
+    if excess <= 1:
+        names = dict.fromkeys(each.name for _, each, _ in found)
+        yield verdict(
+            True, f"the magnitudes of {', '.join(names)} are plausible", value=excess, tolerance=1.0
+        )
+        return
+    spot = survey.spot(max(survey.extremes[:2], key=abs))
+    others = dict.fromkeys(each.name for over, each, _ in found if over > 1 and each is not survey)
+    yield verdict(
+        False,
+        f"{survey.name} reaches {spot.value:.3g} {target.unit_text(survey.name) or ''}".rstrip()
+        + f"{spot}, and {why}",
+        subject=survey.name,
+        value=excess,
+        tolerance=1.0,
+        location=spot.location,
+        notes=[f"also implausible: {', '.join(others)}"] if others else (),
+        evidence={"worst": spot.place},
+    )

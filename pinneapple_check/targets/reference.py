@@ -1,0 +1,334 @@
+"""A result beside its reference: which frames, fields and places belong together."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.calculus.measures import thinned
+from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable, nearest
+from pinneapple_check.fields.difference import Difference
+from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
+from pinneapple_check.fields.limits import known_unit
+from pinneapple_check.fields.places import Spot, spot_at
+from pinneapple_check.fields.result import Field, Frame, Result
+from pinneapple_check.fields.statements import slab_values, with_parameters
+from pinneapple_check.readers import Layout
+from pinneapple_check.readers.names import find_name
+from pinneapple_check.readers.series import same
+
+if TYPE_CHECKING:
+    from pinneapple_check.calculus.interpolation import Interpolator
+    from pinneapple_check.targets.result import ResultTarget
+
+
+class Unusable(PinneappleError):
+    """The reference cannot settle this. The fault is not the result's."""
+
+
+class Pair(NamedTuple):
+    """One quantity."""
+
+    found: float
+    known: float
+    noise: float = 0.0
+
+
+class Comparison:
+    def __init__(self, target: ResultTarget) -> None:
+        assert target.spec.reference is not None
+        self.target, self.spec = target, target.spec.reference
+        self._interpolator = lru_cache(2)(self._make_interpolator)
+
+    @cached_property
+    def _read(self) -> Result | Unusable:
+        try:
+            reference = self.target.read(self.spec.path, Layout.of(self.target.spec)._replace(time="all"))
+            reference.frames[-1]
+        except PinneappleError as error:
+            return Unusable(str(error))
+        return reference
+
+    @property
+    def reference(self) -> Result:
+        if isinstance(self._read, Unusable):
+            raise self._read
+        return self._read
+
+    @cached_property
+    def outcomes(self) -> dict[str, Difference | Pair | PinneappleError]:
+        """For each field and quantity to compare, by its declared name."""
+        try:
+            names = [*self.spec.fields, *self.spec.qoi] or list(self.spec.exact) or self._shared()
+        except Unusable as error:
+            return {"reference": error}
+        found: dict[str, Difference | Pair | PinneappleError] = {}
+        for name in names:
+            try:
+                found[name] = self._quantity(name) if self.is_quantity(name) else self._field(name)
+            except PinneappleError as error:
+                found[name] = error
+        return found
+
+    def is_quantity(self, name: str) -> bool:
+        return name in self.spec.qoi or bool(find_name(name, self.target.result.quantities))
+
+    def _shared(self) -> list[str]:
+        """Face fluxes follow from the velocity, and a mesh file's constants are counters of the solver."""
+        own, last = self.target.fields, self.reference.frames[-1].fields
+        offered = [*last, *self.reference.history, *self.reference.loose] or list(self.reference.quantities)
+        names = [name for name in dict.fromkeys(find_name(each, own) for each in offered) if name]
+        if not (names := [name for name in names if own[name].on != "faces"]):
+            listed = ", ".join(offered[:8]) or "nothing"
+            raise Unusable(f"it holds {listed}, and the result none of these: give them the same names")
+        return names
+
+    def _stored(self, name: str) -> str:
+        key = "qoi" if name in self.spec.qoi else "exact" if name in self.spec.exact else "fields"
+        return self.target.stored_name(name, ("reference", key, name))
+
+    def _quantity(self, declared: str) -> Pair:
+        """A number, or the last value of a time series."""
+        field = self.target.fields[name := self._stored(declared)]
+        if math.prod(field.shape) != 1 and name not in self.target.result.history:
+            message = f"{name} is a field, not one number: list it under fields"
+            raise DeclarationError(message, ("reference", "qoi", declared))
+        found = float(field.values.flat[-1])
+        if self.spec.exact:
+            if declared not in self.spec.exact:
+                raise Unusable(f"exact gives no value for {declared}: add one")
+            amount, unit = self.spec.exact[declared], self.target.unit_of(name)
+            known = float(with_parameters(amount.expression, self.target.constants).evaluate({}))
+            return Pair(found, unit.from_si(known) if unit and amount.unit else known, field.rounding)
+        numbers = {
+            n: Field.of(n, np.array(q.value), unit=q.unit) for n, q in self.reference.quantities.items()
+        }
+        frame = self.reference.frames[-1]
+        single = (
+            {}
+            if frame.geometry.axes and math.prod(getattr(frame.geometry, "shape", (2,))) > 1
+            else frame.fields
+        )
+        other = _named(name, {**single, **self.reference.history, **numbers})
+        factor, offset = self._conversion(name, other.unit)
+        if not math.isfinite(known := float(other.values.flat[-1]) * factor + offset):
+            raise Unusable(f"its {name} is not finite: correct it")
+        return Pair(found, known)
+
+    def _conversion(self, name: str, text: str | None) -> tuple[float, float]:
+        """The factor and the offset from the reference's unit to the result's."""
+        theirs = known_unit(text)
+        ours = known_unit(self.target.stored_unit(name)) or self.target.unit_of(name) if theirs else None
+        if not (theirs and ours):
+            return 1.0, 0.0
+        if theirs.powers != ours.powers:
+            raise Unusable(f"its {name} is in {text}, and the result's in {self.target.unit_text(name)}")
+        return theirs.factor / ours.factor, ours.from_si(theirs.offset)
+
+    def _field(self, declared: str) -> Difference:
+        name, difference = self._stored(declared), Difference(self.spec.abs)
+        if self.spec.exact:
+            for frame in (frame for view in self.target.views() if name in (frame := view()).fields):
+                self._with_formula(declared, frame, frame.fields[name], difference)
+        else:
+            for frame, other in self._frame_pairs(name, difference.notes):
+                try:
+                    known = _named(name, other.fields)
+                    if _has_gaps(known) and not _has_gaps(frame.fields[name]):
+                        raise Unusable(f"its {name} is not finite everywhere: write it again")
+                except Unreadable as error:
+                    raise Unusable(str(error)) from None
+                self._with_stored(frame, frame.fields[name], other, known, difference)
+        if not difference.count and self.target.is_sound(name):
+            raise Unusable(f"it has no value of {name} where the result has one")
+        return difference
+
+    def _frame_pairs(self, name: str, notes: list[str]) -> Iterator[tuple[Frame, Frame]]:
+        """Frames of equal time. The latest of two runs are compared whatever their times."""
+        result, reference = self.target.result, self.reference
+        if name not in result.frames[result.selected[-1]].fields or not result.frames[0].geometry.axes:
+            frame = [frame for view in self.target.views() if name in (frame := view()).fields][-1]
+            timed = name not in result.loose and reference.history
+            along = Grid(("t",), (np.array(reference.times),)) if timed else frame.geometry
+            yield frame, Frame(along, reference.history if timed else reference.loose)
+            return
+        theirs = np.array([np.nan if time is None else time for time in reference.times])
+        pairs = [(index, _index_of(result.times[index], theirs)) for index in result.selected]
+        matched = [(own, other) for own, other in pairs if other is not None]
+        if not matched and np.isnan(theirs).all() and len(theirs) == len(result.times):
+            matched = [(index, index) for index in result.selected]
+        elif not matched and (
+            np.isnan(theirs).all() or (len(pairs) == 1 and self.target.spec.time == "latest")
+        ):
+            matched = [(result.selected[-1], len(theirs) - 1)]
+            if (time := result.times[result.selected[-1]]) is not None and not np.isnan(theirs[-1]):
+                notes.append(
+                    f"the result at t = {time:g} is compared with the reference at t = {theirs[-1]:g}"
+                )
+        elif not matched:
+            raise Unusable(
+                f"it has none of the result's times: its own run from {theirs[0]:g} to {theirs[-1]:g}"
+            )
+        elif len(matched) < len(pairs):
+            notes.append(f"the reference has {len(matched)} of the {len(pairs)} times")
+        for own, other in matched:
+            try:
+                known = reference.frames[other]
+            except Unreadable as error:
+                raise Unusable(str(error)) from None
+            yield result.frames[own], known
+
+    def _with_formula(self, declared: str, frame: Frame, field: Field, difference: Difference) -> None:
+        if declared not in self.spec.exact:
+            raise Unusable(f"exact gives no formula for {declared}: add one")
+        amount = self.spec.exact[declared]
+        formula, unit = (
+            with_parameters(amount.expression, self.target.constants),
+            self.target.unit_of(field.name),
+        )
+
+        def known(rows: slice, count: int) -> NDArray[Any]:
+            try:
+                values = np.asarray(formula.evaluate(slab_values(formula, frame, field, rows)[1]), float)
+            except DeclarationError as error:
+                raise DeclarationError(str(error), ("reference", "exact", declared)) from None
+            values = values.reshape(len(values) if values.ndim else 1, -1)
+            values = np.broadcast_to(values, (count, values.shape[1]))
+            return unit.from_si(values) if unit and amount.unit else values
+
+        _by_slabs(frame, field, known, field.rounding, difference)
+
+    def _with_stored(self, frame: Frame, field: Field, other: Frame, known: Field, into: Difference) -> None:
+        factor, offset = self._conversion(field.name, known.unit)
+        noise = field.rounding + known.rounding * factor
+
+        def converted(values: NDArray[Any], count: int) -> NDArray[Any]:
+            return values.reshape(count, -1) * np.float64(factor) + offset
+
+        alike = (_places(field), field.on) == (_places(known), known.on) and field.shape[:1] == known.shape[
+            :1
+        ]
+        if alike and self._coincide(frame, other, field.on):
+            _by_slabs(frame, field, lambda rows, count: converted(known.read(rows), count), noise, into)
+            return
+        geometries = (frame.geometry, other.geometry)
+        if field.on == "faces" or any(isinstance(g, Grid) and (g.unplaced or not g.axes) for g in geometries):
+            shapes = f"its {field.name} has shape {known.shape} and the result's {field.shape}"
+            raise Unusable(f"{shapes}, and no coordinates relate them")
+        # The finer of the two is the one that interpolates well.
+        finer = _places(known) >= _places(field) and set(other.geometry.axes) == set(frame.geometry.axes)
+        interpolator = self._interpolator(frame.geometry, field.on, other.geometry, known.on, finer)
+        moved = interpolator((known if finer else field).values)
+        count, inside = len(moved.inside), int(moved.inside.sum())
+        share = f"{inside:,} of {count:,} places lie in both domains"
+        if 2 * inside < count:
+            raise Unusable(f"only {share}: check its coordinates and their unit")
+        if inside < count and share not in into.notes:
+            into.notes.append(share)
+        found, values = (field.values, moved.values) if finer else (moved.values, known.values)
+        error = moved.error.reshape(count, -1).max(axis=1) * (factor if finer else 1.0)
+        host = (frame, field) if finer else (Frame(other.geometry, {}, frame.time), known)
+        _compare(*host, [(found.reshape(count, -1), converted(values, count), error + noise)], into)
+
+    def _coincide(self, frame: Frame, other: Frame, on: str) -> bool:
+        """Whether values lie at the same places in the same order, where that is quick to see."""
+        one, two = frame.geometry, other.geometry
+        if isinstance(one, Grid) and isinstance(two, Grid) and (one.unplaced or two.unplaced):
+            return one.shape == two.shape
+        if any(self._stretch(axis) != 1 for axis in one.axes):
+            return False
+        if on == "points" and isinstance(one, Mesh) and isinstance(two, Mesh):
+            return same(one.points, two.points)
+        if on == "faces":
+            return True
+        if isinstance(one, Grid) and isinstance(two, Grid) and (one.axes, one.shape) == (two.axes, two.shape):
+            return all(
+                np.allclose(a, b, 0, 1e-6 * np.ptp(a))
+                for a, b in zip(one.positions, two.positions, strict=True)
+            )
+        return isinstance(one, Mesh) and same(one, two)
+
+    def _stretch(self, axis: str) -> float:
+        return self._conversion(axis, self.reference.coordinate_units.get(axis))[0]
+
+    def _make_interpolator(
+        self, own: Geometry, on: str, other: Geometry, other_on: str, onto_result: bool
+    ) -> Interpolator:
+        from pinneapple_check.calculus.interpolation import Interpolator
+
+        if onto_result:
+            points = own.coordinates(on)[:, [own.axes.index(axis) for axis in other.axes]]
+            stretch = np.array([self._stretch(axis) for axis in other.axes])
+            return Interpolator(other, other_on, points if (stretch == 1).all() else points / stretch)
+        places = other.coordinates(other_on)
+        columns: dict[str, Any] = {**self.reference.flat_axes, **dict(zip(other.axes, places.T, strict=True))}
+        if not set(other.axes) <= set(own.axes) <= set(columns):
+            raise Unusable(f"its axes are {', '.join(other.axes)}, and the result's {', '.join(own.axes)}")
+        points = np.column_stack(
+            [np.broadcast_to(columns[x], len(places)) * self._stretch(x) for x in own.axes]
+        )
+        return Interpolator(own, on, points)
+
+
+def _named(name: str, fields: Mapping[str, Field]) -> Field:
+    if (found := find_name(name, fields)) is None:
+        raise Unusable(f"it has no {name}; {nearest(name, fields)}")
+    return fields[found]
+
+
+def _has_gaps(field: Field) -> bool:
+    return not (field.extremes.all_finite or field.filled or field.nan_fills)
+
+
+def _places(field: Field) -> int:
+    return math.prod(field.shape) // field.components
+
+
+def _index_of(time: float | None, times: NDArray[Any]) -> int | None:
+    if time is None or np.isnan(times).all():
+        return None
+    index = int(np.nanargmin(np.abs(times - time)))
+    return index if abs(times[index] - time) <= 1e-6 * np.nanmax(np.abs(times)) else None
+
+
+def _aligned(found: NDArray[Any], known: NDArray[Any]) -> Sequence[NDArray[Any]]:
+    """A plane vector may be stored with two components or with three."""
+    widths = sorted({found.shape[1], known.shape[1]})
+    if len(widths) > 1 and widths != [2, 3]:
+        raise Unusable(f"it has {known.shape[1]} components where the result has {found.shape[1]}")
+    return [np.pad(each, [(0, 0), (0, 1)]) if each.shape[1] < widths[-1] else each for each in (found, known)]
+
+
+def _by_slabs(
+    frame: Frame, field: Field, known: Callable[[slice, int], NDArray[Any]], noise: float, into: Difference
+) -> None:
+    """`known(rows, count)` gives the reference at the `count` places of one slab."""
+
+    def slabs() -> Iterator[tuple[NDArray[Any], NDArray[Any], float]]:
+        for rows in field.slabs():
+            found = field.read(rows).reshape(-1, field.components)
+            yield found, known(rows, len(found)), noise
+
+    _compare(frame, field, slabs(), into)
+
+
+def _compare(frame: Frame, field: Field, slabs: Iterable[tuple[Any, Any, Any]], into: Difference) -> None:
+    """Each slab has values found, values known and their noise, at the next places of `field`."""
+    first, before, indices, values = 0, into.largest, [], []
+
+    def spot(row: int) -> Spot:
+        return spot_at(frame, field, first + row, 0.0)
+
+    for found, known, noise in slabs:
+        apart = into.add(*_aligned(found, known), spot, noise)
+        shown = thinned(len(apart), int(np.argmax(np.nan_to_num(apart))) // apart.shape[1])
+        indices.append(first + shown)
+        values.append(apart[shown].max(axis=1))
+        first += len(found)
+    if into.largest > before and (axes := frame.geometry.axes) and field.on != "faces":
+        into.map = axes, frame.geometry.coordinates(field.on, np.concatenate(indices)), np.concatenate(values)
