@@ -18,11 +18,11 @@ from pinneapple_check.calculus.cloud.faces import face_of
 from pinneapple_check.calculus.cloud.stencils import Stencils
 from pinneapple_check.calculus.cloud.triangulation import triangulated
 from pinneapple_check.calculus.elements import ElementCalculus
-from pinneapple_check.calculus.elements.views import SAFETY, by_row
 from pinneapple_check.calculus.fits import Neighbours
 from pinneapple_check.calculus.interface import Array, Boundary, Estimate, Measure, Span, Trace
 from pinneapple_check.calculus.measures import View
 from pinneapple_check.calculus.planes import at_table
+from pinneapple_check.calculus.rounding import SAFETY, Rounding, by_row
 from pinneapple_check.calculus.stored import Stored
 from pinneapple_check.calculus.terms import Equation, Variable, axis_of, evaluate, order
 from pinneapple_check.calculus.windows import window_sums
@@ -47,19 +47,24 @@ class CloudCalculus(Stored):
         kept = self._distinct(equation.variables, MOST_POINTS)
         points = self.points[kept].astype(float)
         neighbours = Neighbours(points)
-        depth = max(order(term.expression, "xyz") for term in equation.terms)
+        depth = max(1, *(order(term.expression, "xyz") for term in equation.terms))
         fits = [Stencils(neighbours, points, max(depth, 2) + more, depth) for more in (0, 1)]
         volumes = fits[0].radius ** len(self.axes)
         spacing = float(np.average(fits[0].radius, weights=volumes)) * neighbours.scale / 2
         trust = np.clip(2 - fits[1].lopsided / 0.15, 0, 1) * self._smooth(equation, kept, fits[1])
+        trust *= self._resolved(equation, kept, fits, trust > 0)
         inner, weights = np.flatnonzero(trust), volumes * trust
         diagonal = float(np.linalg.norm(np.ptp(points, axis=0)))
+        # Where one stencil takes in much of the cloud, both fits miss the same detail.
+        safety = SAFETY * (1 + 10 * fits[1].index.shape[1] / len(kept))
         steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
 
         def views(frame: int, held: int) -> list[View]:
             now, then = (self._columns(equation.variables, each, kept) for each in (frame, held))
             rough, fine = (self._terms(equation, now, then, stencils) for stencils in fits)
-            rounded = self._terms(equation, self._rounded(equation.variables, now, frame), then, fits[0])
+            rounded = self._terms(
+                equation, self._rounded(equation.variables, now, frame, fits[0]), then, fits[0]
+            )
             floor = np.full(len(kept), floors.floor(equation, lambda name: now[name.name], diagonal))
             rows = (
                 np.vstack([rough, fine, steady @ (fine - rough), steady @ (rounded - rough), floor]) * weights
@@ -71,7 +76,7 @@ class CloudCalculus(Stored):
                 ("under smooth windows", centres, sums),
             ):
                 low, high, changes = np.split(values[:-1], [len(rough), 2 * len(rough)])
-                noise = SAFETY * np.hypot(*np.split(changes, 2))
+                noise = safety * np.hypot(*np.split(changes, 2))
                 found += [View(name, each, places, values[-1], noise) for each in (low, high)]
             return found if len(inner) else []
 
@@ -91,12 +96,14 @@ class CloudCalculus(Stored):
         return self._on_triangles(_SURELY_INSIDE).extremes(variable, frame)
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
-        values, precision = self._stored(variable, frame), self.precision(variable, frame)
+        values, rounding = self._stored(variable, frame), Rounding.of(self, [variable], frame, self.points)
         if boundary.points is not None:
-            return at_table(self.geometry, "points", values, boundary, precision)
+            return at_table(self.geometry, "points", values, boundary, rounding.fields[variable])
         places, stored, normals, rim = face_of(self.axes, self.points, boundary)
         if stored is not None:
-            return Trace(places, values[stored], precision * np.abs(values[stored]), normals, rim)
+            return Trace(
+                places, values[stored], rounding.on_face(variable, places, values[stored]), normals, rim
+            )
         return Trace(places, *self._fitted(variable, frame, places, ()), normals, rim)
 
     def normal_gradient(
@@ -137,13 +144,20 @@ class CloudCalculus(Stored):
         fields = {name.name: self._stored(name, frame)[kept] for name in names}
         return {"t": self.times[frame] or 0.0, **columns, **fields}
 
-    def _rounded(self, names: Collection[Variable], columns: dict[str, Any], frame: int) -> dict[str, Any]:
-        random, rounded = np.random.default_rng(0), dict(columns)
+    def _rounded(
+        self, names: Collection[Variable], columns: dict[str, Any], frame: int, stencils: Stencils
+    ) -> dict[str, Any]:
+        """The same fields, had they and their points been rounded otherwise."""
+        rounding, random, rounded = (
+            Rounding.of(self, names, frame, self.points),
+            np.random.default_rng(0),
+            dict(columns),
+        )
         for name in names:
             values = columns[name.name]
-            rounded[name.name] = values * (
-                1 + self.precision(name, frame) * random.uniform(-1, 1, len(values))
-            )
+            slopes = np.array([stencils.derivative(values, (axis,)) for axis in range(len(self.axes))])
+            most = rounding.errors(name, values, slopes, np.array([columns[axis] for axis in self.axes]))
+            rounded[name.name] = values + most * random.uniform(-1, 1, len(values))
         return rounded
 
     def _terms(
@@ -168,6 +182,17 @@ class CloudCalculus(Stored):
             )
         return found
 
+    def _resolved(self, equation: Equation, kept: Array, fits: list[Stencils], among: Array) -> Array:
+        """Near zero round a singular point of the boundary, where the two fits differ far more than they do elsewhere."""
+        columns = self._columns(equation.variables, self.selected[-1], kept)
+        rough, fine = (self._terms(equation.steady(), columns, columns, stencils) for stencils in fits)
+        doubt = np.abs(fine - rough).sum(axis=0)[fits[0].index].mean(axis=1)
+        near_boundary = (fits[1].lopsided > 0.12)[fits[0].index].any(axis=1)
+        usual = float(np.median(doubt[among])) if among.any() else 0.0
+        return (
+            np.asarray(1 / (1 + (near_boundary * doubt / (3 * usual)) ** 2)) if usual else np.ones(len(kept))
+        )
+
     def _smooth(self, equation: Equation, kept: Array, stencils: Stencils) -> Array:
         """False near a jump in a stored coefficient, where no polynomial follows the solution."""
         smooth = np.ones(len(kept), dtype=bool)
@@ -190,7 +215,7 @@ class CloudCalculus(Stored):
         plane, rough, fine = (stencils.derivative(values, along) for stencils in fits)
         gain = np.abs(fits[2].weights[fits[2].terms.index(along)]).sum(axis=1)
         rounding = gain * self.precision(variable, frame) * np.abs(values).max()
-        doubt = np.maximum(SAFETY * np.abs(fine - rough), np.abs(rough - plane) / 2)
+        doubt = np.maximum(SAFETY * np.abs(fine - rough), np.abs(rough - plane))
         # Two fits may agree by chance at one place, but not at all those round it.
         nearby, _ = Neighbours(places).around(places, 5)
         return fine, doubt[nearby].max(axis=1) + rounding

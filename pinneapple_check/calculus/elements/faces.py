@@ -37,6 +37,10 @@ class Face:
                 np.add.at(normal, chunk.nodes[on_side].ravel(), np.tile(part.sum(axis=0), len(on_side)))
         return np.asarray(normals / np.maximum(np.linalg.norm(normals, axis=0), np.finfo(float).tiny))
 
+    def rim_among(self, nodes: Array) -> Array | None:
+        """A face that is one cell wide is all rim, and is judged all the same."""
+        return None if self.rim[nodes].all() else self.rim[nodes]
+
     def chunks(self) -> Iterator[tuple[Chunk, list[int], list[Array]]]:
         return boundary_chunks(self.topology, self.sides)
 

@@ -2,77 +2,81 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
+from pinneapple_check.calculus.algebra import chain_rule
+from pinneapple_check.calculus.elements.assembly import Assembly
 from pinneapple_check.calculus.elements.faces import Face
 from pinneapple_check.calculus.elements.quadrature import nodal_gradient
 from pinneapple_check.calculus.elements.shapes import Array
-from pinneapple_check.calculus.elements.views import SAFETY
-from pinneapple_check.calculus.elements.weak import Sampler, State, fits_elements
+from pinneapple_check.calculus.elements.weak import Sampler, fits_elements, in_space
 from pinneapple_check.calculus.interface import Trace
-from pinneapple_check.calculus.terms import Equation, Term, Variable, order
-
-
-def has_reactions(equation: Equation, variable: Variable) -> bool:
-    """Whether all that the boundary supplies to this steady equation is the variable's diffusive flow."""
-    fluxes = [term for term in equation.terms if term.axis and order(term.flux)]
-    diffuses = bool(fluxes) and all(term.kind == "diffusion" and term.of == variable for term in fluxes)
-    return (
-        diffuses
-        and equation.rows == 1
-        and not equation.time_order
-        and all(map(fits_elements, equation.terms))
-    )
+from pinneapple_check.calculus.rounding import SAFETY
+from pinneapple_check.calculus.terms import ONE, Equation, Term, Variable, order
 
 
 def from_reactions(
-    face: Face, state: State, terms: Sequence[Term], nodal: Array, change: Array
+    assembly: Assembly, face: Face, variable: Variable, frame: int, equation: Equation
 ) -> Trace | None:
-    """Each vertex's reaction over its share of the face's conductance. Nothing if all touch other faces."""
-    topology = face.topology
+    """Each vertex's reaction over its share of the face's conductance, if that is all a reaction means."""
+    fluxes = [term for term in equation.terms if term.axis and order(term.flux)]
+    diffuses = fluxes and all(term.kind == "diffusion" and term.of == variable for term in fluxes)
+    if (
+        not diffuses
+        or equation.rows > 1
+        or equation.time_order
+        or not all(map(fits_elements, equation.terms))
+    ):
+        return None
+    equation = equation._replace(terms=tuple(map(_without_boundary_term, equation.terms)))
+    topology, state = face.topology, assembly.state(equation.variables, frame)
     conductance = np.zeros(len(topology.points))
     for chunk, _, area in face.chunks():
         sample, size = Sampler(state, chunk), np.linalg.norm(area, axis=0)
-        for term in terms:
-            if term.kind == "diffusion" and term.axis:
-                across = area[state.axes.index(term.axis)] ** 2 / size
-                chunk.add(
-                    conductance,
-                    chunk.rule.values.T @ (sample(term.factor) * sample(term.coefficient) * across),
-                )
-    reaction, moved, conductance = topology.to_vertices(
-        np.stack([nodal.sum(axis=0), change.sum(axis=0), conductance])
-    )
+        for term in fluxes:
+            across = area[state.axes.index(str(term.axis))] ** 2 / size
+            chunk.add(
+                conductance, chunk.rule.values.T @ (sample(term.factor) * sample(term.coefficient) * across)
+            )
+    residual = assembly.nodal(equation, frame, frame)[:-1].sum(axis=0)
+    reaction, conductance = topology.to_vertices(np.stack([residual, conductance]))
     usable = face.marked & topology.is_vertex & ~face.rim & (conductance != 0)
     if not usable.any():
         return None
-    gradient, noise = (
-        np.divide(each, conductance, where=usable, out=0 * each) for each in (-reaction, moved)
-    )
+    conductance[~usable] = np.inf
+    gradient = -reaction / conductance
+    # Values that meet the element's equations have exact reactions. Others are as far off as just inside.
+    off = face.nearby(np.abs(residual) * topology.inner, topology.used, whole_cells=True)
+    off = face.nearby(np.where(usable, off, 0) / np.abs(conductance), usable)
+    if off[usable].max() > 1e-6 * np.ptp(state.nodal[variable]) / np.ptp(topology.points, axis=0).max():
+        moved = topology.to_vertices(assembly.change(equation, frame, frame)[:-1]).sum(axis=0)
+        off = off + SAFETY * face.nearby(np.abs(moved / conductance), usable)
     # A reaction is a mean over the sides round a vertex, and a declared gradient may vary within them.
     varies = face.nearby(gradient, usable) + face.nearby(-gradient, usable)
-    slack = SAFETY * face.nearby(np.abs(noise), usable) + varies / 4
-    return _trace(face, usable, gradient, slack)
+    return _trace(face, usable, gradient, off + varies / 4)
 
 
-def from_slopes(face: Face, disturbed: State, variable: Variable) -> Trace:
+def from_slopes(assembly: Assembly, face: Face, variable: Variable, frame: int) -> Trace:
     """The cells' own gradients, which are good only to their change across a cell."""
-    slopes, normals = disturbed.slopes[variable], face.normals
-    everywhere = np.ones(slopes.shape[1], dtype=bool)
-    rounding = np.abs(nodal_gradient(face.topology, disturbed.nodal[variable]) - slopes)
-    usable = face.marked & (face.topology.owner(np.arange(len(everywhere))) == np.arange(len(everywhere)))
-    slack = np.zeros(len(everywhere))
-    for slope, normal, noise in zip(slopes, normals, rounding, strict=True):
-        high, low, most = (
-            face.nearby(each, everywhere, whole_cells=True)[usable] for each in (slope, -slope, noise)
+    topology, disturbed = face.topology, assembly.disturbed(assembly.state([variable], frame), frame)
+    slopes, usable = disturbed.slopes[variable], face.marked & topology.is_vertex
+    rounding = np.abs(nodal_gradient(topology, disturbed.nodal[variable]) - slopes)
+    slack = np.zeros(len(usable))
+    for slope, normal, noise in zip(slopes, face.normals, rounding, strict=True):
+        spread = sum(
+            face.nearby(each, topology.used, whole_cells=True)[usable] for each in (slope, -slope, noise)
         )
-        slack[usable] += np.abs(normal[usable]) * (high + low + most)
-    return _trace(face, usable, (slopes * normals).sum(axis=0), SAFETY * slack)
+        slack[usable] += np.abs(normal[usable]) * spread
+    return _trace(face, usable, (slopes * face.normals).sum(axis=0), SAFETY * slack)
+
+
+def _without_boundary_term(term: Term) -> Term:
+    """Convection is not integrated by parts, so that a reaction is the diffusive flow alone."""
+    if not in_space(term) or term.kind == "diffusion":
+        return term
+    return Term(term.label, "other", term.row, ONE, None, chain_rule(term.expression))
 
 
 def _trace(face: Face, usable: Array, values: Array, slack: Array) -> Trace:
-    rim = None if face.rim[usable].all() else face.rim[usable]
     places = face.topology.points[usable].astype(float)
-    return Trace(places, values[usable], slack[usable], face.normals[:, usable].T, rim)
+    return Trace(places, values[usable], slack[usable], face.normals[:, usable].T, face.rim_among(usable))

@@ -142,6 +142,24 @@ def boundary_chunks(topology: Topology, sides: list[Sides]) -> Iterator[tuple[Ch
             yield chunk, cells.shape.side_nodes(side), chunk.area(normal)
 
 
+def by_corners(topology: Topology) -> Array:
+    """The nodes of the cells that touch a re-entrant corner or edge of the boundary."""
+    sums = np.zeros((2 * topology.dimension + 1, len(topology.points)))
+    for chunk, on_side, area in boundary_chunks(topology, topology.boundary):
+        normal = np.sum(area, axis=1)
+        normal /= np.maximum(np.linalg.norm(normal, axis=0), np.finfo(float).tiny)
+        nodes = chunk.nodes[on_side]
+        for total, part in zip(
+            sums,
+            [*normal, *(axis[nodes].mean(axis=0) - axis[nodes] for axis in topology.coordinates), 1.0],
+            strict=True,
+        ):
+            np.add.at(total, topology.owner(nodes).ravel(), np.broadcast_to(part, nodes.shape).ravel())
+    normal, towards_sides = np.split(sums[:-1], 2)
+    bent = np.linalg.norm(normal, axis=0) < 0.95 * sums[-1]
+    return topology.grown(topology.spread(bent & ((normal * towards_sides).sum(axis=0) > 0)))
+
+
 def nodal_gradient(topology: Topology, nodal: Array) -> Array:
     """`(axes, points)`: the mean of the gradients that the cells round each node have there."""
     sums = np.zeros((topology.points.shape[1] + 1, len(nodal)))

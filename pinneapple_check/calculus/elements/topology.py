@@ -166,8 +166,20 @@ class Topology:
         extents = np.vstack([np.ptp(self.points[nodes], axis=1) for nodes in sampled]).astype(float)
         return np.asarray(np.average(extents, axis=0, weights=extents.prod(axis=1) + np.finfo(float).tiny))
 
+    def tapered(self, nodal: Array) -> tuple[Array, Array]:
+        """Nodes, and the integrals against their test functions, faded out towards the boundary.
+
+        The functions are linear, so a Taylor-Hood velocity has no divergence against them, unless the
+        mesh is so thin that few vertices lie inside it.
+        """
+        if (self.inner & self.is_vertex).sum() * 4**self.dimension > self.inner.sum():
+            nodes, nodal = np.flatnonzero(self.is_vertex), self.to_vertices(nodal)
+        else:
+            nodes = np.flatnonzero(self.inner | self.on_boundary)
+        return nodes, nodal[:, nodes] * self._taper[nodes]
+
     @cached_property
-    def taper(self) -> Array:
+    def _taper(self) -> Array:
         """Zero on the boundary, rising smoothly to one over three cells."""
         second = self.grown(first := self.grown(self.on_boundary))
         return np.select([self.on_boundary, first, second], [0.0, 0.25, 0.75], 1.0)

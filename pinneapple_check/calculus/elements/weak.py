@@ -11,6 +11,7 @@ from pinneapple_check.calculus.algebra import chain_rule
 from pinneapple_check.calculus.elements.quadrature import Chunk, chunks, nodal_gradient
 from pinneapple_check.calculus.elements.shapes import Array
 from pinneapple_check.calculus.elements.topology import Topology
+from pinneapple_check.calculus.rounding import Rounding
 from pinneapple_check.calculus.terms import ZERO, Term, Variable, evaluate, order
 from pinneapple_check.expressions import Call, Expression, Name, Number
 
@@ -26,7 +27,7 @@ class State(NamedTuple):
     slopes: Mapping[Variable, Array] = {}
     """Gradients at the nodes. They raise a field's polynomial by one degree between the nodes."""
 
-    def disturbed(self, precision: Mapping[Variable, float], coordinate_precision: float) -> State:
+    def disturbed(self, rounding: Rounding) -> State:
         """Fields that the file describes as well as it does these: rounded otherwise, and of higher order.
 
         What a measure moves by between the two is its noise.
@@ -35,10 +36,9 @@ class State(NamedTuple):
         slopes = {name: nodal_gradient(self.topology, values) for name, values in self.nodal.items()}
         nodal = {}
         for name, values in self.nodal.items():
-            moved = np.linalg.norm(slopes[name] * self.topology.points.T, axis=0)
-            rounding = precision[name] * np.abs(values) + coordinate_precision * moved
+            most = rounding.errors(name, values, slopes[name], self.topology.points.T)
             signs = random.uniform(-1, 1, len(values))[self.topology.owner(np.arange(len(values)))]
-            nodal[name] = values + rounding * signs
+            nodal[name] = values + most * signs
         return self._replace(nodal=nodal, slopes=slopes)
 
 

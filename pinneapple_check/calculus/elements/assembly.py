@@ -1,0 +1,112 @@
+"""The weak forms of one result, each assembled once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pinneapple_check.calculus import floors
+from pinneapple_check.calculus.elements.shapes import Array
+from pinneapple_check.calculus.elements.topology import Topology, topology_of
+from pinneapple_check.calculus.elements.weak import State, assemble
+from pinneapple_check.calculus.rounding import Rounding
+from pinneapple_check.calculus.stored import Stored
+from pinneapple_check.calculus.terms import ONE, Equation, Term, Variable
+from pinneapple_check.expressions import Name
+from pinneapple_check.fields.geometry import Mesh
+
+_VOLUME = Term("volume", "source", 0, ONE, None, ONE)
+_KEPT_VALUES = 1 << 24
+_FINE = 100_000
+"""Above this many nodes, the error of quadrature is not worth estimating."""
+
+
+class Assembly:
+    def __init__(self, stored: Stored) -> None:
+        self.stored = stored
+        self._kept: dict[Any, Array] = {}
+
+    def mesh(self, frame: int) -> Mesh:
+        mesh = self.stored.result.frames[frame].geometry
+        assert isinstance(mesh, Mesh)
+        return mesh
+
+    def topology(self, frame: int) -> Topology:
+        return topology_of(self.mesh(frame))
+
+    def state(self, names: Sequence[Variable], frame: int) -> State:
+        on: dict[str, dict[Variable, Array]] = {"points": {}, "cells": {}}
+        for name in names:
+            on[self.stored.field(name, frame).on][name] = np.ascontiguousarray(
+                self.stored.values(name, frame)
+            )
+        time = self.stored.times[frame] or 0.0
+        return State(self.topology(frame), self.stored.axes, time, on["points"], on["cells"])
+
+    def disturbed(self, state: State, frame: int) -> State:
+        return state.disturbed(Rounding.of(self.stored, state.nodal, frame, state.topology.points))
+
+    def quadratures(self, frame: int) -> dict[str, int]:
+        """The rules that a solver may have used, by what a message says of each."""
+        reducible = any(len(cells.shape.simplices) > 1 for cells in self.topology(frame).blocks)
+        return {"": 0, ", by reduced integration": -1} if reducible else {"": 0}
+
+    def nodal(
+        self, equation: Equation, frame: int, held: int, surplus: int = 0, disturbed: str = ""
+    ) -> Array:
+        """The weak form of each term and, in a last row, the floor. See `change` for `disturbed`."""
+        key = (tuple(term.expression for term in equation.terms), frame, held, surplus, disturbed)
+        if key not in self._kept:
+            state = self.state(equation.variables, frame)
+            state = self.disturbed(state, frame) if disturbed else state
+            state = state._replace(slopes={}) if disturbed == "rounding" else state
+            held_state = state if held == frame else self.state(equation.variables, held)
+            nodal = assemble((*equation.terms, _VOLUME), state, held_state, surplus)
+            nodal[-1] *= floor(equation, state)
+            while len(self._kept) > max(_KEPT_VALUES // nodal.size, 2):
+                del self._kept[next(iter(self._kept))]
+            self._kept[key] = nodal
+        return self._kept[key]
+
+    def change(self, equation: Equation, frame: int, held: int, by: str = "everything") -> Array:
+        """What each term moves by with other "rounding", or also a higher order and finer quadrature."""
+        times, surplus = self.stored.times, int(by != "rounding" and len(self.topology(frame).points) < _FINE)
+
+        def moved(frame: int, held: int) -> Array:
+            return np.asarray(
+                self.nodal(equation, frame, held, surplus, by) - self.nodal(equation, frame, held)
+            )
+
+        change, other = moved(frame, held), frame - 1 if frame else 1
+        orders = np.array([*(term.time_order for term in equation.terms), 0])
+        if (stored := orders > 0).any():
+            # The error of a rate is the rate of the error.
+            same_mesh = other < len(times) and len(self.topology(other).points) == change.shape[1]
+            there = moved(other, other if held == frame else held) if same_mesh else change
+            step = ((times[frame] or 0.0) - (times[other] or 0.0) if same_mesh else 0.0) or 1.0
+            change[stored] = (change - there)[stored] / step ** orders[stored, None]
+        return change
+
+
+def floor(equation: Equation, state: State) -> float:
+    topology = state.topology
+    cells = max(topology.blocks, key=lambda each: len(each.nodes))
+    rows = np.arange(0, len(cells.nodes), len(cells.nodes) // 2048 + 1)
+    nodes = cells.nodes[rows]
+
+    def value(name: Name) -> Any:
+        if not isinstance(name, Variable):
+            return (
+                state.time if name.name == "t" else topology.coordinates[state.axes.index(name.name)][nodes]
+            )
+        return (
+            state.cellwise[name][cells.first + rows, None]
+            if name in state.cellwise
+            else state.nodal[name][nodes]
+        )
+
+    return floors.floor(
+        equation, value, float(np.linalg.norm([np.ptp(axis) for axis in topology.coordinates]))
+    )

@@ -1,0 +1,90 @@
+"""The residual of an equation: node by node, and under windows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from pinneapple_check.calculus import measures
+from pinneapple_check.calculus.elements.assembly import Assembly
+from pinneapple_check.calculus.elements.quadrature import by_corners
+from pinneapple_check.calculus.elements.shapes import Array
+from pinneapple_check.calculus.elements.topology import Topology
+from pinneapple_check.calculus.interface import Measure
+from pinneapple_check.calculus.measures import View
+from pinneapple_check.calculus.rounding import SAFETY, by_row
+from pinneapple_check.calculus.terms import Equation
+from pinneapple_check.calculus.windows import window_sums
+
+GALERKIN, SMOOTH, NOISY = range(3)
+"""How hard to look: at the element's own equations, also past roughness, and in every way with noise."""
+
+
+def in_stages(measure: Callable[[int], Measure], tolerance: float) -> Measure:
+    """Each stage costs several times the one before, and a good result needs only the first."""
+    found = measure(GALERKIN)
+    if found.value > tolerance / 10:
+        found = measure(SMOOTH)
+    return measure(NOISY) if found.value > tolerance else found
+
+
+def residual(assembly: Assembly, equation: Equation, tolerance: float) -> Measure:
+    views = partial(_views, assembly, equation)
+    return in_stages(
+        lambda stage: measures.residual(assembly.stored, equation, partial(views, stage)), tolerance
+    )
+
+
+def _views(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
+    topology, found = assembly.topology(frame), []
+    inner = np.flatnonzero(topology.inner)
+    if not len(inner):
+        return []
+    for name, surplus in (assembly.quadratures(frame) if stage == NOISY else {"": 0}).items():
+        nodal = assembly.nodal(equation, frame, held, surplus)
+        nodes = View(
+            f"at the nodes{name}", nodal[:-1, inner], topology.points[inner], np.abs(nodal[-1, inner])
+        )
+        if stage == GALERKIN:
+            return [nodes]
+        centres, sums = _under_windows(topology, nodal)
+        windows = View(f"under smooth windows{name}", sums[:-1], centres, np.abs(sums[-1]))
+        if stage == NOISY:
+            change = assembly.change(equation, frame, held)
+            nodes, windows = _with_noise(equation, nodes, windows, _noise(topology, equation, nodal, change))
+        found += [nodes, windows]
+    return found
+
+
+def _under_windows(topology: Topology, nodal: Array) -> tuple[Array, Array]:
+    nodes, tapered = topology.tapered(nodal)
+    return window_sums(topology.points[nodes].astype(float), tapered, topology.spacing)
+
+
+def _noise(topology: Topology, equation: Equation, nodal: Array, change: Array) -> Array:
+    rows = [by_row(equation.terms) @ change[:-1], singular(topology, equation, nodal, change)]
+    smooth, at_corners = np.split(_under_windows(topology, np.vstack(rows))[1], 2)
+    return np.asarray(SAFETY * np.abs(smooth) + at_corners)
+
+
+def singular(topology: Topology, equation: Equation, nodal: Array, change: Array) -> Array:
+    """The residual beside corners, where the solution may be singular and the disturbance says too little."""
+    steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
+    most = 4 * SAFETY * (np.abs(steady) @ np.abs(change[:-1]))
+    return np.asarray(np.minimum(np.abs(steady @ nodal[:-1]), most) * by_corners(topology))
+
+
+def _with_noise(equation: Equation, nodes: View, windows: View, noise: Array) -> tuple[View, View]:
+    """Noise is rough, so nodes show more of it than windows do.
+
+    Where the nodes give the smaller measure the residual is smooth, and only the noise that survives
+    the windows can explain it.
+    """
+    steady = [not term.time_order for term in equation.terms]
+    rough, smooth = (
+        np.linalg.norm(np.abs(view.values[steady]).sum(axis=0) + view.floor) for view in (nodes, windows)
+    )
+    even = np.linalg.norm(noise) * rough / (smooth or 1.0) / np.sqrt(len(noise) * len(nodes.places))
+    return nodes._replace(noise=float(even)), windows._replace(noise=noise)

@@ -1,0 +1,68 @@
+"""What the noise estimates of meshes and clouds share: above all, what storing did to values and points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.calculus.interface import Array
+from pinneapple_check.calculus.stored import Stored
+from pinneapple_check.calculus.terms import Term, Variable
+
+SAFETY = 2.5
+"""On the change that a disturbance makes, which is only the leading term of the error."""
+
+
+class Rounding(NamedTuple):
+    """The largest relative errors."""
+
+    fields: Mapping[Variable, float]
+    coordinates: float
+
+    @classmethod
+    def of(cls, calculus: Stored, names: Iterable[Variable], frame: int, points: Array) -> Rounding:
+        """A converter keeps the rounding of a text file and hides it, so the digits are counted too."""
+        counted = {name: _as_text(calculus.values(name, frame)) for name in names}
+        fields = {name: max(calculus.precision(name, frame), found) for name, found in counted.items()}
+        # Mesh coordinates are often round in their own right, so they count as text only beside text.
+        text = min(_as_text(points.ravel()), max(counted.values(), default=0.0))
+        binary = float(np.finfo(points.dtype if points.dtype.kind == "f" else float).eps) / 2
+        return cls(fields, max(binary, text))
+
+    def errors(self, name: Variable, values: Array, slopes: Array, points: Array) -> Array:
+        """The most that each value is off by. `slopes` and `points` are `(axes, values)`."""
+        moved = np.linalg.norm(slopes * _last_place(points, self.coordinates), axis=0)
+        return np.asarray(_last_place(values, self.fields[name]) + moved)
+
+    def on_face(self, name: Variable, places: Array, values: Array) -> Array:
+        """The slack of values on a face. A declared value is known only at the rounded places."""
+        spans = np.ptp(places, axis=0)
+        along = spans > 1e-3 * spans.max()
+        moved = self.coordinates * (np.abs(places[:, along]) / spans[along]).sum(axis=1)
+        return np.asarray(self.fields[name] * np.abs(values) + 2 * np.pi * np.ptp(values) * moved)
+
+
+def by_row(terms: Sequence[Term]) -> Array:
+    """The matrix that adds up the terms of each component."""
+    rows = np.array([term.row if term.kind != "gauge" else -1 for term in terms])
+    return np.asarray(1.0 * (rows == np.arange(rows.max() + 1)[:, None]))
+
+
+def _last_place(values: Array, precision: float) -> Array:
+    """A relative error is largest where the leading digit is 1. Only text is coarser than float32."""
+    size = np.abs(values, dtype=float)
+    return precision * (10 ** np.floor(np.log10(size + 1e-300)) if precision > 1e-7 else size)
+
+
+def _as_text(values: Array) -> float:
+    """The relative rounding of four to six digits, if a sample of the values has no more. Else zero."""
+    sample = np.abs(values[:: len(values) // 256 + 1], dtype=float)
+    sample = sample[np.isfinite(sample) & (sample > 1e-300)]
+    leading = sample / 10 ** np.floor(np.log10(sample))
+    for digits in (4, 5, 6):
+        shifted = leading * 10 ** (digits - 1)
+        if len(sample) and (np.abs(shifted - np.round(shifted)) <= 1e-7 * shifted).all():
+            return 5 * 10.0**-digits if len(np.unique(np.round(shifted) % 10)) > 4 else 0.0
+    return 0.0
