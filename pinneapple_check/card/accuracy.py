@@ -77,7 +77,7 @@ def amount(value: float, accepted: AcceptedError) -> str:
 
 
 def percent(share: float) -> str:
-    return f"{100 * share:.2g} %" if share < 0.1 else f"{100 * share:,.0f} %"
+    return f"{number(100 * share)} %" if share < 0.1 else f"{100 * share:,.0f} %"
 
 
 def _error(name: str, predicted: Array, true: Array, accepted: AcceptedError) -> Error:
@@ -102,7 +102,7 @@ def accuracy(probe: Probe) -> Iterator[Claim]:
         text = f"The mean error of {name} is within {amount(accepted.rel or accepted.abs or 0, accepted)}"
         if card.truth:
             claim = Claim.of(errors[name].check(), "accuracy", VALIDATION, text)
-            yield claim._replace(evidence=f"{claim.evidence} against {card.truth}")
+            yield claim._replace(evidence=f"{name}: {claim.evidence} against {card.truth}")
             continue
         output(probe.answers, name)
         if card.errors_source:

@@ -21,6 +21,7 @@ from pinneapple_check.errors import PinneappleError, UsageError
 from pinneapple_check.metamorphic.spec import InputSpec
 from pinneapple_check.records import Check, Decision, Status, TargetSummary
 from pinneapple_check.rules import RULES
+from pinneapple_check.verification.provenance import provenance
 
 
 class Range(NamedTuple):
@@ -78,23 +79,23 @@ def make_card(
     factors = [weigh(name, claims) for name in FACTORS]
     decision, reason = decide(summary, claims, factors, spec.context_of_use, spec.risk)
     inside = _domain_of_use(claims, factors)
-    is_model = isinstance(spec, ModelSpec)
+    model = spec if isinstance(spec, ModelSpec) else None
     return Card(
         summary,
         spec.context_of_use,
         spec.risk,
         decision,
         reason,
-        list(_ranges(spec)) if isinstance(spec, ModelSpec) else [],
-        str(spec.where) if is_model and spec.where else None,
-        [inside, *(_no_better_than(inside, shell) for shell in shells)] if is_model else [],
+        list(_ranges(model)) if model else [],
+        str(model.where) if model and model.where else None,
+        [inside, *(_no_better_than(inside, shell) for shell in shells)] if model else [],
         factors,
         checklist(claims),
         sorted(claims, key=lambda claim: FACTORS.index(claim.factor)),
         [_no_better_than(inside, shift) for shift in shifts],
         [id for id, rule in RULES.items() if id not in plan.rules and rule.judge_for(spec.kind)],
         report.checks,
-        report.provenance,
+        _with_card_files(report.provenance, declaration),
     )
 
 
@@ -119,6 +120,14 @@ def _studies(declaration: Declaration[Any], seed: int, isolate: bool) -> list[Cl
         return call_isolated(measure, declaration, seed, timeout=timeout, folder=declaration.project.root)
     except PinneappleError as error:
         return [failure("robustness", CODE, error)]
+
+
+def _with_card_files(record: Mapping[str, Any], declaration: Declaration[Any]) -> dict[str, Any]:
+    card = declaration.spec.card
+    sources = filter(None, (card.truth, *card.seeds, *card.loss_weights))
+    files = (declaration.project.root / (each.rpartition(":")[0] or each) for each in sources)
+    own = provenance(file for file in files if file.is_file())
+    return {**record, "inputs": {**record["inputs"], **own["inputs"]}}
 
 
 def _claim(spec: TargetSpec, check: Check) -> Claim:

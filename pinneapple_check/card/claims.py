@@ -46,12 +46,13 @@ _BY_RULE: dict[str, tuple[str, str, bool]] = {
     # The longest prefix of the rule's id: its factor, what it claims, and whether that is decisive.
     "": (CODE, "A further rule finds nothing", False),
     "PC0": (CODE, "It can be loaded and checked as declared", False),
+    "PC002": (CODE, "Something is declared that can be checked", False),
     "PC1": (SOLUTION, "What must be conserved is conserved", True),
     "PC2": (SOLUTION, "It meets its boundary or initial condition", True),
     "PC301": (SOLUTION, "It solves its equation", True),
     "PC302": (SOLUTION, "It solves its equation", True),
-    "PC303": (CODE, "It keeps a physical relation", True),
-    "PC304": (CODE, "The relation's test could have failed", False),
+    "PC303": (CODE, "It keeps the relation {}", True),
+    "PC304": (CODE, "The test of {} could have failed", False),
     "PC4": (CODE, "Its values are physically possible", False),
     "PC403": (CODE, "Its values are finite", False),
     "PC45": (CODE, "Its samples are sound", False),
@@ -80,4 +81,4 @@ def from_rule(check: Check, *, exact: bool = False, independent: bool = False) -
     if prefix == "PC70":
         entry = _INDEPENDENT if independent else _EXACT if exact else entry
     claim = Claim.of(check, check.rule, *entry)
-    return claim._replace(evidence=f"{check.rule}: {check.message}")
+    return claim._replace(text=claim.text.format(check.subject), evidence=f"{check.rule}: {check.message}")

@@ -12,6 +12,8 @@ from pinneapple_check.records import Decision, Status, TargetSummary
 REQUIRED = {"low": (2, ()), "medium": (3, (VALIDATION,)), "high": (5, FACTORS)}
 """By risk: how many factors must be VERIFIED, and which must be among them."""
 
+MOST_NAMED = 4
+
 _WHAT_WOULD_VERIFY = dict(
     zip(
         FACTORS,
@@ -31,7 +33,7 @@ _CHECKLIST = (
     ("Training reached a plateau", ("plateau",), "no loss `history` is declared"),
     ("Trainings with other seeds agree", ("seeds", "PC603"), "no card.seeds or ensemble is declared"),
     ("Trainings with other loss weights agree", ("loss-weights",), "no card.loss-weights is declared"),
-    ("The physics holds", ("PC1", "PC3", "PC401", "PC402", "PC404", "PC405"), "no physics is declared"),
+    ("The physics holds", ("PC1", "PC3", "PC404", "PC405"), "no relation, balance or equation is declared"),
     ("Boundary and initial conditions are covered", ("conditions",), "no equation is declared"),
     ("Errors are within the accepted ones", (VALIDATION,), "nothing independent is compared with"),
     ("Error bars are calibrated", ("calibration", "PC605"), "there are no error bars with a reference"),
@@ -65,7 +67,10 @@ def weigh(name: str, claims: Sequence[Claim]) -> Factor:
 def _texts(claims: Sequence[Claim]) -> str:
     texts = [claim.text for claim in claims]
     counted = [text + (f" ({texts.count(text)} checks)" if texts.count(text) > 1 else "") for text in texts]
-    return ". ".join(dict.fromkeys(counted))
+    counted = list(dict.fromkeys(counted))
+    return ". ".join(counted[:MOST_NAMED]) + (
+        f", and {len(rest)} more" if (rest := counted[MOST_NAMED:]) else ""
+    )
 
 
 def checklist(claims: Sequence[Claim]) -> list[Item]:
@@ -91,7 +96,7 @@ def _lacks(claim: Claim) -> bool:
 
 def _evidence(claims: Sequence[Claim]) -> str:
     texts = list(dict.fromkeys(claim.evidence for claim in claims))
-    return "; ".join(texts) if len(texts) < 2 else f"{len(texts)} claims below: {_texts(claims)}"
+    return "; ".join(texts) if len(texts) <= 2 else f"{len(texts)} claims, listed below"
 
 
 def requirement(context: str | None, risk: str | None) -> tuple[int, Sequence[str], str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -58,7 +59,9 @@ def render_card(card: Card, format: str = "markdown") -> str:
 
 def _blocks(card: Card) -> Iterator[Block]:
     yield Block("title", f"Credibility card: {card.target.name}")
-    yield Block("lead", f"{_HEADLINES[card.decision]} {card.reason}", card.decision)
+    results = Counter(_ANSWERS[item.status] for item in card.checklist)
+    tally = ", ".join(f"{results[word]} {word}" for word in _ANSWERS.values() if results[word])
+    yield Block("lead", f"{_HEADLINES[card.decision]} {card.reason} Checklist: {tally}.", card.decision)
     use = " ".join((card.context_of_use or "none is declared: add context-of-use.").split())
     yield Block("text", use, f"Stated use ({card.risk} risk)" if card.risk else "Stated use")
     if against := [claim for claim in card.claims if claim.contradicted]:
