@@ -7,17 +7,14 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from pinneapple_check.callables.columns import Array, Columns, join, rows_of, take
 from pinneapple_check.errors import DeclarationError, Key
 from pinneapple_check.expressions import Expression
 from pinneapple_check.metamorphic.spec import InputSpec, OfInputs
 from pinneapple_check.schema import Table, validate
 from pinneapple_check.streams import stream
 
-Array = NDArray[Any]
-Columns = dict[str, Array]
-"""Arrays by name, whose first axis counts samples."""
 LoadSamples = Callable[[str], Any]
 
 MAX_DRAWS = 2**20
@@ -119,7 +116,7 @@ class Domain:
         """How many samples to hold in memory at once."""
         return max(1, BATCH_ENTRIES // max(1, sum(each.size for each in self.inputs.values())))
 
-    def meets_where(self, columns: Mapping[str, Array]) -> Array:
+    def meets_where(self, columns: Columns) -> Array:
         met = np.ones(rows_of(columns), bool)
         for condition in self.conditions:
             try:
@@ -128,14 +125,14 @@ class Domain:
                 raise DeclarationError(f"in where: {error}", ("where",)) from None
         return met
 
-    def contains(self, columns: Mapping[str, Array]) -> Array:
+    def contains(self, columns: Columns) -> Array:
         """For each sample, whether it is in every range and meets `where`."""
         inside = self.meets_where(columns)
         for name, each in self.inputs.items():
             inside &= each.contains(np.asarray(columns[name]))
         return inside
 
-    def sample(self, n: int, seed: int = 0, *names: str | int) -> Columns:
+    def sample(self, n: int, seed: int = 0, *names: str | int) -> dict[str, Array]:
         """`n` uniform samples that meet `where`. Each input has its own stream, under `names`."""
         if not self.inputs:
             raise DeclarationError("there are no inputs to sample: add domain = { x = [0, 1] }", ("domain",))
@@ -145,7 +142,7 @@ class Domain:
         while found < n or not parts:
             if drawn >= min(MAX_DRAWS, 64 * self.batch) and found * 1000 < drawn:
                 if not found:
-                    raise self.nothing_meets(drawn)
+                    raise self.nothing_meets()
                 break
             size = min(max(n, drawn), self.batch)
             columns = {name: each.draw(size, streams[name]) for name, each in self.inputs.items()}
@@ -153,10 +150,10 @@ class Domain:
             found, drawn = found + rows_of(parts[-1]), drawn + size
         return take(join(parts), np.arange(n) % max(found, 1))
 
-    def nothing_meets(self, drawn: int, key: Key = ("where",)) -> DeclarationError:
+    def nothing_meets(self, key: Key = ("where",)) -> DeclarationError:
         conditions = " and ".join(map(str, self.conditions))
         return DeclarationError(
-            f"none of {drawn:,} samples of the domain meets where = '{conditions}': "
+            f"no sample of the domain meets where = '{conditions}': "
             "check its units, or narrow the domain to where it holds",
             key,
         )
@@ -173,18 +170,6 @@ def box_sampler(
     """The domain that `ranges` declares, in the forms of a model's `domain` key."""
     spec = validate(_BoxSpec, {"domain": ranges, "where": where}, inputs=list(ranges), parameters=parameters)
     return Domain.from_specs(spec.domain, spec.where, constants=parameters)
-
-
-def rows_of(columns: Mapping[str, Array]) -> int:
-    return len(next(iter(columns.values())))
-
-
-def take(columns: Mapping[str, Array], rows: Any) -> Columns:
-    return {name: values[rows] for name, values in columns.items()}
-
-
-def join(parts: list[Columns]) -> Columns:
-    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def all_entries(truth: Array) -> Array:

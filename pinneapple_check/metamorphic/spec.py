@@ -184,9 +184,12 @@ def _read_name(value: Any, info: ValidationInfo) -> str:
 def _read_example(value: Any, info: ValidationInfo) -> dict[str, Any]:
     if not isinstance(value, Mapping) or not value:
         raise ValueError(f"found {shown(value)}, expected a table of inputs, such as {{ k = 2.0 }}")
+    known = _declared(info, "inputs", "vary")
     for name, entry in value.items():
+        if not any(str(name).startswith(f"{each}-") for each in known or ()):  # such as k-step
+            _name_among("input", name, known)
         try:
-            numbers = np.asarray(list(entry.values()) if isinstance(entry, Mapping) else entry)
+            numbers = np.asarray(entry)
             usable = numbers.dtype.kind in "fiu" and numbers.size and np.isfinite(numbers).all()
         except ValueError:
             usable = False
@@ -253,9 +256,8 @@ class RelationSpec(Table):
         if value is None and key in needed:
             raise ValueError(f"a relation of kind '{kind}' needs the key '{key}': add it")
         if value is not None and key not in needed + optional:
-            raise ValueError(
-                f"a relation of kind '{kind}' takes no '{key}'; {nearest(key, [*needed, *optional, 'output'])}"
-            )
+            cure = nearest(key, [*needed, *optional, "output"])
+            raise ValueError(f"a relation of kind '{kind}' takes no '{key}'; {cure}")
         return value
 
     @model_validator(mode="after")

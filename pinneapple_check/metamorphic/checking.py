@@ -1,0 +1,203 @@
+"""From a claim to a `Check`: search, shrink, describe."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pinneapple_check.arrays import count
+from pinneapple_check.callables import as_model
+from pinneapple_check.errors import CannotJudge, DeclarationError, UsageError, nearest
+from pinneapple_check.metamorphic import wording
+from pinneapple_check.metamorphic.claims import Claim
+from pinneapple_check.metamorphic.domain import Domain, box_sampler
+from pinneapple_check.metamorphic.extent import find_extent, uniform_share
+from pinneapple_check.metamorphic.kinds import relations_from_spec
+from pinneapple_check.metamorphic.meter import Meter
+from pinneapple_check.metamorphic.probe import Probe, Witness
+from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, Outcome, search, worsen
+from pinneapple_check.metamorphic.shrink import Shrinker
+from pinneapple_check.records import Check, Report, Status, judge, not_run, number, verdict
+
+METHODS = ("guided", "random", "hypothesis")
+
+
+class Effort(NamedTuple):
+    method: str = "guided"
+    budget: int = BUDGET
+    seconds: float = math.inf
+    seed: int = 0
+    first_samples: int = FIRST_SAMPLES
+
+
+def check_relations(
+    model: Callable[..., Any],
+    relations: Any,
+    domain: Domain | Mapping[str, Any],
+    n: int = FIRST_SAMPLES,
+    search: str = "guided",
+    *,
+    budget: int = BUDGET,
+    timeout: float = math.inf,
+    seed: int = 0,
+    outputs: Sequence[str] = (),
+    call: str | None = None,
+    units: Mapping[str, str] | None = None,
+) -> Report:
+    """Search for a counterexample to each relation. One that holds vacuously gives a warning.
+
+    The first `n` samples set the scales. `budget` is in model rows for each relation, and `timeout` in
+    seconds for them all.
+    """
+    if search not in METHODS:
+        raise UsageError(f"unknown search '{search}'; {nearest(str(search), METHODS)}")
+    domain = domain if isinstance(domain, Domain) else box_sampler(domain)
+    adapted = as_model(model, tuple(domain.inputs), outputs, call)
+    claims = [relation.on(adapted, domain, units) for relation in relations_from_spec(relations)]
+    effort = Effort(search, count("budget", budget), timeout, seed, count("n", n))
+    deadline, checks = time.monotonic() + timeout, []
+    for index, claim in enumerate(claims):
+        check = examine(claim, effort._replace(seconds=(deadline - time.monotonic()) / (len(claims) - index)))
+        if reason := check.evidence.get("vacuous"):
+            check = replace(check, status=Status.WARN, message=reason)
+        checks.append(check)
+    return Report.of(checks)
+
+
+def examine(claim: Claim, effort: Effort, preamble: Sequence[str] = ()) -> Check:
+    """`preamble` is the Python that defines `model`, for the lines that reproduce a counterexample."""
+    meter = Meter(effort.budget, effort.seconds)
+    with np.errstate(all="ignore"):
+        probe = Probe(claim, meter, effort.seed)
+        try:
+            outcome = search(probe, effort.method, effort.first_samples)
+            searched = meter.spent
+            if outcome.witness is None:
+                check = _quiet(probe, outcome, effort)
+            else:
+                check = _finding(probe, outcome, outcome.witness, preamble)
+        except CannotJudge as error:
+            check, searched = not_run(f"{claim.name}: {error}"), meter.spent
+    evidence = {"search": effort.method, "searched": searched, **check.evidence}
+    if meter.cut_short:
+        evidence["budget"] = meter.spent
+        check = replace(
+            check, message=f"{check.message}; time ran out, and budget = {meter.spent} repeats this"
+        )
+    return replace(
+        check, subject=claim.name, evaluations=meter.spent, evidence=evidence, cut_short=meter.cut_short
+    )
+
+
+def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
+    claim, spent = probe.claim, probe.meter.spent
+    if math.isnan(outcome.closest):
+        if probe.names and not claim.needs_finite:
+            raise CannotJudge("it has no finite value at any sample: mend the model or the expression")
+        if (
+            spent >= min(effort.budget, 4 * FIRST_SAMPLES)
+            and not probe.meter.cut_short
+            and spent > claim.rows
+        ):
+            raise DeclarationError(
+                "no sample can be judged: an expression is never finite, or every answer that is used again "
+                "is outside the domain; correct the expression, or set extrapolate = true"
+            )
+        raise CannotJudge(f"no trial could be judged in {spent} rows: raise budget or timeout")
+    what = f"{claim.name}: {claim.measure(wording.listed(list(dict.fromkeys(probe.names))))}"
+    looked = f"{spent:,} rows of {effort.method} search"
+    if claim.exact:
+        check = verdict(True, f"{what} in all {looked}", value=0.0)
+    elif outcome.noise > claim.tolerance:
+        remedy = "raise the tolerance or give a scale, or compute in float64 and without a large offset"
+        return judge(
+            what, outcome.hidden, claim.tolerance, noise=max(outcome.hidden, outcome.noise), remedy=remedy
+        )
+    else:
+        check = judge(f"{what} at its worst in {looked}", outcome.closest, claim.tolerance)
+    if not probe.varied and spent >= FIRST_SAMPLES:
+        reason = "the output is the same over the whole domain: check that the model uses its inputs"
+    elif claim.transforms and not probe.moved:
+        reason = "it never moves an input: correct its transform, or give the input a range"
+    else:
+        return check
+    return replace(check, evidence={"vacuous": f"{claim.name} holds only because {reason}"})
+
+
+def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequence[str]) -> Check:
+    claim, worst = probe.claim, probe.value(witness)
+    notes: list[str] = []
+    evidence: dict[str, Any] = {}
+    extent = None
+    if witness.alone:
+        # Shrinking comes first and last, so that a search that is short of rows still gives plain numbers.
+        plain, worse = Shrinker(probe, witness).shrink(), worsen(probe, witness)
+        worst = max(probe.value(worse), probe.value(plain))
+        witness = plain if probe.value(plain) >= claim.keep * worst else Shrinker(probe, worse).shrink()
+        if (extent := find_extent(probe, witness)) is not None:
+            evidence.update(region=extent.ranges, free=extent.free)
+            notes.append(wording.extent_note(extent))
+        broken, total = uniform_share(probe)
+        if total >= 20:
+            evidence["share"] = broken / total
+            notes.append(wording.share_note(broken, total))
+    else:
+        notes.append(
+            "it breaks only among other samples in a large batch: the model's rows are not independent"
+        )
+    if outcome.failed_examples:
+        evidence["failed_examples"] = outcome.failed_examples
+        notes.append(f"it breaks at example {wording.listed([str(i + 1) for i in outcome.failed_examples])}")
+    evidence["example"] = example = probe.space.example(witness.point)
+    if hasattr(claim, "spec") and len(entry := wording.examples_entry(example)) < 2000:
+        notes.append(f"to try it first from now on: {entry}")
+    if code := wording.replay(claim.calls(witness.batch), claim.callers):
+        evidence["reproduce"] = "\n".join([*preamble, *code])
+        notes += ["to reproduce it:", *(f"    {line}" for line in (*preamble, *code))]
+    check = _verdict(probe, witness)
+    return replace(
+        check,
+        counterexample=wording.counterexample(claim, witness.batch),
+        evidence={**check.evidence, "worst": max(worst, probe.value(witness)), **evidence},
+        notes=notes,
+        figure=extent.figure if extent else None,
+    )
+
+
+def _verdict(probe: Probe, witness: Witness) -> Check:
+    claim, batch, value = probe.claim, witness.batch, probe.value(witness)
+    tolerance = None if claim.exact else claim.tolerance
+    if math.isinf(value):
+        name, values = next(
+            (name, answer[name])
+            for answer in batch.answers
+            for name in claim.judged(answer)
+            if not np.isfinite(answer[name]).all()
+        )
+        found = "NaN" if np.isnan(values).any() else "infinite"
+        return verdict(False, f"{claim.name}: {name} is {found}{_place(witness)}", tolerance=tolerance)
+    column = int(np.nanargmax(probe.scales.by_comparison(witness.readings)[0]))
+    what = f"{claim.name}: {claim.measure(probe.names[column])}"
+    if claim.exact:
+        by = max(float(np.max(claim.compare(batch)[column].found)), 0.0)
+        return verdict(
+            False, f"{what} is false{f', by {number(by)},' if by else ''}{_place(witness)}", value=value
+        )
+    scale = float(np.broadcast_to(probe.scales.of(witness.readings), (1, len(probe.names)))[0, column])
+    detail = claim.breach(witness) or _place(witness).strip()
+    return judge(
+        what, value, claim.tolerance, detail=detail, evidence={"scale": scale, "of": probe.names[column]}
+    )
+
+
+def _place(witness: Witness) -> str:
+    """The sample, if a few numbers give it."""
+    source = witness.batch.sides[0]
+    if len(source) > 6 or any(values.ndim > 1 for values in source.values()):
+        return " at the sample shown"
+    return " at " + ", ".join(f"{name} = {values[0]:.6g}" for name, values in source.items())

@@ -1,0 +1,90 @@
+"""A sharp search finds round-off as readily as faults, so each candidate must survive these doubts."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pinneapple_check.callables.columns import Array
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
+from pinneapple_check.metamorphic.scales import GAP, REACH, RESIDUAL, SURE, TRACE
+from pinneapple_check.records import number
+
+LOUDEST = 2.0**-16
+"""No more than this share of the outputs, 128 steps of float32, is ever put down to round-off."""
+_CANDIDATES = 8
+
+
+def confirm(probe: Probe, trials: Trials) -> Witness | None:
+    """The worst of the trials that is a true violation."""
+    claim, open_rows = probe.claim, np.flatnonzero(trials.value > probe.claim.tolerance)
+    for _ in range(_CANDIDATES):
+        values = probe.scales.violation(trials.readings[:, open_rows])
+        if not (values > claim.tolerance).any():
+            break
+        row = open_rows[np.argmax(values)]
+        open_rows = open_rows[open_rows != row]
+        point, readings = trials.points[row], trials.readings[:, row : row + 1]
+        in_batch = probe.witnesses.get(point.tobytes())
+        if not readings[SURE].any():
+            if (readings[GAP] <= LOUDEST * readings[REACH])[probe.scales.by_comparison(readings) > 0].any():
+                _measure_noise(probe, point, readings)
+            if probe.scales.violation(readings)[0] <= claim.tolerance:
+                continue
+            if claim.disowns(probe, point) or (claim.twinned and _on_a_joint(probe, point, readings)):
+                continue
+        alone, again = probe.witness(point), probe.witness(point)
+        if alone is not None and again is not None:
+            require_repeatable(probe, alone.readings, again.readings)
+        if alone is not None and probe.value(alone) > claim.tolerance:
+            return alone
+        batch_noise = (np.abs(readings[GAP]) <= LOUDEST * readings[REACH]).all() and not readings[SURE].any()
+        if in_batch is not None and (alone is None or not batch_noise):
+            return in_batch._replace(readings=readings, alone=alone is None)
+    return None
+
+
+def require_repeatable(probe: Probe, first: Array, second: Array) -> None:
+    """Refuse to judge a model whose answers to one input differ by a good part of the tolerance."""
+    if probe.claim.exact:  # one bad answer is enough, however it came about
+        return
+    change = np.maximum(*np.abs(first - second)[[TRACE, RESIDUAL]])
+    relative = np.where(change > LOUDEST * first[REACH], change / probe.scales.of(first), 0.0)
+    if (worst := float(np.fmax.reduce(relative, axis=None))) > max(probe.claim.tolerance / 4, 1e-12):
+        raise CannotJudge(
+            f"the model is stochastic: two calls on the same input differ by {number(worst)}; "
+            "fix its random seed on every call, switch dropout off, or return a mean of many draws"
+        )
+
+
+def _measure_noise(probe: Probe, point: Array, readings: Array) -> None:
+    """Fourth differences along short lines remove the trend and leave the noise (Moré and Wild, 2011)."""
+    space, anchors = probe.space, probe.region.anchors
+    away = (anchors[probe.random.integers(len(anchors), size=4)] - point) * space.values
+    # Three lines are short beside the point's own values, so that a low decade does not look rough.
+    own = np.where(point == 0, np.inf, np.abs(point))
+    away[1:] = np.clip(away[1:], -own, own)
+    steps = np.array([1e-7, 1e-6, 1e-4, 1e-3])[:, None, None] * np.arange(1, 10)[:, None]
+    lines = probe.evaluate((point + steps * away[:, None]).reshape(-1, len(space)))
+    rough = np.abs(np.diff(lines.readings[[TRACE, RESIDUAL]].reshape(8, 9, -1), 4, axis=1))
+    deviation = np.fmax.reduce(np.sort(rough, axis=1)[:, 2], axis=0) / np.sqrt(70)
+    measured = np.nan_to_num(12 * deviation / readings[REACH, 0], posinf=0.0)
+    probe.scales.noise = np.maximum(probe.scales.noise, np.minimum(measured, LOUDEST))
+
+
+def _on_a_joint(probe: Probe, point: Array, readings: Array) -> bool:
+    """Whether round-off alone put the two sides on different branches of the model.
+
+    Next to such a point the claim holds again, with the value of one branch or the other. Next to a
+    faulty special value it holds too, but always with the sound value.
+    """
+    space, nudge = probe.space, 16 * probe.scales.precision
+    free = space.values & ~space.discrete & (point > space.low) & (point < space.high)
+    shifts = nudge * probe.random.normal(size=(6, len(space))) * free
+    near = probe.evaluate(space.fit(point * (1 + np.concatenate([shifts, -shifts])), point))
+    column = int(np.nanargmax(probe.scales.by_comparison(readings)[0]))
+    traces = near.trace[near.value <= probe.claim.tolerance, column]
+    found, difference = readings[TRACE, 0, column], readings[RESIDUAL, 0, column]
+    return all(
+        (np.abs(traces - value) < 0.01 * abs(difference)).any() for value in (found, found - difference)
+    )

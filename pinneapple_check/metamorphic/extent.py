@@ -1,0 +1,166 @@
+"""How far a violation reaches: which inputs matter, over what ranges, and how often chance would meet it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.callables.columns import Array
+from pinneapple_check.metamorphic.probe import Probe, Witness
+from pinneapple_check.metamorphic.scales import TRACE
+from pinneapple_check.metamorphic.space import rounded
+from pinneapple_check.metamorphic.strategies.draws import uniform
+from pinneapple_check.metamorphic.strategies.lines import Line, own_axis, points_on
+from pinneapple_check.records import Curve, Figure, Mark
+
+SAMPLES = 1000
+_ACROSS = np.linspace(0, 1, 13)
+_NEARBY = 4.0 ** -np.arange(2, 14)
+
+
+class Scan(NamedTuple):
+    """The violation along one axis through the counterexample."""
+
+    axis: int
+    places: Array
+    values: Array
+
+
+class Extent(NamedTuple):
+    ranges: dict[str, tuple[float, float]]
+    """For each input that matters, where the claim breaks while the rest stay as they are."""
+    free: list[str]
+    """The inputs that may take any value."""
+    figure: Figure | None
+
+
+def find_extent(probe: Probe, witness: Witness) -> Extent | None:
+    """`None` if the rows ran out first."""
+    space, point, tolerance = probe.space, witness.point, probe.claim.tolerance
+    if not len(axes := np.flatnonzero(space.values)):
+        return None
+    log = space.log | (space.wide & (space.low > 0))
+    across = space.between(space.low, space.high, _ACROSS[:, None], log[None])
+    scans = _scan(
+        probe, point, [Scan(axis, point[[axis]], np.array([np.inf])) for axis in axes], across.T[axes]
+    )
+    bounded = [scan for scan in scans if (scan.values <= tolerance).any()]
+    free = [scan.axis for scan in scans if not (scan.values <= tolerance).any()]
+    nearby = space.move(
+        point, np.concatenate([_NEARBY, -_NEARBY])[:, None] * space.values, log & (point != 0)
+    )
+    bounded = _scan(probe, point, bounded, [nearby[:, scan.axis] for scan in bounded])
+    for _ in range(2):
+        brackets = [_edges(scan, point, tolerance) for scan in bounded]
+        finer = [np.linspace(each[::2], each[1::2], 8)[1:-1].ravel() for each in brackets]
+        bounded = _scan(probe, point, bounded, finer)
+    together = np.where(np.isin(np.arange(len(space)), free), uniform(space, probe.random, 32), point)
+    if free and np.mean(probe.evaluate(together).value <= tolerance) > 0.1:
+        free = []
+    if probe.meter.exhausted:
+        return None
+    ranges = {scan.axis: _edges(scan, point, tolerance)[1:3] for scan in bounded}
+    if (own := own_axis(probe)) in ranges:  # from the start of the first step to the end of the last
+        ends = np.array([side[space.names[own]][0] for side in witness.batch.sides])
+        ranges[own] = np.clip(ranges[own] + ends - point[own], space.low[own], space.high[own])
+    narrowest = min(
+        bounded or scans, key=lambda scan: np.ptp(ranges.get(scan.axis, 0.0)) / space.span[scan.axis]
+    )
+    return Extent(
+        {space.names[axis]: _short(*each) for axis, each in ranges.items()},
+        [space.names[axis] for axis in free],
+        _violation_figure(probe, witness, narrowest)
+        if own is None
+        else _output_figure(probe, witness, own, ranges),
+    )
+
+
+def uniform_share(probe: Probe) -> tuple[int, int]:
+    """How many uniform samples break the claim, and of how many."""
+    values = probe.evaluate(uniform(probe.space, probe.random, min(SAMPLES, 16 * probe.region.batch))).value
+    return int((values > probe.claim.tolerance).sum()), int((~np.isnan(values)).sum())
+
+
+def _scan(probe: Probe, point: Array, scans: list[Scan], places: Sequence[Array] | Array) -> list[Scan]:
+    """Each scan with further places."""
+    if not scans:
+        return []
+    points = np.tile(point, (len(scans), len(places[0]), 1))
+    for line, scan, more in zip(points, scans, places, strict=True):
+        line[:, scan.axis] = more
+    points = probe.space.fit(points, point)
+    values = probe.evaluate(points.reshape(-1, len(point))).value.reshape(len(scans), -1)
+    return [
+        Scan(axis, np.append(known, line[~np.isnan(new), axis]), np.append(old, new[~np.isnan(new)]))
+        for (axis, known, old), line, new in zip(scans, points, values, strict=True)
+    ]
+
+
+def _edges(scan: Scan, point: Array, tolerance: float) -> Array:
+    """Around the point: the last place that holds, the first and last that break, and the next that holds."""
+    here, holds = point[scan.axis], scan.places[scan.values <= tolerance]
+    below, above = holds[holds < here].max(initial=-np.inf), holds[holds > here].min(initial=np.inf)
+    inside = scan.places[(scan.places > below) & (scan.places < above)]
+    edges = np.array([below, inside.min(), inside.max(), above])
+    return np.where(np.isfinite(edges), edges, edges[[1, 1, 2, 2]])
+
+
+def _short(low: float, high: float) -> tuple[float, float]:
+    """With the fewest digits that move neither end by much of the width."""
+    ends = np.array([low, high])
+    allowed = 0.05 * np.minimum(high - low, np.abs(ends))
+    digits = next((n for n in range(2, 13) if (np.abs(rounded(ends, n) - ends) <= allowed).all()), 13)
+    low, high = rounded(ends, digits).tolist()
+    return low, high
+
+
+def _numbers(values: Array) -> list[float]:
+    """Four digits of the span, which a zoomed curve needs more of the value to show."""
+    finite = values[np.isfinite(values)]
+    span = np.ptp(finite) if len(finite) else 0.0
+    extra = np.log10(np.abs(finite).max() / span) if span else 0.0
+    return list(rounded(values, 4 + int(np.clip(extra, 0, 12))).tolist())
+
+
+def _violation_figure(probe: Probe, witness: Witness, scan: Scan) -> Figure | None:
+    name, value = probe.space.names[scan.axis], probe.value(witness)
+    order = np.argsort(scan.places)
+    order = order[np.isfinite(scan.values[order])]
+    if len(order) < 2 or not np.isfinite(value):
+        return None
+    places = _numbers(scan.places[order])
+    return Figure(
+        f"{probe.claim.name}: along {name}, through the counterexample",
+        name,
+        "violation",
+        [
+            Curve("violation", places, _numbers(scan.values[order])),
+            Curve("limit", [places[0], places[-1]], [probe.claim.tolerance] * 2, "dashed"),
+        ],
+        marks=[Mark("counterexample", float(witness.point[scan.axis]), value)],
+        log_x=bool(probe.space.log[scan.axis]),
+    )
+
+
+def _output_figure(probe: Probe, witness: Witness, axis: int, ranges: dict[int, Array]) -> Figure | None:
+    """The output along the input, over a few times the stretch on which the claim breaks."""
+    space, name = probe.space, probe.space.names[axis]
+    low, high = ranges.get(axis, (space.low[axis], space.high[axis]))
+    reach = max(2 * (high - low), 1e-3 * (space.span[axis] if probe.claim.zoom > 10 else 0))
+    ends = np.tile(witness.point, (4, 1))
+    ends[:, axis] = np.clip([low - reach, low, high, high + reach], space.low[axis], space.high[axis])
+    lines = [Line(start, end, space.log) for start, end in pairwise(ends)]
+    trials = probe.evaluate(points_on(probe, lines).reshape(-1, len(space)))
+    column = int(np.nanargmax(probe.scales.by_comparison(witness.readings)[0]))
+    output, shown = probe.names[column], np.isfinite(trials.readings[TRACE, :, column])
+    marks = [
+        Mark(label, float(side[name][0]), float(np.mean(answer[output])))
+        for label, side, answer in zip(("sample", "follow-up"), *witness.batch[1:], strict=True)
+    ]
+    if shown.sum() < 2 or not np.isfinite([mark.y for mark in marks]).all():
+        return None
+    curve = Curve(output, _numbers(trials.points[shown, axis]), _numbers(trials.trace[shown, column]))
+    return Figure(f"{probe.claim.name}: {output} along {name}", name, output, [curve], marks=marks)

@@ -1,0 +1,231 @@
+"""The one evaluator: from points to model calls to violations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.callables.columns import Array, Columns, rows_of, take
+from pinneapple_check.errors import DeclarationError
+from pinneapple_check.metamorphic.claims import Batch, Claim, Comparison
+from pinneapple_check.metamorphic.domain import BATCH_ENTRIES, all_entries
+from pinneapple_check.metamorphic.fields import flat, hashed, magnitude
+from pinneapple_check.metamorphic.meter import Meter
+from pinneapple_check.metamorphic.region import Region
+from pinneapple_check.metamorphic.scales import GAP, LEAD, REACH, RESIDUAL, SIZE, SURE, TRACE, Scales
+from pinneapple_check.metamorphic.space import Space
+from pinneapple_check.streams import stream
+
+
+class Trials(NamedTuple):
+    """NaN marks a trial that was outside the region, undefined or past the budget."""
+
+    points: Array
+    readings: Array
+    """By channel (see `scales`), trial and comparison."""
+    value: Array
+    """The violation, or 0 where it is within noise."""
+    signal: Array
+    """Columns that a search can follow upwards."""
+
+    @property
+    def residual(self) -> Array:
+        return np.asarray(self.readings[RESIDUAL])
+
+    @property
+    def trace(self) -> Array:
+        return np.asarray(self.readings[TRACE])
+
+    def take(self, rows: Array | slice) -> Trials:
+        return Trials(self.points[rows], self.readings[:, rows], self.value[rows], self.signal[rows])
+
+
+class Witness(NamedTuple):
+    """One trial in full."""
+
+    point: Array
+    batch: Batch
+    readings: Array
+    alone: bool
+    """It was run with no other trial in the batch."""
+
+
+def rows_from(batch: Batch, rows: Array | slice) -> Batch:
+    drawn, sides, answers = batch
+    return Batch(
+        take(drawn, rows), [take(each, rows) for each in sides], [take(each, rows) for each in answers]
+    )
+
+
+class Probe:
+    def __init__(self, claim: Claim, meter: Meter, seed: int) -> None:
+        if not claim.domain.inputs:
+            raise DeclarationError("there are no inputs to sample: add domain = { x = [0, 1] }", ("domain",))
+        self.claim, self.meter, self.seed = claim, meter, seed
+        self.random = stream(seed, "search", claim.name)
+        self.space = Space(claim.drawn(), claim.extras())
+        self.region = Region(claim, self.space, self.random)
+        self.scales = Scales(claim)
+        self.names: list[str] = []
+        """Of the comparisons."""
+        self.witnesses: dict[bytes, Witness] = {}
+        """The worst trials of the last batches, in case no rows are left to run them again."""
+        self.moved = self.varied = False
+        self._first_answer: Columns = {}
+        self._batch = self.region.batch
+
+    def evaluate(self, points: Array, first: Array | None = None) -> Trials:
+        """Run as many of the trials as the meter allows. Those marked in `first` set the scales."""
+        done: list[tuple[Array, Array]] = []
+        start = 0
+        while start < len(points) and not self.meter.exhausted:
+            # Batches grow with what has been spent, so that a slow model is timed before it gets many rows.
+            stop = start + min(self._batch, max(1, 3 * self.meter.spent // self.claim.rows))
+            rows, batch = self._ask(points[start:stop])
+            if batch is not None:
+                rows += start
+                readings = self._read(batch, None if first is None else first[rows])
+                self._keep_worst(points[rows], batch, readings)
+                done.append((rows, readings))
+            start = stop
+        if len(done) == 1 and len(done[0][0]) == len(points):
+            return self.score(points, done[0][1])
+        whole = np.full((SURE + 1, len(points), max(len(self.names), 1)), np.nan)
+        for rows, readings in done:
+            whole[:, rows] = readings
+        return self.score(points, whole)
+
+    def score(self, points: Array, readings: Array) -> Trials:
+        return Trials(points, readings, self.scales.violation(readings), self.scales.signal(readings))
+
+    def witness(self, point: Array) -> Witness | None:
+        """The trial at `point`, run on its own."""
+        self.witnesses.pop(point.tobytes(), None)
+        self.evaluate(point[None])
+        return self.witnesses.get(point.tobytes())
+
+    def value(self, witness: Witness) -> float:
+        return float(self.scales.violation(witness.readings)[0])
+
+    def survey(self) -> None:
+        """See the outputs on the whole domain, which a narrowed or transformed claim does not."""
+        try:
+            columns = self.claim.whole_domain.sample(min(16, self._batch), self.seed, "survey")
+        except DeclarationError:  # a `where` that only special values meet
+            return
+        if rows := self.meter.afford(np.arange(1, rows_of(columns) + 1)):
+            with self.meter.spending(rows):
+                answer = self.claim.model(take(columns, slice(rows)))
+            self.scales.note_outputs([answer])
+            self._note_variety(answer)
+
+    def _ask(self, points: Array) -> tuple[Array, Batch | None]:
+        drawn = self.space.columns(points)
+        sides, inside = self.region.sides(drawn)
+        rows = np.flatnonzero(inside)
+        batch = Batch(drawn, sides, ())
+        if len(rows) < len(points):
+            batch = rows_from(batch, rows)
+        costs = self.claim.rows_for(batch.sides)
+        if not (count := self.meter.afford(costs)):
+            return rows, None
+        if count < len(rows):
+            batch = rows_from(batch, slice(count))
+        with self.meter.spending(int(costs[count - 1])):
+            return rows[:count], self.claim.ask(batch.drawn, batch.sides)
+
+    def _read(self, batch: Batch, first: Array | None) -> Array:
+        comparisons = self._compare(batch)
+        if not self.names:
+            self.names = [each.name for each in comparisons]
+            entries = sum(values[0].size for answer in batch.answers for values in answer.values())
+            self._batch = max(1, min(self._batch, BATCH_ENTRIES // entries))
+        if first is not None:
+            self.scales.note_outputs(batch.answers)
+        readings = np.zeros((SURE + 1, rows_of(batch.drawn), len(comparisons)))
+        for column, each in zip(readings.transpose(2, 0, 1), comparisons, strict=True):
+            difference, column[SIZE] = each.found - each.expected, magnitude(each.size)
+            round_off = 2 * self.scales.precision * column[SIZE]
+            column[GAP], column[LEAD] = self.claim.gauge(difference, batch.drawn, round_off)
+            column[TRACE], column[RESIDUAL] = _mean(each.found), _projection(difference)
+            column[SURE] = 0 if each.tied is None else each.tied
+        if self.claim.needs_finite and (broken := self._not_finite(batch)).any():
+            readings[SURE, broken] = np.inf
+        self.scales.note(readings, comparisons, first)
+        if len(rows := np.flatnonzero(self.scales.near_limit(readings))):
+            readings[REACH, rows] = self._reach(rows_from(batch, rows))
+        self._note_variety(batch.answers[0])
+        self.moved = self.moved or any(_differ(side, batch.sides[0], 1e-14) for side in batch.sides[1:])
+        return readings
+
+    def _compare(self, batch: Batch) -> list[Comparison]:
+        comparisons = self.claim.compare(batch)
+        for name, found, expected, *_ in comparisons:
+            if found.shape != expected.shape:
+                shapes = f"{list(expected.shape[1:])} on one side and {list(found.shape[1:])} on the other"
+                raise DeclarationError(f"{name} has the shape {shapes}: compare a quantity such as its mean")
+        return comparisons
+
+    def _not_finite(self, batch: Batch) -> Array:
+        finite = np.ones(rows_of(batch.drawn), bool)
+        for answer in batch.answers:
+            for name in self.claim.judged(answer):
+                finite &= all_entries(np.isfinite(answer[name]))
+        return ~finite
+
+    def _reach(self, batch: Batch) -> Array:
+        """How far each comparison moves when every output is off by its own or its usual magnitude.
+
+        Times a relative precision, that is its round-off, however an expression amplifies it.
+        """
+        nudge, base = 1e-6, self.claim.compare(batch)
+        reach = np.zeros((len(base), rows_of(batch.drawn)))
+        for index, answer in enumerate(batch.answers):
+            for name in self.claim.judged(answer):
+                nudged = answer[name] + nudge * np.maximum(np.abs(answer[name]), self.scales.usual(name))
+                answers: Sequence[Columns] = [*batch.answers[:index], {**answer, name: nudged}]
+                again = self.claim.compare(batch._replace(answers=[*answers, *batch.answers[index + 1 :]]))
+                for total, old, new in zip(reach, base, again, strict=True):
+                    total += magnitude(new.found - new.expected - (old.found - old.expected)) / nudge
+        return np.asarray(np.fmax(reach, [magnitude(each.size) for each in base]).T)
+
+    def _keep_worst(self, points: Array, batch: Batch, readings: Array) -> None:
+        if len(points) > 1 and not (readings[REACH].any() or readings[SURE].any()):
+            return
+        rows = np.argmax(np.nan_to_num(self.scales.violation(readings), nan=-1.0), keepdims=True)
+        point = points[rows[0]]
+        self.witnesses[point.tobytes()] = Witness(
+            point, rows_from(batch, rows), readings[:, rows], len(points) == 1
+        )
+        if len(self.witnesses) > 8:
+            del self.witnesses[
+                min(list(self.witnesses)[:-1], key=lambda key: self.value(self.witnesses[key]))
+            ]
+
+    def _note_variety(self, answer: Columns) -> None:
+        if not self.varied:
+            judged = self.claim.judged(answer)
+            self._first_answer = self._first_answer or {name: answer[name][:1].copy() for name in judged}
+            self.varied = _differ(answer, self._first_answer, 0.0)
+
+
+def _differ(columns: Columns, reference: Columns, share: float) -> bool:
+    return any(
+        columns[name].shape[1:] != values.shape[1:]
+        or not (np.abs(columns[name] - values) <= share * np.abs(values)).all()
+        for name, values in reference.items()
+    )
+
+
+def _mean(values: Array) -> Array:
+    return values if values.ndim == 1 else flat(values).mean(axis=1)
+
+
+def _projection(values: Array) -> Array:
+    """One signed number for each field that, unlike its mean, keeps the size of its noise."""
+    if values.ndim == 1:
+        return values
+    signs = np.where(hashed(np.zeros(1), values[0].size)[0] < 0.5, -1.0, 1.0)
+    return np.asarray(flat(values) @ signs / np.sqrt(len(signs)))

@@ -1,0 +1,175 @@
+"""The one search: examples and first samples, then rounds of strategies, until a violation is confirmed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pinneapple_check.callables.columns import Array, Columns
+from pinneapple_check.errors import DeclarationError
+from pinneapple_check.metamorphic.claims import Objective
+from pinneapple_check.metamorphic.domain import Domain
+from pinneapple_check.metamorphic.doubts import confirm, require_repeatable
+from pinneapple_check.metamorphic.meter import Meter
+from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
+from pinneapple_check.metamorphic.scales import GAP, REACH
+from pinneapple_check.metamorphic.strategies import draws
+from pinneapple_check.metamorphic.strategies.climbing import follow_gradient, mutate
+from pinneapple_check.metamorphic.strategies.hunt import Hunt, Strategy
+from pinneapple_check.metamorphic.strategies.lines import own_axis, scan_lines
+from pinneapple_check.metamorphic.strategies.sampling import boundary, drawing, vertices
+from pinneapple_check.streams import stream
+
+FIRST_SAMPLES = 64
+BUDGET = 20_000
+HYPOTHESIS_EXAMPLES = 300
+CLIMBERS = (Strategy(mutate, 10, explores=False), Strategy(follow_gradient, 12, explores=False))
+
+
+def portfolio(probe: Probe) -> list[Strategy]:
+    steps = own_axis(probe) is not None
+    return [
+        Strategy(vertices, 55),
+        Strategy(drawing(draws.faces), 10),
+        Strategy(drawing(draws.special_values), 8),
+        Strategy(drawing(draws.decades), 7),
+        Strategy(drawing(draws.round_numbers), 3),
+        Strategy(drawing(draws.uniform), 6),
+        Strategy(boundary, 5),
+        Strategy(scan_lines, 45 if steps else 10),
+        *CLIMBERS,
+    ]
+
+
+class Outcome(NamedTuple):
+    witness: Witness | None
+    """A confirmed violation."""
+    closest: float
+    """The largest measure that was no violation, or NaN if no trial had one."""
+    hidden: float
+    """The largest measure over the tolerance that was put down to noise."""
+    noise: float
+    """The noise in the measure at a usual sample, once that has been needed."""
+    failed_examples: list[int]
+
+
+def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Outcome:
+    """`method` is "guided", "random" or "hypothesis", and `n` the count of first samples."""
+    opening, owners = _open(probe, n, structured=method != "random")
+    tolerance, scales = probe.claim.tolerance, probe.scales
+    closest, hidden, reach = np.nan, 0.0, 0.0
+    witness = None
+    for trials in _rounds(probe, opening, method):
+        if (trials.value > tolerance).any() and (witness := confirm(probe, trials)):
+            break
+        if not trials.readings[REACH].any():
+            closest = np.fmax(closest, np.fmax.reduce(trials.value))
+            continue
+        values = scales.violation(trials.readings)
+        closest = np.fmax(closest, np.fmax.reduce(np.where(values > tolerance, np.nan, values)))
+        raw = trials.readings[GAP] / scales.of(trials.readings)
+        if (excused := (raw > tolerance) & (scales.by_comparison(trials.readings) == 0)).any():
+            hidden = max(hidden, raw[excused].max())
+            usual = probe.claim.scale or (scales.median if probe.claim.per_sample else scales.overall)
+            reach = max(reach, (scales.round_off(trials.readings) / usual)[excused].min())
+    broken = scales.violation(opening.readings[:, : len(owners)]) > tolerance
+    return Outcome(witness, float(closest), float(hidden), float(reach), sorted(set(owners[broken].tolist())))
+
+
+def _rounds(probe: Probe, opening: Trials, method: str) -> Iterator[Trials]:
+    yield opening
+    if probe.meter.exhausted or not probe.names:
+        return
+    if method == "hypothesis":
+        from pinneapple_check.metamorphic.strategies.hypothesis import hypothesis_trials
+
+        yield from hypothesis_trials(probe, HYPOTHESIS_EXAMPLES)
+    strategies = [Strategy(drawing(draws.uniform), 1)] if method == "random" else portfolio(probe)
+    yield from Hunt(probe, opening).rounds(strategies)
+
+
+def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array]:
+    """The trials that set the scales, and the example that each of the first ones comes from.
+
+    Corners and special values stand among the first samples, since a slow model may get no further.
+    """
+    space, points, first = probe.space, _first_samples(probe, n), np.ones(n, bool)
+    examples, owners = _examples(probe, points)
+    if structured:
+        extra = probe.region.pull(draws.mixed(space, probe.random, 64)[np.arange(64) % 4 > 0], 5)
+        extra[::3] = probe.region.pull(space.at(np.where(space.values, *_corners(probe, 16))), 5)
+        order = np.argsort(np.concatenate([np.arange(n), np.arange(len(extra))]), kind="stable")
+        points, first = np.concatenate([points, extra])[order], order < n
+    points, first = np.concatenate([examples, points]), np.concatenate([np.zeros(len(examples), bool), first])
+    once = probe.evaluate(points[:1], np.zeros(1, bool))
+    trials = probe.evaluate(points, first)
+    if np.isnan(trials.value[0]) and probe.meter.exhausted:
+        return once, owners[:1]
+    require_repeatable(probe, once.readings, trials.readings[:, :1])
+    if probe.claim.domain is not probe.claim.whole_domain:
+        probe.survey()
+    return probe.score(points, trials.readings), owners
+
+
+def _corners(probe: Probe, n: int) -> tuple[Array, Array]:
+    shares = probe.space.shares(probe.random, n)
+    return np.rint(shares), shares
+
+
+def _first_samples(probe: Probe, n: int) -> Array:
+    """Uniform over the region. Each axis has a stream of its own name, so all claims share their draws."""
+    space, region = probe.space, probe.region
+    count = n if region.share == 1 else int(n * min(2 / region.share, 32))
+    points = space.at(np.array([stream(probe.seed, "first", name).random(count) for name in space.names]).T)
+    return region.pull(points[np.argsort(~region.holds(points), kind="stable")[:n]], 5)
+
+
+def _examples(probe: Probe, samples: Array) -> tuple[Array, Array]:
+    """What an example leaves open, such as the size of a step, is filled from several samples."""
+    space = probe.space
+    points, owners = [np.empty((0, len(space)))], []
+    for index, example in enumerate(probe.claim.examples):
+        given = space.place(example)
+        given = np.where(np.isnan(given) & (space.span == 0), space.low, given)
+        filled = np.where(np.isnan(given), samples, given) if np.isnan(given).any() else given[None]
+        if not len(inside := filled[probe.region.holds(filled)][:24]):
+            raise DeclarationError(
+                f"example {index + 1}, or its follow-up, is outside the domain: change or remove it"
+            )
+        points.append(inside)
+        owners += [index] * len(inside)
+    return np.concatenate(points), np.array(owners, int)
+
+
+def worsen(probe: Probe, witness: Witness, rounds: int = 10) -> Witness:
+    """Climb on from a violation, which is often found at the very edge of a fault."""
+    start = probe.score(witness.point[None], witness.readings)
+    hunt = Hunt(probe, start)
+    hunt.worst = np.where(
+        np.arange(len(hunt.best)) == np.argmax(start.signal[0, : len(probe.names)]), 0, np.inf
+    )
+    best = start
+    for trials in islice(hunt.rounds(CLIMBERS), rounds if np.isfinite(start.value[0]) else 0):
+        values = np.where(np.isfinite(trials.value), trials.value, 0.0)
+        if values.max() > best.value[0]:
+            hunt.fresh = best = trials.take(np.argmax(values, keepdims=True))
+    worse = confirm(probe, best) if best.value[0] > 1.01 * start.value[0] else None
+    return worse if worse is not None and worse.alone else witness
+
+
+def maximise(
+    objective: Callable[[Columns], Any],
+    domain: Domain,
+    budget: int = BUDGET,
+    seed: int = 0,
+    *,
+    name: str = "",
+) -> tuple[dict[str, Array], float]:
+    """The sample at which `objective`, a function of columns, is largest in a guided search; its value."""
+    claim = Objective(name, objective, domain)
+    with np.errstate(all="ignore"):
+        search(Probe(claim, Meter(budget), seed))
+    return claim.best

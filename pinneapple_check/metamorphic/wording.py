@@ -1,0 +1,94 @@
+"""A counterexample in words and in text to paste."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pinneapple_check.callables.columns import Array, Columns
+from pinneapple_check.metamorphic.claims import Batch, Claim
+from pinneapple_check.metamorphic.extent import Extent
+
+LARGEST_FIELD = 128 * 128
+"""A larger field is given by its shape and range. Its `examples` entry still builds it exactly."""
+LONGEST_LITERAL = 64
+
+
+def counterexample(claim: Claim, batch: Batch) -> dict[str, dict[str, Any]]:
+    """The first side in full, what differs on each other side, and all the answers."""
+    source, found = batch.sides[0], {}
+    for name, side in zip(claim.side_names, batch.sides, strict=False):
+        changed = [key for key in side if side is source or not np.array_equal(side[key], source[key])]
+        found[name] = {key: _entry(side[key][0]) for key in changed}
+    for name, answer in zip(claim.answer_names, batch.answers, strict=False):
+        found[name] = {key: _entry(values[0]) for key, values in answer.items()}
+    return found
+
+
+def _entry(value: Array) -> Any:
+    if value.size <= LARGEST_FIELD:
+        return value.tolist()
+    return {"shape": list(value.shape), "min": float(value.min()), "max": float(value.max())}
+
+
+def literal(value: Any) -> str:
+    """A number or a nested list, exactly, as both TOML and Python read it."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(literal, value))}]"
+    return repr(float(value)).removesuffix(".0")
+
+
+def toml_key(name: str) -> str:
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name)
+
+
+def examples_entry(example: Mapping[str, Any]) -> str:
+    pairs = ", ".join(f"{toml_key(name)} = {literal(value)}" for name, value in example.items())
+    return f"examples = [{{ {pairs} }}]"
+
+
+def replay(calls: Sequence[Columns], models: Sequence[str] = ("model",)) -> list[str]:
+    """Python that makes the calls of a trial, or nothing if its fields are too large to print."""
+    if sum(values[0].size for values in calls[0].values()) > LONGEST_LITERAL:
+        return []
+
+    def table(columns: Columns) -> str:
+        return ", ".join(
+            f"{json.dumps(name)}: {literal(values.tolist())}" for name, values in columns.items()
+        )
+
+    first, arguments = calls[0], ["x"]
+    for call in calls[1:]:
+        changed = {name: values for name, values in call.items() if not np.array_equal(values, first[name])}
+        arguments.append(f"x | {{{table(changed)}}}")
+    shown = ", ".join(f"{model}({argument})" for model in models for argument in arguments)
+    return [f"x = {{{table(first)}}}", f"print({shown})"]
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def extent_note(extent: Extent) -> str:
+    ranges = [
+        f"{name} = {literal(low)}" if low == high else f"{name} from {literal(low)} to {literal(high)}"
+        for name, (low, high) in extent.ranges.items()
+    ]
+    if not ranges:
+        return "breaks whatever the inputs" if extent.free else "breaks wherever any one input is moved"
+    if len(ranges) == 1:
+        return f"breaks for {ranges[0]}" + (
+            ", whatever the others" if extent.free else ", with the rest as shown"
+        )
+    free = f", whatever {listed(extent.free)}" if extent.free else ""
+    return f"breaks for {listed(ranges)}, each moved alone{free}"
+
+
+def share_note(broken: int, total: int) -> str:
+    if not broken:
+        return f"none of {total:,} uniform samples breaks it"
+    return f"{100 * broken / total:.3g} % of {total:,} uniform samples break it"

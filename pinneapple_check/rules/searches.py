@@ -1,0 +1,103 @@
+"""How the rules that search a model share its `timeout`, and the model variants of PC401, PC403 and PC405."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
+
+from pinneapple_check.config.model import Command
+from pinneapple_check.errors import DeclarationError, Key, ModelFailure, PinneappleError
+from pinneapple_check.records import Check
+from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.registry import variant
+
+if TYPE_CHECKING:
+    from pinneapple_check.metamorphic.checking import Effort
+    from pinneapple_check.metamorphic.claims import Claim
+    from pinneapple_check.targets.model import ModelTarget
+
+RESERVED = 0.15
+"""The share of `timeout` that searches leave to the other rules."""
+_begun: WeakKeyDictionary[ModelTarget, int] = WeakKeyDictionary()
+
+
+def next_effort(target: ModelTarget) -> Effort:
+    """What the target's next search may spend: an equal part of the time that the earlier ones left."""
+    from pinneapple_check.metamorphic.checking import Effort
+
+    spec, rules = target.spec, set(target.session.rules)
+    searches = {
+        "PC303" if "PC303" in rules else "PC304": len(spec.relations),
+        "PC401": len(spec.bounds),
+        "PC403": 1,
+        "PC405": len(spec.constraints),
+        "PC606": spec.perturb is not None,
+        "PC705": spec.agrees_with is not None,
+    }
+    begun = _begun[target] = _begun.get(target, 0) + 1
+    total = max(begun, sum(count for id, count in searches.items() if id in rules))
+    target.session.progress(begun - 1, total)
+    left = target.seconds_left()
+    seconds = max(left - RESERVED * target.timeout, RESERVED * left) / (total - begun + 1)
+    return Effort(spec.search, spec.budget, seconds, target.seed)
+
+
+def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Claim]) -> Check:
+    """The check on the claim that is declared at `key`, or on why it cannot be searched."""
+    from pinneapple_check.metamorphic.checking import examine
+
+    effort = next_effort(target)
+    try:
+        claim = make()
+        check = examine(claim, effort, preamble(target, second=len(claim.callers) > 1))
+    except PinneappleError as error:
+        if isinstance(error, DeclarationError) and not error.key:
+            error = DeclarationError(f"{subject}: {error}", key, error.notes)
+        return fault(target, error, "" if isinstance(error, ModelFailure) else subject)
+    return replace(check, subject=subject, location=target.locate(*key))
+
+
+def preamble(target: ModelTarget, second: bool = False) -> list[str]:
+    """Python that loads the target's models, when run beside its configuration."""
+    spec = target.spec
+    sources: dict[str, Any] = {"model": spec.path, **({"second": spec.agrees_with} if second else {})}
+    lines = ["from pinneapple_check import load_model"]
+    for name, source in sources.items():
+        keys = {"inputs": spec.inputs, "outputs": spec.outputs, "call": name == "model" and spec.call}
+        if isinstance(source, str | Command):
+            path = json.dumps(source if isinstance(source, str) else {"command": source.arguments})
+        else:
+            path = getattr(source, "__name__", name).replace("<lambda>", name)
+        options = "".join(f", {key}={json.dumps(value)}" for key, value in keys.items() if value)
+        lines.append(f"{name} = load_model({path}{options})")
+    return lines
+
+
+@variant("PC401", on=["model"])
+def model_out_of_bounds(target: ModelTarget) -> Iterator[Check]:
+    from pinneapple_check.metamorphic.claims import Constraint, within
+
+    for name, (low, high) in target.spec.bounds.items():
+        make = partial(Constraint, f"bounds of {name}", target.model, target.domain, within(name, low, high))
+        yield searched(target, ("bounds", name), name, make)
+
+
+@variant("PC403", on=["model"])
+def model_not_finite(target: ModelTarget) -> Iterator[Check]:
+    from pinneapple_check.metamorphic.claims import Finite
+
+    if target.spec.domain:
+        yield searched(target, ("path",), "outputs", lambda: Finite("outputs", target.model, target.domain))
+
+
+@variant("PC405", on=["model"])
+def model_constraint_broken(target: ModelTarget) -> Iterator[Check]:
+    from pinneapple_check.metamorphic.claims import Constraint
+
+    for index, condition in enumerate(target.spec.constraints):
+        make = partial(Constraint, "constraint", target.model, target.domain, condition)
+        yield searched(target, ("constraints", index), str(condition), make)
