@@ -70,6 +70,11 @@ def count(name: str, value: Any, least: int = 1) -> int:
     return int(value)
 
 
+def finite_rows(column: NDArray[Any]) -> NDArray[np.bool_]:
+    """For each row, whether all its entries are finite."""
+    return np.asarray(np.isfinite(column).all(axis=tuple(range(1, column.ndim))))
+
+
 def rms(values: ArrayLike) -> float:
     return float(np.sqrt(np.mean(np.square(values))))
 

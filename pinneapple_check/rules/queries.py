@@ -90,7 +90,9 @@ def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | No
     ends = f"[{low:.6g}, {high:.6g}]"
     distance = f" by {number(excess[row])} times its width" if np.isfinite(excess[row]) else ""
     distance += " (log scale)" * (bool(distance) and name in box.log)
-    message = f"query {row + 1} has {name} = {value:.7g}, outside the training range {ends}{distance}"
+    message = (
+        f"{_query(row, len(excess))} has {name} = {value:.7g}, outside the training range {ends}{distance}"
+    )
     return _finding(message, excess > 0, row, name, queries, table, details)
 
 
@@ -112,14 +114,17 @@ def gap_check(
         return verdict(True, message, **details)
     query = {name: np.asarray(queries[name])[[row]] for name in samples.columns}
     name = samples.farthest_input(query, nearest)
-    message = (
-        f"query {row + 1} is {number(distance)} median spacings from every training sample, over {allowed}"
-    )
+    far = f"{number(distance)} median spacings from every training sample"
+    message = f"{_query(row, len(gaps.distance))} is {far}, over {allowed}"
     if samples.columns[name].ndim == 1:
         here, there = query[name][0], samples.columns[name][nearest]
         message += f"; it has {name} = {here:.6g}, and the nearest (sample {nearest + 1}) has {there:.6g}"
     details["figure"] = _gap_figure(samples, query, name) if table else None
     return _finding(message, gaps.in_gap, row, name, queries, table, details)
+
+
+def _query(row: int, rows: int) -> str:
+    return f"query {row + 1}" if rows > 1 else "the query"
 
 
 def _finding(

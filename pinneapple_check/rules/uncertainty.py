@@ -50,9 +50,10 @@ def ensemble_disagrees(target: ModelTarget) -> Iterator[Check]:
 
 
 def spread_check(name: str, members: Floats, tolerance: float, points: Mapping[str, Floats]) -> Check:
+    from pinneapple_check.arrays import finite_rows
     from pinneapple_check.uncertainty.ensembles import ensemble_spread
 
-    if (broken := ~np.isfinite(members).reshape(len(members), -1).all(axis=1)).any():
+    if (broken := ~finite_rows(members)).any():
         return verdict(False, f"member {np.argmax(broken) + 1} gives NaN or Inf for {name}", subject=name)
     spread = ensemble_spread(members)
     place = np.unravel_index(np.argmax(spread.std), spread.std.shape)

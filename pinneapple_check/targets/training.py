@@ -43,7 +43,7 @@ class Training:
         return {name: self._column(table, name, key) for name in names}
 
     def _column(self, table: Table, name: str, key: str) -> Floats:
-        if not (stored := table.find(name)) and (fixed := self._fixed(name)) is not None:
+        if not (stored := table.find(name)) and (fixed := self.fixed(name)) is not None:
             return np.full(table.rows, fixed)
         values = table.column(name, (kebab(key),))
         if stored not in table.units or name not in self.spec.units:
@@ -60,13 +60,15 @@ class Training:
             )
         return values if found == wanted else np.asarray(wanted.from_si(found.to_si(values)))
 
-    def _fixed(self, name: str) -> float | None:
-        ends = self._declared_ends(name)
+    def fixed(self, name: str) -> float | None:
+        """The one value that the domain allows this input, if it does."""
+        ends = self.domain_ranges.get(name)
         return ends[0] if ends and ends[0] == ends[1] and not self.domain[name].shape else None
 
-    def _declared_ends(self, name: str) -> tuple[float, float] | None:
-        values = name in self.domain and (self.domain[name].range or self.domain[name].choices)
-        return (min(values), max(values)) if values else None
+    @cached_property
+    def domain_ranges(self) -> dict[str, tuple[float, float]]:
+        declared = {name: each.range or each.choices for name, each in self.domain.items()}
+        return {name: (min(values), max(values)) for name, values in declared.items() if values}
 
     @cached_property
     def sample_table(self) -> Table:
@@ -108,6 +110,6 @@ class Training:
             return TrainingBox(self.spec.train_range, self.log)
         if self.has_samples:
             return TrainingBox.around(self.sample_columns, self.log)
-        if ranges := {name: ends for name in self.domain if (ends := self._declared_ends(name))}:
-            return TrainingBox(ranges, self.log)
+        if self.domain_ranges:
+            return TrainingBox(self.domain_ranges, self.log)
         raise DeclarationError("there is nothing to compare queries with: add train-range", ("queries",))
