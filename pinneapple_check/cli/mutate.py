@@ -1,0 +1,34 @@
+"""`pinneapple mutate`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from pinneapple_check.cli.progress import progress_bar
+from pinneapple_check.cli.shared import ConfigFile, Output, choice, emit, find_declarations
+
+
+def command(
+    config: ConfigFile = None,
+    target: Annotated[
+        list[str] | None, typer.Option("--target", metavar="NAME", help="Only this target. May be repeated.")
+    ] = None,
+    min_score: Annotated[
+        float, typer.Option("--min-score", min=0, max=1, help="Exit with 1 if a target scores less.")
+    ] = 0.0,
+    seed: Annotated[int | None, typer.Option("--seed", help="Plant and search with this seed.")] = None,
+    format: Annotated[str, choice("--format", ["text", "json"], "The form of the report.")] = "text",
+    output: Output = None,
+) -> None:
+    """Plant known faults in memory, and report which of them the checks catch."""
+    from pinneapple_check.power.mutate import mutate
+    from pinneapple_check.power.mutate.text import render
+
+    declarations = find_declarations(config, target)
+    with progress_bar("mutating") as progress:
+        power = mutate(declarations, seed, progress)
+    emit(
+        json.dumps(power.to_json(), indent=2) + "\n" if format == "json" else render(power, min_score), output
+    )
+    raise typer.Exit(power.exit_status(min_score))

@@ -1,0 +1,124 @@
+"""Mutants, what became of them, and the score."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+from pinneapple_check.records import plain
+
+SCHEMA_VERSION = 1
+SIZES = (0.3, 0.1, 0.03, 0.01)
+UNIT_SLIP = 1000.0
+UNCHANGED = 1e-6
+"""A change under this share of the largest magnitude is round-off in single precision."""
+
+
+class Mutant(NamedTuple):
+    kind: str
+    subject: str
+    size: float | None
+    make: Callable[[], Any]
+    """What stands in for the target's `path`, or `None` if the fault changes nothing."""
+
+
+def sized(kind: str, subject: str, make: Callable[[float], Any]) -> Iterator[Mutant]:
+    return (Mutant(kind, subject, size, partial(make, size)) for size in SIZES)
+
+
+class Advice(NamedTuple):
+    """A declaration that may catch some faults. It is only given once it has been tried."""
+
+    toml: str
+    remark: str
+    rules: tuple[str, ...]
+    kinds: Sequence[str] = ()
+    """Of the faults to try it on. By default, all."""
+    stand_in: Mapping[str, Any] = {}
+    """Keys to try in place of those that name a file which the user has yet to make."""
+
+
+class Mutator(Protocol):
+    def mutants(self) -> Iterable[Mutant]:
+        """The same ones, in the same order, in every process."""
+
+    def advice(self) -> Iterable[Advice]:
+        """The cheapest to follow come first."""
+
+
+class Trial(NamedTuple):
+    kind: str
+    subject: str
+    size: float | None
+    outcome: str
+    """ "caught", "survived", "unchanged", or "broken" for a mutant that cannot be run at all."""
+    rules: Sequence[str] = ()
+    """Those that caught it."""
+    advice: str | None = None
+    remark: str = ""
+    """What to know before following the advice."""
+
+    @property
+    def is_scored(self) -> bool:
+        return self.outcome in ("caught", "survived")
+
+
+def score(trials: Iterable[Trial]) -> float:
+    caught = [trial.outcome == "caught" for trial in trials if trial.is_scored]
+    return sum(caught) / len(caught) if caught else 0.0
+
+
+class Tally(NamedTuple):
+    """Of one kind of fault."""
+
+    kind: str
+    caught: int
+    total: int
+    smallest_caught: float | None
+    rules: Sequence[str]
+
+
+class TargetPower(NamedTuple):
+    name: str
+    kind: str
+    trials: Sequence[Trial] = ()
+    problem: str | None = None
+    """Why nothing was planted."""
+
+    def tallies(self) -> Iterator[Tally]:
+        scored = [trial for trial in self.trials if trial.is_scored]
+        for kind in dict.fromkeys(trial.kind for trial in scored):
+            own = [trial for trial in scored if trial.kind == kind]
+            caught = [trial for trial in own if trial.rules]
+            smallest = min((trial.size for trial in caught if trial.size), default=None)
+            yield Tally(
+                kind, len(caught), len(own), smallest, sorted({id for each in caught for id in each.rules})
+            )
+
+
+class Power(NamedTuple):
+    targets: Sequence[TargetPower]
+
+    @property
+    def score(self) -> float:
+        """The share of all scored mutants that were caught."""
+        return score(trial for target in self.targets for trial in target.trials)
+
+    def exit_status(self, min_score: float = 0.0) -> int:
+        """Each target must pass its own checks, and reach the score on its own."""
+        return int(any(target.problem or score(target.trials) < min_score for target in self.targets))
+
+    def to_json(self) -> dict[str, Any]:
+        targets = [
+            {
+                "name": target.name,
+                "kind": target.kind,
+                "score": score(target.trials),
+                "problem": target.problem,
+                "kinds": plain(list(target.tallies())),
+                "mutants": plain(target.trials),
+            }
+            for target in self.targets
+        ]
+        return {"schema_version": SCHEMA_VERSION, "score": self.score, "targets": targets}

@@ -1,0 +1,151 @@
+"""Running a target's checks on each of its mutants, in a worker process."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from importlib import import_module
+from typing import Any
+
+import tomli
+
+from pinneapple_check.config import Declaration
+from pinneapple_check.engine import workers
+from pinneapple_check.engine.checking import check_target, make_target
+from pinneapple_check.engine.plan import Plan, make_plan
+from pinneapple_check.errors import PinneappleError, UsageError
+from pinneapple_check.power.mutate.records import Advice, Mutant, Mutator, Power, TargetPower, Trial
+from pinneapple_check.records import Check, Status
+from pinneapple_check.schema import kebab, validate
+from pinneapple_check.targets import Session
+
+_MUTATORS = {"model": "models:ModelMutator", "result": "fields:FieldMutator", "dataset": "data:DataMutator"}
+_OF_FILES = ("PC8", "PC9")
+"""Hashes would catch every change on disk, right or wrong, so they say nothing of the physics."""
+Progress = Callable[[float, int], None]
+
+
+def mutate(
+    declarations: Sequence[Declaration[Any]],
+    seed: int | None = None,
+    progress: Progress | None = None,
+) -> Power:
+    chosen = [each for each in declarations if each.spec.kind in _MUTATORS]
+    if not chosen:
+        raise UsageError("faults can be planted in a model, a result or a data set, and there is none here")
+    targets = []
+    for done, declaration in enumerate(chosen):
+        plan = make_plan(declaration, seed=seed)
+        plan = plan._replace(rules=tuple(id for id in plan.rules if not id.startswith(_OF_FILES)))
+        trials: list[Trial] = []
+        problem = None
+        try:
+            for trial, total in _trials(declaration, plan):
+                trials.append(trial)
+                if progress:
+                    progress(done + len(trials) / total, len(chosen))
+        except PinneappleError as error:
+            problem = str(error)
+        targets.append(TargetPower(declaration.spec.label, declaration.spec.kind, trials, problem))
+    return Power(targets)
+
+
+def _trials(declaration: Declaration[Any], plan: Plan) -> Iterator[tuple[Trial, int]]:
+    """Each trial, with the number of all. A mutant that crashes or hangs costs its worker, and no more."""
+    done, pending, total = 0, None, 0
+    while True:
+        for kind, value in _events(declaration, plan, done):
+            if kind == "pending":
+                pending, total = value
+            elif kind == "trial":
+                done, pending = done + 1, None
+                yield value, total
+            elif kind == "done":
+                return
+            elif kind == "raised":
+                raise value
+            elif kind == "lost" and pending is None:
+                raise UsageError(f"it {value}")
+        assert pending is not None
+        yield pending, total
+        done, pending = done + 1, None
+
+
+def _events(declaration: Declaration[Any], plan: Plan, start: int) -> Iterator[tuple[str, Any]]:
+    """The worker's events, until it ends or one run of the checks outlasts the target's `timeout`."""
+    task = workers.Task(_work, (declaration, plan, start), folder=declaration.project.root)
+    timeout, heard = make_target(declaration).timeout, time.monotonic()
+    with contextlib.closing(workers.run_tasks([task], jobs=1)) as events:
+        for kind, _, value in events:
+            if kind != "tick":
+                heard = time.monotonic()
+                yield kind, value
+            elif time.monotonic() - heard > 1.1 * timeout + 5:
+                yield "lost", f"did not return within its timeout of {timeout:g} s"
+                return
+
+
+def _work(declaration: Declaration[Any], plan: Plan, start: int) -> None:
+    bench = _Bench(declaration, plan)
+    mutants = list(bench.mutator.mutants())
+    for mutant in mutants[start:]:
+        workers.send("pending", (Trial(*mutant[:3], "broken"), len(mutants)))
+        trial, source = bench.run(mutant)
+        if trial.outcome == "survived":
+            workers.send("pending", (trial, len(mutants)))
+            trial = bench.advise(trial, source)
+        workers.send("trial", trial)
+
+
+class _Bench:
+    def __init__(self, declaration: Declaration[Any], plan: Plan) -> None:
+        self.declaration, self.plan = declaration, plan
+        target = make_target(declaration, Session(plan.seed, plan.rules))
+        target.load()
+        self.original = getattr(target, "model", None)
+        checks = _check(declaration, plan, self.original)
+        for check in (check for check in checks if check.status is Status.FAIL):
+            raise UsageError(f"it must pass first, and fails {check.rule}: {check.message}")
+        self.known = {(check.rule, check.subject) for check in checks if check.is_finding}
+        module, name = _MUTATORS[declaration.spec.kind].split(":")
+        self.mutator: Mutator = getattr(import_module(f"{__package__}.{module}"), name)(target)
+        self.candidates = list(self.mutator.advice())
+        self._sound: dict[str, bool] = {}
+
+    def run(self, mutant: Mutant) -> tuple[Trial, Any]:
+        try:
+            source = mutant.make()
+        except PinneappleError:
+            return Trial(*mutant[:3], "broken"), None
+        if source is None:
+            return Trial(*mutant[:3], "unchanged"), None
+        findings = (check for check in _check(self.declaration, self.plan, source) if check.is_finding)
+        rules = sorted({check.rule for check in findings if (check.rule, check.subject) not in self.known})
+        return Trial(*mutant[:3], "caught" if rules else "survived", rules), source
+
+    def advise(self, trial: Trial, source: Any) -> Trial:
+        """The first declaration that the original meets and the mutant does not."""
+        for advice in (each for each in self.candidates if not each.kinds or trial.kind in each.kinds):
+            if advice.toml not in self._sound:
+                checks = self._follow(advice, self.original)
+                self._sound[advice.toml] = bool(checks) and all(check.passed for check in checks)
+            if self._sound[advice.toml] and any(check.is_finding for check in self._follow(advice, source)):
+                return trial._replace(advice=advice.toml, remark=advice.remark)
+        return trial
+
+    def _follow(self, advice: Advice, source: Any) -> list[Check]:
+        keys = {kebab(key): value for key, value in self.declaration.keys.items()}
+        keys |= {**tomli.loads(advice.toml), **advice.stand_in}
+        spec = validate(type(self.declaration.spec), keys)
+        declaration = replace(self.declaration, spec=spec, keys=keys)
+        return _check(declaration, self.plan._replace(rules=advice.rules), source)
+
+
+def _check(declaration: Declaration[Any], plan: Plan, source: Any) -> list[Check]:
+    workers.send("alive", None)
+    checks, errors = check_target(declaration, plan, Session(source=source))
+    if errors:
+        raise RuntimeError("\n".join(errors))
+    return checks
