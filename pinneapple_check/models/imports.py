@@ -61,6 +61,12 @@ class ImportScope:
             sys.modules.update(outer)
             sys.argv = arguments
 
+    def settle(self) -> None:
+        """Leave the modules and folders in place for good, behind those of the process itself."""
+        for name, module in self.modules.items():
+            sys.modules.setdefault(name, module)
+        sys.path += [folder for folder in self.path if folder not in sys.path]
+
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:

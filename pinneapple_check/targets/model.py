@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
 class ModelTarget(Target[ModelSpec]):
     model: Model
+    resident = False
+    """The model will serve several threads, so a call may change neither the folder nor the imports."""
 
     def __init__(self, declaration: Declaration[ModelSpec], session: Session) -> None:
         super().__init__(declaration, session)
@@ -103,7 +105,11 @@ class ModelTarget(Target[ModelSpec]):
             from pinneapple_check.models.python import import_model
 
             scope = self._scope(code.folders(self._root))
-            source, options["scope"] = import_model(code, scope), scope.active
+            source = import_model(code, scope)
+            if self.resident:
+                scope.settle()
+            else:
+                options["scope"] = scope.active
         elif isinstance(source, str):
             from pinneapple_check.models.formats import load_file
             from pinneapple_check.models.onnx import OnnxModel
