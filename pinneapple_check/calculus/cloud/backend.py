@@ -188,7 +188,8 @@ class CloudCalculus(Stored):
         rough, fine = (self._terms(equation.steady(), columns, columns, stencils) for stencils in fits)
         doubt = np.abs(fine - rough).sum(axis=0)[fits[0].index].mean(axis=1)
         near_boundary = (fits[1].lopsided > 0.12)[fits[0].index].any(axis=1)
-        usual = float(np.median(doubt[among])) if among.any() else 0.0
+        least = 0.1 * np.abs(fine).sum(axis=0)
+        usual = float(np.median(np.maximum(doubt, least)[among])) if among.any() else 0.0
         return (
             np.asarray(1 / (1 + (near_boundary * doubt / (3 * usual)) ** 2)) if usual else np.ones(len(kept))
         )

@@ -45,7 +45,9 @@ def _reactions(assembly: Assembly, equation: Equation, stage: int, frame: int, h
     outer = np.flatnonzero(topology.on_boundary)
     for name, surplus in (assembly.quadratures(frame) if stage == NOISY else {"": 0}).items():
         nodal = assembly.nodal(equation, frame, held, surplus)
-        values = np.hstack([-nodal[:-1, outer], _inside(equation.terms, nodal)])
+        # The reactions of a quadratic face alternate in sign, so its vertices gather them.
+        reactions = topology.to_vertices(nodal[:-1] * topology.on_boundary)[:, outer]
+        values = np.hstack([-reactions, _inside(equation.terms, nodal)])
         flows = View(f"from the nodal reactions{name}", values, topology.points[outer], nodal[-1].sum())
         if stage == NOISY:
             flows = flows._replace(
@@ -61,25 +63,26 @@ def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, 
     Another element's values show a large error on that scale, but in a pattern of its own. A wrong load or
     stiffness leaves a residual of the load's pattern and, rounding aside, of no other.
     """
-    topology, found = assembly.topology(frame), []
-    rows, applied = by_row(equation.terms), np.array([not in_space(term) for term in equation.terms])
+    topology, rows = assembly.topology(frame), by_row(equation.terms)
+    applied = rows * [not in_space(term) for term in equation.terms]
+    fits = []
     for name, surplus in (assembly.quadratures(frame) if stage == NOISY else {"": 0}).items():
-        nodal = assembly.nodal(equation, frame, held, surplus)
-        terms = nodal[:-1, topology.inner]
-        load, net = (rows * applied) @ terms, rows @ terms
-        size, noise = np.linalg.norm(load, axis=0).sum() + np.linalg.norm((net - load).sum(axis=1)), 0.0
-        if stage == NOISY:
-            rounding = rows @ assembly.change(equation, frame, held, "rounding")[:-1]
-            alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
-            unlike = np.linalg.norm(net - alike) - 2 * np.linalg.norm(rounding[:, topology.inner])
-            if unlike > np.linalg.norm(alike) / 50:
-                noise = float(unlike) + _noise(
-                    topology, equation, nodal, assembly.change(equation, frame, held)
-                )
-            noise += SAFETY * _scatter(topology, rounding)
-        totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
-        found.append(View(method, totals, topology.points[:1], 0.0, noise / np.sqrt(len(rows)), size))
-    return found
+        terms = assembly.nodal(equation, frame, held, surplus)[:-1, topology.inner]
+        load, net = applied @ terms, rows @ terms
+        alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
+        fits.append((float(np.linalg.norm(net - alike)), name, float(np.linalg.norm(alike)), terms))
+    unlike, name, alike_size, terms = min(fits, key=lambda fit: fit[0])
+    size = np.linalg.norm(applied @ terms, axis=0).sum() + np.linalg.norm((rows - applied) @ terms.sum(axis=1))
+    noise = 0.0
+    if stage == NOISY:
+        rounding = rows @ assembly.change(equation, frame, held, "rounding")[:-1]
+        noise = SAFETY * _scatter(topology, rounding)
+        unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
+        if unlike > alike_size / 50:
+            nodal = assembly.nodal(equation, frame, held)
+            noise += unlike + _noise(topology, equation, nodal, assembly.change(equation, frame, held))
+    totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
+    return [View(method, totals, topology.points[:1], 0.0, noise / np.sqrt(len(rows)), size)]
 
 
 def _inside(terms: Sequence[Term], nodal: Array) -> Array:
