@@ -8,6 +8,7 @@ from functools import cache, reduce
 from pinneapple_check.calculus.terms import ONE, ZERO, axis_of, order
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call, Expression, Name, Number, parse
+from pinneapple_check.expressions.functions import COMPARISONS
 
 
 def factors(node: Expression) -> tuple[float, list[Expression]]:
@@ -118,6 +119,8 @@ _SLOPES = {
     "cosh": ("sinh(a)",),
     "tanh": ("1 - tanh(a)**2",),
     "arctan": ("1/(1 + a**2)",),
+    "maximum": ("a > b", "a <= b"),
+    "minimum": ("a < b", "a >= b"),
     "hypot": ("a/hypot(a, b)", "b/hypot(a, b)"),
 }
 """The derivative of each function by its arguments `a` and `b`."""
@@ -138,9 +141,14 @@ def _slope(node: Expression, axis: str) -> Expression:
         return ONE if node == Name(axis) else ZERO
     if not isinstance(node, Call) or axis_of(node):
         return Call(f"d{axis}", (node,))
+    if node.function in (*COMPARISONS, "and", "or", "not", "sign", "heaviside", "floor", "ceil"):
+        return ZERO
     inner = [_slope(each, axis) for each in node.arguments]
     if all(each == ZERO for each in inner):
         return ZERO
+    if node.function == "where":  # the jump between the branches has no slope that a point could have
+        branches = tuple(_slope(each, axis) for each in node.arguments[1:])
+        return ZERO if branches == (ZERO, ZERO) else Call("where", (node.arguments[0], *branches))
     if node.function not in _SLOPES:
         raise CannotJudge(f"{node} has no derivative that these data can give; store it as a field")
     named = dict(zip("ab", node.arguments, strict=False))

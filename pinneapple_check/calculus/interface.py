@@ -113,6 +113,9 @@ class Calculus:
         """The lowest and the highest corner of the domain."""
         raise NotImplementedError
 
+    def require_lengths(self) -> None:
+        """Raise `CannotJudge` if the coordinates are mere indices."""
+
     def settings(self) -> Sequence[Calculus]:
         """The solutions to judge one by one. A model has one for each choice of its other inputs."""
         return [self]

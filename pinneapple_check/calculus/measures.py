@@ -56,16 +56,37 @@ def balance(calculus: Calculus, equation: Equation, views: Views) -> Measure:
     return _best(calculus, equation, views, _Balance)
 
 
+def residual_of(equation: Equation, view: View, axes: Sequence[str]) -> Measure:
+    """Of one view whose time derivatives are already taken."""
+    return _Residual(equation).of(view, axes)
+
+
+def balance_of(equation: Equation, view: View) -> Measure:
+    return _Balance(equation).of(view, ())
+
+
+def _membership(equation: Equation) -> Array:
+    return 1.0 * np.equal([term.row for term in equation.terms], np.arange(equation.rows)[:, None])
+
+
+def summing(equation: Equation) -> Array:
+    """The `(rows, terms)` matrix that adds terms up to the residual of each component."""
+    return _membership(equation) * np.array([term.kind != "gauge" for term in equation.terms])
+
+
+def parts(equation: Equation, view: View) -> tuple[Array, Array]:
+    """The residual and the size of its terms, by row and place."""
+    return _Residual(equation).parts(view)
+
+
 class _Residual:
     """Sums of squares over places, components and times."""
 
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
-        rows = np.array([term.row for term in equation.terms])
-        self.members = 1.0 * (rows == np.arange(equation.rows)[:, None])
-        self.summed = self.members * [term.kind != "gauge" for term in equation.terms]
+        self.members, self.summed = _membership(equation), summing(equation)
         self.error = self.size = self.noise = self.unresolved = 0.0
-        self.products = np.zeros((len(rows), len(rows)))
+        self.products = np.zeros((len(equation.terms),) * 2)
         self.worst: tuple[float, View, float | None] | None = None
 
     def parts(self, view: View) -> tuple[Array, Array]:
@@ -86,6 +107,11 @@ class _Residual:
         self.products += (terms @ terms.T) * (self.summed.T @ self.summed)
         if self.worst is None or error > self.worst[0]:
             self.worst = (error, view, time)
+
+    def of(self, view: View, axes: Sequence[str]) -> Measure:
+        self.add(view, None, None)
+        fits = fit(self.equation, self.products)
+        return self.describe(axes)._replace(noise=self.relative(self.noise), method=view.name, fits=fits)
 
     def for_fit(self, view: View) -> Array:
         return view.values
@@ -151,7 +177,9 @@ def _best(calculus: Calculus, equation: Equation, views: Views, tally: type[_Res
     for index, stencil, view, bend in _in_time(calculus, equation, views):
         if view.values.size:
             time = calculus.times[stencil.frames[len(stencil.frames) // 2]]
-            tallies.setdefault((index, stencil.rule), tally(equation)).add(view, time, bend)
+            if (key := (index, stencil.rule)) not in tallies:
+                tallies[key] = tally(equation)
+            tallies[key].add(view, time, bend)
     if not tallies:
         raise CannotJudge("no point lies far enough inside the domain; store the fields on a finer mesh")
     (_, rule), best = min(tallies.items(), key=lambda item: item[1].value)

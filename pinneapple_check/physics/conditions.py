@@ -45,6 +45,7 @@ def value_at(
                 raise CannotJudge(f"{leaf.field} is stored at other places; store both on points or on cells")
             return other.values
         if leaf.name != "t":
+            calculus.require_lengths()
             return trace.places[:, calculus.axes.index(leaf.name)]
         if calculus.times[frame] is None:
             raise DeclarationError(f"{expression} depends on t, and there are no times")

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.records import Check, Curve, Figure, Mark, judge
-from pinneapple_check.rules.equations import FIELDS, for_each_law, guarded, posed
+from pinneapple_check.rules.equations import FIELDS, for_each_law, guarded, knows_boundary, posed
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.targets import Target
 
@@ -24,11 +24,6 @@ def _has_flow(target: Target[Any]) -> bool:
     result = getattr(target, "result", None)
     fields = result.frames[result.selected[-1]].fields if result and result.selected else {}
     return any(field.on == "faces" for field in fields.values())
-
-
-def _is_closed(target: Target[Any]) -> bool:
-    """Whether the whole boundary is known. That of a model's `where` has no normals."""
-    return getattr(target.spec, "where", None) is None
 
 
 @rule("PC101", "mass-imbalance", on=FIELDS, tolerances=["mass", "mass-interpolated"])
@@ -57,7 +52,7 @@ def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
         tolerance = target.tolerance("mass-interpolated" if measure.interpolated else "mass")
         yield measured("the mass imbalance", measure, equation, tolerance, calculus.axes)
 
-    if _has_flow(target) and _is_closed(target):
+    if _has_flow(target) and knows_boundary(target):
         yield from guarded(target, "U", checks(), "physics")
 
 
@@ -104,7 +99,7 @@ def _balance(target: Target[Any], key: str, what: str, of_typed: bool = False) -
             name = what if law.physics else f"the imbalance of {law.name}"
             yield doubted(measured(name, measure, equation, tolerance, calculus.axes), doubt)
 
-    if _is_closed(target):
+    if knows_boundary(target):
         yield from for_each_law(target, checks)
 
 
@@ -239,6 +234,7 @@ def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
 
     def checks() -> Iterator[Check]:
         for calculus in case.calculus(variables(integrand)).settings():
+            calculus.require_lengths()
             for frame in calculus.selected:
                 time = calculus.times[frame]
                 place = ({} if time is None else {"t": time}) | dict(calculus.fixed)

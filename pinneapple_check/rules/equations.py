@@ -26,6 +26,11 @@ def posed(target: Target[Any]) -> Posed:
     return pose(target)
 
 
+def knows_boundary(target: Target[Any]) -> bool:
+    """The boundary that a model's `where` draws is not known."""
+    return getattr(target.spec, "where", None) is None
+
+
 def guarded(target: Target[Any], subject: str, checks: Iterable[Check], *key: str | int) -> Iterator[Check]:
     """One subject's checks, placed at `key`. What stops them does not stop the next subject."""
     try:
@@ -134,7 +139,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
         from pinneapple_check.physics.findings import at, doubted
         from pinneapple_check.physics.principle import diffused, overshoots
 
-        if law.physics in ("incompressible-flow", "elasticity"):
+        if law.physics in ("incompressible-flow", "elasticity") or not knows_boundary(target):
             return
         equation, calculus, doubt = case.regime(law)
         if (unknown := diffused(equation, calculus.axes)) is None:
