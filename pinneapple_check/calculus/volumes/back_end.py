@@ -139,7 +139,7 @@ class VolumeCalculus(Stored):
             covered |= {patch.name for each in declared if each.axis for patch, _ in on_plane(snapshot, each)}
             patches = [p for p in snapshot.mesh.boundary if p.is_wall and not covered & {p.name, *p.groups}]
             for wall in walls(snapshot, name, patches, trust_case):
-                if wall.share >= fastest.get(wall.patch.name, wall).share:
+                if not wall.share < fastest.get(wall.patch.name, wall).share:
                     fastest[wall.patch.name] = wall
         return list(fastest.values())
 

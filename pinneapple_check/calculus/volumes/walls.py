@@ -49,8 +49,8 @@ def walls(snapshot: Snapshot, name: str, patches: Iterable[Patch], trust_case: b
             speeds = abs(dot(edge.side.normal, edge.value))
             speeds *= speeds > FACETS * whole + 2 * rounding(stored, whole)
         face = int(np.argmax(speeds))
-        if speed := float(speeds[face]):
+        if (speed := float(speeds[face])) != 0:
             largest = max(stored.extremes.magnitude, float(whole.max()))
             place = snapshot.mesh.place("faces", patch.faces.start + face)
-            wall = wall._replace(speed=speed, share=speed / largest, place=place)
+            wall = wall._replace(speed=speed, share=float(np.divide(speed, largest)), place=place)
         yield wall._replace(crossing=crossing)
