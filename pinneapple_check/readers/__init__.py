@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -33,12 +34,27 @@ def read_result(source: Any, spec: Any = None) -> Result:
         return _read(paths, layout)
     from pinneapple_check.readers.series import from_parts
 
-    return from_parts(list(map(str, paths)), lambda path, own: _read([Path(path)], own), layout)
+    return from_parts(list(map(str, paths)), lambda path, own: _step(Path(path), own), layout)
+
+
+def _step(path: Path, layout: Layout) -> Result:
+    """One file of a series. The field in `T_1.npy` is T."""
+    if path.suffix.lower() != ".npy":
+        return _read([path], layout)
+    from pinneapple_check.readers.arrays import from_arrays
+    from pinneapple_check.readers.npy import open_npy
+
+    with reading(path):
+        return from_arrays(open_npy(path, _unnumbered(path)), layout)
+
+
+def _unnumbered(path: Path) -> str:
+    return re.sub(r"(?<=.)(?:[_-]t[_=]?|[_-])?\d[\d.]*$", "", path.stem)
 
 
 def _are_fields(paths: Sequence[Path]) -> bool:
     """`x.npy` and `T.npy` are the arrays of one result, where `T_1.npy` and `T_2.npy` are a series."""
-    stems = {path.stem.rstrip("0123456789._-") for path in paths}
+    stems = set(map(_unnumbered, paths))
     return all(path.suffix.lower() == ".npy" for path in paths) and len(stems) == len(paths)
 
 

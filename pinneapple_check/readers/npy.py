@@ -29,9 +29,9 @@ Opener = Callable[[], AbstractContextManager[IO[bytes]]]
 _ERRORS = (zipfile.BadZipFile, tokenize.TokenError)
 
 
-def open_npy(path: Path) -> list[Variable]:
+def open_npy(path: Path, name: str = "") -> list[Variable]:
     with reading(path, *_ERRORS), path.open("rb") as file:
-        found = _variables(path.stem, file, path.stat().st_size, lambda: path.open("rb"), 0, path)
+        found = _variables(name or path.stem, file, path.stat().st_size, lambda: path.open("rb"), 0, path)
     if not found:
         raise Unreadable(f"{path.name} holds no real numbers, and objects are never unpickled", path)
     return found

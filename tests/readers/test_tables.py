@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+
+from pinneapple_check.errors import DeclarationError, Unreadable
+from pinneapple_check.fields.geometry import Cloud, Grid
+from pinneapple_check.readers import read_result
+from pinneapple_check.readers.tables import parse_table, read_table
+from tests.readers.placing import assert_placed, linear
+
+SPELLINGS = {
+    "plain": "x,p [Pa]\n0.5,1200.25\n1,-3\n",
+    "semicolons": "x;p [Pa]\r\n0,5;1200,25\r\n1;-3\r\n",
+    "thousands": "x;p (Pa)\n0,5;1.200,25\n1;\N{MINUS SIGN}3\n",
+    "quoted": '"x","p [Pa]"\n"0.5","1,200.25"\n"1","-3"\n',
+    "tabs": "x\tp [Pa]\n0,5\t1 200,25\n1\t-3\n",
+    "aligned": "#   x     p [Pa]\n  0.5  1.20025D3\n    1         -3\n",
+    "title": "Run 12, cold start\nExported:,2024\n\nx , p [Pa] \n\n0.5, 1200.25\n,\n1, -3\n\n",
+    "row of units": "x,p\n,Pa\n0.5,1200.25\n1,-3\n",
+    "trailing separators": "x,p [Pa],,\n0.5,1200.25,,\n1,-3,,\n",
+    "index and labels": ',x,grid,p [Pa]\n0,0.5,"coarse, old",1200.25\n1,1,fine,-3\n',
+    "joined files": "x,p [Pa]\n0.5,1200.25\nx,p [Pa]\n1,-3\n",
+    "footer": "x,p [Pa]\n0.5,1200.25\n1,-3\nTotal,1197.25\nend of data\n",
+    "excel": "sep=;\nx;p [Pa]\n0,5;1200,25\n1;-3\n",
+}
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_spellings_of_one_table(tmp_path, name, encoding):
+    (path := tmp_path / "a.csv").write_bytes(SPELLINGS[name].encode(encoding))
+    table = read_table(path)
+    assert {name: column.tolist() for name, column in table.columns.items()} == {
+        "x": [0.5, 1],
+        "p": [1200.25, -3],
+    }
+    assert table.units == {"p": "Pa"}
+    assert SPELLINGS[name].splitlines()[table.location(1).line - 1].rstrip('",').endswith("3")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause", "line"),
+    [
+        ("x,p\n1,2\n2,abc\n3,4\n", "'abc' under 'p' on line 3 is no number", 3),
+        ('h,cells\n1,"18,000"\n2,"8,000"\n', "decimal comma or a thousands separator", 2),
+        ("x,p\n1,2\n2,3,4\n", "line 3 has 3 values under 2 names", 3),
+        ("x,p,T\n1,2,3\n2,3", "line 3 has 2 values under 3 names", 3),
+        ("1,2\n3,4\n", "no header", 1),
+        ("p,p\n1,2\n", "two columns are named 'p'", 1),
+        ("", "no row of numbers", None),
+    ],
+)
+def test_what_cannot_be_read_names_its_line(text, cause, line):
+    with pytest.raises(Unreadable, match=cause) as error:
+        parse_table(text)
+    assert error.value.line == line
+
+
+def test_columns_forgive_case_and_spaces():
+    table = parse_table("Flow Rate,T,t\n1,2,3\n")
+    assert (table.column("flow_rate")[0], table.column("T")[0], table.column("t")[0]) == (1, 2, 3)
+    with pytest.raises(DeclarationError, match="did you mean 'Flow Rate'"):
+        table.column("flowrat")
+
+
+def test_one_column_with_decimal_commas():
+    assert parse_table("T\n1,5\n2,25\n").columns["T"].tolist() == [1.5, 2.25]
+
+
+def test_an_empty_cell_is_absent_and_nan_is_not(project):
+    field = read_result(project.write("a.csv", "x,u\n0,\n1,nan\n2,1.5\n")).frames[0].fields["u"]
+    assert np.isnan(field.values).tolist() == [True, True, False]
+    assert field.filled(slice(None)).tolist() == [True, False, False]
+
+
+def test_rows_in_any_order_make_a_grid_if_they_fill_one(project):
+    rows = np.random.default_rng(0).permutation(
+        [(x, y, 0, linear(x, y, 0)) for x in range(3) for y in (0, 0.5)]
+    )
+    for kept, kind in ((rows, Grid), (rows[1:], Cloud)):
+        text = '"Points:0","Points:1","Points:2","T"\n' + "\n".join(",".join(map(str, row)) for row in kept)
+        frame = read_result(project.write("a.csv", text)).frames[0]
+        assert isinstance(frame.geometry, kind)
+        assert_placed(frame, "T", linear)
+
+
+def test_comsol_times_and_length_unit(project):
+    text = "% Model,a.mph\n% Length unit,mm\n% x,T (K) @ t=0,T (K) @ t=0.5\n0,300,310\n1,301,311\n2,302,312\n"
+    result = read_result(project.write("a.csv", text))
+    assert (result.times, result.coordinate_units["x"]) == ([0, 0.5], "mm")
+    field = result.frames[1].fields["T"]
+    assert (field.values.tolist(), field.unit) == ([310, 311, 312], "K")
+
+
+def test_a_time_series_and_a_table_of_quantities(project):
+    series = read_result(project.write("a.csv", "Time [min],V\n2,0.5\n1,0.75\n"))
+    assert (series.times, series.history["V"].values.tolist(), series.frames[1].fields["V"].values) == (
+        [1, 2],
+        [0.75, 0.5],
+        0.5,
+    )
+    quantities = read_result(project.write("b.csv", "Name;Value;Unit\nCd;0,31;\nlift;12;N\n")).quantities
+    assert {name: (q.value, q.unit, q.location.line) for name, q in quantities.items()} == {
+        "Cd": (0.31, None, 2),
+        "lift": (12, "N", 3),
+    }
+
+
+def test_digits_follow_the_text():
+    table = parse_table("a,b,c\n0.001234,1.23456e5,300\n0.5,1,301\n")
+    assert [each.digits for each in table.variables] == [4, 6, None]
