@@ -18,7 +18,7 @@ def _rules(flag: str, help: str) -> Any:
 
 def command(
     paths: Annotated[
-        list[Path] | None, typer.Argument(metavar="[PATH]...", help="Check the targets that read these.")
+        list[Path] | None, typer.Argument(metavar="PATH", help="Check the targets that read these.")
     ] = None,
     config: shared.ConfigFile = None,
     target: Annotated[list[str] | None, typer.Option(metavar="NAME", help="Check only this target.")] = None,

@@ -29,7 +29,7 @@ class Picked:
     ) -> None:
         self.configs: dict[Path | None, Config] = {}
         self._chosen: set[Declaration[Any]] = set()
-        self._discovered: dict[Path, Declaration[Any]] = {}
+        self._discovered: dict[tuple[Path, str | None], Declaration[Any]] = {}
         self._files = cache(lambda declaration: {_real(path) for path in declared_files(declaration)})
         self._find = cache(find_config)
         given = _config_at(_absolute(config)) if config is not None else None
@@ -70,16 +70,18 @@ class Picked:
             self._discover(path, config.project, claimed)
 
     def _discover(self, path: Path, project: Project, claimed: Sequence[Path]) -> None:
+        from pinneapple_check.readers import openfoam
         from pinneapple_check.readers.discovery import discover
 
         def excluded(found: Path) -> bool:
             return project.excludes(found) or any(found.is_relative_to(folder) for folder in claimed)
 
         for kind, found in discover([path], excluded):
-            if found not in self._discovered and not excluded(found):
-                keys = {"path": relative(found, project.root)}
+            name = relative(found, project.root)
+            for region in (openfoam.regions(found) if found.is_dir() else ()) or [None]:
+                keys = {"path": name} | ({"region": region, "name": f"{name}:{region}"} if region else {})
                 spec = validate(ResultSpec, keys) if kind == "result" else validate(ArtefactSpec, keys)
-                self._discovered[found] = Declaration(spec, project, keys, discovered=True)
+                self._discovered[found, region] = Declaration(spec, project, keys, discovered=True)
 
     def _keep_named(self, names: Sequence[str]) -> None:
         known = {each.spec.label for each in self.declarations}
