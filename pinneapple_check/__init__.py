@@ -6,7 +6,7 @@ from pinneapple_check.lazy import lazy_exports
 from pinneapple_check.version import __version__
 
 if TYPE_CHECKING:
-    from pinneapple_check.api import check_model, check_result, run, trust_card
+    from pinneapple_check.api import check_model, check_result, load_model, run, trust_card
     from pinneapple_check.errors import PinneappleError, UsageError
     from pinneapple_check.records import Check, Decision, Report, Status
 
@@ -20,6 +20,7 @@ __all__ = [
     "__version__",
     "check_model",
     "check_result",
+    "load_model",
     "run",
     "trust_card",
 ]
@@ -28,7 +29,7 @@ __all__ = [
 _, __getattr__ = lazy_exports(
     __name__,
     {
-        "api": "check_model check_result run trust_card",
+        "api": "check_model check_result load_model run trust_card",
         "errors": "PinneappleError UsageError",
         "records": "Check Decision Report Status",
     },

@@ -7,10 +7,12 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from pinneapple_check.config import Declaration, Project
 from pinneapple_check.config.document import TARGET_TABLES, CheckSpec
 from pinneapple_check.config.integrity import IntegritySpec
-from pinneapple_check.engine.checking import check_target, conclude
+from pinneapple_check.engine.checking import check_target, conclude, make_target
 from pinneapple_check.engine.jobs import Job, run_in_workers
 from pinneapple_check.engine.picking import PathLike, Picked
 from pinneapple_check.engine.plan import Selection, make_plan
@@ -83,6 +85,13 @@ def trust_card(result: Any, /, **keys: Any) -> Report:
     keys = {kebab(key): value for key, value in keys.items()}
     own = {kebab(key): value for key, value in keys.pop("tolerances", {}).items()}
     return check_result(result, **{"min-coverage": TRUST_COVERAGE, **keys}, tolerances=TRUST_TOLERANCES | own)
+
+
+def load_model(path: Any, /, **keys: Any) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
+    """What `path` names, in this process, as a function from named columns to named columns."""
+    target: Any = make_target(declare("model", {"path": path, **keys}))
+    target.load()
+    return lambda columns: target.model({name: np.asarray(column) for name, column in columns.items()})
 
 
 def declare(kind: str, keys: Mapping[str, Any]) -> Declaration[Any]:
