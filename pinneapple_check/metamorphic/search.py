@@ -104,14 +104,13 @@ def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array]:
         order = np.argsort(np.concatenate([np.arange(n), np.arange(len(extra))]), kind="stable")
         points, first = np.concatenate([points, extra])[order], order < n
     points, first = np.concatenate([examples, points]), np.concatenate([np.zeros(len(examples), bool), first])
-    once = probe.evaluate(points[:1], np.zeros(1, bool))
-    trials = probe.evaluate(points, first)
-    if np.isnan(trials.value[0]) and probe.meter.exhausted:
-        return once, owners[:1]
-    require_repeatable(probe, once.readings, trials.readings[:, :1])
+    once, again = probe.evaluate(points[:1], first[:1]), probe.evaluate(points[:1])
+    rest = probe.evaluate(points[1:], first[1:])
+    require_repeatable(probe, once.readings, again.readings)
     if probe.claim.domain is not probe.claim.whole_domain:
         probe.survey()
-    return probe.score(points, trials.readings), owners
+    head = np.broadcast_to(once.readings, (len(rest.readings), 1, rest.readings.shape[2]))
+    return probe.score(points, np.concatenate([head, rest.readings], axis=1)), owners
 
 
 def _corners(probe: Probe, n: int) -> tuple[Array, Array]:

@@ -56,7 +56,7 @@ def scan_lines(hunt: Hunt) -> Moves:
         count, credit = int(credit), credit % 1
         # The deepest go on first, and a share of the scans is always new.
         zooms = sorted(zooms, key=lambda line: -line.depth)[: 2 * count + 2]
-        kept = count - count // 4
+        kept = count - count // 3
         lines, zooms = zooms[:kept], zooms[kept:]
         lines += [next(fresh) for _ in range(count - len(lines))]
         if not lines:
@@ -102,6 +102,8 @@ def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> Ite
     peaks[:, [0, -1]] *= 1e-12 ** hunt.random.integers(2, size=(len(lines), 1, 1))
     luck = hunt.random.random(rough.shape)
     seen = rough.any(axis=1) * luck[:, 0]
+    # A stair with flat treads hides nothing, unless the jump itself is the fault.
+    stairs = ((np.diff(curves, axis=1) == 0).sum(axis=1) > POINTS // 2) & (hunt.probe.claim.zoom < 5)
     for index, line in enumerate(lines):
         column = line.column if line.depth else int(seen[index].argmax())
         at = int((rough[index, :, column] if line.depth else (peaks * luck**2)[index, :, column]).argmax())
@@ -109,6 +111,8 @@ def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> Ite
         # Each zoom divides the roughness of a kink by 8, and that of a smooth curve by far more.
         least = 0.01 if line.depth < 3 else 0.3 if line.depth < hunt.probe.claim.zoom else 1.5
         if roughness <= least * line.roughness or line.depth >= max(10, hunt.probe.claim.zoom):
+            continue
+        if stairs[index, column]:
             continue
         centre, last = at + ORDER // 2, POINTS - 1 - ORDER
         start = points[index, 0 if at == 0 else centre - 2]
