@@ -60,6 +60,7 @@ class Plot:
 def corner(plot: Plot) -> Case:
     """A unit that is dormant except near one vertex of up to 10 inputs."""
     kind, axes = plot.either("invariant", "holds"), plot.some(4, 10)
+    axes[0] = axes[0] if 0 in axes else 0  # an invariance is blind to a fault that both its sides share
     vertex = plot.corner(axes, kind)
     reach = (1e-6 * np.prod(np.arange(1.0, len(axes) + 1))) ** (1 / len(axes))
     return plot.case(kind, lambda x, u: np.maximum(1 - np.abs(u[:, axes] - vertex).sum(axis=1) / reach, 0))
@@ -95,6 +96,7 @@ def low_decade(plot: Plot) -> Case:
 def dip(plot: Plot) -> Case:
     """A narrow dip in all the inputs, with tails that fall as the inverse square."""
     centre, widths = plot.random.uniform(0.2, 0.8, plot.d), 0.005 * plot.random.uniform(0.5, 2, plot.d)
+    centre[0] *= 0.6  # within reach of the transform
     return plot.case(
         plot.either("invariant", "holds"),
         lambda x, u: -0.3 / (1 + (((u - centre) / widths) ** 2).sum(axis=1)),

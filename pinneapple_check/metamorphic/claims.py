@@ -65,6 +65,8 @@ class Claim:
     """The input along which it compares two points."""
     zoom = 5
     """How many times a line scan closes in on a jump."""
+    seeks_jumps = True
+    """A fault may sit in the jump itself, such as a gap between two branches."""
     keep = 0.5
     """The share of the worst violation that a plainer counterexample must keep."""
 

@@ -31,7 +31,7 @@ class Scan(NamedTuple):
 
 class Extent(NamedTuple):
     ranges: dict[str, tuple[float, float]]
-    """For each input that matters, where the claim breaks while the rest stay as they are."""
+    """For each input that matters, narrowest first, where the claim breaks while the rest stay as they are."""
     free: list[str]
     """The inputs that may take any value."""
     figure: Figure | None
@@ -66,11 +66,10 @@ def find_extent(probe: Probe, witness: Witness) -> Extent | None:
     if (own := own_axis(probe)) in ranges:  # from the start of the first step to the end of the last
         ends = np.array([side[space.names[own]][0] for side in witness.batch.sides])
         ranges[own] = np.clip(ranges[own] + ends - point[own], space.low[own], space.high[own])
-    narrowest = min(
-        bounded or scans, key=lambda scan: np.ptp(ranges.get(scan.axis, 0.0)) / space.span[scan.axis]
-    )
+    order = sorted(ranges, key=lambda axis: np.ptp(ranges[axis]) / space.span[axis])
+    narrowest = next((scan for scan in bounded if scan.axis == order[0]), scans[0])
     return Extent(
-        {space.names[axis]: _short(*each) for axis, each in ranges.items()},
+        {space.names[axis]: _short(*ranges[axis]) for axis in order},
         [space.names[axis] for axis in free],
         _violation_figure(probe, witness, narrowest)
         if own is None

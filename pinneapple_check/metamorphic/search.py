@@ -39,7 +39,7 @@ def portfolio(probe: Probe) -> list[Strategy]:
         Strategy(drawing(draws.round_numbers), 3),
         Strategy(drawing(draws.uniform), 6),
         Strategy(boundary, 5),
-        Strategy(scan_lines, 45 if steps else 10),
+        Strategy(scan_lines, 60 if steps else 10),
         *CLIMBERS,
     ]
 

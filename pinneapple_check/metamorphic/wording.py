@@ -84,6 +84,8 @@ def extent_note(extent: Extent) -> str:
         return f"breaks for {ranges[0]}" + (
             ", whatever the others" if extent.free else ", with the rest as shown"
         )
+    if len(ranges) > 6:
+        ranges[5:] = [f"parts of {len(ranges) - 5} more inputs"]
     free = f", whatever {listed(extent.free)}" if extent.free else ""
     return f"breaks for {listed(ranges)}, each moved alone{free}"
 

@@ -94,6 +94,7 @@ class Monotonicity(Step):
     kind = "monotonic"
     default_tolerance = 1e-3
     zoom = 4
+    seeks_jumps = False
 
     def gauge(self, difference: Array, drawn: Columns, round_off: Array) -> tuple[Array, Array]:
         wrong_way = difference if self.spec.direction == "increasing" else -difference

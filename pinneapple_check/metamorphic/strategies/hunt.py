@@ -11,8 +11,9 @@ from pinneapple_check.callables.columns import Array
 from pinneapple_check.metamorphic.probe import Probe, Trials
 
 Moves = Generator[Array, Trials, None]
-FIRST_ROUND, FULL_ROUND = 96, 768
-"""In rows. Rounds start small, so that a short search has tried a little of everything."""
+FIRST_ROUND, FULL_ROUND, LARGEST_ROUND = 96, 512, 8192
+"""In rows. Rounds start small, so that a short search has tried a little of everything, and then grow
+with what has been spent, so that a long one costs few calls."""
 
 
 class Strategy(NamedTuple):
@@ -80,7 +81,7 @@ class Hunt:
                 self._learn(trials, explored)
                 yield trials
             idle_rounds = 0 if probe.meter.spent > spent else idle_rounds + 1
-            rows = max(min(1.3 * rows, FULL_ROUND), probe.meter.spent / 32)
+            rows = max(min(1.3 * rows, FULL_ROUND), min(probe.meter.spent / 5, LARGEST_ROUND))
 
     def _learn(self, trials: Trials, explored: int) -> None:
         """Strategies that explore are listed first, so theirs are the first `explored` trials."""

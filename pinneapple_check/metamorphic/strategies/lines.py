@@ -90,32 +90,51 @@ def _fresh_lines(hunt: Hunt) -> Iterator[Line]:
         )
 
 
-def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> Iterator[Line]:
+def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> list[Line]:
     """The roughest stretch of each line, unless a closer look has shown it to be smooth."""
-    curves = np.concatenate([trials.trace, trials.residual], axis=1).reshape(len(lines), POINTS, -1)
-    noise = 2.0**ORDER * hunt.probe.scales.precision * np.tile(np.abs(trials.trace), 2).reshape(curves.shape)
-    rough = np.abs(np.diff(curves, ORDER, axis=1))
-    rough = np.where(rough > noise[:, ORDER // 2 : -ORDER // 2], rough, 0.0)
-    # A power law is roughest at one end, which must not hide a peak further in.
-    padded = np.concatenate([rough[:, :1], rough, rough[:, -1:]], axis=1)
-    peaks = np.where((rough >= padded[:, :-2]) & (rough >= padded[:, 2:]), rough, 0.0)
-    peaks[:, [0, -1]] *= 1e-12 ** hunt.random.integers(2, size=(len(lines), 1, 1))
+    deepest, each = hunt.probe.claim.zoom, np.arange(len(lines))
+    depth, before, column = np.array([line[3:] for line in lines]).T
+    traces, residuals = (
+        values.T.reshape(-1, len(lines), POINTS) for values in (trials.trace, trials.residual)
+    )
+    curves = np.concatenate([traces, residuals])
+    rough = np.abs(np.diff(curves, ORDER))
+    noise = 2.0**ORDER * hunt.probe.scales.precision * np.abs(traces[..., ORDER // 2 : -ORDER // 2])
+    rough = np.where(rough > np.concatenate([noise, noise]), rough, 0.0)
     luck = hunt.random.random(rough.shape)
-    seen = rough.any(axis=1) * luck[:, 0]
-    # A stair with flat treads hides nothing, unless the jump itself is the fault.
-    stairs = ((np.diff(curves, axis=1) == 0).sum(axis=1) > POINTS // 2) & (hunt.probe.claim.zoom < 5)
-    for index, line in enumerate(lines):
-        column = line.column if line.depth else int(seen[index].argmax())
-        at = int((rough[index, :, column] if line.depth else (peaks * luck**2)[index, :, column]).argmax())
-        roughness = rough[index, at, column]
-        # Each zoom divides the roughness of a kink by 8, and that of a smooth curve by far more.
-        least = 0.01 if line.depth < 3 else 0.3 if line.depth < hunt.probe.claim.zoom else 1.5
-        if roughness <= least * line.roughness or line.depth >= max(10, hunt.probe.claim.zoom):
-            continue
-        if stairs[index, column]:
-            continue
-        centre, last = at + ORDER // 2, POINTS - 1 - ORDER
-        start = points[index, 0 if at == 0 else centre - 2]
-        end = line.end if at == last else points[index, centre + 2]
-        end = np.where(hunt.space.values, end, start)
-        yield Line(start, end, line.log, line.depth + 1, roughness, column)
+    column = np.where(depth > 0, column, (rough.any(axis=2) * luck[..., 0]).argmax(axis=0)).astype(int)
+    curve, rough, luck = curves[column, each], rough[column, each], luck[column, each]
+    # A power law is roughest at one end, which must not hide a peak further in.
+    peaks = rough * luck**2
+    peaks[:, 1:] *= rough[:, 1:] >= rough[:, :-1]
+    peaks[:, :-1] *= rough[:, :-1] >= rough[:, 1:]
+    peaks[::2, [0, -1]] *= 1e-12
+    at = np.where(depth[:, None] > 0, rough, peaks).argmax(axis=1)
+    roughness = rough[each, at]
+    first = np.where(at == 0, 0, at + ORDER // 2 - 2)
+    last = np.where(at == rough.shape[1] - 1, POINTS, at + ORDER // 2 + 2)
+
+    changes = np.abs(curve[:, 1:] - curve[:, :-1])
+    lone_jump = changes.max(axis=1) > 0.7 * changes.sum(axis=1)
+    first = np.where(lone_jump, changes.argmax(axis=1), first)
+    last = np.where(lone_jump, first + 1, last)
+    # Each zoom divides the roughness of a kink by 8, and that of a smooth curve by far more.
+    least = np.where(depth < 3, 0.01, np.where(depth < deepest, 0.3, 1.5))
+    go_on = (roughness > least * before) & (depth < max(10, deepest))
+    if not hunt.probe.claim.seeks_jumps:  # a jump that is plain to see hides nothing
+        go_on &= ~lone_jump & ((changes == 0).sum(axis=1) < POINTS // 2)
+    return [
+        Line(
+            points[i, first[i]],
+            np.where(
+                hunt.space.values,
+                points[i, last[i]] if last[i] < POINTS else lines[i].end,
+                points[i, first[i]],
+            ),
+            lines[i].log,
+            lines[i].depth + 1,
+            roughness[i],
+            column[i],
+        )
+        for i in np.flatnonzero(go_on)
+    ]

@@ -24,7 +24,7 @@ def _served(hunt: Hunt, pools: Iterator[Array]) -> Moves:
 
 
 def _pool_size(hunt: Hunt) -> int:
-    return max(hunt.quota, min(768, 8 * hunt.probe.region.batch))
+    return max(hunt.quota, min(1024, 8 * hunt.probe.region.batch))
 
 
 def _inside(hunt: Hunt, points: Array, halvings: int = 5) -> Array:
