@@ -28,6 +28,8 @@ class Solver(NamedTuple):
     """The one physics whose equation it solves, if that is known."""
     other_terms: str | None = None
     """What its equation holds that no physics here does, as the subject of a sentence."""
+    source: str | None = None
+    """Likewise, a source that the case adds, for which a declared one may stand."""
     other_mass: str | None = None
     """Likewise, what keeps its face flux from being conserved."""
     compressible: bool = False

@@ -34,7 +34,9 @@ def undeclared_wall_velocity(target: ResultTarget) -> Iterator[Check]:
     """
     result, names = target.result, target.spec.roles.get("U", ("U",))
     frame = result.frames[result.selected[-1]] if result.selected else None
-    if frame and hasattr(frame, "solver") and len(names) == 1 and names[0] in frame.fields:
+    # A solver of heat or of a tracer is only given its velocity.
+    solves_flow = frame and hasattr(frame, "solver") and frame.solver.physics in (None, "incompressible-flow")
+    if frame and solves_flow and len(names) == 1 and names[0] in frame.fields:
         yield from _checks(target, names[0])
 
 

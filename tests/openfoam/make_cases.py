@@ -50,18 +50,32 @@ CASES = {
     "loose-pressure": (r.hump(40) | r.solution(pressure="tolerance 0.5;"), (), ()),
     "slip-roof": (r.hump() | r.through_flow("type slip;"), (), ()),
     "open-roof": (r.hump() | r.through_flow(r.fixed("(0 0.1 0)")), (), ()),
-    "uniform": (r.hump() | r.duct() | {"0/U": r.field(r.VELOCITY, "(0 0 0)", rest="type slip;", inlet=r.fixed("(1 0 0)"), outlet=r.FREE)}, (), ()),
+    "uniform": (
+        r.hump()
+        | r.duct()
+        | {"0/U": r.field(r.VELOCITY, "(0 0 0)", rest="type slip;", inlet=r.fixed("(1 0 0)"), outlet=r.FREE)},
+        (),
+        (),
+    ),
     "three-digits": (r.hump() | r.control("simpleFoam", 400, digits=3), (), ()),
     "binary": (r.hump() | r.control("simpleFoam", 400, form="binary"), (), ()),
     "gzip": (r.hump() | r.control("simpleFoam", 400, more="writeCompression on;"), (), ()),
     "decomposed": (r.hump() | SPLIT, (), ("decomposePar -latestTime -copyUniform", "rm -r 400")),
-    "collated": (r.hump() | r.control("simpleFoam", 400, form="binary") | SPLIT, (), ("decomposePar -latestTime -fileHandler collated", "rm -r 400")),
+    "collated": (
+        r.hump() | r.control("simpleFoam", 400, form="binary") | SPLIT,
+        (),
+        ("decomposePar -latestTime -fileHandler collated", "rm -r 400"),
+    ),
     "warped": (BOX, (), CENTRES),
     "polyhedra": (BOX, ("polyDualMesh 60 -overwrite",), CENTRES),
     "turbulent": (r.turbulent(), (), ()),
     "cavity": (r.cavity(), (), ()),
     "periodic": (r.periodic(), (), ()),
-    "periodic-decomposed": (r.periodic() | SPLIT, (), ("decomposePar -latestTime -copyUniform", "rm -r 1500")),
+    "periodic-decomposed": (
+        r.periodic() | SPLIT,
+        (),
+        ("decomposePar -latestTime -copyUniform", "rm -r 1500"),
+    ),
     "swirl": (r.swirl(), (), ()),
     "euler": (r.start_up("icoFoam", "Euler", 0.01, 0.3), (), ()),
     "backward": (r.start_up("pimpleFoam", "backward", 0.02, 0.3, outer=20), (), ()),
@@ -69,8 +83,18 @@ CASES = {
     "large-steps": (r.start_up("pimpleFoam", "Euler", 0.25, 1), (), ()),
     "far-apart": (r.start_up("icoFoam", "Euler", 0.01, 0.3, every=10), (), ()),
     "conduction": (r.conduction(), (), ()),
-    "conduction-stopped-early": (r.conduction() | r.control("laplacianFoam", 1) | {"system/fvSolution": r.solution(False)["system/fvSolution"].replace("1e-11", "0.1")}, (), ()),
-    "warming": (r.conduction("Euler") | r.control("laplacianFoam", 0.5, 0.02, 1, more="purgeWrite 2;"), (), ()),
+    "conduction-stopped-early": (
+        r.conduction()
+        | r.control("laplacianFoam", 1)
+        | {"system/fvSolution": r.solution(False)["system/fvSolution"].replace("1e-11", "0.1")},
+        (),
+        (),
+    ),
+    "warming": (
+        r.conduction("Euler") | r.control("laplacianFoam", 0.5, 0.02, 1, more="purgeWrite 2;"),
+        (),
+        (),
+    ),
     "tracer": (r.tracer(), (), ()),
     "bracket": (r.bracket(), (), ()),
     "bracket-stopped-early": (r.bracket(1), (), ()),
@@ -79,7 +103,11 @@ CASES = {
     "filling": (r.filling(), (), ()),
     "piston": (r.piston(), ("sed -i s/volScalarField/pointScalarField/ 0/pointMotionUx",), ()),
     "stirred": (r.stirred(), ("topoSet",), ()),
-    "two-solids": (r.two_solids()[0], ("topoSet", "splitMeshRegions -cellZones -overwrite", r.two_solids()[1]), ()),
+    "two-solids": (
+        r.two_solids()[0],
+        ("topoSet", "splitMeshRegions -cellZones -overwrite", r.two_solids()[1]),
+        (),
+    ),
 }
 MEASURED = ("hump", "warped", "polyhedra", "swirl")
 
@@ -105,7 +133,13 @@ def measure(case):
 
 
 def anonymous(member):
-    if Path(member.name).name in ("functionObjects", "sets", "cumulativeContErr", "pointProcAddressing", "faceProcAddressing"):
+    if Path(member.name).name in (
+        "functionObjects",
+        "sets",
+        "cumulativeContErr",
+        "pointProcAddressing",
+        "faceProcAddressing",
+    ):
         return None
     return member.replace(mtime=0, uid=0, gid=0, uname="", gname="")
 

@@ -30,7 +30,13 @@ def control(application, end, step=1, every=None, form="ascii", digits=6, more="
     }
 
 
-def schemes(time="steadyState", div="bounded Gauss linearUpwind grad(U)", grad="Gauss linear", normal="corrected", more=""):
+def schemes(
+    time="steadyState",
+    div="bounded Gauss linearUpwind grad(U)",
+    grad="Gauss linear",
+    normal="corrected",
+    more="",
+):
     return {
         "system/fvSchemes": f"""
             ddtSchemes {{ default {time}; }}
@@ -77,12 +83,16 @@ def fluid(nu, turbulence="simulationType laminar;"):
     }
 
 
-def duct(cells="14 8 1", lean=0.0, bulge=0.0, ends="type patch;", outlet=None, top="wall", sides="empty", grading=2):
+def duct(
+    cells="14 8 1", lean=0.0, bulge=0.0, ends="type patch;", outlet=None, top="wall", sides="empty", grading=2
+):
     """A block 2 m by 1 m. `lean` shears it, and `bulge` lifts the middle of its floor."""
     corners = [(0, 0), (2, 0), (2 + lean, 1), (lean, 1)]
     depth = 0.1 if sides == "empty" else 1
     vertices = " ".join(f"({x} {y} {z})" for z in (0, depth) for x, y in corners)
-    arcs = f"arc 0 1 (1 {bulge} 0) arc 4 5 (1 {bulge if sides == 'empty' else bulge / 2} {depth})" * bool(bulge)
+    arcs = f"arc 0 1 (1 {bulge} 0) arc 4 5 (1 {bulge if sides == 'empty' else bulge / 2} {depth})" * bool(
+        bulge
+    )
     return {
         "system/blockMeshDict": f"""
             vertices ({vertices});
@@ -125,7 +135,9 @@ def turbulent():
     for name, (dimensions, start) in starts.items():
         ends = {"inlet": fixed(start), "outlet": FREE} if name != "nut" else {}
         ends = {"rest": f"type calculated; value uniform {start};", **ends}
-        files[f"0/{name}"] = field(dimensions, start, **ends, wall=f"type {wall[name]}; value uniform {start};")
+        files[f"0/{name}"] = field(
+            dimensions, start, **ends, wall=f"type {wall[name]}; value uniform {start};"
+        )
     return files | fluid(1e-5, "simulationType RAS; RAS { RASModel kOmegaSST; turbulence on; }")
 
 
@@ -205,7 +217,13 @@ def bracket(end=3000):
         **solution(False, "tolerance 1e-14;"),
         "constant/mechanicalProperties": uniform(rho=7800, nu=0.3, E=2e11) + " planeStress yes;",
         "constant/thermalProperties": uniform(C=400, k=50, alpha=1e-5) + " thermalStress no;",
-        "0/D": field("0 1 0 0 0 0 0", "(0 0 0)", inlet=fixed("(0 0 0)"), outlet=traction("(1e6 0 0)"), floor=traction("(0 0 0)")),
+        "0/D": field(
+            "0 1 0 0 0 0 0",
+            "(0 0 0)",
+            inlet=fixed("(0 0 0)"),
+            outlet=traction("(1e6 0 0)"),
+            floor=traction("(0 0 0)"),
+        ),
     }
 
 
@@ -222,7 +240,12 @@ def sloshing(level):
         "constant/g": "dimensions [0 1 -2 0 0 0 0]; value (0 -9.81 0);",
         "system/setFieldsDict": f"regions (boxToCell {{ box {level}; fieldValues (volScalarFieldValue alpha.water 1); }});",
         "0/alpha.water": field("0 0 0 0 0 0 0", 0, rest=FREE),
-        "0/U": field(VELOCITY, "(0 0 0)", rest="type noSlip;", roof="type pressureInletOutletVelocity; value uniform (0 0 0);"),
+        "0/U": field(
+            VELOCITY,
+            "(0 0 0)",
+            rest="type noSlip;",
+            roof="type pressureInletOutletVelocity; value uniform (0 0 0);",
+        ),
         "0/p_rgh": field(PASCAL, 0, rest="type fixedFluxPressure; value uniform 0;", roof=fixed(0)),
     }
 

@@ -9,22 +9,23 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from pinneapple_check.calculus import measures
-from pinneapple_check.calculus.interface import Array, Boundary, Estimate, Measure, Span, Trace
+from pinneapple_check.calculus.interface import Boundary, Estimate, Measure, Span, Trace
 from pinneapple_check.calculus.stored import Stored
 from pinneapple_check.calculus.terms import Equation, Variable, variables
-from pinneapple_check.calculus.volumes.conditions import MIRRORS, SYMMETRIC
+from pinneapple_check.calculus.volumes import solved
+from pinneapple_check.calculus.volumes.conditions import MIRRORS
 from pinneapple_check.calculus.volumes.continuity import Continuity
 from pinneapple_check.calculus.volumes.faces import Cells
+from pinneapple_check.calculus.volumes.form import Form
 from pinneapple_check.calculus.volumes.general import General
 from pinneapple_check.calculus.volumes.snapshot import Snapshot
 from pinneapple_check.calculus.volumes.traces import Tracer, on_plane
-from pinneapple_check.calculus.volumes.transport import Form, Transport
+from pinneapple_check.calculus.volumes.transport import Transport
 from pinneapple_check.calculus.volumes.walls import Wall, walls
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Expression
 from pinneapple_check.fields.geometry import Geometry, Mesh
 from pinneapple_check.fields.polymesh import PolyMesh
-from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.polymesh_solver import Solver
 from pinneapple_check.fields.result import Result
 
@@ -58,7 +59,11 @@ class VolumeCalculus(Stored):
                 "the stress in cells is too rough for a pointwise residual; the force balance (PC104) covers it"
             )
         if self.solver and (form := Form.of(equation)):
-            return self._worst(lambda frame: self._transport(frame, equation, form).residual())
+            return self._worst(
+                lambda frame: solved.residual(
+                    self._transport(frame, form), lambda: self.snapshot(frame - 1), tolerance
+                )
+            )
         if equation.physics == "incompressible-flow":
             raise CannotJudge(
                 "cell velocities satisfy the momentum equation only with the solver's own face fluxes and "
@@ -81,9 +86,9 @@ class VolumeCalculus(Stored):
         if self.solver and is_mass:
             return self._worst(lambda frame: self._continuity(frame, equation).balance())
         if self.solver and equation.physics == "elasticity" and self._has_stress():
-            return self._worst(lambda frame: _force_balance(self.snapshot(frame), equation))
+            return self._worst(lambda frame: solved.force_balance(self.snapshot(frame), equation))
         if self.solver and (form := Form.of(equation)) and not form.velocity:
-            return self._worst(lambda frame: self._transport(frame, equation, form).balance())
+            return self._worst(lambda frame: solved.heat_balance(self._transport(frame, form)))
         measure = measures.balance(self, equation, lambda *at: self._general(equation, *at).balance_views())
         return measure._replace(interpolated=is_mass)
 
@@ -116,10 +121,8 @@ class VolumeCalculus(Stored):
     @_quietly
     def extremes(self, variable: Variable, frame: int) -> tuple[Span, Span]:
         snapshot = self.snapshot(frame)
-        if self.solver and self.solver.other_terms:
-            raise CannotJudge(
-                f"{self.solver.other_terms} may raise or lower {variable.field} inside the domain"
-            )
+        if self.solver and (other := self.solver.other_terms or self.solver.source):
+            raise CannotJudge(f"{other} may raise or lower {variable.field} inside the domain")
         # A mirror repeats the cells beside it, and would hide their overshoot.
         patches = [patch for patch in snapshot.mesh.boundary if patch.kind not in (*MIRRORS, "wedge")]
         if not patches:
@@ -154,8 +157,8 @@ class VolumeCalculus(Stored):
     def _continuity(self, frame: int, equation: Equation) -> Continuity:
         return Continuity(self.snapshot(frame), self.result.frames, frame, equation.variables[0].field)
 
-    def _transport(self, frame: int, equation: Equation, form: Form) -> Transport:
-        return Transport(self.snapshot(frame), self.result.frames, frame, equation, form)
+    def _transport(self, frame: int, form: Form) -> Transport:
+        return solved.transport(self.snapshot(frame), form, self.result.frames, frame)
 
     def _general(self, equation: Equation, frame: int, held: int) -> General:
         return General(self.snapshot(frame), self.snapshot(held), equation)
@@ -195,21 +198,3 @@ def _cells_of(geometry: Geometry) -> Cells:
         geometry = from_cells(geometry)
     assert isinstance(geometry, PolyMesh)
     return Cells(geometry)
-
-
-def _force_balance(snapshot: Snapshot, equation: Equation) -> Measure:
-    """From the stress that the solver wrote on its patches, which is far sharper than any from displacements."""
-    assert snapshot.solver
-    forces: dict[str, Array] = {}
-    for name, edge in snapshot.field("sigma").edges.items():
-        if not snapshot.mesh.patches[name].is_coupled:
-            forces[name] = dot(edge.side.area[:, None], edge.value[SYMMETRIC].reshape(3, 3, -1))
-    for term in equation.terms:
-        if term.kind == "source":
-            body = forces.setdefault("body force", np.zeros((3, snapshot.cells.count)))
-            body[term.row] += snapshot.evaluate(term.expression) * snapshot.mesh.volumes
-    net = sum((each.sum(axis=1) for each in forces.values()), np.zeros(3))
-    total = sum(float(np.linalg.norm(each, axis=0).sum()) for each in forces.values())
-    terms = {name: float(each[np.argmax(abs(net))].sum()) for name, each in forces.items()}
-    value, place = float(np.linalg.norm(net)) / (total or 1.0), snapshot.solver.locations.get("iterations")
-    return Measure(value, method="from sigma on the patches", terms=terms, location=place)

@@ -63,6 +63,12 @@ class Edge:
         return ratio(self.jump, self.side.depth)
 
 
+def has_value(condition: Condition) -> bool:
+    """Whether the value is written or follows from the type."""
+    implied = condition.kind in (*NO_SLIP, *MIRRORS, "wedge", "zeroGradient")
+    return implied or condition.value is not None or condition.gradient is not None
+
+
 def by_component(values: Array) -> Array:
     """`(n,)` or `(n, components)` as `(components, n)`."""
     return np.ascontiguousarray(values.reshape(len(values), -1).T, float)

@@ -59,7 +59,9 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
         products = products + flat @ flat.T
         local[cells] = excess.max(axis=0)
     if not np.isfinite(squares).all():
-        raise CannotJudge("the terms overflow or are not finite, as in a run that has diverged; mend that first")
+        raise CannotJudge(
+            "the terms overflow or are not finite, as in a run that has diverged; mend that first"
+        )
     value, _, raw, rounded, fluxes, lag = np.sqrt(squares / (squares[1] or 1.0)).tolist()
     place = int(np.argmax(local))
     there = terms(slice(place, place + 1)).values

@@ -9,7 +9,7 @@ import numpy as np
 
 from pinneapple_check.calculus.interface import Array
 from pinneapple_check.calculus.terms import Variable, evaluate
-from pinneapple_check.calculus.volumes.conditions import Edge, by_component
+from pinneapple_check.calculus.volumes.conditions import Edge, by_component, has_value
 from pinneapple_check.calculus.volumes.faces import Cells, Faces
 from pinneapple_check.calculus.volumes.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.errors import CannotJudge, DeclarationError
@@ -75,7 +75,10 @@ class Snapshot:
             values, edges = by_component(stored.values), {}
             if isinstance(stored, PatchedField):
                 for patch, side in self.cells.sides.items():
-                    edges[patch] = Edge(name, stored.conditions[patch], side, gather(values, side.owner))
+                    condition = stored.conditions[patch]
+                    if self.step.initial and not has_value(condition):  # the solver has yet to work it out
+                        condition = condition._replace(kind="zeroGradient")
+                    edges[patch] = Edge(name, condition, side, gather(values, side.owner))
             self._fields[name] = CellField(name, values, edges)
         return self._fields[name]
 

@@ -40,7 +40,7 @@ def read_list(source: Source, offset: int, element: str, encoding: Encoding) -> 
         if stop > source.stop or source.data[stop - 1 : stop] != b")":
             raise _cut_short(source, start, count)
         # The copy is aligned, and frees the file.
-        values = np.frombuffer(source.data, dtype, count * width, start).astype(dtype.newbyteorder("="))
+        values = np.frombuffer(source.data, dtype, count * width, start).astype(dtype.type)
     else:
         text, stop = _enclosed(source, start, count, b"}" if bracket == b"{" else b")", width > 1)
         pieces = list(_numbers(text, element == "label"))

@@ -129,6 +129,7 @@ class Settings:
             steady=steady,
             physics=family.physics,
             other_terms=self._other_terms(),
+            source=None if self._drive else next(map(_source, self._options), None),
             other_mass=self._other_mass(),
             compressible=family.flux == "mass",
             transposed_stress=self.application != "icoFoam" or steady,
@@ -155,8 +156,6 @@ class Settings:
             return f"{self._family.extra} of {self.application}"
         if _active(self._constant("MRFProperties")):
             return "the rotating frame of constant/MRFProperties"
-        if self._options and not self._drive:
-            return f"the source '{next(iter(self._options))}' of fvOptions or fvModels"
         if self._constant("thermalProperties").switch("thermalStress", False):
             return "the thermal stress"
         if self._constant("radiationProperties").word("radiationModel", "none") not in (
@@ -191,7 +190,7 @@ class Settings:
             if not any(word in kind for word in _FORCES_ONLY) and (
                 self._family.flux != "volume" or not kind.endswith("SemiImplicitSource")
             ):
-                return f"the source '{name}' of fvOptions or fvModels"
+                return _source(name)
         return None
 
     @cached_property
@@ -280,6 +279,10 @@ class Settings:
             except Unreadable as error:
                 self._files[path].gaps.append(f"{path.name}, line {error.line or 1}: {error}")
         return self._files[path]
+
+
+def _source(name: str) -> str:
+    return f"the source '{name}' of fvOptions or fvModels"
 
 
 def _active(listed: Dictionary) -> dict[str, Dictionary]:
