@@ -44,28 +44,32 @@ _active: list[Reads] = []
 def watching(runs_code: bool) -> Iterator[Reads]:
     """For worker processes only: an audit hook cannot be removed."""
     _install()
-    reads, known = Reads(), set(sys.modules)
+    reads, earlier = Reads(), _local_modules() if runs_code else set()
     _active.append(reads)
     try:
         yield reads
     finally:
         _active.pop()
     if runs_code:
-        _add_code(reads, known)
+        _add_code(reads, earlier)
     for paths in (reads.files, reads.folders):
         paths -= {path for path in paths if (path + os.sep).startswith(_installed()) or path.endswith(".pyc")}
 
 
-def _add_code(reads: Reads, known: set[str]) -> None:
-    """Imported modules, and the files beside them that a compiled library may have opened unseen."""
-    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
-    local = {file for file in files if isinstance(file, str) and not file.startswith(_installed())}
-    local -= {getattr(sys.modules.get(name), "__dict__", {}).get("__file__") for name in known}
-    reads.files |= {os.path.abspath(file) for file in local}  # noqa: PTH100
+def _add_code(reads: Reads, earlier: set[str]) -> None:
+    """Local modules, and the files beside the model's own that a compiled library may have opened unseen."""
+    modules = _local_modules()
     if any(name in sys.modules for name in _NATIVE_READERS):
-        sources = (path for path in reads.files if path.endswith(".py") and not path.startswith(_installed()))
-        for folder in {Path(path).parent for path in sources}:
+        sources = {path for path in reads.files if path.endswith(".py") and not path.startswith(_installed())}
+        for folder in {Path(path).parent for path in sources | (modules - earlier)}:
             reads.files |= {str(path) for path in walk(folder) if path.suffix in _NATIVE_SUFFIXES}
+    reads.files |= modules
+
+
+def _local_modules() -> set[str]:
+    files = (getattr(module, "__dict__", {}).get("__file__") for module in list(sys.modules.values()))
+    local = (file for file in files if isinstance(file, str) and not file.startswith(_installed()))
+    return {str(Path(file).absolute()) for file in local}
 
 
 @cache
@@ -101,7 +105,8 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
             return
         path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
         if event in ("os.listdir", "os.scandir"):
-            if "importlib" not in sys._getframe(1).f_code.co_filename:
+            caller = sys._getframe(1).f_globals.get("__name__", "")
+            if "importlib" not in caller and caller != "pkgutil":  # imports show as files
                 reads.folders.add(path)
         elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
             reads.written.add(path)
