@@ -48,7 +48,7 @@ def from_reactions(
     # Values that meet the element's equations have exact reactions. Others are as far off as just inside.
     off = face.nearby(np.abs(residual) * topology.inner, topology.used, whole_cells=True)
     off = face.nearby(np.where(usable, off, 0) / np.abs(conductance), usable)
-    if off[usable].max() > 1e-6 * np.ptp(state.nodal[variable]) / np.ptp(topology.points, axis=0).max():
+    if off[usable].max() > 2e-3 * np.ptp(state.nodal[variable]) / np.ptp(topology.points, axis=0).max():
         moved = topology.to_vertices(assembly.change(equation, frame, frame)[:-1]).sum(axis=0)
         off = off + SAFETY * face.nearby(np.abs(moved / conductance), usable)
     # A reaction is a mean over the sides round a vertex, and a declared gradient may vary within them.
