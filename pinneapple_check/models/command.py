@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from pinneapple_check.callables.answers import BadAnswer
 from pinneapple_check.callables.columns import Array, Columns, as_matrix, rows_of
 from pinneapple_check.errors import PinneappleError, Unreadable
 from pinneapple_check.files import decode
@@ -48,13 +49,13 @@ class Program:
 
     def __call__(self, columns: Columns) -> Any:
         """The rows go with a header, unless the first call shows that the program takes none."""
-        failures = []
+        failures: list[Exception] = []
         for header in self._headers:
             try:
                 answer = self._answer(
                     self._run(self._rows(columns, header), rows_of(columns)), rows_of(columns)
                 )
-            except ProgramFailure as failure:
+            except (ProgramFailure, BadAnswer) as failure:
                 failures.append(failure)
             else:
                 self._headers = [header]
@@ -111,11 +112,9 @@ class Program:
                 answer = {name: table.column(name) for name in self.outputs} or table.columns
                 found = table.rows
         except (PinneappleError, ValueError) as error:
-            raise ProgramFailure(
-                f"{self.name} wrote no usable table ({error})", text.splitlines()[:3]
-            ) from None
+            raise BadAnswer(f"wrote no usable table ({error}); it begins {text[:60]!r}") from None
         if found != rows:
-            raise ProgramFailure(f"{self.name} wrote {found} rows for {rows}: write one row for each")
+            raise BadAnswer(f"wrote {found} row{'s' * (found != 1)} for {rows} samples: write one for each")
         return answer
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from pinneapple_check.arrays import finite_rows
 from pinneapple_check.callables.columns import Array, Columns, join, take
 from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable, nearest
 from pinneapple_check.readers.tables import Table
@@ -61,7 +62,7 @@ class Golden:
         return list(self._target.inputs or (name for name in self.table.columns if name not in outputs))
 
     def _usable_rows(self) -> Array:
-        complete = np.all([_is_finite(column) for column in self.inputs.values()], axis=0)
+        complete = np.all([finite_rows(column) for column in self.inputs.values()], axis=0)
         if not complete.any():
             raise DeclarationError("no row has a number for every input: add some")
         for row in np.flatnonzero(~complete)[:1]:
@@ -93,17 +94,13 @@ class Golden:
             raise DeclarationError(
                 f"a known {name} has the shape {known.shape[1:]}, unlike {found.shape[1:]}: match them"
             )
-        if not (given := _is_finite(known)).any():
+        if not (given := finite_rows(known)).any():
             raise DeclarationError(f"the column {name} holds no finite number: fill it in")
         stored = next(each for each in self.table.variables if each.name == self.table.find(name))
         rounding = _rounding(self.table.column(name)[rows][given], stored.digits)
         if np.ptp(self.table.column(name)[rows][given]):  # in the model's unit
             rounding *= np.ptp(known[given]) / np.ptp(self.table.column(name)[rows][given])
         return Vectors(name, rows[given], known[given].reshape(found[given].shape), found[given], rounding)
-
-
-def _is_finite(column: Array) -> Array:
-    return np.asarray(np.isfinite(column).all(axis=tuple(range(1, column.ndim))))
 
 
 def _rounding(values: Array, digits: int | None) -> Array:

@@ -45,7 +45,7 @@ def test_a_c_program_as_model_and_as_second_implementation(project, header, slip
 @pytest.mark.parametrize(
     ("script", "words"),
     [
-        ("print('T\\n1')", "wrote 1 rows for 3"),
+        ("print('T\\n1')", "wrote 1 row for 3"),
         ("print('hello')", "no usable table"),
         ("import sys; '4.0' in sys.stdin.read() and sys.exit('no convergence')", "exited with status 1"),
     ],
