@@ -50,7 +50,7 @@ def damaged(data, random):
     numbers = list(re.finditer(rb"\d+", data))
     if how == 0:
         return data[:at] + data[at + int(random.integers(1, 40)) :]
-    if how == 1:
+    if how == 1 or not numbers:
         return data[:at] + random.bytes(1) + data[at + 1 :]
     number = numbers[random.integers(len(numbers))]
     return data[: number.start()] + NUMBERS[random.integers(len(NUMBERS))] + data[number.end() :]
