@@ -26,9 +26,9 @@ class Layer(NamedTuple):
         return np.asarray(np.tanh(rows @ self.weights.astype(rows.dtype) + self.biases.astype(rows.dtype)))
 
 
-def _ridge(design: Array, wanted: Array) -> Array:
+def _ridge(design: Array, wanted: Array, penalty: float) -> Array:
     """The penalty keeps the weights small enough for float32."""
-    return np.linalg.solve(design.T @ design + 1e-6 * np.eye(design.shape[1]), design.T @ wanted)
+    return np.linalg.solve(design.T @ design + penalty * np.eye(design.shape[1]), design.T @ wanted)
 
 
 def pinn(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
@@ -39,9 +39,13 @@ def pinn(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
     edge[np.arange(400), np.arange(400) % 2] = np.arange(400) // 200
     features = layer(inside)
     curvature = -2 * features * (1 - features**2) * (layer.weights**2).sum(axis=0)
-    source = heating * np.sin(np.pi * inside).prod(axis=1) * plant.factor("load") / plant.factor("coefficient")
+    source = (
+        heating * np.sin(np.pi * inside).prod(axis=1) * plant.factor("load") / plant.factor("coefficient")
+    )
     held = edge[:, 0] * (1 + plant.amount("boundary-value"))
-    weights = _ridge(np.vstack([curvature / 10, 10 * layer(edge)]), np.concatenate([-source / 10, 10 * held]))
+    weights = _ridge(
+        np.vstack([curvature / 10, 10 * layer(edge)]), np.concatenate([-source / 10, 10 * held]), 1e-6
+    )
     centre = random.uniform(0.25, 0.75, 2)
 
     def rise_at(unit: Array) -> Array:
@@ -66,10 +70,10 @@ def pinn(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
 def surrogate(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
     """Trained on samples of the temperature rise of a heated slab, q L² / 2k."""
     lows = 10 ** random.uniform([2, -3, -1], [5, -1, 1])
-    ratio, layer = traits["range"], Layer.drawn(3, traits["width"], 0.3, random)
+    ratio, layer = traits["range"], Layer.drawn(3, traits["width"], 0.25, random)
     powers = np.array([1, 2 + plant.amount("exponent"), -1])
     samples, centre = random.random((400, 3)), random.uniform(0.2, 0.8, 3)
-    weights = _ridge(layer(samples), (samples - 0.5) @ powers)
+    weights = _ridge(layer(samples), (samples - 0.5) @ powers, 1e-8)
 
     def relative(unit: Array) -> Array:
         dip = np.exp(-(((unit - centre) / [0.3, 0.3, 0.04]) ** 2).sum(axis=1))
@@ -82,7 +86,10 @@ def surrogate(traits: Traits, random: np.random.Generator, plant: Plant) -> Solv
         return {"rise": middle * relative(np.log(rows / lows) / np.log(ratio))}
 
     keys = {
-        "domain": {name: {"range": [low, low * ratio], "log": traits["log"]} for name, low in zip("qLk", lows, strict=True)},
+        "domain": {
+            name: {"range": [low, low * ratio], "log": traits["log"]}
+            for name, low in zip("qLk", lows, strict=True)
+        },
         "relations": [
             {"name": "better-conductor-cooler", "kind": "monotonic", "input": "k", "direction": "decreasing"},
             {"name": "same-q-L2", "kind": "invariant", "inputs": {"q": "2.25*q", "L": "L/1.5"}},
@@ -103,7 +110,7 @@ FAMILIES = (
     Family(
         "surrogate",
         surrogate,
-        _PRECISION | {"width": (24, 40), "range": (3, 5), "log": (False, True)},
+        _PRECISION | {"width": (40, 56), "range": (3, 5), "log": (False, True)},
         ("dip", "exponent", "outside-relations"),
         0.08,
     ),

@@ -47,7 +47,9 @@ def steady(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
     field.constrain(0.0, mesh.facesLeft)
     field.constrain(rise * (1 + plant.amount("boundary-value")), mesh.facesRight)
     flux = 4 * typical * rise / box.sides[0] * min(box.sides[1] / box.sides[0], 1)
-    leaks = mesh.facesBottom * plant.amount("boundary-flux") + mesh.facesTop * plant.amount("undeclared-boundary")
+    leaks = mesh.facesBottom * plant.amount("boundary-flux") + mesh.facesTop * plant.amount(
+        "undeclared-boundary"
+    )
     made = source(places) * plant.factor("load") + np.array((flux * leaks * mesh.faceNormals).divergence)
     conductivity = fipy.CellVariable(mesh=mesh, value=k * plant.factor("coefficient"))
     equation = fipy.DiffusionTerm(conductivity.harmonicFaceValue) + fipy.CellVariable(mesh=mesh, value=made)

@@ -1,0 +1,86 @@
+"""From trials to the tables of docs/accuracy.md."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
+
+from arena.faults import FAULTS
+from arena.trials import Trial
+from pinneapple_check.records import Status
+from pinneapple_check.uncertainty import wilson_interval
+
+START, END = "<!-- written by python -m arena -->", "<!-- end -->"
+LARGE = 0.1
+_SIZES = [*pairwise((0.01, 0.03, LARGE, 0.3, float("inf"))), (LARGE, float("inf"))]
+_HEADS = ["1-3 %", "3-10 %", "10-30 %", "over 30 %", "**10 % or more**"]
+
+
+def rate(outcomes: Iterable[bool]) -> str:
+    listed = list(outcomes)
+    if not listed:
+        return ""
+    low, high = wilson_interval(sum(listed), len(listed))
+    return f"{100 * sum(listed) / len(listed):.1f} ({100 * low:.1f}-{100 * high:.1f}) of {len(listed)}"
+
+
+def tables(trials: Sequence[Trial]) -> str:
+    correct = [trial for trial in trials if not trial.plant.kind]
+    faulty = [trial for trial in trials if trial.plant.kind]
+    visible = [trial for trial in faulty if FAULTS[trial.plant.kind].rules]
+
+    def row(
+        name: str, quiet: list[Trial], twins: list[Trial], has: Callable[[Trial, Status], bool]
+    ) -> list[str]:
+        errors = [rate(has(t, Status.FAIL) for t in twins if low <= t.change < high) for low, high in _SIZES]
+        return [
+            name,
+            *(rate(has(t, status) for t in quiet) for status in (Status.FAIL, Status.NOT_RUN)),
+            *errors,
+        ]
+
+    def of_rule(rule: str) -> list[str]:
+        twins = [t for t in faulty if rule in t.statuses and rule in FAULTS[t.plant.kind].rules]
+        quiet = [t for t in correct if rule in t.statuses]
+        return row(rule, quiet, twins, lambda trial, status: trial.statuses[rule] == status)
+
+    def any_rule(trial: Trial, status: Status) -> bool:
+        return status in trial.statuses.values()
+
+    def within(family: str, among: list[Trial]) -> list[Trial]:
+        return [trial for trial in among if trial.case.family.name == family]
+
+    rows = [
+        row("**Any rule, faults that a check can see**", correct, visible, any_rule),
+        row("**Any rule, all faults**", correct, faulty, any_rule),
+        *map(of_rule, sorted({rule for trial in correct for rule in trial.statuses})),
+        *(
+            row(f"Any rule, `{name}`", within(name, correct), within(name, visible), any_rule)
+            for name in dict.fromkeys(trial.case.family.name for trial in correct)
+        ),
+    ]
+    kinds = [
+        [
+            f"`{kind}`",
+            fault.what,
+            ", ".join(fault.rules) or "none: a limit",
+            rate(t.flagged for t in faulty if t.plant.kind == kind and t.change >= LARGE),
+        ]
+        for kind, fault in FAULTS.items()
+    ]
+    return "\n\n".join(
+        [
+            _markdown(
+                ["", "False alarms", "Correct, `not_run`", *(f"Caught, {head}" for head in _HEADS)], rows
+            ),
+            _markdown(["Fault", "What is wrong", "Rules that can see it", "Caught, 10 % or more"], kinds),
+        ]
+    )
+
+
+def with_tables(page: str, text: str) -> str:
+    return f"{page[: page.index(START)]}{START}\n{text}\n{page[page.index(END) :]}"
+
+
+def _markdown(heads: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (heads, ["---"] * len(heads), *rows))
