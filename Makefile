@@ -10,6 +10,9 @@ demo: .venv/demo
 	@echo "# One that holds, and a neural surrogate:"
 	$(BIN)/pinneapple check examples/correlation --target churchill-bernstein
 	$(BIN)/pinneapple check examples/heat-sink
+	@echo "# A finite-element result solved with the wrong conductivity, then the right one:"
+	$(BIN)/pinneapple check --config examples/heat-plate/faulty.toml --exit-zero
+	$(BIN)/pinneapple check examples/heat-plate
 
 test: lint
 	$(BIN)/pytest --quiet --numprocesses auto

@@ -1,6 +1,7 @@
 """Run the benchmarks: `python -m benchmarks [AREA...] [--work FOLDER]`. Exit status 1 if a goal is missed."""
 
 import argparse
+import compileall
 import importlib
 import pkgutil
 import sys
@@ -17,6 +18,7 @@ def main() -> int:
     )
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(HERE.parent / "pinneapple_check", quiet=1)  # as pip does on installing
     names = options.areas or [each.name for each in pkgutil.iter_modules([str(HERE)]) if each.name[0] != "_"]
     missed = False
     print("| Run | Measured | Goal |\n|---|---|---|")

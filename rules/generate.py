@@ -14,7 +14,7 @@ In this folder, `pinneapple check --config good.toml` is quiet, and `--config ba
 ```toml
 {bad}```
 
-Measured rates of false alarms and of detection are in [the accuracy table](../../docs/accuracy.md).
+Measured rates of false alarms and of detection are in [the accuracy table](../../docs/accuracy.md#rates).
 """
 INTRODUCTION = """# Rules
 
