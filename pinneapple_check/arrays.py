@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -73,6 +74,11 @@ def count(name: str, value: Any, least: int = 1) -> int:
 def finite_rows(column: NDArray[Any]) -> NDArray[np.bool_]:
     """For each row, whether all its entries are finite."""
     return np.asarray(np.isfinite(column).all(axis=tuple(range(1, column.ndim))))
+
+
+def complete_rows(columns: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:
+    """For each row, whether it is finite in every column."""
+    return np.asarray(np.all([finite_rows(column) for column in columns.values()], axis=0))
 
 
 def rms(values: ArrayLike) -> float:

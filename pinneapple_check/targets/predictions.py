@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pinneapple_check.arrays import Floats, finite_rows
+from pinneapple_check.arrays import Floats, complete_rows
 from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, nearest
 from pinneapple_check.targets.training import Training
 from pinneapple_check.uncertainty.drift import LEAST_OBSERVATIONS
@@ -66,7 +66,7 @@ class Observations:
         if not target.inputs:
             raise DeclarationError("say which columns are inputs: add inputs or a domain", ("observations",))
         inputs = self.training.columns(self.table, target.inputs, "observations")
-        self._complete = np.all([finite_rows(column) for column in inputs.values()], axis=0)
+        self._complete = complete_rows(inputs)
         if not self._complete.any():
             raise DeclarationError("no observation has all of its inputs: fill them in", ("observations",))
         self.inputs = {name: column[self._complete] for name, column in inputs.items()}

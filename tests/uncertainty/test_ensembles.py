@@ -4,6 +4,7 @@ import pytest
 from pinneapple_check.uncertainty import (
     ensemble_spread,
     posterior_metrics,
+    reachable_range,
     repeated_calls,
     split_variance,
     spread_calibration,
@@ -61,3 +62,12 @@ def test_ranks_are_flat_for_a_true_posterior_and_a_u_for_a_narrow_one():
 
 def test_ties_do_not_pile_up_in_one_rank():
     assert posterior_metrics(np.zeros((4, 5000)), np.zeros(5000)).ranks.min() > 900
+
+
+def test_the_search_reaches_a_corner_and_an_interior_peak():
+    def model(x):
+        return {"y": -sum((x[name] - 0.3) ** 2 for name in x)}
+
+    reach = reachable_range(model, dict.fromkeys("abcdef", (0, 1)), budget=10_000)
+    assert (reach.low, reach.high) == pytest.approx((-6 * 0.49, 0), abs=1e-3)
+    assert reach.low_at == dict.fromkeys("abcdef", 1.0)

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.spatial.distance import cdist
 
-from pinneapple_check.uncertainty import TrainingBox, TrainingSamples
+from pinneapple_check.uncertainty import TrainingBox, TrainingGaussian, TrainingSamples
 
 
 def named(points):
@@ -76,3 +77,18 @@ def test_a_missing_decade_is_a_gap_only_on_a_log_scale():
     re = 10 ** np.r_[np.linspace(0, 1, 50), np.linspace(2, 6, 200)]
     assert TrainingSamples({"Re": re}, log={"Re"}).gaps({"Re": 30}).in_gap[0]
     assert not TrainingSamples({"Re": re}).gaps({"Re": 30}).in_gap[0]
+
+
+def test_mahalanobis_p_values_agree_with_scipy():
+    points = np.random.default_rng(4).normal(size=(200, 3)) @ [[1e5, 1, 0], [0, 0.1, 0], [0, 0, 1e-4]]
+    distances = cdist(points[:9], [points.mean(axis=0)], "mahalanobis", VI=np.linalg.inv(np.cov(points.T)))
+    found = TrainingGaussian(named(points)).p_values(named(points[:9]))
+    assert found == pytest.approx(stats.chi2(3).sf(distances[:, 0] ** 2))
+
+
+def test_a_gaussian_rejects_the_corners_of_a_box_from_six_inputs_up():
+    def corner(inputs):
+        cloud = TrainingGaussian(named(np.random.default_rng(5).random((50_000, inputs))))
+        return cloud.p_values(named(np.ones((1, inputs))))[0]
+
+    assert corner(6) < 0.01 < corner(4)

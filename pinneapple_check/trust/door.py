@@ -1,0 +1,93 @@
+"""What the gates and the monitor share: a declaration, its rules, and the way to a `Report`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from pinneapple_check.api import declare
+from pinneapple_check.arrays import Floats, numbers
+from pinneapple_check.config import Declaration
+from pinneapple_check.engine.checking import stamp
+from pinneapple_check.engine.picking import Picked
+from pinneapple_check.engine.plan import make_plan
+from pinneapple_check.engine.run import for_reader, summary_of
+from pinneapple_check.errors import UsageError
+from pinneapple_check.metamorphic.spec import InputSpec
+from pinneapple_check.records import Check, Report
+from pinneapple_check.schema import validate
+from pinneapple_check.targets import Session
+from pinneapple_check.targets.model import ModelTarget
+from pinneapple_check.targets.training import Training
+from pinneapple_check.uncertainty.training_box import columns_of
+
+ConfigPath = str | os.PathLike[str] | None
+
+
+def declared_in(config: ConfigPath, name: str | None, kinds: Sequence[str]) -> Declaration[Any]:
+    """The target with this name or, without one, the only target of these kinds."""
+    picked = Picked(config, names=[name] if name else ()).declarations
+    found = [each for each in picked if each.spec.kind in kinds and not each.discovered]
+    tables = " or ".join(f"[[{kind}]]" for kind in kinds)
+    if not found:
+        raise UsageError(f"the configuration has no {tables}" + (f" named '{name}'" if name else ": add one"))
+    if len(found) > 1:
+        raise UsageError(f"say which {tables} is meant: {', '.join(each.spec.label for each in found)}")
+    return found[0]
+
+
+def report_on(declaration: Declaration[Any], checks: Sequence[Check], errors: Sequence[str] = ()) -> Report:
+    shown = [for_reader(check, declaration.spec.label) for check in checks]
+    summary, level = summary_of(declaration, checks), declaration.project.check.fail_on
+    return Report(shown, [summary], errors=errors, fail_on=level)
+
+
+class ModelDoor:
+    """A model in this process, with the rules that its declaration selects."""
+
+    def __init__(self, model: Any, keys: Mapping[str, Any]) -> None:
+        """`model` is what `path` takes, or a whole declaration."""
+        declaration = model if isinstance(model, Declaration) else declare("model", {"path": model, **keys})
+        spec = declaration.spec
+        if not spec.domain and spec.train_range.keys() >= set(spec.inputs):
+            domain = {name: validate(InputSpec, ends) for name, ends in spec.train_range.items()}
+            declaration = replace(declaration, spec=spec.model_copy(update={"domain": domain}))
+        self.plan = make_plan(declaration)
+        self.target = ModelTarget(declaration, Session(self.plan.seed, self.plan.rules))
+        self.target.resident = True
+        self.training, self.inputs = Training(self.target), self.target.inputs
+
+    def load(self) -> None:
+        """A model file may name its own inputs, and so may the training samples."""
+        self.target.load()
+        self.training = training = Training(self.target)
+        self.inputs = self.target.inputs or tuple(training.sample_columns if training.has_samples else ())
+
+    def columns(self, points: Any) -> dict[str, Floats]:
+        """From a mapping, a data frame, or a matrix with a row for each point, in the order of `inputs`."""
+        if not hasattr(points, "keys"):
+            return _of_matrix(numbers("the points", points), self.inputs)
+        if not (names := self.inputs or list(points)):
+            raise UsageError("the points are empty: give a value for each input")
+        fixed = {name: value for name in names if (value := self.training.fixed(name)) is not None}
+        return columns_of({**fixed, **points}, names)
+
+    def runs(self, rule: str) -> bool:
+        return rule in self.plan.rules
+
+    def report(self, judged: Iterable[tuple[str, Check]]) -> Report:
+        """Of each check with the id of its rule."""
+        checks = [stamp(check, check.rule or rule, self.target, self.plan) for rule, check in judged]
+        return report_on(self.target.declaration, checks)
+
+
+def _of_matrix(matrix: Floats, inputs: Sequence[str]) -> dict[str, Floats]:
+    matrix = matrix.reshape(-1, 1) if matrix.ndim < 2 and len(inputs) < 2 else matrix
+    matrix = matrix[None] if matrix.ndim == 1 else matrix
+    if matrix.ndim != 2 or matrix.shape[1] != len(inputs or matrix.T):
+        raise UsageError(
+            f"the points have shape {matrix.shape}: give a column for each of {', '.join(inputs)}"
+        )
+    return dict(zip(inputs or (f"x{i}" for i in range(matrix.shape[1])), matrix.T, strict=True))

@@ -1,0 +1,119 @@
+"""One verdict on one prediction of many points."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pinneapple_check.arrays import Floats, numbers, probability
+from pinneapple_check.errors import PinneappleError, UsageError
+from pinneapple_check.records import Check, Report, not_run, verdict
+from pinneapple_check.rules.equations import residual_checks
+from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.uncertainty import spread_check
+from pinneapple_check.targets.predictions import Ensemble
+from pinneapple_check.trust.door import ConfigPath, ModelDoor, declared_in
+from pinneapple_check.uncertainty.mahalanobis import TrainingGaussian
+from pinneapple_check.uncertainty.training_box import TrainingBox
+
+
+class TrustGate:
+    """Scores a prediction by three checks: the share of its points that are like the training inputs
+    (PC601), the relative residual at them (PC302), and the spread of the ensemble there (PC603).
+
+    `keys` are those of a `[[model]]`. With `train-samples` or `train-range` among them, the gate is fitted.
+    Without a model there is no residual, and `score` takes the members' predictions instead.
+    """
+
+    def __init__(
+        self, model: Any = None, /, *, min_share: float = 0.7, p_value: float = 0.01, **keys: Any
+    ) -> None:
+        self.min_share = 1.0 if min_share == 1 else probability("min_share", min_share)
+        self.p_value = probability("p_value", p_value)
+        self._door = ModelDoor("prediction" if model is None else model, keys)
+        target = self._door.target
+        self._is_familiar: Callable[[Mapping[str, Floats]], Any] | None = None
+        if model is not None:
+            self._door.load()
+        elif target.spec.physics or target.spec.equation or target.spec.ensemble:
+            raise UsageError("an equation or an ensemble needs the model; for stored fields, use trust_card")
+        self._ensemble = Ensemble(target) if target.spec.ensemble else None
+        if self._door.training.has_samples:
+            self.fit(self._door.training.sample_columns)
+        elif target.spec.train_range:
+            self.fit_from_bounds(self._door.training.box.ranges)
+
+    @classmethod
+    def from_config(cls, config: ConfigPath = None, name: str | None = None, **options: float) -> Self:
+        """From the `[[model]]` with this name, or the only one."""
+        return cls(declared_in(config, name, ["model"]), **options)
+
+    def fit(self, samples: Any) -> Self:
+        """A point is familiar if its Mahalanobis distance has a chi-squared p-value of at least `p_value`."""
+        cloud = TrainingGaussian(self._scaled(self._door.columns(samples)))
+        self._is_familiar = lambda points: cloud.p_values(self._scaled(points)) >= self.p_value
+        return self
+
+    def fit_from_bounds(self, bounds: Mapping[str, tuple[float, float]]) -> Self:
+        """A point is familiar if it is in the box, whose corners a Gaussian rejects from six inputs up."""
+        if not isinstance(bounds, Mapping):
+            raise UsageError("bounds must give each input's range by name, as in {'x': (0, 1)}")
+        box = TrainingBox(bounds)
+        self._door.inputs = self._door.inputs or tuple(bounds)
+        self._is_familiar = lambda points: box.excess(points) == 0
+        return self
+
+    def score(self, points: Any, *, members: ArrayLike | Mapping[str, ArrayLike] | None = None) -> Report:
+        """`members` are an ensemble's predictions at `points`, along the first axis, or those by output."""
+        columns = self._door.columns(points)
+        rules = {
+            "PC302": residual_checks(self._door.target, columns),
+            "PC601": self._familiarity(columns),
+            "PC603": self._spread(columns, members),
+        }
+        return self._door.report(
+            (rule, check) for rule in filter(self._door.runs, rules) for check in self._caught(rules[rule])
+        )
+
+    def _caught(self, checks: Iterator[Check]) -> Iterator[Check]:
+        try:
+            yield from checks
+        except UsageError:
+            raise
+        except PinneappleError as error:
+            yield fault(self._door.target, error)
+
+    def _scaled(self, points: Mapping[str, Floats]) -> dict[str, Floats]:
+        with np.errstate(all="ignore"):
+            return {name: np.log(x) if name in self._door.training.log else x for name, x in points.items()}
+
+    def _familiarity(self, points: Mapping[str, Floats]) -> Iterator[Check]:
+        if self._is_familiar is None:
+            yield not_run(
+                "the training inputs are unknown: call fit() or fit_from_bounds()", subject="points"
+            )
+            return
+        share = float(np.mean(self._is_familiar(points)))
+        yield verdict(
+            share >= self.min_share,
+            f"{share:.1%} of the points are like the training inputs, and {self.min_share:.0%} must be",
+            subject="points",
+            value=1 - share,
+            tolerance=1 - self.min_share,
+            evidence={"share": share},
+        )
+
+    def _spread(self, points: Mapping[str, Floats], given: Any) -> Iterator[Check]:
+        if given is None:
+            answers = self._ensemble.answers(points) if self._ensemble else {}
+        else:
+            named = given if isinstance(given, Mapping) else {"the prediction": given}
+            answers = {name: numbers("members", members) for name, members in named.items()}
+        rows = len(next(iter(points.values())))
+        for name, members in answers.items():
+            if members.shape[1:2] != (rows,):
+                raise UsageError(f"members has shape {members.shape}, expected (members, {rows}, ...)")
+            yield spread_check(name, members, self._door.target.tolerance("ensemble"), points)
