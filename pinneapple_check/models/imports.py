@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import pkgutil
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
@@ -36,8 +37,7 @@ class ImportScope:
         self.modules: dict[str, ModuleType] = {}
         self.names: set[str] = set()
         self._outer_path: list[str] = []
-        stems = {entry.stem for folder in folders for entry in folder.glob("*.py")}
-        stems |= {entry.parent.name for folder in folders for entry in folder.glob("*/__init__.py")}
+        stems = {module.name for module in pkgutil.iter_modules(self.path)}
         self._hidden = [
             name for name in sys.modules if name.partition(".")[0] in stems and not is_shared(name)
         ]

@@ -24,6 +24,7 @@ from pinneapple_check.targets import Session
 _MUTATORS = {"model": "models:ModelMutator", "result": "fields:FieldMutator", "dataset": "data:DataMutator"}
 _OF_FILES = ("PC8", "PC9")
 """Hashes would catch every change on disk, right or wrong, so they say nothing of the physics."""
+_SHORT_BUDGET = 1000
 Progress = Callable[[float, int], None]
 
 
@@ -121,26 +122,36 @@ class _Bench:
             return Trial(*mutant[:3], "broken"), None
         if source is None:
             return Trial(*mutant[:3], "unchanged"), None
-        findings = (check for check in _check(self.declaration, self.plan, source) if check.is_finding)
-        rules = sorted({check.rule for check in findings if (check.rule, check.subject) not in self.known})
+        rules = self._caught_by(self.declaration, self.plan, source)
         return Trial(*mutant[:3], "caught" if rules else "survived", rules), source
+
+    def _caught_by(self, declaration: Declaration[Any], plan: Plan, source: Any) -> list[str]:
+        """The rules with a new finding. Most faults show in a short search, which saves the long one."""
+        attempts = [declaration]
+        if getattr(declaration.spec, "budget", 0) > 2 * _SHORT_BUDGET:
+            short = declaration.spec.model_copy(update={"budget": _SHORT_BUDGET})
+            attempts.insert(0, replace(declaration, spec=short))
+        for attempt in attempts:
+            findings = (check for check in _check(attempt, plan, source) if check.is_finding)
+            if rules := {check.rule for check in findings if (check.rule, check.subject) not in self.known}:
+                return sorted(rules)
+        return []
 
     def advise(self, trial: Trial, source: Any) -> Trial:
         """The first declaration that the original meets and the mutant does not."""
         for advice in (each for each in self.candidates if not each.kinds or trial.kind in each.kinds):
+            amended, plan = self._amended(advice), self.plan._replace(rules=advice.rules)
             if advice.toml not in self._sound:
-                checks = self._follow(advice, self.original)
+                checks = _check(amended, plan, self.original)
                 self._sound[advice.toml] = bool(checks) and all(check.passed for check in checks)
-            if self._sound[advice.toml] and any(check.is_finding for check in self._follow(advice, source)):
+            if self._sound[advice.toml] and self._caught_by(amended, plan, source):
                 return trial._replace(advice=advice.toml, remark=advice.remark)
         return trial
 
-    def _follow(self, advice: Advice, source: Any) -> list[Check]:
+    def _amended(self, advice: Advice) -> Declaration[Any]:
         keys = {kebab(key): value for key, value in self.declaration.keys.items()}
         keys |= {**tomli.loads(advice.toml), **advice.stand_in}
-        spec = validate(type(self.declaration.spec), keys)
-        declaration = replace(self.declaration, spec=spec, keys=keys)
-        return _check(declaration, self.plan._replace(rules=advice.rules), source)
+        return replace(self.declaration, spec=validate(type(self.declaration.spec), keys), keys=keys)
 
 
 def _check(declaration: Declaration[Any], plan: Plan, source: Any) -> list[Check]:
