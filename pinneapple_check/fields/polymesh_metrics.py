@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-CHUNK = 8192
+CHUNK = 16384
 
 
 class Polygons(NamedTuple):

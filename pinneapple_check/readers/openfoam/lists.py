@@ -3,23 +3,31 @@
 from __future__ import annotations
 
 import re
-import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.readers.numerals import parse_numbers
 from pinneapple_check.readers.openfoam.sources import PIECE, Source
 
 WIDTHS = {"scalar": 1, "label": 1, "sphericalTensor": 1, "vector": 3, "symmTensor": 6, "tensor": 9}
 MAX_COUNT = 2**31 - 1
 
+NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)"
 GAP = rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+"
 _OPENING = re.compile(GAP + rb"(\d{1,18})?" + GAP + rb"([({]?)")
 _COMMENT = re.compile(rb"//[^\n]*+|/\*(?s:.*?)(?:\*/|\Z)")
 _BLANK = re.compile(rb"\s")
 _UNBRACKET = bytes.maketrans(b"()", b"  ")
+_AS_JSON = bytes(
+    byte if byte in b"0123456789.eE+-" else ord(" " if byte in b"()\r" else "," if byte in b" \n" else "!")
+    for byte in range(256)
+)
 
 
 class Encoding(NamedTuple):
@@ -43,8 +51,7 @@ def read_list(source: Source, offset: int, element: str, encoding: Encoding) -> 
         values = np.frombuffer(source.data, dtype, count * width, start).astype(dtype.type)
     else:
         text, stop = _enclosed(source, start, count, b"}" if bracket == b"{" else b")", width > 1)
-        pieces = list(_numbers(text, element == "label"))
-        values = np.concatenate(pieces) if pieces else np.empty(0, dtype)
+        values = _numbers(text, element == "label")
     if bracket == b"{" and len(values) == width and count is not None:
         return np.broadcast_to(values, (count, width) if width > 1 else count), stop
     if len(values) % width or count not in (None, len(values) // width):
@@ -60,31 +67,34 @@ def read_faces(source: Source, offset: int) -> tuple[NDArray[Any], NDArray[Any]]
     """The nodes of all faces and where each face starts, from text such as `2(3(0 1 2) 4(0 1 3 4))`."""
     count, _, start = _opening(source, offset)
     text, _ = _enclosed(source, start, count, b")", True)
-    nodes, sizes = [np.empty(0, np.int32)], [np.zeros(1, np.int32)]
-    for piece in _pieces(text, re.compile(rb"\)")):
-        face_nodes, face_sizes = _faces(piece)
-        nodes.append(face_nodes)
-        sizes.append(face_sizes)
-    starts = np.cumsum(np.concatenate(sizes))
+    sizes = [np.zeros(1, np.int32)]
+
+    def nodes_of(piece: Source) -> NDArray[Any]:
+        nodes, own_sizes = _faces(piece)
+        sizes.append(own_sizes.astype(np.int32))
+        return nodes
+
+    nodes = _joined(map(nodes_of, _pieces(text, re.compile(rb"\)"))), text, np.int32)
+    starts = np.concatenate(sizes).cumsum(dtype=np.int32 if len(nodes) <= MAX_COUNT else np.int64)
     if count not in (None, len(starts) - 1):
         raise source.damaged(f"a list of {count} faces holds {len(starts) - 1}; write the mesh again", start)
-    return np.concatenate(nodes), starts
+    return nodes, starts
 
 
 def _faces(piece: Source) -> tuple[NDArray[Any], NDArray[Any]]:
     text = piece.data[piece.start : piece.stop]
-    numbers, count = _parse(piece, text.translate(_UNBRACKET), True), text.count(b"(")
-    if count and len(numbers) == count * (int(numbers[0]) + 1):
+    numbers, count = _parse(piece, text, True), text.count(b"(")
+    if count and len(numbers) and len(numbers) == count * (int(numbers[0]) + 1):
         table = numbers.reshape(count, -1)
         if (table[:, 0] == numbers[0]).all():
-            return table[:, 1:].ravel(), table[:, 0].copy()
+            return table[:, 1:].ravel(), table[:, 0]
     # Faces of mixed sizes: mark each bracket with a number that no node has.
     marked = _parse(piece, text.replace(b"(", b" -1 ").replace(b")", b" -2 "), True)
     opens, closes = np.flatnonzero(marked == -1), np.flatnonzero(marked == -2)
     if len(opens) != len(closes):
         raise piece.damaged("the brackets of a face do not match; write the mesh again", piece.start)
     inside = np.cumsum((marked == -1).astype(np.int8) - (marked == -2)) > 0
-    return marked[inside & (marked != -1)], (closes - opens - 1).astype(np.int32)
+    return marked[inside & (marked != -1)], closes - opens - 1
 
 
 def _opening(source: Source, offset: int) -> tuple[int | None, bytes, int]:
@@ -142,23 +152,36 @@ def _pieces(text: Source, boundary: re.Pattern[bytes]) -> Iterator[Source]:
         start = stop
 
 
-def _numbers(text: Source, whole: bool) -> Iterator[NDArray[Any]]:
-    for piece in _pieces(text, _BLANK):
-        yield _parse(piece, piece.data[piece.start : piece.stop].translate(_UNBRACKET), whole)
+def _numbers(text: Source, whole: bool) -> NDArray[Any]:
+    pieces = (_parse(each, each.data[each.start : each.stop], whole) for each in _pieces(text, _BLANK))
+    return _joined(pieces, text, np.int32 if whole else np.float64)
+
+
+def _joined(pieces: Iterable[NDArray[Any]], text: Source, dtype: type) -> NDArray[Any]:
+    """Room for the most numbers that the text could hold costs nothing until it is written to."""
+    values, count = np.empty((text.stop - text.start) // 2 + 1, dtype), 0
+    for piece in pieces:
+        values[count : count + len(piece)] = piece
+        count += len(piece)
+    return values[:count]
 
 
 def _parse(piece: Source, text: bytes, whole: bool) -> NDArray[Any]:
-    if not text or text.isspace():  # NumPy reads blank text as one number
-        return np.empty(0, np.int32 if whole else float)
+    if not whole:
+        # As OpenFOAM lays them out, the numbers become JSON, whose parser is four times as quick as NumPy's.
+        with suppress(ValueError, OverflowError):
+            listed = from_json(b"[%s]" % text.translate(_AS_JSON).strip(b", "))
+            return np.fromiter(listed, float, len(listed))
     try:
-        with warnings.catch_warnings(action="error"):  # before NumPy 2.3, bad text is only a warning
-            numbers = np.fromstring(text, np.int64 if whole else float, sep=" ")
-    except (ValueError, DeprecationWarning):
-        number = rb"[-+]?\d++" if whole else rb"(?i:[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|nan|inf))"
+        numbers = parse_numbers(
+            text.translate(_UNBRACKET).decode("latin-1"), np.dtype(int if whole else float), ""
+        )
+    except Unreadable:
+        number = rb"[-+]?\d++" if whole else NUMBER.encode()
         sound = re.compile(rb"(?:[\s()]*+%s(?![^\s()]))*+[\s()]*+" % number).match(
             piece.data, piece.start, piece.stop
         )
         at = sound.end() if sound else piece.start
         word = piece.data[at : at + 20].split(b"\n")[0].decode(errors="replace")
         raise piece.damaged(f"found {word!r} in a list of numbers; write the file again", at) from None
-    return numbers.clip(-MAX_COUNT, MAX_COUNT).astype(np.int32) if whole else numbers
+    return numbers.clip(-MAX_COUNT, MAX_COUNT) if whole else numbers

@@ -8,7 +8,7 @@ from typing import Any
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.readers.openfoam.dictionary import Dictionary, Dimensions, Entry, Quoted, Unknown
-from pinneapple_check.readers.openfoam.lists import GAP, WIDTHS, Encoding, read_list
+from pinneapple_check.readers.openfoam.lists import GAP, NUMBER, WIDTHS, Encoding, read_list
 from pinneapple_check.readers.openfoam.sources import Source, find, load
 from pinneapple_check.records import Location
 
@@ -31,7 +31,7 @@ _TOKEN = re.compile(
 _GAP = re.compile(GAP)
 _ARGUMENTS = re.compile(rb'[^\s;{}"]{1,1000}')
 _LINE = re.compile(rb"[^\n]*+")
-_NUMBER = re.compile(r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)")
+_NUMBER = re.compile(NUMBER)
 _FOLDERS = {
     "$FOAM_CASE": "",
     "${FOAM_CASE}": "",
