@@ -1,13 +1,17 @@
 import json
 import os
+import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 from pinneapple_check import PinneappleError, UsageError, trust_card
-from pinneapple_check.trust import QueryGate, TrustGate
-from tests.support import fired, the_check
+from pinneapple_check.metamorphic import box_sampler
+from pinneapple_check.trust import PhysicsValidityMonitor, QueryGate, TrustGate
+from tests.support import ROOT, fired, the_check
 
 RANDOM = np.random.default_rng(0)
 UNIT = RANDOM.random((1500, 2))
@@ -15,6 +19,9 @@ UNIT = UNIT[np.hypot(*(UNIT - 0.5).T) > 0.2]
 BOX = {"a": (0, 1), "b": (0, 1)}
 WALL = """
     import os
+import re
+import subprocess
+import sys
     def wall(a, b):
         import helper
         return {"T": helper.AMBIENT + 100 * a * b, "here": len(os.getcwd()) + 0 * a}
@@ -204,6 +211,22 @@ def test_every_door_gives_the_same_value(project):
         == pytest.approx(0.35)
     )
 
-    trust = TrustGate.from_config().score({"x": x, "q": 2})
-    residuals = [the_check(card, "PC301").value, *(the_check(each, "PC302").value for each in (gate, trust))]
-    assert [command["PC301"], command["PC302"], *residuals] == pytest.approx([0.2 / 2.2] * 5, rel=1e-3)
+    monitor = PhysicsValidityMonitor.from_config(name="rod.npz").observe(dict(np.load("rod.npz"))).report
+    assert command["PC301"] == the_check(card, "PC301").value == the_check(monitor, "PC301").value > 0.05
+
+    trust, own_points = (
+        TrustGate.from_config(),
+        box_sampler({"x": (0, 1), "q": (1, 3)}).sample(1024, 0, "physics"),
+    )
+    assert the_check(trust.score(own_points), "PC302").value == pytest.approx(command["PC302"], rel=1e-9)
+    one = {"x": 0.5, "q": 2.9}
+    doors = (trust.score(one), QueryGate.from_config()(one).report)
+    assert the_check(doors[0], "PC302").value == pytest.approx(the_check(doors[1], "PC302").value, rel=1e-9)
+
+
+def test_the_service_example_refuses_a_query_and_notices_a_drift():
+    command = [sys.executable, ROOT / "examples" / "service" / "serve.py"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert done.stdout.count("refused") == done.stdout.count("request 8 refused") == 1
+    assert int(re.search(r"request (\d+) raised an alarm", done.stdout)[1]) in range(25, 45)
+    assert "times its baseline" in done.stderr
