@@ -20,7 +20,7 @@ from pinneapple_check.power.mutate.records import UNCHANGED, UNIT_SLIP, Advice, 
 from pinneapple_check.streams import stream
 from pinneapple_check.targets.model import ModelTarget
 
-_PROBES, _BUMP_SHARE, _ANCHORS, _ADVISED_LIMIT = 128, 0.1, 2, 1e-3
+_PROBES, _BUMP_SHARE, _ANCHORS, _ADVISED_LIMIT = 128, 0.1, (1.0, 0.5), 1e-3
 _ROUGH = ("local bump", "noise", "swapped inputs", "sign flip", "disturbed weights", "dead unit")
 Change = Callable[[Columns, Array, float], Array]
 """From the inputs, one output and a size, to that output with the fault."""
@@ -135,9 +135,15 @@ class ModelMutator:
     def _anchors(self, outputs: list[str]) -> Iterator[Advice]:
         """One known value each, at a sample of few digits. No relation between samples can pin a scale."""
         plain = {name: np.array([rounded(each, 3) for each in column]) for name, column in self.probe.items()}
-        points = take(plain, np.flatnonzero(self.target.domain.contains(plain))[-_ANCHORS:])
-        for row, name in product(range(rows_of(points)), outputs):
-            value = self.model(take(points, [row]))[name][0]
+        points = take(plain, self.target.domain.contains(plain))
+        if not rows_of(points):
+            return
+        answers = self.model(points)
+        for quantile, name in product(_ANCHORS, outputs):
+            # Far from the usual value, most inputs have had an effect.
+            unusual = np.argsort(np.nan_to_num(np.abs(answers[name] - np.median(answers[name]))))
+            row = unusual[round(quantile * (len(unusual) - 1))]
+            value = answers[name][row]
             if np.isfinite(value) and self.seen[name].scale:
                 keys = {
                     "kind": '"holds"',

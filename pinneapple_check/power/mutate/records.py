@@ -64,9 +64,16 @@ class Trial(NamedTuple):
         return self.outcome in ("caught", "survived")
 
 
-def score(trials: Iterable[Trial]) -> float:
-    caught = [trial.outcome == "caught" for trial in trials if trial.is_scored]
-    return sum(caught) / len(caught) if caught else 0.0
+def _shares_caught(trials: Iterable[Trial]) -> list[float]:
+    """For each fault, the share of its sizes that were caught. So all faults weigh the same."""
+    faults: dict[tuple[str, str], list[bool]] = {}
+    for trial in (trial for trial in trials if trial.is_scored):
+        faults.setdefault((trial.kind, trial.subject), []).append(trial.outcome == "caught")
+    return [sum(sizes) / len(sizes) for sizes in faults.values()]
+
+
+def _mean(shares: Sequence[float]) -> float:
+    return sum(shares) / len(shares) if shares else 0.0
 
 
 class Tally(NamedTuple):
@@ -86,6 +93,10 @@ class TargetPower(NamedTuple):
     problem: str | None = None
     """Why nothing was planted."""
 
+    @property
+    def score(self) -> float:
+        return _mean(_shares_caught(self.trials))
+
     def tallies(self) -> Iterator[Tally]:
         scored = [trial for trial in self.trials if trial.is_scored]
         for kind in dict.fromkeys(trial.kind for trial in scored):
@@ -102,19 +113,18 @@ class Power(NamedTuple):
 
     @property
     def score(self) -> float:
-        """The share of all scored mutants that were caught."""
-        return score(trial for target in self.targets for trial in target.trials)
+        return _mean([share for target in self.targets for share in _shares_caught(target.trials)])
 
     def exit_status(self, min_score: float = 0.0) -> int:
         """Each target must pass its own checks, and reach the score on its own."""
-        return int(any(target.problem or score(target.trials) < min_score for target in self.targets))
+        return int(any(target.problem or target.score < min_score for target in self.targets))
 
     def to_json(self) -> dict[str, Any]:
         targets = [
             {
                 "name": target.name,
                 "kind": target.kind,
-                "score": score(target.trials),
+                "score": target.score,
                 "problem": target.problem,
                 "kinds": plain(list(target.tallies())),
                 "mutants": plain(target.trials),

@@ -5,7 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from pinneapple_check.power.mutate.records import Power, TargetPower, Trial, score
+from pinneapple_check.power.mutate.records import Power, TargetPower, Trial
 from pinneapple_check.report.text import harmless
 
 _WIDTH = 108
@@ -13,7 +13,7 @@ _WIDTH = 108
 
 def render(power: Power, min_score: float = 0.0) -> str:
     lines = [line for target in power.targets for line in (*_target(target), "")]
-    short = [each.name for each in power.targets if not each.problem and score(each.trials) < min_score]
+    short = [each.name for each in power.targets if not each.problem and each.score < min_score]
     lines.append(
         f"score {power.score:.2f}" + (f"; under {min_score:g} in {', '.join(short)}" if short else "")
     )
@@ -26,7 +26,7 @@ def _target(target: TargetPower) -> Iterator[str]:
         return
     outcomes = [trial.outcome for trial in target.trials]
     caught, scored = outcomes.count("caught"), sum(trial.is_scored for trial in target.trials)
-    yield f"{target.name}: {caught} of {scored} planted faults caught, score {score(target.trials):.2f}"
+    yield f"{target.name}: score {target.score:.2f}, with {caught} of {scored} mutants caught"
     for outcome, words in (("unchanged", "changed nothing"), ("broken", "could not run")):
         if outcome in outcomes:
             yield f"  {outcomes.count(outcome)} more {words}, and are left out"
