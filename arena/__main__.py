@@ -6,12 +6,14 @@ from typing import Annotated
 
 import typer
 
+from arena.cases import Case, Plant
 from arena.faults import FAULTS
 from arena.hunt import loudest_correct, worst_escape
 from arena.rates import LARGE, tables, with_tables
-from arena.trials import FAMILIES, trials
+from arena.trials import FAMILIES, judged, trials
 from pinneapple_check.errors import nearest
 from pinneapple_check.files import write_atomically
+from pinneapple_check.report import render
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "accuracy.md"
 
@@ -23,11 +25,18 @@ def main(
     seed: Annotated[
         int, typer.Option(min=0, help="Of the first case. Fixes are made below 100000.")
     ] = 100_000,
+    show: Annotated[bool, typer.Option(help="Only print the reports of that case and its twin.")] = False,
 ) -> None:
     for name in family or ():
         if name not in FAMILIES:
             raise typer.BadParameter(f"there is no family '{name}'; {nearest(name, FAMILIES)}")
     families = [FAMILIES[name] for name in family or FAMILIES]
+    if show:
+        for case in (Case.drawn(each, seed) for each in families):
+            for plant in (Plant(), case.plant()):
+                trial, solved = judged(case, plant)
+                print(trial, render(solved.check(), "text", show_passed=True), sep="\n")
+        return
     for each in families if steps else ():
         loudest = loudest_correct(each, steps, seed)
         print(f"loudest correct case, at {loudest.margin:.2f} of an error: {loudest}")

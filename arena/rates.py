@@ -20,8 +20,8 @@ def rate(outcomes: Iterable[bool]) -> str:
     listed = list(outcomes)
     if not listed:
         return ""
-    low, high = wilson_interval(sum(listed), len(listed))
-    return f"{100 * sum(listed) / len(listed):.1f} ({100 * low:.1f}-{100 * high:.1f}) of {len(listed)}"
+    share, low, high = wilson_interval(sum(listed), len(listed))
+    return f"{100 * share:.1f} ({100 * low:.1f}-{100 * high:.1f}) of {len(listed)}"
 
 
 def tables(trials: Sequence[Trial]) -> str:
