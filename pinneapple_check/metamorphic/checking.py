@@ -17,7 +17,7 @@ from pinneapple_check.metamorphic import wording
 from pinneapple_check.metamorphic.claims import Claim
 from pinneapple_check.metamorphic.domain import Domain, box_sampler
 from pinneapple_check.metamorphic.extent import find_extent, uniform_share
-from pinneapple_check.metamorphic.kinds import relations_from_spec
+from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
 from pinneapple_check.metamorphic.meter import Meter
 from pinneapple_check.metamorphic.probe import Probe, Witness
 from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, Outcome, search, worsen
@@ -62,10 +62,13 @@ def check_relations(
     effort = Effort(search, count("budget", budget), timeout, seed, count("n", n))
     deadline, checks = time.monotonic() + timeout, []
     for index, claim in enumerate(claims):
-        check = examine(claim, effort._replace(seconds=(deadline - time.monotonic()) / (len(claims) - index)))
-        if reason := check.evidence.get("vacuous"):
-            check = replace(check, status=Status.WARN, message=reason)
-        checks.append(check)
+        seconds = (deadline - time.monotonic()) / (len(claims) - index)
+        check = examine(
+            claim,
+            effort._replace(seconds=seconds),
+            wording.preamble({"model": model}, {"outputs": outputs, "call": call}),
+        )
+        checks.append(replace(check, status=Status.WARN) if check.evidence.get("vacuous") else check)
     return Report.of(checks)
 
 
@@ -126,7 +129,9 @@ def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
         reason = "it never moves an input: correct its transform, or give the input a range"
     else:
         return check
-    return replace(check, evidence={"vacuous": f"{claim.name} holds only because {reason}"})
+    if not isinstance(claim, Relation):
+        return check
+    return not_run(f"{claim.name} holds only because {reason}", evidence={"vacuous": True})
 
 
 def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequence[str]) -> Check:
@@ -153,10 +158,13 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
     if outcome.failed_examples:
         evidence["failed_examples"] = outcome.failed_examples
         notes.append(f"it breaks at example {wording.listed([str(i + 1) for i in outcome.failed_examples])}")
-    evidence["example"] = example = probe.space.example(witness.point)
-    if hasattr(claim, "spec") and len(entry := wording.examples_entry(example)) < 2000:
+    if (
+        isinstance(claim, Relation)
+        and len(entry := wording.examples_entry(probe.space.example(witness.point))) < 2000
+    ):
+        evidence["example"] = entry
         notes.append(f"to try it first from now on: {entry}")
-    if code := wording.replay(claim.calls(witness.batch), claim.callers):
+    if code := wording.replay(claim, witness.batch):
         evidence["reproduce"] = "\n".join([*preamble, *code])
         notes += ["to reproduce it:", *(f"    {line}" for line in (*preamble, *code))]
     check = _verdict(probe, witness)

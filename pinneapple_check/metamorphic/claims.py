@@ -17,6 +17,7 @@ from pinneapple_check.metamorphic.space import Axis
 
 if TYPE_CHECKING:
     from pinneapple_check.metamorphic.probe import Probe, Witness
+    from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
 
 
 class Comparison(NamedTuple):
@@ -51,8 +52,8 @@ class Claim:
     rows = 1
     side_names: Sequence[str] = ("input", "follow_up")
     answer_names: Sequence[str] = ("output", "follow_up_output")
-    callers: Sequence[str] = ("model",)
-    """What the Python that reproduces a trial calls its models."""
+    callers: Sequence[str] = ("model({0})",)
+    """The calls in the Python that reproduces a trial, for each of its inputs."""
     exact = False
     """It is true or false of one answer, with no tolerance."""
     needs_finite = True
@@ -67,6 +68,12 @@ class Claim:
     """How many times a line scan closes in on a jump."""
     seeks_jumps = True
     """A fault may sit in the jump itself, such as a gap between two branches."""
+    own_floor = False
+    """A sample that is larger than usual is its own scale."""
+    has_extent = True
+    """Trials that share a batch do not affect each other, so a scan can map the violation."""
+    searches: Sequence[Callable[[Hunt], Moves]] = ()
+    """Strategies that only this claim has."""
     keep = 0.5
     """The share of the worst violation that a plainer counterexample must keep."""
 
@@ -205,7 +212,7 @@ class Agreement(Claim):
 
     rows = 2
     answer_names = ("output", "second_output")
-    callers = ("model", "second")
+    callers = ("model({0})", "second({0})")
     twinned = True
     keep = 0.9
 

@@ -74,7 +74,7 @@ class Probe:
         """The worst trials of the last batches, in case no rows are left to run them again."""
         self.moved = self.varied = False
         self._first_answer: Columns = {}
-        self._batch = self.region.batch
+        self.batch = self.region.batch
 
     def evaluate(self, points: Array, first: Array | None = None) -> Trials:
         """Run as many of the trials as the meter allows. Those marked in `first` set the scales."""
@@ -82,7 +82,7 @@ class Probe:
         start = 0
         while start < len(points) and not self.meter.exhausted:
             # Batches grow with what has been spent, so that a slow model is timed before it gets many rows.
-            stop = start + min(self._batch, max(1, 3 * self.meter.spent // self.claim.rows))
+            stop = start + min(self.batch, max(1, 3 * self.meter.spent // self.claim.rows))
             rows, batch = self._ask(points[start:stop])
             if batch is not None:
                 rows += start
@@ -112,7 +112,7 @@ class Probe:
     def survey(self) -> None:
         """See the outputs on the whole domain, which a narrowed or transformed claim does not."""
         try:
-            columns = self.claim.whole_domain.sample(min(16, self._batch), self.seed, "survey")
+            columns = self.claim.whole_domain.sample(min(16, self.batch), self.seed, "survey")
         except DeclarationError:  # a `where` that only special values meet
             return
         if rows := self.meter.afford(np.arange(1, rows_of(columns) + 1)):
@@ -141,7 +141,7 @@ class Probe:
         if not self.names:
             self.names = [each.name for each in comparisons]
             entries = sum(values[0].size for answer in batch.answers for values in answer.values())
-            self._batch = max(1, min(self._batch, BATCH_ENTRIES // entries))
+            self.batch = max(1, min(self.batch, BATCH_ENTRIES // entries))
         if first is not None:
             self.scales.note_outputs(batch.answers)
         readings = np.zeros((SURE + 1, rows_of(batch.drawn), len(comparisons)))

@@ -65,7 +65,7 @@ class Scales:
         if self.claim.scale is not None:
             return self.claim.scale
         if not self.claim.per_sample:
-            return self.overall
+            return np.maximum(self.overall, readings[SIZE]) if self.claim.own_floor else self.overall
         reaches_zero = self._signs[0] & self._signs[1]
         return np.maximum(readings[SIZE], np.where(reaches_zero, NEAR_ZERO, 1e-300) * self.rms)
 

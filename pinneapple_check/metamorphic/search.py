@@ -26,7 +26,11 @@ from pinneapple_check.streams import stream
 FIRST_SAMPLES = 64
 BUDGET = 20_000
 HYPOTHESIS_EXAMPLES = 300
-CLIMBERS = (Strategy(mutate, 10, explores=False), Strategy(follow_gradient, 12, explores=False))
+
+
+def climbers(probe: Probe) -> list[Strategy]:
+    own = [Strategy(moves, 1, explores=False) for moves in probe.claim.searches]
+    return [Strategy(mutate, 10, explores=False), Strategy(follow_gradient, 12, explores=False), *own]
 
 
 def portfolio(probe: Probe) -> list[Strategy]:
@@ -40,7 +44,7 @@ def portfolio(probe: Probe) -> list[Strategy]:
         Strategy(drawing(draws.uniform), 6),
         Strategy(boundary, 5),
         Strategy(scan_lines, 60 if steps else 10),
-        *CLIMBERS,
+        *climbers(probe),
     ]
 
 
@@ -151,7 +155,7 @@ def worsen(probe: Probe, witness: Witness, rounds: int = 10) -> Witness:
         np.arange(len(hunt.best)) == np.argmax(start.signal[0, : len(probe.names)]), 0, np.inf
     )
     best = start
-    for trials in islice(hunt.rounds(CLIMBERS), rounds if np.isfinite(start.value[0]) else 0):
+    for trials in islice(hunt.rounds(climbers(probe)), rounds if np.isfinite(start.value[0]) else 0):
         values = np.where(np.isfinite(trials.value), trials.value, 0.0)
         if values.max() > best.value[0]:
             hunt.fresh = best = trials.take(np.argmax(values, keepdims=True))

@@ -7,6 +7,7 @@ import numpy as np
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.metamorphic.probe import Probe, Witness
 from pinneapple_check.metamorphic.space import Space, rounded
+from pinneapple_check.metamorphic.strategies.lines import own_axis
 
 _DIGITS = (1, 2, 3, 4, 6, 9)
 _NEIGHBOURS = 32
@@ -22,6 +23,9 @@ class Shrinker:
         self._round_together()
         for _ in range(4):
             if not self._simplify_each():
+                break
+        for _ in range(3):
+            if not self._shorten_step():
                 break
         return self.witness
 
@@ -56,11 +60,29 @@ class Shrinker:
             if (values := self._values(near)).any() and self._accept(near[np.argmax(values)]):
                 return
 
+    def _shorten_step(self) -> bool:
+        """A long step says little about where the fault is: try the round pieces of it."""
+        if (axis := own_axis(self.probe)) is None or np.isinf(self.enough):
+            return False
+        low, high = (side[self.space.names[axis]][0] for side in self.witness.batch.sides)
+        piece = 10 ** np.floor(np.log10((high - low) / 1.9))
+        if piece < 3e-3 * min(max(abs(low), abs(high)), self.space.span[axis]):
+            return False
+        starts = rounded(np.arange(np.floor(low / piece), np.ceil(high / piece)) * piece, 12)
+        pieces = np.tile(self.witness.point, (len(starts), 1))
+        pieces[:, -2:] = rounded(np.array(piece), 1), 1
+        pieces[:, axis] = np.maximum(starts, self.space.low[axis])
+        return (values := self._values(pieces)).any() and self._accept(pieces[np.argmax(values)])
+
     def _simplify_each(self) -> bool:
         """Find each axis's plainest value with the others held, then take as many as go together."""
         space, point = self.space, self.witness.point
         options = np.array(
-            [np.zeros(len(space)), np.ones(len(space)), space.low, space.high, np.roll(point, 1)]
+            [
+                *np.where(
+                    space.values, [0 * point, 0 * point + 1, space.low, space.high, np.roll(point, 1)], point
+                )
+            ]
             + [rounded(point + shift * space.span, 1) for shift in (0, -0.1, 0.1)]
             + [rounded(point, digits) for digits in _DIGITS[1:]]
         )
@@ -94,4 +116,4 @@ def _digits(space: Space, points: Array) -> Array:
         digits[rounded(points, count) == points] = count
     ends = space.values & ((points == space.low) | (points == space.high))
     digits = np.where(ends, np.minimum(digits, 2), digits)
-    return np.where(space.movable & (points != 0), np.where(points == 1, 0.5, digits), 0.0)
+    return np.where(space.movable & (points != 0), np.where((points == 1) & space.values, 0.5, digits), 0.0)

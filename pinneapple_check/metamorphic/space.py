@@ -136,10 +136,18 @@ class Space:
             values = floor * (ceiling / floor) ** share if given.log else floor + share * (ceiling - floor)
             values = np.clip(values, np.minimum(floor, ceiling), np.maximum(floor, ceiling))
             values = nearest_choice(values, given)
-        for index, field in enumerate(self._pinned):
-            if field.shape == given.shape:
-                values[part[:, 0] == -1 - index] = field
+        for pin in set(part[part[:, 0] < 0, 0].tolist()):
+            values[part[:, 0] == pin] = self._pinned[-1 - int(pin)]
         return values
+
+    def put(self, point: Array, name: str, value: Array) -> None:
+        """Set one input of `point` in full. A negative label picks a field that no pattern builds."""
+        at = self._slices[name]
+        if self.labels[at.start]:
+            self._pinned.append(value)
+            point[at.start] = -len(self._pinned)
+        else:
+            point[at] = value.ravel()
 
     def place(self, example: Mapping[str, Any]) -> Array:
         """The point that an example stands for, with NaN where it says nothing."""
@@ -153,17 +161,13 @@ class Space:
                 raise DeclarationError(
                     f"an example has the unknown key '{name}'; {nearest(name, self.names)}"
                 )
-            given, at = self.inputs[name], self._slices[name]
+            given = self.inputs[name]
             if value.ndim and value.shape != given.shape:
                 raise DeclarationError(f"in an example {name} has the shape {value.shape}, not {given.shape}")
             value = np.broadcast_to(value, given.shape)
             if not given.contains(value[None])[0]:
                 raise DeclarationError(f"in an example {name} is outside the domain: change or remove it")
-            if self.labels[at.start]:  # a negative label picks a field that was given in full
-                self._pinned.append(value)
-                point[at.start] = -len(self._pinned)
-            else:
-                point[at] = value.ravel()
+            self.put(point, name, value)
         for (name, values, _), number in zip(self.axes, point, strict=True):
             # A step may be finer than any that is drawn, since line scans make such steps.
             lowest = 0.0 if name in self._extras and values.log else values.low

@@ -51,22 +51,42 @@ def examples_entry(example: Mapping[str, Any]) -> str:
     return f"examples = [{{ {pairs} }}]"
 
 
-def replay(calls: Sequence[Columns], models: Sequence[str] = ("model",)) -> list[str]:
-    """Python that makes the calls of a trial, or nothing if its fields are too large to print."""
-    if sum(values[0].size for values in calls[0].values()) > LONGEST_LITERAL:
+def preamble(sources: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:
+    """Python that loads each model: a path, a table with a `command`, or a function in scope."""
+    lines = ["from pinneapple_check import load_model"]
+    for name, source in sources.items():
+        path = json.dumps(source) if isinstance(source, str | dict) else getattr(source, "__name__", name)
+        given = {key: value for key, value in keys.items() if value and (key != "call" or name == "model")}
+        options = "".join(f", {key}={json.dumps(value)}" for key, value in given.items())
+        lines.append(f"{name} = load_model({path.replace('<lambda>', name)}{options})")
+    return lines
+
+
+def replay(claim: Claim, batch: Batch) -> list[str]:
+    """Python that makes the calls of a trial. Fields are read from the JSON report, if they fit in that."""
+    calls, sizes = claim.calls(batch), [values[0].size for values in batch.sides[0].values()]
+    if sum(sizes) <= LONGEST_LITERAL:
+        lines, arguments = [f"x = {_table(calls[0])}"], ["x"]
+        for call in calls[1:]:
+            changed = {name: each for name, each in call.items() if not np.array_equal(each, calls[0][name])}
+            arguments.append(f"x | {_table(changed)}")
+    elif max(sizes) <= LARGEST_FIELD and calls is batch.sides:
+        lines = [
+            "import json",
+            'checks = json.load(open("report.json"))["checks"]  # written by --json report.json',
+            f'found = next(c["counterexample"] for c in checks if c["subject"] == {json.dumps(claim.name)})',
+            'side = lambda key: {name: [value] for name, value in (found["input"] | found[key]).items()}',
+        ]
+        arguments = [f'side("{name}")' for name in claim.side_names[: len(calls)]]
+    else:
         return []
+    shown = ", ".join(caller.format(argument) for caller in claim.callers for argument in arguments)
+    return [*lines, f"print({shown})"]
 
-    def table(columns: Columns) -> str:
-        return ", ".join(
-            f"{json.dumps(name)}: {literal(values.tolist())}" for name, values in columns.items()
-        )
 
-    first, arguments = calls[0], ["x"]
-    for call in calls[1:]:
-        changed = {name: values for name, values in call.items() if not np.array_equal(values, first[name])}
-        arguments.append(f"x | {{{table(changed)}}}")
-    shown = ", ".join(f"{model}({argument})" for model in models for argument in arguments)
-    return [f"x = {{{table(first)}}}", f"print({shown})"]
+def _table(columns: Columns) -> str:
+    pairs = (f"{json.dumps(name)}: {literal(values.tolist())}" for name, values in columns.items())
+    return f"{{{', '.join(pairs)}}}"
 
 
 def listed(words: Sequence[str]) -> str:

@@ -71,7 +71,7 @@ def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
     """A relation holds for a reason that says nothing about the model.
 
     Detects: A relation that was not broken, and whose outputs are the same over the target's whole domain,
-    or whose transform never moves an input.
+    or whose transform never moves an input. PC303 is then `not_run`.
 
     Assumes: A model is meant to depend on its inputs, and a transform to change them.
 
@@ -85,8 +85,8 @@ def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
     """
     held = []
     for check in _relation_checks(target):
-        if reason := check.evidence.get("vacuous"):
-            yield verdict(False, reason, subject=check.subject, location=check.location)
+        if check.evidence.get("vacuous"):
+            yield verdict(False, check.message, subject=check.subject, location=check.location)
         elif check.passed:
             held.append(check.subject)
         elif check.rule and "PC303" not in target.session.rules:

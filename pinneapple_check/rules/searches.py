@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
 from pinneapple_check.config.model import Command
@@ -53,7 +52,7 @@ def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Cla
     effort = next_effort(target)
     try:
         claim = make()
-        check = examine(claim, effort, preamble(target, second=len(claim.callers) > 1))
+        check = examine(claim, effort, _preamble(target, claim, key))
     except PinneappleError as error:
         if isinstance(error, DeclarationError) and not error.key:
             error = DeclarationError(f"{subject}: {error}", key, error.notes)
@@ -61,19 +60,20 @@ def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Cla
     return replace(check, subject=subject, location=target.locate(*key))
 
 
-def preamble(target: ModelTarget, second: bool = False) -> list[str]:
-    """Python that loads the target's models, when run beside its configuration."""
-    spec = target.spec
-    sources: dict[str, Any] = {"model": spec.path, **({"second": spec.agrees_with} if second else {})}
-    lines = ["from pinneapple_check import load_model"]
-    for name, source in sources.items():
-        keys = {"inputs": spec.inputs, "outputs": spec.outputs, "call": name == "model" and spec.call}
-        if isinstance(source, str | Command):
-            path = json.dumps(source if isinstance(source, str) else {"command": source.arguments})
-        else:
-            path = getattr(source, "__name__", name).replace("<lambda>", name)
-        options = "".join(f", {key}={json.dumps(value)}" for key, value in keys.items() if value)
-        lines.append(f"{name} = load_model({path}{options})")
+def _preamble(target: ModelTarget, claim: Claim, key: Key) -> list[str]:
+    """Python that loads the models of a claim, when run beside the configuration."""
+    from pinneapple_check.metamorphic.wording import preamble
+
+    spec, sources = target.spec, {"model": target.spec.path}
+    if any(caller.startswith("second") for caller in claim.callers):
+        sources["second"] = spec.agrees_with
+    sources = {
+        name: {"command": source.arguments} if isinstance(source, Command) else source
+        for name, source in sources.items()
+    }
+    lines = preamble(sources, {"inputs": spec.inputs, "outputs": spec.outputs, "call": spec.call})
+    if key[0] == "relations" and (inverse := spec.relations[int(key[1])].inverse) is not None:
+        lines += preamble({"inverse": inverse}, {"partial": True})[1:]
     return lines
 
 

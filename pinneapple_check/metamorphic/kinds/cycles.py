@@ -90,6 +90,7 @@ class RoundTrip(Relation):
 
     kind = "round-trip"
     answer_names = ("output", "inverse_output")
+    callers = ("model({0})", "inverse({0} | model({0}))")
 
     def prepare(self, units: Mapping[str, str], load_inverse: LoadInverse) -> None:
         self._load_inverse = load_inverse
@@ -125,6 +126,7 @@ class Permutation(Relation):
 
     kind = "permutation"
     rows = 4
+    has_extent = False
     side_names = ("input", "neighbour")
 
     def drawn(self) -> Mapping[str, Input]:

@@ -223,8 +223,8 @@ class Superposition(Relation):
         for name in self.judged(batch.answers[0]):
             a, b, both, doubled, *origin = (answer[name] for answer in batch.answers)
             size = np.maximum(np.abs(a), np.abs(b)) if self.per_sample else a
-            comparisons.append(Comparison(f"{name} for a sum", both, a + b - sum(origin), size))
-            comparisons.append(Comparison(f"{name} for twice the input", doubled, 2 * a - sum(origin), a))
+            comparisons.append(Comparison(f"{name}(a + b)", both, a + b - sum(origin), size))
+            comparisons.append(Comparison(f"{name}(2a)", doubled, 2 * a - sum(origin), a))
         return comparisons
 
     def measure(self, name: str) -> str:
