@@ -16,6 +16,7 @@ from pinneapple_check.records import Report
 
 _VALUES = re.compile(r"(internalField\s+nonuniform\s+List<\w+>\s*\d+\s*\()(.*?)(\)\s*;)", re.DOTALL)
 _STEPS = 20
+_CORRECTORS = "nCorrectors 3; nNonOrthogonalCorrectors 2;"
 
 
 def _files(traits: Traits, side: float, speed: float, driven: float, nu: float) -> dict[str, str]:
@@ -43,6 +44,7 @@ def _files(traits: Traits, side: float, speed: float, driven: float, nu: float) 
         "system/fvSchemes": common["system/fvSchemes"]
         .replace("orthogonal", "corrected")
         .replace("divSchemes { default Gauss linear", f"divSchemes {{ default Gauss {traits['convection']}"),
+        "system/fvSolution": common["system/fvSolution"].replace("nCorrectors 2;", _CORRECTORS),
         "constant/transportProperties": f"nu {nu};",
         "0/U": f"""dimensions [0 1 -1 0 0 0 0]; internalField uniform (0 0 0);
             boundaryField {{ walls {{ type noSlip; }} outlet {{ type zeroGradient; }} defaultFaces {{ type empty; }}
