@@ -104,7 +104,7 @@ def _state(job: Job, reads: Reads, software: str) -> str:
             [plan.rules, sorted(plan.warnings), plan.seed, plan.ignores_faults],
             [declaration.spec.kind, declaration.keys, declaration.discovered, _lines(declaration.positions)],
             declaration.project.integrity,
-            list(_signatures(_inputs(job, reads))),
+            list(_signatures(_inputs(job, reads), {*job.files, *map(Path, reads.files)})),
             [[folder, _listing(folder)] for folder in sorted(reads.folders)],
             sorted(reads.variables.items()),
         ]
@@ -125,12 +125,13 @@ def _inputs(job: Job, reads: Reads) -> list[Path]:
     return [Path(path) for path in sorted((declared - reads.written) | reads.files)]
 
 
-def _signatures(paths: Iterable[Path]) -> Iterable[Any]:
+def _signatures(paths: Iterable[Path], worth_hashing: set[Path]) -> Iterable[Any]:
+    """The other files of a folder, such as the earlier times of a case, are never opened."""
     budget = HASHED_BYTES
     for path in paths:
         if not path.is_file():
             yield path, path.exists()
-        elif (status := path.stat()).st_size > budget:
+        elif (status := path.stat()).st_size > budget or path not in worth_hashing:
             yield path, status.st_size, status.st_ino, status.st_mtime_ns, status.st_ctime_ns
         else:
             budget -= status.st_size
