@@ -58,7 +58,7 @@ class Answers:
         wanted = [name for name in self.names if name in fields or not self.partial]
         for name in (name for name in wanted if name not in fields):
             raise BadAnswer(f"returns no output '{name}'; {nearest(name, fields)}")
-        remarks = str | bytes | Mapping | None
+        remarks = (str, bytes, Mapping, type(None))
         wanted = wanted or [name for name, value in fields.items() if not isinstance(value, remarks)]
         if not wanted:
             raise BadAnswer("returned no numbers: return its outputs")

@@ -26,7 +26,7 @@ def join(parts: Sequence[Columns]) -> dict[str, Array]:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def as_matrix(columns: list[Array]) -> Array:
+def as_matrix(columns: Sequence[Array]) -> Array:
     """Numbers and vectors side by side; fields of one shape as channels, and a lone field as it is."""
     if columns[0].ndim > 2 and len({column.shape for column in columns}) == 1:
         return np.stack(columns, axis=1) if len(columns) > 1 else columns[0]

@@ -35,7 +35,7 @@ class Convention(NamedTuple):
 
 
 def entry_point(model: Any) -> Callable[..., Any]:
-    function = model if callable(model) else getattr(model, "predict", None)
+    function: Callable[..., Any] | None = model if callable(model) else getattr(model, "predict", None)
     if not callable(function):
         raise ModelFailure(
             f"the model is a {type(model).__name__}: name a function or an object with predict()"

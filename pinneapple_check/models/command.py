@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -34,8 +34,14 @@ class Program:
     """Takes columns, and starts the program once for each batch, without a shell."""
 
     def __init__(
-        self, arguments: Sequence[str], folder: Path, inputs: Sequence[str], outputs: Sequence[str]
+        self,
+        arguments: Sequence[str],
+        folder: Path,
+        inputs: Sequence[str],
+        outputs: Sequence[str],
+        parse_table: Callable[[str], Any],
     ) -> None:
+        self.parse_table = parse_table
         self.name, self.folder, self.inputs, self.outputs = arguments[0], folder, inputs, outputs
         own = folder.absolute() / self.name
         program = shutil.which(str(own) if "/" in self.name else self.name)
@@ -101,14 +107,12 @@ class Program:
 
     def _answer(self, text: str, rows: int) -> Any:
         """A matrix where there is no header, and else named columns."""
-        from pinneapple_check.readers.tables import parse_table
-
         try:
             if _NUMBER.match(text):
                 answer: Any = _matrix(text)
                 found = len(answer)
             else:
-                table = parse_table(text)
+                table = self.parse_table(text)
                 answer = {name: table.column(name) for name in self.outputs} or table.columns
                 found = table.rows
         except (PinneappleError, ValueError) as error:

@@ -99,8 +99,9 @@ class ModelTarget(Target[ModelSpec]):
         self._verify(source)
         if isinstance(source, Command):
             from pinneapple_check.models.command import Program
+            from pinneapple_check.readers.tables import parse_table
 
-            source, call = Program(source.arguments, self._root, inputs, outputs), "columns"
+            source, call = Program(source.arguments, self._root, inputs, outputs, parse_table), "columns"
         elif isinstance(source, str) and (code := as_code(source)):
             from pinneapple_check.models.python import import_model
 

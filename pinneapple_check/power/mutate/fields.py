@@ -55,7 +55,7 @@ def _smoothed(site: Site, size: float) -> Array:
 
 def _wrong_boundary(site: Site, size: float) -> Array:
     """A ramp from the low side of the first axis, which a Laplacian does not feel."""
-    return site.values + size * site.scale * (1 - site.where[:, :1])
+    return np.asarray(site.values + size * site.scale * (1 - site.where[:, :1]))
 
 
 _ANYWHERE: dict[str, Fault] = {
@@ -134,12 +134,13 @@ class FieldMutator:
         values = altered(stored, places.where)
         changed = replace(field, read=lambda part: values[part] if values.ndim else values)
         if isinstance(changed, PatchedField) and isinstance(geometry, PolyMesh):
-            changed.conditions = {
+            conditions = {
                 name: each
                 if each.value is None or not each.value.size
                 else each._replace(value=altered(each.value, places.of_patch(geometry, name)))
                 for name, each in changed.conditions.items()
             }
+            changed.read_conditions = lambda: conditions
         return changed
 
     def _rescaled(self, name: str, size: float) -> Result | None:
