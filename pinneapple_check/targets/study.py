@@ -19,6 +19,7 @@ _DESCRIBES_THE_RUN = re.compile(
     r"|iterations|(cpu|wall|run)[ _-]?time",
     re.IGNORECASE,
 )
+_NO_GRID = re.compile(r"\s*(total|sum|mean|average|extrapolat|richardson|exact|gci)", re.IGNORECASE)
 _LEAST_DIGITS = 4
 """1.5 and 1.25 are more likely exact than rounded."""
 
@@ -50,16 +51,20 @@ class StudyTarget(Target[StudySpec]):
             raise DeclarationError(
                 "a number of cells gives no grid size by itself: add dimensions = 1, 2 or 3"
             )
-        for row in np.flatnonzero(~np.isfinite(sizes) | (sizes <= 0)):
+        labels = zip(*table.texts.values(), range(table.rows), strict=False)
+        grids = np.array([row for *texts, row in labels if not any(map(_NO_GRID.match, texts))], int)
+        for row in grids[~np.isfinite(sizes[grids]) | (sizes[grids] <= 0)]:
             raise self._at(row, f"{size} is {sizes[row]:g}: give every grid a size above 0")
         # Counts in millions have the right ratios, but 900 beside 3.600 has not.
-        if counted and (broken := np.flatnonzero(sizes % 1)).size and sizes.max() >= 100:
+        if counted and (broken := grids[sizes[grids] % 1 > 0]).size and sizes[grids].max() >= 100:
             raise self._at(
                 broken[0], f"{sizes[broken[0]]:g} is no number of cells: leave out digit separators"
             )
-        self.h = sizes ** (-1 / (self.spec.dimensions or 1)) if counted else sizes
-        self.rows = np.argsort(self.h, kind="stable")
-        for row in self.rows[1:][np.diff(np.log(self.h[self.rows])) < 1e-6]:
+        if not grids.size:
+            raise Unreadable("every row is labelled as a summary: add one for each grid", table.path)
+        h = sizes[grids] ** (-1 / (self.spec.dimensions or 1)) if counted else sizes[grids]
+        self.rows, self.h = grids[np.argsort(h, kind="stable")], np.sort(h)
+        for row in self.rows[1:][np.diff(np.log(self.h)) < 1e-6]:
             raise self._at(row, f"two rows have {size} = {sizes[row]:g}: keep one row for each grid")
         self.h_label = f"cells^(-1/{self.spec.dimensions})" if counted else "h"
         self.exact = {self._stored(name, "exact", name): value for name, value in self.spec.exact.items()}
@@ -94,7 +99,7 @@ class StudyTarget(Target[StudySpec]):
             (d for d in range(_LEAST_DIGITS, 15) if all(float(f"{v:.{d}g}") == v for v in values[:10])), 15
         )
         rounding = 0.5 * 10 ** (np.floor(np.log10(abs(values[0]) or 1e-300)) + 1 - digits)
-        return Series(name, self.h[self.rows][known], values, rounding, self.exact.get(name))
+        return Series(name, self.h[known], values, rounding, self.exact.get(name))
 
     def _stored(self, name: str, *key: str) -> str:
         self.table.column(name, key)

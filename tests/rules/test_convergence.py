@@ -66,6 +66,8 @@ def test_labels_and_empty_cells_are_no_quantities(project):
         coarsest;0;100;1;1,64;
         medium;2;1600;90;1,04;0,54
         coarse;1;400;9;1,16;0,66
+        Extrapolated;;;;1,00;0,50
+        Total;6;8500;1000;4,85;1,71
     """
     checks = checks_of(study(project, table, "dimensions = 2"), "PC706")
     assert [(check.subject, check.status) for check in checks] == [("Cd", "pass"), ("Cl", "pass")]

@@ -19,13 +19,19 @@ UNIT = UNIT[np.hypot(*(UNIT - 0.5).T) > 0.2]
 BOX = {"a": (0, 1), "b": (0, 1)}
 WALL = """
     import os
-import re
-import subprocess
-import sys
     def wall(a, b):
         import helper
         return {"T": helper.AMBIENT + 100 * a * b, "here": len(os.getcwd()) + 0 * a}
 """
+
+
+@pytest.fixture(autouse=True)
+def _own_imports(monkeypatch):
+    """A gate leaves its model's folder and modules in place."""
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    yield
+    for name in ("wall", "rod", "gate_test_helper"):
+        sys.modules.pop(name, None)
 
 
 def wall(a, b):
