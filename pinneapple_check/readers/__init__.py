@@ -30,7 +30,7 @@ def read_result(source: Any, spec: Any = None) -> Result:
 
         return from_arrays(in_memory(source), layout)
     paths = [Path(each).absolute() for each in source]
-    if len(paths) == 1 or _are_fields(paths):
+    if len(paths) == 1 or are_fields(paths):
         return _read(paths, layout)
     from pinneapple_check.readers.series import from_parts
 
@@ -52,7 +52,7 @@ def _unnumbered(path: Path) -> str:
     return re.sub(r"(?<=.)(?:[_-]t[_=]?|[_-])?\d[\d.]*$", "", path.stem)
 
 
-def _are_fields(paths: Sequence[Path]) -> bool:
+def are_fields(paths: Sequence[Path]) -> bool:
     """`x.npy` and `T.npy` are the arrays of one result, where `T_1.npy` and `T_2.npy` are a series."""
     stems = set(map(_unnumbered, paths))
     return all(path.suffix.lower() == ".npy" for path in paths) and len(stems) == len(paths)

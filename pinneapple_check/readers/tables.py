@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import csv
 import os
+import tempfile
+import weakref
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +20,11 @@ from pinneapple_check.readers import delimited
 from pinneapple_check.readers.groups import shortened
 from pinneapple_check.readers.limits import MAX_TEXT_BYTES, reading
 from pinneapple_check.readers.names import find_name, split_heading
-from pinneapple_check.readers.variables import Variable, in_memory
+from pinneapple_check.readers.npy import read_part
+from pinneapple_check.readers.variables import Index, Variable, in_memory
 from pinneapple_check.records import Location
+
+PIECE_BYTES = 2**21
 
 
 class Table:
@@ -71,6 +77,10 @@ def read_table(source: Any) -> Table:
     path = Path(source).absolute()
     if opener := array_opener(path):
         return Table(shortened(opener(path)), path)
+    return _read_text(path)
+
+
+def _read_text(path: Path) -> Table:
     with reading(path):
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise Unreadable(f"a text table may have {MAX_TEXT_BYTES >> 30} GiB at most: save it as .npz")
@@ -78,6 +88,56 @@ def read_table(source: Any) -> Table:
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise Unreadable("this is a workbook or an archive, not text: save it as CSV")
         return parse_table(decode(data), path)
+
+
+def open_columns(path: Path) -> Sequence[Variable]:
+    """The numbers of a text table of any length. A long one is parsed in pieces, into a temporary file."""
+    with reading(path), path.open("rb") as file:
+        head = file.read(PIECE_BYTES) + file.readline(PIECE_BYTES)
+        if not file.peek(1) or b"\0" in head or not head.endswith(b"\n"):
+            return _read_text(path).variables
+        first = parse_table(decode(head), path)
+        assert first.lines is not None
+        above = b"".join(head.splitlines(keepends=True)[: first.lines[0] - 1])
+        spool, numbers, skipped = tempfile.TemporaryFile(), [], 0  # noqa: SIM115 (lives as long as the columns)
+        piece = head[len(above) :]
+        while piece.strip():
+            table = _later_piece(above + piece, skipped, list(first.columns), path)
+            absent = [each.filled(()) if each.filled else np.zeros(table.rows) for each in table.variables]
+            spool.write(
+                np.column_stack(
+                    [*table.columns.values(), np.packbits(np.transpose(absent) > 0, axis=1)]
+                ).tobytes()
+            )
+            numbers.append((np.asarray(table.lines) + skipped).astype(np.uint32))
+            skipped += piece.count(b"\n")
+            piece = file.read(PIECE_BYTES) + file.readline(PIECE_BYTES)
+    lines, width = np.concatenate(numbers), len(first.columns)
+    shape = (len(lines), width + -(-width // 8))
+
+    def cells(column: int, index: Index) -> NDArray[Any]:
+        return read_part(spool, 0, np.dtype(float), shape, (*(index or (slice(None),)), column))
+
+    def filled(column: int, index: Index) -> NDArray[Any]:
+        return cells(width + column // 8, index).astype(np.uint8) & (128 >> column % 8) > 0
+
+    weakref.finalize(cells, spool.close)
+    return [
+        each._replace(shape=shape[:1], read=partial(cells, at), filled=partial(filled, at), lines=lines)
+        for at, each in enumerate(first.variables)
+    ]
+
+
+def _later_piece(data: bytes, skipped: int, names: Sequence[str], path: Path) -> Table:
+    """Empty lines in place of the `skipped` ones give an error its true line."""
+    try:
+        table = parse_table(decode(data), path)
+    except Unreadable:
+        parse_table("\n" * skipped + decode(data), path)
+        raise
+    if list(table.columns) != list(names):
+        raise Unreadable(f"a column turns from numbers to text, or back, after line {skipped:,}: correct it")
+    return table
 
 
 def parse_table(text: str, path: Path | None = None) -> Table:

@@ -1,0 +1,212 @@
+"""The samples of a data set, read a piece at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.readers import are_fields
+from pinneapple_check.readers.formats import array_opener
+from pinneapple_check.readers.groups import shortened, split_groups
+from pinneapple_check.readers.limits import reading
+from pinneapple_check.readers.names import axis_of
+from pinneapple_check.readers.tables import open_columns
+from pinneapple_check.readers.variables import Variable, as_float, in_memory
+from pinneapple_check.records import Location
+
+PIECE_VALUES = 2**18
+
+
+class Piece(NamedTuple):
+    """Samples of one shape, from one file."""
+
+    file: int
+    start: int
+    stop: int
+    first: int
+    """The index of its first sample in the whole data set."""
+
+
+class Batch(NamedTuple):
+    """A piece in memory."""
+
+    own: Sequence[Variable]
+    """With the sample axis first, and no other axis of length one."""
+    shared: Sequence[Variable]
+
+    @property
+    def size(self) -> int:
+        return self.own[0].shape[0]
+
+    def sample(self, index: int) -> list[Variable]:
+        return [*self.shared, *(_one(each, index) for each in self.own)]
+
+
+def _one(variable: Variable, index: int) -> Variable:
+    filled, location = variable.filled, variable.location
+    if location and variable.lines is not None:
+        location = location._replace(line=int(variable.lines[index]))
+    return variable._replace(
+        shape=variable.shape[1:],
+        read=lambda part: np.asarray(variable.read((index, *part))),
+        filled=filled and (lambda part: np.asarray(filled((index, *part)))),
+        dimensions=variable.dimensions[1:],
+        location=location,
+        lines=None,
+    )
+
+
+def _loaded(parts: Sequence[Variable], rows: slice | None) -> Variable:
+    """These `rows` of one array, or else the whole arrays of several groups, stacked."""
+    like = parts[0]
+    shape = like.shape[1:] if rows else like.shape
+    kept = [at for at, size in enumerate(shape) if size != 1]
+
+    def gathered(reads: Sequence[Any]) -> NDArray[Any]:
+        values = reads[0]((rows,)) if rows else np.stack([read(()) for read in reads])
+        return np.asarray(values).reshape(len(values), *(shape[at] for at in kept))
+
+    values = as_float(gathered([each.read for each in parts]))
+    marks = [each.filled for each in parts]
+    names = like.dimensions[1:] if rows else like.dimensions
+    return like._replace(
+        shape=values.shape,
+        read=values.__getitem__,
+        filled=gathered(marks).__getitem__ if all(marks) else None,
+        dimensions=("sample", *(names[at] for at in kept)) if names else (),
+        lines=None if like.lines is None else like.lines[rows],
+        column_major=False,
+    )
+
+
+class _File:
+    """Arrays with a sample axis, or a group for each sample."""
+
+    def __init__(self, variables: Sequence[Variable], path: Path | None) -> None:
+        self.path = path
+        shared, groups = split_groups(variables)
+        self.groups = [shortened(group) for group in groups.values()]
+        self.group_names, shared = list(groups), shortened(shared)
+        fields = [each for each in shared if each.shape and not axis_of(each.name)]
+        if not (groups or fields):
+            raise Unreadable("it holds no array of samples")
+        main = max(fields, key=lambda each: math.prod(each.shape), default=None)
+        self.count = len(groups) if groups or not main else main.shape[0]
+        self.stacked = [each for each in shared if main and not groups and _has_sample_axis(each, main)]
+        self.shared = [each for each in shared if all(each is not other for other in self.stacked)]
+        if not self.count:
+            raise Unreadable("it holds no sample")
+        for each in fields if main and not groups else ():
+            if (
+                main
+                and len(each.shape) > 1
+                and each.shape[1:] == main.shape[1:]
+                and each.shape[0] != self.count
+            ):
+                message = f"'{each.name}' has {each.shape[0]:,} samples and '{main.name}' {self.count:,}"
+                raise Unreadable(f"{message}: write them again")
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        runs = [(self.count, sum(math.prod(each.shape[1:]) for each in self.stacked))]
+        if self.groups:
+            forms = ([(each.name, each.shape) for each in group] for group in self.groups)
+            runs = [
+                (len(list(run)), sum(math.prod(shape) for _, shape in form)) for form, run in groupby(forms)
+            ]
+        first = 0
+        for count, size in runs:
+            step = max(1, PIECE_VALUES // max(size, 1))
+            yield from ((first + at, first + min(at + step, count)) for at in range(0, count, step))
+            first += count
+
+    def read(self, start: int, stop: int) -> Batch:
+        if not self.groups:
+            return Batch([_loaded([each], slice(start, stop)) for each in self.stacked], self.shared)
+        own, shared = [], list(self.shared)
+        for parts in zip(*self.groups[start:stop], strict=True):
+            own.append(loaded := _loaded(parts, None))
+            if axis_of(loaded.name) and len(loaded.shape) > 1 and (loaded.values == loaded.values[0]).all():
+                shared.append(_one(own.pop(), 0))  # each group repeats the grid
+        return Batch(own or [_loaded([self.groups[start][0]] * (stop - start), None)], shared)
+
+
+def _has_sample_axis(variable: Variable, main: Variable) -> bool:
+    """A coordinate is shared, unless the arrays are the columns of a table or it has an axis more."""
+    if variable.shape[:1] != main.shape[:1] or (len(main.shape) > 2 and variable.shape == main.shape[1:]):
+        return False
+    if variable.dimensions and main.dimensions:
+        return variable.dimensions[0] == main.dimensions[0]
+    return not (axis_of(variable.name) and len(variable.shape) == 1 and main.shape[0] in main.shape[1:])
+
+
+class Samples:
+    """`source` is a list of files, or arrays in memory."""
+
+    def __init__(self, source: Sequence[Path] | Mapping[str, Any]) -> None:
+        if not isinstance(source, list | tuple):
+            self._files = [_File(in_memory(source), None)]
+        elif len(source) > 1 and are_fields(source):
+            with reading(source[0]):
+                self._files = [_File([each for path in source for each in _open(path)], source[0])]
+        else:
+            self._files = [_opened(path) for path in source]
+        self.pieces: list[Piece] = []
+        self.count = 0
+        for index, file in enumerate(self._files):
+            self.pieces += [Piece(index, start, stop, self.count + start) for start, stop in file.spans()]
+            self.count += file.count
+        self.names = [each.name for each in self._files[0].read(0, 1).own]
+        self._masks = self._shared_masks()
+
+    def _shared_masks(self) -> dict[str, NDArray[Any]]:
+        """NaN at the same places of the first two samples marks what lies outside the domain."""
+        if self._files[0].count < 2:
+            return {}
+        pairs = zip(*(self._files[0].read(index, index + 1).own for index in (0, 1)), strict=False)
+        gaps = {one.name: (np.isnan(one.values[0]), np.isnan(two.values[0])) for one, two in pairs}
+        return {name: a for name, (a, b) in gaps.items() if a.any() and not a.all() and np.array_equal(a, b)}
+
+    def read(self, piece: Piece) -> Batch:
+        def masked(each: Variable) -> Variable:
+            mask = self._masks.get(each.name)
+            if mask is None or each.filled or mask.shape != each.shape[1:]:
+                return each
+            return each._replace(filled=np.broadcast_to(mask, each.shape).__getitem__)
+
+        own, shared = self._files[piece.file].read(piece.start, piece.stop)
+        return Batch(list(map(masked, own)), shared)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Everything at once, with the arrays that the samples share."""
+        batches = [self.read(piece) for piece in self.pieces]
+        own = [{each.name: each.values for each in batch.own} for batch in batches]
+        shared = {each.name: each.values for each in batches[0].shared}
+        return shared | {name: np.concatenate([each[name] for each in own]) for name in own[0]}
+
+    def locate(self, index: int) -> tuple[str, Location | None]:
+        """How a message names a sample, and its line if it is a row of text."""
+        piece = next(each for each in reversed(self.pieces) if each.first <= index)
+        file, own = self._files[piece.file], piece.start + index - piece.first
+        name = f"{index} (group {file.group_names[own]})" if file.groups else str(index)
+        lines = file.stacked[0].lines if file.stacked else None
+        if file.path and lines is not None:
+            where = f" of {file.path.name}" * (len(self._files) > 1)
+            return f"{index} (line {lines[own]}{where})", Location(str(file.path), int(lines[own]))
+        return (f"{index} ({own} of {file.path.name})" if file.path and len(self._files) > 1 else name), None
+
+
+def _open(path: Path) -> Sequence[Variable]:
+    opener = array_opener(path)
+    return opener(path) if opener else open_columns(path)
+
+
+def _opened(path: Path) -> _File:
+    with reading(path):
+        return _File(_open(path), path)

@@ -1,0 +1,120 @@
+"""Running the rules for results on the samples of one piece of a data set."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from pinneapple_check.errors import PinneappleError
+from pinneapple_check.records import Check
+from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.registry import RULES
+
+if TYPE_CHECKING:
+    from pinneapple_check.readers.samples import Piece
+    from pinneapple_check.targets.dataset import DatasetTarget
+    from pinneapple_check.targets.result import ResultTarget
+
+FIELD_RULES = ("PC1", "PC2", "PC3", "PC4", "PC503", "PC701", "PC704")
+ENOUGH = 5
+"""After this many samples of a piece have broken a rule, its other suspects are only counted."""
+ENOUGH_VALUES = 1000
+"""Rows of a table are quick to judge, so they go on until they hold this many values."""
+Sample = tuple[str, int]
+"""Its part of the data set, and its index there."""
+
+
+class Tally:
+    """Of one rule on some samples. Only the worst keeps its whole check."""
+
+    def __init__(self) -> None:
+        self.broken: list[tuple[float, Sample]] = []
+        """With the measure over its tolerance."""
+        self.worst: tuple[float, Sample, Check] | None = None
+        self.unsettled: list[Sample] = []
+        self.reason: Check | None = None
+        """Why the first of `unsettled` could not be judged."""
+        self.faults: dict[str, Check] = {}
+        """The declaration's or the file's, and no sample's."""
+        self.suspects = 0
+        self.applies = False
+
+    def add(self, sample: Sample, checks: Sequence[Check]) -> None:
+        self.applies |= bool(checks)
+        self.faults |= {check.message: check for check in checks if check.rule}
+        if findings := [check for check in checks if check.is_finding]:
+            check = max(findings, key=_severity)
+            self.broken.append((_severity(check), sample))
+            self._keep_worst((_severity(check), sample, check))
+        elif unsettled := [check for check in checks if not check.passed]:
+            self.unsettled.append(sample)
+            self.reason = self.reason or unsettled[0]
+
+    def merge(self, later: Tally) -> None:
+        self.broken += later.broken
+        self.unsettled += later.unsettled
+        self.faults |= later.faults
+        self.suspects += later.suspects
+        self.reason = self.reason or later.reason
+        self._keep_worst(later.worst)
+
+    def _keep_worst(self, other: tuple[float, Sample, Check] | None) -> None:
+        if other and (self.worst is None or other[0] > self.worst[0]):
+            self.worst = other
+
+
+def _severity(check: Check) -> float:
+    return (check.value or 0.0) / (check.tolerance or 1.0)
+
+
+def field_rules(target: DatasetTarget) -> list[str]:
+    """Selecting PC451 selects them all, apart from those that the configuration ignores."""
+    ignored = tuple(each for each in (*target.spec.ignore, *target.project.check.ignore) if each != "ALL")
+    own = [id for id in RULES if id.startswith(FIELD_RULES) and RULES[id].judge_for("result")]
+    return [id for id in own if id == "PC452" or not id.startswith(ignored)]
+
+
+def checks_on(sample: ResultTarget, id: str) -> Iterator[Check]:
+    judge = RULES[id].judge_for("result")
+    try:
+        yield from judge(sample) if judge else ()
+    except PinneappleError as error:
+        yield fault(sample, error)
+
+
+def examine(target: DatasetTarget, task: tuple[str, Piece]) -> dict[str, Tally]:
+    """The tally of each rule that applies."""
+    label, piece = task
+    batch = target.parts[label].read(piece)
+    first = target.sample(batch, 0, target.first)
+    screens, tallies = target.screens(batch, first), {}
+    enough = max(ENOUGH, ENOUGH_VALUES // sum(math.prod(each.shape[1:]) for each in batch.own))
+    for id in field_rules(target):
+        tally = Tally()
+        tally.add((label, piece.first), list(checks_on(first, id)))
+        if not tally.faults and (tally.applies or _may_apply_to_others(target, id)):
+            scores = screens.scores(id) if screens else None
+            for done, index in enumerate(queue := _queue(scores, batch.size)):
+                if scores is not None and len(tally.broken) >= enough:
+                    tally.suspects = len(queue) - done
+                    break
+                tally.add(
+                    (label, piece.first + index), list(checks_on(target.sample(batch, index, first), id))
+                )
+        if tally.applies:
+            tallies[id] = tally
+    return tallies
+
+
+def _may_apply_to_others(target: DatasetTarget, id: str) -> bool:
+    """Most rules apply by the declaration alone. These depend on the values as well."""
+    return id in ("PC402", "PC503") or (id == "PC404" and bool(target.spec.physics or target.spec.equation))
+
+
+def _queue(scores: Any, count: int) -> list[int]:
+    """The samples after the first that need the full rule, the most suspect first."""
+    if scores is None:
+        return list(range(1, count))
+    suspects = (scores[1:] > 1).nonzero()[0] + 1
+    return list(suspects[(-scores[suspects]).argsort(kind="stable")].tolist())

@@ -1,0 +1,185 @@
+"""Many samples, each of which can be judged as a result of its own."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pinneapple_check.config import Declaration
+from pinneapple_check.config.dataset import DatasetSpec
+from pinneapple_check.config.result import LayoutSpec, ResultSpec
+from pinneapple_check.errors import DeclarationError, Unreadable, nearest
+from pinneapple_check.fields.places import NOWHERE
+from pinneapple_check.fields.result import Field, Frame, LazyFrames, Result
+from pinneapple_check.fields.twins import Sketch
+from pinneapple_check.files import expand
+from pinneapple_check.readers import Layout
+from pinneapple_check.readers.arrays import from_arrays
+from pinneapple_check.readers.names import axis_of, find_name
+from pinneapple_check.readers.samples import Batch, Piece, Samples
+from pinneapple_check.readers.variables import Variable
+from pinneapple_check.targets.base import Session, Target
+from pinneapple_check.targets.result import ResultTarget
+from pinneapple_check.targets.screens import Screens
+
+_on_this_worker: dict[bytes, DatasetTarget] = {}
+
+
+class DatasetTarget(Target[DatasetSpec]):
+    train: Samples
+    test: Samples | None
+
+    def load(self) -> None:
+        """`session.source` is the arrays of the data set, or those and the arrays of its test part."""
+        source = self.session.source
+        train, test = source if isinstance(source, tuple) else (source, None)
+        self.train = Samples(self._paths(self.spec.path) if train is None else train)
+        test = self._paths(self.spec.test) if test is None and self.spec.test else test
+        self.test = None if test is None else Samples(test)
+        self._token = os.urandom(16)
+
+    def _paths(self, pattern: str) -> Any:
+        if not (paths := expand(self.project.root, pattern)):
+            raise Unreadable(f"nothing is at {pattern}: correct the path, or generate the data first")
+        return paths
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker of a cluster opens the files itself, once for all its pieces."""
+        return _reopened, (self.declaration, self.session.source, self._token)
+
+    @property
+    def parts(self) -> dict[str, Samples]:
+        """By how a message names their samples."""
+        return {"sample": self.train} | ({"test sample": self.test} if self.test else {})
+
+    @cached_property
+    def inputs(self) -> list[str]:
+        """The stored names of `inputs`, or of everything that both parts hold."""
+        known = [name for name in self.train.names if not self.test or find_name(name, self.test.names)]
+        for index, name in enumerate(self.spec.inputs):
+            for label, part in self.parts.items():
+                if not find_name(name, part.names):
+                    message = f"the {label}s have no '{name}'; {nearest(name, part.names)}"
+                    raise DeclarationError(message, ("inputs", index))
+        if not known:
+            raise DeclarationError(
+                "the test samples share no name with the others: name them alike", ("test",)
+            )
+        return [find_name(name, known) or name for name in self.spec.inputs] or known
+
+    @cached_property
+    def _as_result(self) -> Declaration[ResultSpec]:
+        keys = {key: getattr(self.spec, key) for key in LayoutSpec.model_fields}
+        exact = self.spec.reference if self.spec.reference and self.spec.reference.exact else None
+        spec = ResultSpec.model_construct(**keys | {"time": "all", "reference": exact})
+        return Declaration(spec, self.project, self.declaration.keys, self.declaration.positions)
+
+    def sample(self, batch: Batch, index: int, like: ResultTarget | None = None) -> ResultTarget:
+        """One sample as a loaded result. It takes over the equations that `like` has worked out."""
+        target = ResultTarget(self._as_result, Session(self.seed, source=self._result(batch.sample(index))))
+        target.load()
+        if like and "posed" in vars(like):
+            from pinneapple_check.targets.physics import pose
+
+            pose(target).problem = pose(like).problem
+        return target
+
+    @cached_property
+    def first(self) -> ResultTarget:
+        return self.sample(self.train.read(self.train.pieces[0]._replace(stop=1)), 0)
+
+    def _result(self, variables: Sequence[Variable]) -> Result:
+        """A number that a sample has for itself, such as its viscosity, is a uniform field."""
+        if not any(each.shape for each in variables):
+            return Result([Frame(NOWHERE, {each.name: each.whole() for each in variables})], [None], [0])
+        result = from_arrays(variables, Layout.of(self._as_result.spec))
+        frames, numbers = result.frames, result.quantities
+        wanted = {name for amount in self.spec.parameters.values() for name in amount.expression.names}
+        wanted |= {name for equation in self.spec.equation for name in equation.names}
+        spread = [
+            name
+            for name in numbers
+            if name in wanted or (self.spec.physics and name not in self.spec.parameters)
+        ]
+
+        def frame(index: int) -> Frame:
+            stored = frames[index]
+            like = next(iter(stored.fields.values()), None)
+            shape = like.shape[: len(like.shape) - (like.components > 1)] if like else ()
+            uniform = {
+                n: Field.of(n, np.broadcast_to(numbers[n].value, shape), unit=numbers[n].unit) for n in spread
+            }
+            return replace(stored, fields={**stored.fields, **uniform})
+
+        rest = {name: each for name, each in numbers.items() if name not in spread}
+        return replace(result, frames=LazyFrames(len(frames), frame), quantities=rest) if spread else result
+
+    def screens(self, batch: Batch, first: ResultTarget) -> Screens | None:
+        """There are none where each sample has coordinates of its own."""
+        values = {each.name: each.values for each in batch.own}
+        if any(axis_of(name) and each.ndim > 1 for name, each in values.items()):
+            return None
+
+        @cache
+        def numbered() -> Frame:
+            """A sample whose values are their own indices shows how the arrays were turned and flipped."""
+            own = [
+                Variable.of(
+                    v.name, np.arange(v.values[0].size).reshape(v.shape[1:]), dimensions=v.dimensions[1:]
+                )
+                for v in batch.own
+            ]
+            return self._result([*batch.shared, *own]).frames[0]
+
+        def stacked(name: str) -> NDArray[Any]:
+            laid = numbered().fields[name].values
+            if name not in values:
+                return np.broadcast_to(laid, (batch.size, *laid.shape))
+            return values[name].reshape(batch.size, -1).take(laid.astype(int), axis=1)
+
+        return Screens(first, {name: each for name, each in values.items() if name in first.fields}, stacked)
+
+    def sketch(self, task: tuple[str, Piece]) -> dict[str, Sketch]:
+        label, piece = task
+        own = self.parts[label].read(piece).own
+        return {find_name(each.name, self.train.names) or each.name: Sketch.of(each.values) for each in own}
+
+    @cached_property
+    def tasks(self) -> list[tuple[str, Piece]]:
+        return [(label, piece) for label, part in self.parts.items() for piece in part.pieces]
+
+    @cached_property
+    def sketches(self) -> dict[str, dict[str, Sketch]]:
+        """For each part, those of the arrays that all its samples have."""
+        found: dict[str, list[dict[str, Sketch]]] = {label: [] for label in self.parts}
+        for (label, _), sketch in zip(self.tasks, self.in_pieces(self.sketch, second=True), strict=True):
+            found[label].append(sketch)
+        return {
+            label: {
+                n: Sketch.joined([e[n] for e in pieces]) for n in pieces[0] if all(n in e for e in pieces)
+            }
+            for label, pieces in found.items()
+        }
+
+    def in_pieces(self, function: Any, second: bool = False) -> Any:
+        """`function` of each task, in order. The first pass judges the samples, and the second sketches."""
+        passes = ("PC451" in self.session.rules) + bool({"PC452", "PC453"} & set(self.session.rules)) or 1
+        before = len(self.tasks) * (second and passes > 1)
+        for done, outcome in enumerate(self.session.map(function, self.tasks), 1):
+            self.session.progress(before + done, passes * len(self.tasks))
+            yield outcome
+
+
+def _reopened(declaration: Declaration[DatasetSpec], source: Any, token: bytes) -> DatasetTarget:
+    if (target := _on_this_worker.get(token)) is None:
+        target = DatasetTarget(declaration, Session(source=source))
+        target.load()
+        _on_this_worker.clear()
+        _on_this_worker[token] = target
+    return target
