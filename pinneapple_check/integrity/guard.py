@@ -82,7 +82,8 @@ class Guard:
 
     def file_of(self, entry: Entry) -> Path:
         assert self.manifest is not None
-        return self.manifest.parent / entry.name
+        file = self.manifest.parent / entry.name  # a space at the end is more often an editor's than a name's
+        return file if os.path.lexists(file) else self.manifest.parent / entry.name.rstrip()
 
     def is_covered(self, file: Path) -> bool:
         folders = _aliases(self.manifest.parent) if self.manifest else ()

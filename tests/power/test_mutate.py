@@ -104,3 +104,14 @@ def test_fields():
     strong = power_of("result", path="u.npz", reference=exact)
     assert strong.score >= 0.95
     assert {"shift", "smoothing", "transposition", "leak"} < {tally.kind for tally in strong.tallies()}
+
+
+def test_data():
+    random = np.random.default_rng(0)
+    for name, rows in (("train", 60), ("test", 20)):
+        speed = random.uniform(1, 5, rows)
+        np.savez(f"{name}.npz", speed=speed, drag=0.6 * speed**2)
+    keys = {"path": "train.npz", "test": "test.npz"}
+    weak = power_of("dataset", **keys)
+    assert (outcomes(weak, "leakage"), outcomes(weak, "drift")) == ({"caught"}, {"survived"})
+    assert power_of("dataset", **keys, constraints="abs(drag - 0.6*speed**2) < 1e-6").score == 1

@@ -68,6 +68,8 @@ _LEAK_IN_TIME: Fault = lambda site, size: site.values * (1 - size * site.when)  
 
 
 class FieldMutator:
+    last_resort = "add an `equation`, `integrals`, or a `reference` with tighter limits"
+
     def __init__(self, target: ResultTarget) -> None:
         self.target, self.result = target, target.result
         self.last = self.result.selected[-1] if self.result.selected else None

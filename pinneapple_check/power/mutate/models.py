@@ -27,6 +27,8 @@ Change = Callable[[Columns, Array, float], Array]
 
 
 class ModelMutator:
+    last_resort = "add a `reference` with tighter limits"
+
     def __init__(self, target: ModelTarget) -> None:
         self.target, self.model = target, target.model
         self.probe = self._samples()

@@ -40,6 +40,9 @@ class Advice(NamedTuple):
 
 
 class Mutator(Protocol):
+    last_resort: str
+    """What to say of a survivor that no advice catches."""
+
     def mutants(self) -> Iterable[Mutant]:
         """The same ones, in the same order, in every process."""
 

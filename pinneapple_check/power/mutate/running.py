@@ -146,7 +146,9 @@ class _Bench:
                 self._sound[advice.toml] = bool(checks) and all(check.passed for check in checks)
             if self._sound[advice.toml] and self._caught_by(amended, plan, source):
                 return trial._replace(advice=advice.toml, remark=advice.remark)
-        return trial
+        return trial._replace(
+            remark=f"no declaration that was tried catches this: {self.mutator.last_resort}"
+        )
 
     def _amended(self, advice: Advice) -> Declaration[Any]:
         keys = {kebab(key): value for key, value in self.declaration.keys.items()}

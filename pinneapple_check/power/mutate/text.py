@@ -43,7 +43,7 @@ def _target(target: TargetPower) -> Iterator[str]:
         yield from textwrap.wrap(
             f"survived: {_listed(group)}", _WIDTH, initial_indent="  ", subsequent_indent=" " * 12
         )
-        yield f"    # {group[0].remark}" if advice else "    # no declaration that was tried catches these"
+        yield from [f"    # {group[0].remark}"] if group[0].remark else ()
         yield from [f"    {advice}"] if advice else ()
 
 
