@@ -82,7 +82,9 @@ def complete_rows(columns: Mapping[str, NDArray[Any]]) -> NDArray[np.bool_]:
 
 
 def rms(values: ArrayLike) -> float:
-    return float(np.sqrt(np.mean(np.square(values))))
+    """Scaled first, so that a blow-up does not overflow into a verdict."""
+    peak = float(np.max(np.abs(values)))
+    return peak * float(np.sqrt(np.mean(np.square(np.divide(values, peak))))) if 0 < peak < np.inf else peak
 
 
 def _first(array: Floats, wrong: Any) -> str:

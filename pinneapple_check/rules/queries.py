@@ -88,7 +88,11 @@ def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | No
     (low, high), entries = box.ranges[name], np.ravel(queries[name][row])
     value = float(entries[np.argmax(np.abs(entries - (low + high) / 2))])
     ends = f"[{low:.6g}, {high:.6g}]"
-    distance = f" by {number(excess[row])} times its width" if np.isfinite(excess[row]) else ""
+    distance = (
+        f" by {number(excess[row])} {'of' if excess[row] < 1 else 'x'} its width"
+        if np.isfinite(excess[row])
+        else ""
+    )
     distance += " (log scale)" * (bool(distance) and name in box.log)
     message = (
         f"{_query(row, len(excess))} has {name} = {value:.7g}, outside the training range {ends}{distance}"

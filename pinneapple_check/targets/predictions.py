@@ -63,9 +63,9 @@ class Observations:
     def __init__(self, target: ModelTarget) -> None:
         self.target, self.training = target, Training(target)
         self.table = self.training.table("observations")
-        if not target.inputs:
+        if not (names := target.inputs or target.spec.train_range):
             raise DeclarationError("say which columns are inputs: add inputs or a domain", ("observations",))
-        inputs = self.training.columns(self.table, target.inputs, "observations")
+        inputs = self.training.columns(self.table, names, "observations")
         self._complete = complete_rows(inputs)
         if not self._complete.any():
             raise DeclarationError("no observation has all of its inputs: fill them in", ("observations",))

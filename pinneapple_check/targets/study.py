@@ -66,7 +66,7 @@ class StudyTarget(Target[StudySpec]):
         self.rows, self.h = grids[np.argsort(h, kind="stable")], np.sort(h)
         for row in self.rows[1:][np.diff(np.log(self.h)) < 1e-6]:
             raise self._at(row, f"two rows have {size} = {sizes[row]:g}: keep one row for each grid")
-        self.h_label = f"cells^(-1/{self.spec.dimensions})" if counted else "h"
+        self.h_label = f"h = cells^(-1/{self.spec.dimensions})".replace("/1", "") if counted else "h"
         self.exact = {self._stored(name, "exact", name): value for name, value in self.spec.exact.items()}
 
     def quantities(self) -> Iterator[str]:

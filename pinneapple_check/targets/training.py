@@ -109,7 +109,15 @@ class Training:
         if self.spec.train_range:
             return TrainingBox(self.spec.train_range, self.log)
         if self.has_samples:
-            return TrainingBox.around(self.sample_columns, self.log)
+            ranges = TrainingBox.around(self.sample_columns, self.log).ranges
+            for name in ranges.keys() & self.domain_ranges:  # the margin stops where the domain does
+                seen = (
+                    *self.domain_ranges[name],
+                    self.sample_columns[name].min(),
+                    self.sample_columns[name].max(),
+                )
+                ranges[name] = (max(ranges[name][0], min(seen)), min(ranges[name][1], max(seen)))
+            return TrainingBox(ranges, self.log)
         if self.domain_ranges:
             return TrainingBox(self.domain_ranges, self.log)
         raise DeclarationError("there is nothing to compare queries with: add train-range", ("queries",))

@@ -7,8 +7,11 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Real
 from statistics import fmean
 from typing import Any, NamedTuple, Self
+
+import numpy as np
 
 from pinneapple_check.api import declare
 from pinneapple_check.arrays import count, numbers, positive
@@ -16,11 +19,12 @@ from pinneapple_check.config import Declaration
 from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.config.values import Amount
-from pinneapple_check.engine.checking import check_target, stamp
+from pinneapple_check.engine.checking import Outcome, check_target, stamp
 from pinneapple_check.engine.plan import make_plan
 from pinneapple_check.errors import DeclarationError, UsageError
 from pinneapple_check.expressions import Number
-from pinneapple_check.records import Check, Report, Status, number
+from pinneapple_check.fields.geometry import AXES
+from pinneapple_check.records import Check, Report, Status, not_run, number
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.queries import box_check
 from pinneapple_check.schema import kebab
@@ -121,6 +125,7 @@ class PhysicsValidityMonitor:
         """Forget the stream, as after retraining."""
         with self._lock:
             self.cases = 0
+            self._first: dict[str, Any] = {}
             self._streaks: dict[tuple[str, str], int] = {}
             self._alarmed: set[tuple[str, str]] = set()
             self._recent: dict[str, deque[float]] = {}
@@ -133,8 +138,13 @@ class PhysicsValidityMonitor:
         """
         if not hasattr(case, "keys"):
             raise UsageError("a case is a mapping of names to arrays, with the coordinates among them")
-        plan = self._plan._replace(rules=tuple(id for id in self._plan.rules if id.startswith(_FAMILIES)))
-        checks, errors = check_target(self._with_parameters(inputs or {}), plan, Session(source=case))
+        declaration = self._with_parameters(inputs or {})
+        rules = tuple(id for id in self._plan.rules if id.startswith(_FAMILIES))
+        checks, errors = check_target(declaration, self._plan._replace(rules=rules), Session(source=case))
+        if declaration.spec.conserved and "PC105" in rules and not np.ndim(case.get("t", 0)):
+            totals = self._since_first(declaration, case)
+            checks = [*(check for check in checks if check.rule != "PC105"), *totals.checks]
+            errors += totals.errors
         checks = [
             replace(check, subject=self._subjects.get(check.subject, check.subject)) for check in checks
         ]
@@ -152,12 +162,27 @@ class PhysicsValidityMonitor:
     def _with_parameters(self, inputs: Mapping[str, Any]) -> Declaration[Any]:
         spec, given = self._declaration.spec, {}
         for name, value in inputs.items():
-            if not (amount := numbers(name, value)).ndim:
+            if isinstance(value, Real):
                 text = spec.units.get(name)
-                given[name] = Amount(Number(float(unit(text).to_si(amount) if text else amount)), text)
+                given[name] = Amount(Number(float(unit(text).to_si(value) if text else value)), text)
         return replace(
             self._declaration, spec=spec.model_copy(update={"parameters": spec.parameters | given})
         )
+
+    def _since_first(self, declaration: Declaration[Any], case: Mapping[str, Any]) -> Outcome:
+        """PC105 on a series of two frames: the first case of the stream, and this one."""
+        fields = {name: np.array(each) for name, each in case.items() if name not in AXES and np.ndim(each)}
+        with self._lock:
+            first = self._first = self._first or fields
+        if any(name not in first or first[name].shape != each.shape for name, each in fields.items()):
+            changed = not_run("the fields are not shaped like those of the first case; call reset()")
+            return Outcome([stamp(changed, "PC105", Target(declaration, Session()), self._plan)], [])
+        frames = {name: np.stack([first[name], each]) for name, each in fields.items()}
+        series = {**case, **frames, "t": np.array([0.0, self.cases + 1])}
+        axes = declaration.spec.axes and ("t", *declaration.spec.axes)
+        declaration = replace(declaration, spec=declaration.spec.model_copy(update={"axes": axes}))
+        outcome = check_target(declaration, self._plan._replace(rules=("PC105",)), Session(source=series))
+        return outcome._replace(checks=[check for check in outcome.checks if check.rule == "PC105"])
 
     def _in_envelope(self, box: TrainingBox, values: Mapping[str, Any]) -> Check:
         target = Target(self._declaration, Session())

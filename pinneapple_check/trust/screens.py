@@ -95,7 +95,8 @@ def _of_query(flagged: Mask) -> str:
 
 
 def _not_finite(batch: Batch) -> Iterator[Screened]:
-    broken = {name: ~finite_rows(values) & ~batch.refused for name, values in batch.outputs.items()}
+    columns = {**batch.inputs, **batch.outputs}
+    broken = {name: ~finite_rows(values) & ~batch.refused for name, values in columns.items()}
 
     def check(rows: slice) -> Check:
         for name, flagged in take(broken, rows).items():
@@ -106,13 +107,15 @@ def _not_finite(batch: Batch) -> Iterator[Screened]:
             return not_run("the model gave no answer; ask within the training range")
         return verdict(True, "every output is finite", value=0.0, tolerance=0.0)
 
-    yield Screened("PC403", np.any([0 * batch.refused, *broken.values()], axis=0), check)
+    yield Screened("PC403", np.any(list(broken.values()), axis=0), check)
 
 
 def _impossible(
     limit_of: Callable[[str, tuple[str, ...]], Limit | None], tolerance: Callable[[str], float], batch: Batch
 ) -> Iterator[Screened]:
     def check(name: str, limit: Limit, flagged: Mask, rows: slice) -> Check:
+        if np.isnan(batch.outputs[name][rows]).all():
+            return not_run(f"{name} has no value to judge", subject=name)
         if not flagged[rows].any():
             return verdict(True, f"{name} is possible: {limit.why}", subject=name, value=0.0)
         values = batch.outputs[name][rows]

@@ -54,6 +54,7 @@ class TrustGate:
     def fit(self, samples: Any) -> Self:
         """A point is familiar if its Mahalanobis distance has a chi-squared p-value of at least `p_value`."""
         cloud = TrainingGaussian(self._scaled(self._door.columns(samples)))
+        self._door.inputs = tuple(cloud.inputs)
         self._is_familiar = lambda points: cloud.p_values(self._scaled(points)) >= self.p_value
         return self
 

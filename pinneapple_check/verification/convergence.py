@@ -86,7 +86,7 @@ def richardson_extrapolate(
     e21, e32 = rms(f2 - f1), rms(f3 - f2)
     if e21 <= _ROUND_OFF * rms(f1):
         return Convergence("identical", math.nan, _plain(f1), 0.0, SAFETY_FACTOR * _over(e32, f2), math.nan)
-    sign = -1 if np.sum((f2 - f1) * (f3 - f2)) < 0 else 1
+    sign = -1 if np.sum((f2 - f1) / e21 * (f3 - f2)) < 0 else 1
     r21, r32 = float(h[1] / h[0]), float(h[2] / h[1])
     p = order_of_changes(e21, e32, r21, r32, sign)
     if p <= 1e-6:
@@ -120,7 +120,7 @@ def order_of_changes(e21: float, e32: float, r21: float, r32: float, sign: int =
 
     p = 1.0
     for _ in range(10_000):
-        step = (math.log(e32 / e21) + log_gain(p, a) - log_gain(p, b) - p * a) / max(a, b)
+        step = (math.log(e32) - math.log(e21) + log_gain(p, a) - log_gain(p, b) - p * a) / max(a, b)
         p += step
         if abs(step) < 1e-14 * max(abs(p), 1):
             break

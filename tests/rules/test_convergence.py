@@ -19,6 +19,7 @@ def study(project, table, keys=""):
         ([1 + 9 * h for h in H], "fail", "extrapolates to 1"),
         ([1.16, 0.96, 1.01], "warn", "oscillates"),
         ([1.0, 1.01, 1.03], "fail", "diverges: refining changes it by +0.01 and then by +0.02"),
+        ([1.0, 1.01, -1e200], "fail", "diverges"),
         ([2.5, 2.5, 2.5], "pass", "identical"),
         ([2.500001, 2.500002, 2.499998], "pass", "changes by only"),
         ([2.6, 2.5, 2.5], "pass", "GCI of Cd is 0"),

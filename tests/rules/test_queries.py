@@ -48,7 +48,7 @@ def test_distance_is_on_the_scale_of_the_domain():
 @pytest.mark.parametrize("keys", [{}, {"train_samples": TRAIN}])
 def test_samples_or_domain_stand_in_for_the_range(keys):
     assert not fired(ask([1e5], [0.02], **keys))
-    assert "PC601" in fired(ask([1.2e5], [0.02], **keys))
+    assert "PC601" in fired(ask([1.01e5], [0.02], **keys))
     assert "PC601" in fired(ask([np.nan], [0.02], **keys))
 
 

@@ -65,6 +65,7 @@ def test_impossible_and_non_finite_answers_fail():
     assert [fired(answer.explain(row)) for row in range(4)] == [set(), set(), {"PC402"}, {"PC403"}]
     assert answer.statuses.tolist() == ["pass", "pass", "fail", "fail"]
     assert answer.report.decision == "REJECT"
+    assert QueryGate(wall)(a=np.nan, b=1).status == "fail"
 
 
 def test_design_constraints_are_reported_and_never_judged():
@@ -174,6 +175,7 @@ def test_the_residual_of_a_prediction_is_free_of_units(factor):
     gate = TrustGate(model, train_range={"x": (0, 1), "y": (0, 1)}, equation="lap(u) = 0")
     assert gate.score(0.7 * UNIT[:50]).decision == "APPROVED"
     assert gate.score(UNIT[:50]).decision == "REJECT"
+    assert not the_check(gate.score(UNIT[:50] + 3), "PC302").passed
 
 
 def test_the_spread_comes_from_the_ensemble_or_from_given_members():

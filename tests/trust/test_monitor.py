@@ -74,6 +74,18 @@ def test_each_kind_of_check_passes_and_fails(keys, rule):
     assert fired(monitor.observe(rod(offset=0.1)).report) == {rule}
 
 
+@pytest.mark.parametrize("axes", [None, ["x"]])
+def test_a_conserved_total_is_held_to_that_of_the_first_case(axes):
+    monitor = PhysicsValidityMonitor(conserved=["u"], axes=axes)
+    waves = [
+        {"x": X, "u": level + np.cos(2 * np.pi * (X - shift))}
+        for shift, level in ((0, 2), (0.3, 2), (0.6, 2.1))
+    ]
+    statuses = [the_check(monitor.observe(case).report, "PC105").status for case in waves]
+    assert statuses == ["pass", "pass", "fail"]
+    assert the_check(monitor.observe({"x": X[::2], "u": X[::2]}).report, "PC105").status == "not_run"
+
+
 def test_a_case_may_be_plain_numbers():
     monitor = PhysicsValidityMonitor(constitutive="p = rho*287*T", train_range={"Ma": (0, 0.3)})
     state = {"p": 101_325, "rho": 1.2, "T": 294}
