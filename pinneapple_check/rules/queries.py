@@ -89,7 +89,7 @@ def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | No
     value = float(entries[np.argmax(np.abs(entries - (low + high) / 2))])
     ends = f"[{low:.6g}, {high:.6g}]"
     distance = (
-        f" by {number(excess[row])} {'of' if excess[row] < 1 else 'x'} its width"
+        f" by {number(excess[row])} {'times' if excess[row] > 1 else 'of'} its width"
         if np.isfinite(excess[row])
         else ""
     )

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pinneapple_check.arrays import Floats, numbers, probability
-from pinneapple_check.errors import PinneappleError, UsageError
+from pinneapple_check.callables.columns import take
+from pinneapple_check.errors import CannotJudge, PinneappleError, UsageError
 from pinneapple_check.records import Check, Report, not_run, verdict
 from pinneapple_check.rules.equations import residual_checks
 from pinneapple_check.rules.faults import fault
@@ -71,7 +72,7 @@ class TrustGate:
         """`members` are an ensemble's predictions at `points`, along the first axis, or those by output."""
         columns = self._door.columns(points)
         rules = {
-            "PC302": residual_checks(self._door.target, columns),
+            "PC302": self._residual(columns),
             "PC601": self._familiarity(columns),
             "PC603": self._spread(columns, members),
         }
@@ -90,6 +91,14 @@ class TrustGate:
     def _scaled(self, points: Mapping[str, Floats]) -> dict[str, Floats]:
         with np.errstate(all="ignore"):
             return {name: np.log(x) if name in self._door.training.log else x for name, x in points.items()}
+
+    def _residual(self, points: Mapping[str, Floats]) -> Iterator[Check]:
+        """Derivatives are taken only within the domain."""
+        target = self._door.target
+        if target.spec.physics or target.spec.equation:
+            if not (inside := target.domain.contains(points)).any():
+                raise CannotJudge("no point lies in the domain, so there is no residual; ask within it")
+            yield from residual_checks(target, take(points, inside))
 
     def _familiarity(self, points: Mapping[str, Floats]) -> Iterator[Check]:
         if self._is_familiar is None:

@@ -175,7 +175,7 @@ def test_the_residual_of_a_prediction_is_free_of_units(factor):
     gate = TrustGate(model, train_range={"x": (0, 1), "y": (0, 1)}, equation="lap(u) = 0")
     assert gate.score(0.7 * UNIT[:50]).decision == "APPROVED"
     assert gate.score(UNIT[:50]).decision == "REJECT"
-    assert not the_check(gate.score(UNIT[:50] + 3), "PC302").passed
+    assert the_check(gate.score(UNIT[:50] + 3), "PC302").status == "not_run"
 
 
 def test_the_spread_comes_from_the_ensemble_or_from_given_members():
