@@ -185,6 +185,8 @@ def unusable_reference(target: ResultTarget) -> Iterator[Check]:
     causes = {
         str(each): name for name, each in target.comparison.outcomes.items() if isinstance(each, Unusable)
     }
+    if not causes:
+        yield verdict(True, "the reference can be compared", subject="reference")
     for cause, name in causes.items():
         yield verdict(
             False, f"the reference cannot be used: {cause}", subject=name, location=target.locate("reference")

@@ -107,6 +107,8 @@ def missing_unit(target: ResultTarget) -> Iterator[Check]:
         example = ", ".join(f'{name} = "{needed}"' for name, needed in bare.items())
         message = f"no unit is known for {', '.join(bare)}, so SI is assumed: declare units = {{ {example} }}"
         yield verdict(False, message, subject=", ".join(bare), location=target.locate("units"))
+    elif used:
+        yield verdict(True, f"a unit is known for {', '.join(used)}", subject=", ".join(used))
 
 
 @rule("PC503", "implausible-magnitude", on=["result"], severity="warning")
