@@ -101,7 +101,7 @@ class FieldMutator:
             for kind, factor in _SCALING.items():
                 yield Mutant(kind, name, None, partial(self._rescaled, name, factor - 1))
         if self.result.selected and (middle := self.result.selected[len(self.result.selected) // 2]):
-            yield Mutant("repeated frame", f"frame {middle + 1}", None, partial(self._repeated, middle))
+            yield Mutant("repeated frame", f"number {middle + 1}", None, partial(self._repeated, middle))
 
     def _planted(self, name: str, fault: Fault, size: float) -> Result | None:
         frames, scale = self.result.frames, self.fields[name].scale

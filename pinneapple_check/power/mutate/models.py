@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -11,7 +12,7 @@ import numpy as np
 
 from pinneapple_check.callables import Model, as_model
 from pinneapple_check.callables.columns import Array, Columns, rows_of, take
-from pinneapple_check.errors import DeclarationError
+from pinneapple_check.errors import DeclarationError, ModelFailure
 from pinneapple_check.fields.result import Extremes
 from pinneapple_check.metamorphic.wording import literal
 from pinneapple_check.models.onnx import OnnxModel
@@ -20,7 +21,7 @@ from pinneapple_check.power.mutate.records import UNCHANGED, UNIT_SLIP, Advice, 
 from pinneapple_check.streams import stream
 from pinneapple_check.targets.model import ModelTarget
 
-_PROBES, _BUMP_SHARE, _ANCHORS, _ADVISED_LIMIT = 128, 0.1, (1.0, 0.5), 1e-3
+_PROBES, _BUMP_SHARE, _ANCHORS, _ADVISED_LIMIT = 128, 0.1, 2, 1e-3
 _ROUGH = ("local bump", "noise", "swapped inputs", "sign flip", "disturbed weights", "dead unit")
 Change = Callable[[Columns, Array, float], Array]
 """From the inputs, one output and a size, to that output with the fault."""
@@ -57,7 +58,7 @@ class ModelMutator:
                 yield Mutant(kind, name, None, partial(self._after, name, lambda x, y, by: y * by, factor))
         for name in self.inputs:
             yield Mutant("unit slip", name, None, partial(self._before, partial(_slipped, name)))
-            usual = np.sort(self.probe[name], axis=0)[rows_of(self.probe) // 2]
+            usual = self._usual(name)
             yield Mutant("ignored input", name, None, partial(self._before, partial(_held, name, usual)))
         for first, second in pairwise(self.inputs):
             if self.probe[first].shape == self.probe[second].shape:
@@ -67,6 +68,10 @@ class ModelMutator:
             from pinneapple_check.power.mutate.weights import weight_mutants
 
             yield from weight_mutants(graph, self.target.seed, self._if_changed)
+
+    def _usual(self, name: str) -> Array:
+        """A median that is one of the input's own values."""
+        return np.asarray(np.sort(self.probe[name], axis=0)[rows_of(self.probe) // 2])
 
     def _changes(self, scale: float) -> dict[str, Change]:
         def along(weights: Array, y: Array) -> Array:
@@ -141,10 +146,13 @@ class ModelMutator:
         if not rows_of(points):
             return
         answers = self.model(points)
-        for quantile, name in product(_ANCHORS, outputs):
-            # Far from the usual value, most inputs have had an effect.
-            unusual = np.argsort(np.nan_to_num(np.abs(answers[name] - np.median(answers[name]))))
-            row = unusual[round(quantile * (len(unusual) - 1))]
+        ignoring = [answers]
+        with contextlib.suppress(ModelFailure):  # holding one input may break `where`
+            ignoring = [self.model(points | _held(name, self._usual(name), points)) for name in self.inputs]
+        for rank, name in product(range(min(_ANCHORS, rows_of(points))), outputs):
+            # A telling sample is one at which every input has a say.
+            effects = np.abs([other[name] - answers[name] for other in ignoring])
+            row = np.argsort(-np.log(effects + UNCHANGED * (self.seen[name].scale or 1)).sum(axis=0))[rank]
             value = answers[name][row]
             if np.isfinite(value) and self.seen[name].scale:
                 keys = {
@@ -165,7 +173,7 @@ def _slipped(name: str, x: Columns) -> Columns:
     return {name: x[name] / UNIT_SLIP}
 
 
-def _held(name: str, value: Array, x: Columns) -> Columns:
+def _held(name: str, value: Array, x: Columns) -> dict[str, Array]:
     """A field at another resolution keeps only the mean."""
     return {name: np.broadcast_to(value if value.shape == x[name].shape[1:] else value.mean(), x[name].shape)}
 

@@ -50,7 +50,7 @@ def _target(target: TargetPower) -> Iterator[str]:
 def _listed(trials: Sequence[Trial]) -> str:
     sizes: dict[str, list[float]] = {}
     for trial in trials:
-        sizes.setdefault(f"{trial.kind} of {trial.subject}", []).extend(filter(None, [trial.size]))
+        sizes.setdefault(f"{trial.kind} ({trial.subject})", []).extend(filter(None, [trial.size]))
     return "; ".join(f"{name} up to {_percent(max(own))}" if own else name for name, own in sizes.items())
 
 
