@@ -33,7 +33,8 @@ def run(case: Path, command: str) -> str:
 def dictionaries(edge: int, form: str) -> dict[str, str]:
     step = 0.5 / edge
     return {
-        "system/blockMeshDict": f"""vertices ((0 0 0) (1 0 0) (1 1 0) (0 1 0) (0 0 1) (1 0 1) (1 1 1) (0 1 1));
+        "system/blockMeshDict": f"""
+            vertices ((0 0 0) (1 0 0) (1 1 0) (0 1 0) (0 0 1) (1 0 1) (1 1 1) (0 1 1));
             blocks (hex (0 1 2 3 4 5 6 7) ({edge} {edge} {edge}) simpleGrading (1 1 1));
             defaultPatch {{ name box; type wall; }}
             boundary (top {{ type wall; faces ((2 3 7 6)); }});""",

@@ -122,11 +122,14 @@ def _quadrilateral(*corners: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """The same in closed form, from the diagonals `a` and `b`: most faces of most meshes."""
     a, b = corners[2] - corners[0], corners[3] - corners[1]
     even, odd = corners[0] + corners[2], corners[1] + corners[3]
-    skew, normal = even - odd, cross(a, b)
-    aa, ab, bb, sa, sb = dot(a, a), dot(a, b), dot(b, b), dot(skew, a), dot(skew, b)
-    scale = 3 * dot(normal, normal)
-    offset = a * ratio(sa * bb - sb * ab, scale) - b * ratio(sb * aa - sa * ab, scale)
-    return normal / 2, (even + odd + offset) / 4
+    skew, normal, mean = even - odd, cross(a, b), (even + odd) / 4
+    if abs(skew).max() <= 1e-9 * abs(a).max(axis=0).min():  # parallelograms
+        return normal / 2, mean
+    along, across = cross(a, skew) / 2, cross(skew, b) / 2
+    fan = (along - across, along + across, across - along, -along - across)
+    first, second, third, fourth = (np.sqrt(dot(normal + each, normal + each)) for each in fan)
+    offset = (a + b) * (third - first) + (a - b) * (second - fourth)
+    return normal / 2, mean + ratio(offset, 6 * (first + second + third + fourth))
 
 
 def _cells(

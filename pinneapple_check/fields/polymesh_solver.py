@@ -20,12 +20,13 @@ class Scheme(NamedTuple):
 
 
 class Solver(NamedTuple):
-    name: str
     scheme: Callable[..., Scheme]
     """Takes a section of `fvSchemes` and the names that a term may have there, or raises `CannotJudge`."""
     steady: bool = False
     physics: str | None = None
     """The one physics whose equation it solves, if that is known."""
+    coefficient: float | None = None
+    """The viscosity or diffusivity that the case sets."""
     other_terms: str | None = None
     """What its equation holds that no physics here does, as the subject of a sentence."""
     source: str | None = None
@@ -38,8 +39,8 @@ class Solver(NamedTuple):
     turbulent: bool = False
     rotating: bool = False
     """Whether the flux is relative to a rotating frame."""
-    free_surface: bool = False
-    gravity: tuple[float, ...] = (0.0, 0.0, 0.0)
+    gravity: tuple[float, ...] | None = None
+    """Under a free surface only."""
     interpolated_flux: bool = False
     """Whether it only interpolates its flux from a velocity that it is given."""
     locations: Mapping[str, Location] = {}

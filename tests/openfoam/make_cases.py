@@ -30,7 +30,6 @@ SCHEMES = {
     "vanLeerV": {"div": "bounded Gauss vanLeerV"},
     "Minmod": {"div": "bounded Gauss Minmod"},
     "MUSCLV": {"div": "bounded Gauss MUSCLV"},
-    "SuperBeeV": {"div": "bounded Gauss SuperBeeV"},
     "leastSquares": {"grad": "leastSquares"},
     "cellLimited": {"grad": "cellLimited leastSquares 0.7"},
     "limited": {"normal": "limited 0.2"},
@@ -45,7 +44,7 @@ BOX = r.hump() | r.duct("6 4 4", lean=0.3, bulge=0.25, sides="wall") | r.fluid(0
 # The files of each case, and the commands before its solver and after it.
 CASES = {
     "hump": (r.hump(), (), ()),
-    **{f"scheme-{name}": (r.hump(**chosen), (), ()) for name, chosen in SCHEMES.items()},
+    **{f"scheme-{name}": (r.hump(**chosen) | r.fluid(0.06), (), ()) for name, chosen in SCHEMES.items()},
     "stopped-early": (r.hump(4), (), ()),
     "loose-pressure": (r.hump(40) | r.solution(pressure="tolerance 0.5;"), (), ()),
     "slip-roof": (r.hump() | r.through_flow("type slip;"), (), ()),

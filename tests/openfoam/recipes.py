@@ -157,7 +157,8 @@ def periodic():
         **fluid(0.05),
         "0/U": field(VELOCITY, "(1 0 0)", wall="type noSlip;"),
         "0/p": field(KINEMATIC_PRESSURE, 0, wall=FREE),
-        "constant/fvOptions": "drive { type meanVelocityForce; selectionMode all; fields (U); Ubar (1 0 0); }",
+        "constant/fvOptions": """
+            drive { type meanVelocityForce; selectionMode all; fields (U); Ubar (1 0 0); }""",
     }
 
 
@@ -205,7 +206,8 @@ def tracer():
 
 def bracket(end=3000):
     def traction(vector):
-        return f"type tractionDisplacement; traction uniform {vector}; pressure uniform 0; value uniform (0 0 0);"
+        load = f"traction uniform {vector}; pressure uniform 0;"
+        return f"type tractionDisplacement; {load} value uniform (0 0 0);"
 
     def uniform(**values):
         return " ".join(f"{name} {{ type uniform; value {value}; }}" for name, value in values.items())
@@ -236,9 +238,11 @@ def sloshing(level):
         **schemes("Euler", more="div(rhoPhi,U) Gauss upwind; div(phi,alpha) Gauss vanLeer;"),
         **solution(False),
         **fluid(0),
-        "constant/transportProperties": f"phases (water air); water {phase(1e-6, 1000)} air {phase(1e-5, 1)} sigma 0;",
+        "constant/transportProperties": f"""
+            phases (water air); water {phase(1e-6, 1000)} air {phase(1e-5, 1)} sigma 0;""",
         "constant/g": "dimensions [0 1 -2 0 0 0 0]; value (0 -9.81 0);",
-        "system/setFieldsDict": f"regions (boxToCell {{ box {level}; fieldValues (volScalarFieldValue alpha.water 1); }});",
+        "system/setFieldsDict": f"""
+            regions (boxToCell {{ box {level}; fieldValues (volScalarFieldValue alpha.water 1); }});""",
         "0/alpha.water": field("0 0 0 0 0 0 0", 0, rest=FREE),
         "0/U": field(
             VELOCITY,
@@ -311,7 +315,8 @@ def two_solids():
             specie { molWeight 50; } transport { kappa 20; }
             thermodynamics { Hf 0; Cp 450; } equationOfState { rho 8000; }
         }"""
-    joint = "type compressible::turbulentTemperatureCoupledBaffleMixed; Tnbr T; kappaMethod solidThermo; value uniform 300;"
+    joint = """type compressible::turbulentTemperatureCoupledBaffleMixed;
+        Tnbr T; kappaMethod solidThermo; value uniform 300;"""
     boxes = {"hot": "(-1 -1 -1) (1 2 1)", "cold": "(1 -1 -1) (3 2 1)"}
     zones = "".join(
         f"{{ name {name}; type cellSet; action new; source boxToCell; box {box}; }}"

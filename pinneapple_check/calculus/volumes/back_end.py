@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection
 from functools import lru_cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -34,7 +34,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def _quietly(method: F) -> F:
     """A diverged run overflows, and a collapsed cell divides by zero. The measure then says so."""
-    return cast(F, np.errstate(all="ignore")(method))
+    return np.errstate(all="ignore")(method)
 
 
 class VolumeCalculus(Stored):
@@ -56,7 +56,7 @@ class VolumeCalculus(Stored):
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         if equation.physics == "elasticity":
             raise CannotJudge(
-                "the stress in cells is too rough for a pointwise residual; the force balance (PC104) covers it"
+                "the stress in cells is too rough for a pointwise residual; rely on the force balance, PC104"
             )
         if self.solver and (form := Form.of(equation)):
             return self._worst(
@@ -75,8 +75,8 @@ class VolumeCalculus(Stored):
     def divergence(self, equation: Equation, tolerance: float) -> Measure:
         if not self.solver:
             raise CannotJudge(
-                "cell velocities are not free of divergence even in a correct result; check the solver's case, "
-                "which has its face fluxes"
+                "cell velocities are not free of divergence even in a correct result; check the solver's "
+                "case, which has its face fluxes"
             )
         return self._worst(lambda frame: self._continuity(frame, equation).divergence())
 

@@ -40,8 +40,8 @@ class Edge:
         if kind == "zeroGradient" or self.side.patch.is_coupled:
             return self.own
         raise CannotJudge(
-            f"{self.name} has no value on {self.side.patch.name}, and its type '{kind}' is not one whose value "
-            "can be worked out; have the solver write a value"
+            f"{self.name} has no value on {self.side.patch.name}, and its type '{kind}' does not imply "
+            "one; have the solver write a value"
         )
 
     @cached_property
@@ -83,7 +83,7 @@ def on_constraint(own: Array, kind: str, side: Side) -> Array:
         middle[np.argmax(abs(mean))] = np.sign(mean[np.argmax(abs(mean))])
         axis, cosine = cross(middle, normal), dot(middle, normal)
         return _mapped(own, lambda v: cosine * v + cross(axis, v) + axis * dot(axis, v) / (1 + cosine))
-    return (own + _mapped(own, lambda v: v - 2 * normal * dot(normal, v))) / 2
+    return np.asarray(own + _mapped(own, lambda v: v - 2 * normal * dot(normal, v))) / 2
 
 
 def _mapped(values: Array, turn: Callable[[Array], Array]) -> Array:

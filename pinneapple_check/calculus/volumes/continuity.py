@@ -62,8 +62,8 @@ class Continuity:
     def divergence(self) -> Measure:
         if self.snapshot.flux() is None or self.solver.interpolated_flux:
             raise CannotJudge(
-                "the solver's face flux phi is not stored, and cell velocities are not free of divergence even "
-                "in a correct result; keep phi"
+                "the solver's face flux phi is not stored, and cell velocities are not free of divergence "
+                "even in a correct result; keep phi"
             )
         fluxes, storage, volumes = self._fluxes(), self._storage(), self.mesh.volumes
         slopes, density = self.snapshot.gradient(self.velocity), self._density(fluxes[0])
@@ -123,7 +123,7 @@ class Continuity:
 
     def _storage_rounding(self, storage: steps.Rate, cells: slice) -> Array:
         density = self.snapshot.stored("rho")
-        return 2 * rounding(density, density.read(cells)) / (storage.step or math.inf)
+        return rounding(density, density.read(cells)) * (2 / (storage.step or math.inf))
 
     def _density(self, flux: Flux) -> Array:
         """Only the scale needs it, so where it is not stored its mean serves."""
@@ -139,10 +139,10 @@ class Continuity:
 
     def _interpolated_balance(self) -> Measure:
         solver = self.solver
-        if solver.compressible or solver.rotating or solver.free_surface or self.snapshot.step.moving:
+        if solver.compressible or solver.rotating or solver.gravity or self.snapshot.step.moving:
             raise CannotJudge(
-                "the face flux phi is not stored, and the velocity does not give it where the density varies or "
-                "the frame, the mesh or a free surface moves; keep phi"
+                "the face flux phi is not stored, and the velocity does not give it where the density "
+                "varies or the frame, the mesh or a free surface moves; keep phi"
             )
         terms, total, sliding = {}, 0.0, 0.0
         for name, edge in self.snapshot.field(self.velocity).edges.items():
@@ -154,13 +154,13 @@ class Continuity:
         return Measure(value, method="from the velocity on the patches", terms=terms, interpolated=True)
 
     def _placed(self, measure: Measure) -> Measure:
-        if self.solver.free_surface and self._at_rest():
+        if self.solver.gravity and self._at_rest(self.solver.gravity):
             remedy = "the free surface is at rest, so its fluxes are all the solver's noise"
             measure = measure._replace(noise=measure.value, remedy=remedy)
         return measure._replace(method="from phi", location=self.solver.locations.get("pressure"))
 
-    def _at_rest(self) -> bool:
-        heights = np.dot(self.solver.gravity, self.mesh.metrics.centres)
+    def _at_rest(self, gravity: Sequence[float]) -> bool:
+        heights = np.dot(gravity, self.mesh.metrics.centres)
         return bool(
             self.snapshot.stored(self.velocity).extremes.magnitude < AT_REST * np.sqrt(np.ptp(heights))
         )

@@ -23,7 +23,6 @@ LIMITERS: dict[str, Limiter] = {
     "vanLeer": lambda r: (r + abs(r)) / (1 + abs(r)),
     "Minmod": lambda r: r.clip(0, 1),
     "MUSCL": lambda r: np.minimum(2 * r, (r + 1) / 2).clip(0, 2),
-    "SuperBee": lambda r: np.maximum((2 * r).clip(0, 1), r.clip(0, 2)),
 }
 """Sweby's functions of the ratio of successive slopes: 0 is upwind, and 1 is linear."""
 

@@ -62,7 +62,7 @@ class Inner(Faces):
 
     def jump(self, values: Array) -> Array:
         """The neighbour's value less the owner's."""
-        return (gather(values, self.neighbour) - gather(values, self.owner)).astype(SINGLE)
+        return np.asarray(gather(values, self.neighbour) - gather(values, self.owner), SINGLE)
 
     def between(self, values: Array) -> Array:
         """Linear interpolation."""

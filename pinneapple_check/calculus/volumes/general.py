@@ -90,16 +90,9 @@ class General:
         volumes, rounded, differences = sums[count], sums[count + 1], sums[count + 2 :]
         noise = rounded + abs(differences).reshape(len(others), -1, len(places)).max(axis=0)
         scale = 1 / volumes.max()
-        return [
-            *views,
-            View(
-                "under smooth windows",
-                sums[:count] * scale,
-                places,
-                self._floor * volumes * scale,
-                noise * scale,
-            ),
-        ]
+        least = self._floor * volumes * scale
+        views.append(View("under smooth windows", sums[:count] * scale, places, least, noise * scale))
+        return [self._noisy(view, self._by_row(abs(view.values))) for view in views]
 
     def balance_views(self) -> list[View]:
         formed = {way.name: self._form(way) for way in self._ways()}
@@ -115,7 +108,23 @@ class General:
             noise = np.ptp(nets, axis=0).max() + scattered + np.linalg.norm(each.rounding)
             least = self._floor * self.volumes.sum() * FLOOR + each.fluxes.max() / 4
             views.append(View(f"by {name} one cell inside the boundary", values, self.places, least, noise))
-        return views
+        return [self._noisy(view, abs(self._by_row(view.values)).sum()) for view in views]
+
+    @cached_property
+    def _truncation(self) -> float:
+        """The share of the terms that second-order fluxes miss: (k h)²/12, from how the gradients turn."""
+        shares = [0.0]
+        for variable in variables(*(term.flux for term in self.equation.terms if term.kind == "diffusion")):
+            slopes, turns, sizes = self.slopes(variable).astype(float), 0.0, 0.0
+            for faces in self.cells.inner():
+                kept = self.inside[faces.owner] & self.inside[faces.neighbour]
+                turns += np.sum(faces.jump(slopes)[:, kept].astype(float) ** 2)
+                sizes += np.sum(faces.between(slopes)[:, kept] ** 2)
+            shares.append(min(len(self.cells.solved_axes) * turns / sizes, 2) / 12 if sizes else 0.0)
+        return max(shares)
+
+    def _noisy(self, view: View, size: Any) -> View:
+        return view._replace(noise=view.noise + self._truncation * size)
 
     def _ways(self) -> Iterator[Way]:
         yield from WAYS[:2]
@@ -180,7 +189,7 @@ class General:
         net *= factor
         fluxes += abs(factor) * total * (term.kind != "gradient" or self.equation.rows == 1)
         rounded += abs(factor) * error
-        return np.concatenate(escaping) * np.mean(factor)
+        return np.asarray(np.concatenate(escaping) * np.mean(factor))
 
     def _on_cells(self, expression: Expression, snapshot: Snapshot) -> Any:
         return evaluate(expression, snapshot.evaluate, lambda axis, of: self.slopes(of)[AXES.index(axis)])

@@ -12,7 +12,7 @@ from pinneapple_check.calculus.interface import Array, Measure
 from pinneapple_check.calculus.measures import thinned
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.fields.polymesh import PolyMesh
-from pinneapple_check.fields.polymesh_metrics import chunks
+from pinneapple_check.fields.polymesh_metrics import chunks, dot, ratio
 
 FLOOR = 1e-3
 """Of a cell's absolute face fluxes, added to the size of its terms. Else uniform flow is noise over noise."""
@@ -43,26 +43,33 @@ class Pooled(NamedTuple):
 
 
 def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None = None) -> Pooled:
-    """The RMS of what the sum of the terms has beyond round-off, over the RMS of their size."""
+    """The RMS of what the sum of the terms has beyond round-off, over the RMS of their size.
+
+    The mean is by cell and by volume, and the larger ratio counts: else a graded mesh would hide a fault
+    in its large cells behind the terms of its small ones, or the reverse.
+    """
     if judged is not None and not judged.any():
         raise CannotJudge("every cell lies beside a rotated, sliding or jump interface; refine the mesh")
-    squares, products, local = np.zeros(6), np.zeros(()), np.empty(mesh.cell_count)
+    both, products, local = np.zeros((6, 2)), np.zeros(()), np.empty(mesh.cell_count)
     for cells in chunks(mesh.cell_count):
         found = terms(cells)
-        kept = 1.0 if judged is None else judged[cells]
-        values = np.stack(np.broadcast_arrays(*found.values.values())) * kept
+        values = np.stack(list(found.values.values()))
+        weights = np.stack([np.ones(values.shape[-1]), abs(mesh.volumes[cells])])
+        if judged is not None:
+            values, weights = values * judged[cells], weights * judged[cells]
         net = abs(values.sum(axis=0))
         excess = np.maximum(net - found.rounding, 0)
         parts = (excess, found.size + FLOOR * found.fluxes, net, found.rounding, found.fluxes, found.lag)
-        squares += [_square(part if judged is None else part * kept, net.shape) for part in parts]
+        for sums, part in zip(both, parts, strict=True):
+            if np.ndim(part):
+                sums += weights @ dot(wide := np.broadcast_to(part, net.shape), wide)
         flat = values.reshape(len(values), -1)
         products = products + flat @ flat.T
         local[cells] = excess.max(axis=0)
-    if not np.isfinite(squares).all():
-        raise CannotJudge(
-            "the terms overflow or are not finite, as in a run that has diverged; mend that first"
-        )
-    value, _, raw, rounded, fluxes, lag = np.sqrt(squares / (squares[1] or 1.0)).tolist()
+    if not np.isfinite(both).all():
+        raise CannotJudge("the terms overflow or are not finite, as in a diverged run; mend that first")
+    ratios = np.sqrt(ratio(both, both[1]))
+    value, _, raw, rounded, fluxes, lag = ratios[:, np.argmax(ratios[0])].tolist()
     place = int(np.argmax(local))
     there = terms(slice(place, place + 1)).values
     row = int(np.argmax(abs(sum(there.values(), np.zeros((1, 1))))))
@@ -71,7 +78,7 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
         value,
         worst=mesh.place("cells", place),
         terms={label: float(each[row, 0]) for label, each in there.items()},
-        map=(mesh.coordinates("cells", shown), local[shown] / (math.sqrt(squares[1] / len(local)) or 1.0)),
+        map=(mesh.coordinates("cells", shown), local[shown] / (math.sqrt(both[1, 0] / len(local)) or 1.0)),
     )
     return Pooled(within_digits(measure, raw, rounded, fluxes), lag, products)
 
@@ -81,8 +88,3 @@ def within_digits(measure: Measure, raw: float, rounded: float, fluxes: float) -
     if rounded <= RESOLVED * fluxes or measure.value > raw / 2:
         return measure
     return measure._replace(value=raw, noise=max(raw, rounded), remedy=MORE_DIGITS)
-
-
-def _square(values: Any, shape: tuple[int, ...]) -> float:
-    values = np.asarray(values, float)
-    return float(np.vdot(values, values)) * math.prod(shape) / values.size

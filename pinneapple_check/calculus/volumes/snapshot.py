@@ -98,7 +98,7 @@ class Snapshot:
         return self._gradients[name, scheme.words]
 
     def solver_gradient(self, name: str, key: str | None = None) -> Array:
-        """By the scheme that the case gives for `key`, which is `grad(name)` unless another term names one."""
+        """By the case's scheme for `grad(name)`, or for the `key` that another term names."""
         assert self.solver
         return self.gradient(name, self.solver.scheme("gradSchemes", key or f"grad({name})"))
 

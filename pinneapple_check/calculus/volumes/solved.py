@@ -17,6 +17,7 @@ from pinneapple_check.calculus.volumes.pooling import Pooled, Terms, pool, withi
 from pinneapple_check.calculus.volumes.snapshot import Snapshot, rounding
 from pinneapple_check.calculus.volumes.transport import Transport
 from pinneapple_check.errors import CannotJudge
+from pinneapple_check.expressions import Number
 from pinneapple_check.fields.polymesh import PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Frame
@@ -60,12 +61,14 @@ def residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) -
         if lag > measure.noise:
             measure = measure._replace(noise=min(lag, 1.0), remedy=SPLIT if rate.step else steps.REMEDY)
     fits, steady = _fits(now, pooled), now.solver.steady
+    line = "coefficient" if fits else "iterations" if steady else "pressure"
+    is_declared = fits and now.form.diffusivity != Number(now.solver.coefficient or math.nan)
     return measure._replace(
         method="under the solver's own schemes",
         terms={now.form.label(kind): value for kind, value in measure.terms.items()},
         fits=fits,
         notes=["the run may have been stopped before it converged"] * (steady and not fits),
-        location=None if fits else now.solver.locations.get("iterations" if steady else "pressure"),
+        location=None if is_declared else now.solver.locations.get(line),
     )
 
 
@@ -91,8 +94,8 @@ def _fits(now: Transport, pooled: Pooled) -> dict[str, float]:
     if now.form.is_momentum and now.solver.turbulent:  # the viscous term is not a multiple of nu
         return {}
     equation = now.form.equation
-    by_kind, blank = {term.kind: term for term in equation.terms}, equation.terms[0]._replace(powers={})
-    terms = tuple(by_kind.get(kind, blank) for kind in pooled.measure.terms)  # type: ignore[call-overload]
+    by_kind, blank = {str(term.kind): term for term in equation.terms}, equation.terms[0]._replace(powers={})
+    terms = tuple(by_kind.get(kind, blank) for kind in pooled.measure.terms)
     return fit(equation._replace(terms=terms), pooled.products)
 
 

@@ -13,7 +13,7 @@ from pinneapple_check.fields.polymesh_solver import SolvedFrame
 from pinneapple_check.fields.result import Field, Frame
 
 STATIONARY = 1e-2
-"""A run is stationary when its fields have changed by under this share of their scale since the last write."""
+"""A run is stationary when a field has changed by under this share of its scale since the last write."""
 REMEDY = "write the last time steps one after another (writeControl timeStep; writeInterval 1; purgeWrite 3)"
 
 
@@ -21,7 +21,7 @@ class Rate(NamedTuple):
     at: Callable[[slice], Array]
     """`(components, cells)`."""
     step: float | None
-    """The solver's time step, if this is the solver's own derivative. Else it is a mean between two writes."""
+    """The solver's time step, if this is its own derivative and not a mean between two writes."""
 
 
 def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:

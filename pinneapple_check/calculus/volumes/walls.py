@@ -39,8 +39,8 @@ def walls(snapshot: Snapshot, name: str, patches: Iterable[Patch], trust_case: b
     for patch in patches:
         kind, _, _, written = stored.conditions[patch.name]
         wall = Wall(patch, kind, stored.locate_setting(patch) or written)
-        turning = snapshot.solver.rotating and kind in ("fixedValue", "SRFVelocity")
-        if turning or kind in (*NO_SLIP, *_WITH_THE_MESH):
+        turning = snapshot.solver.rotating and kind == "fixedValue"
+        if turning or kind in (*NO_SLIP, *_WITH_THE_MESH, "calculated"):
             yield wall
             continue
         edge = snapshot.field(name).edges[patch.name]

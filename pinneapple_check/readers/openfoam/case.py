@@ -12,6 +12,7 @@ from pinneapple_check.fields.result import Frame, LazyFrames, Result
 from pinneapple_check.readers.openfoam.fields import Fields
 from pinneapple_check.readers.openfoam.layout import DEFAULT_REGION, Store, meshed_regions, stores
 from pinneapple_check.readers.openfoam.mesh import StoredMesh
+from pinneapple_check.readers.openfoam.run import Run
 from pinneapple_check.readers.openfoam.settings import Settings
 
 
@@ -25,13 +26,23 @@ class Times:
     def __init__(self, case: Path, region: str) -> None:
         copies = stores(case, region)
         self.settings = Settings(copies[0])
+        self.run = Run(self.settings)
         self._stores: dict[float, Store] = {}
         for time in sorted({time for store in copies for time in store.times}):
             holding = [store for store in copies if time in store.times and store.files(store.times[time])]
             if holding:
                 self._stores[time] = max(holding, key=lambda store: _completeness(store, time))
-        self.times = list(self._stores)
+        # Function objects write folders of their own, which hold none of the fields that were solved for.
+        solved_for = {*self.settings.initial_names}
+        self.times = [time for time in self._stores if not solved_for or solved_for & self._names(time)]
         self._mesh = lru_cache(2)(StoredMesh)
+
+    def names(self, index: int) -> set[str]:
+        return self._names(self.times[index])
+
+    def _names(self, time: float) -> set[str]:
+        store = self._stores[time]
+        return {name.removesuffix(".gz") for name in store.files(store.times[time])}
 
     def solved(self) -> list[int]:
         times = enumerate(self.times)
@@ -49,9 +60,9 @@ class Times:
             )
         stored = self._mesh(store, topology, points)
         fields = Fields(store, name, stored, self.settings)
-        moving = "meshPhi" in fields or (points == name and time != self.times[0])
-        step = self.settings.step(store, time, moving)
-        return SolvedFrame(stored.mesh, fields, time, solver=self.settings.solver, step=step)
+        moving = "meshPhi" in fields or (topology != points == name and time != self.times[0])
+        step = self.run.step(store, time, moving)
+        return SolvedFrame(stored.mesh, fields, time, solver=self.run.solver, step=step)
 
 
 def _completeness(store: Store, time: float) -> tuple[bool, int]:
@@ -98,7 +109,7 @@ def read_case(folder: Path, time: str | float = "latest", region: str | None = N
         selected,
         dict.fromkeys("xyz", "m"),
         {},
-        written.settings.declarations(),
+        written.run.declarations(written.names(selected[-1])),
     )
 
 

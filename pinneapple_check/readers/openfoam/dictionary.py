@@ -103,6 +103,10 @@ class Dictionary:
         items = self.items(key)
         return str(items[0]) if items and isinstance(items[0], str | int) else default
 
+    def words(self, key: str) -> tuple[str, ...]:
+        items = (item.text if isinstance(item, Unknown) else item for item in self.items(key))
+        return tuple(str(item) if isinstance(item, str | int | float) else "(...)" for item in items)
+
     def switch(self, key: str, default: bool) -> bool:
         return self.word(key, "yes" if default else "no").lower() in _YES
 

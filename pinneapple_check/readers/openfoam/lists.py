@@ -159,7 +159,8 @@ def _numbers(text: Source, whole: bool) -> NDArray[Any]:
 
 def _joined(pieces: Iterable[NDArray[Any]], text: Source, dtype: type) -> NDArray[Any]:
     """Room for the most numbers that the text could hold costs nothing until it is written to."""
-    values, count = np.empty((text.stop - text.start) // 2 + 1, dtype), 0
+    values: NDArray[Any] = np.empty((text.stop - text.start) // 2 + 1, dtype)
+    count = 0
     for piece in pieces:
         values[count : count + len(piece)] = piece
         count += len(piece)

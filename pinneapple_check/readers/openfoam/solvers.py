@@ -44,3 +44,6 @@ _EDDY_VISCOSITY = """
 """
 EDDY_VISCOSITY_MODELS = frozenset(_EDDY_VISCOSITY.split())
 """Turbulence models whose whole effect on momentum is the stored `nut`."""
+
+FORCES_ONLY = ("force", "porosity", "disk", "limit", "damping", "constraint", "heat", "radiation", "buoyancy")
+"""Parts of the types of `fvOptions` that add no mass."""

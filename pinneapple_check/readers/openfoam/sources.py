@@ -95,7 +95,7 @@ _BLOCK = re.compile(rb"(?:\s|//[^\n]*+)*+(\d{1,15})\s*+(\(?)")
 
 def blocks(source: Source, offset: int) -> list[Source]:
     """After its header, a collated file has a count of bytes and those bytes in brackets for each rank."""
-    found = []
+    found: list[Source] = []
     while match := _BLOCK.match(source.data, offset):
         start, stop = match.end(), match.end() + int(match[1])
         if (match[2] or stop > start) and source.data[stop : stop + 1] != b")":
