@@ -29,8 +29,8 @@ if __name__ == "__main__":
     for name, (low, high) in training_range().items():
         print(f"{name} = [{low:.3g}, {high:.3g}]")
     inputs = {
-        "camber_front": [0, 0.05, 0.07, -0.05, 0.02, 0.06],
-        "camber_aft": [0, 0.05, 0.1, 0.05, -0.08, 0],
+        "camber_front": [0, 0.05, 0.03, -0.05, 0.02, 0.04],
+        "camber_aft": [0, 0.05, 0.04, 0.05, -0.04, 0],
         "thickness": [0.15, 0.13, 0.17, 0.2, 0.15, 0.18],
         "alpha": [4, 0, 2, -3, 6, -5],
         "Re": [1e6, 3e6, 2e6, 5e6, 1e7, 1e6],

@@ -16,6 +16,7 @@ from physics import heat_sink  # noqa: E402
 from train import export  # noqa: E402
 
 RANGES = {"speed": (1, 7), "height": (0.015, 0.05), "k": (120, 400), "power": (10, 100)}
+DOMAIN_OF_USE = {**RANGES, "speed": (2, 6)}
 MEMBERS = {
     # name: (seed, weight of the pressure drop in the loss)
     "model": (0, 1),
@@ -27,9 +28,9 @@ MEMBERS = {
 ROUNDS, ITERATIONS = 60, 50
 
 
-def simulate(rows, seed):
+def simulate(ranges, rows, seed):
     inputs = qmc.scale(
-        qmc.LatinHypercube(len(RANGES), rng=seed).random(rows), *np.transpose([*RANGES.values()])
+        qmc.LatinHypercube(len(RANGES), rng=seed).random(rows), *np.transpose([*ranges.values()])
     )
     inputs = inputs.round(5)
     return inputs, np.column_stack(list(heat_sink(*inputs.T).values()))
@@ -63,10 +64,10 @@ def save(name, header, *columns):
 
 
 if __name__ == "__main__":
-    training = simulate(400, seed=1)
+    training = simulate(RANGES, 400, seed=1)
     for name, (seed, weight) in MEMBERS.items():
         steps, losses = fit(*training, seed, weight)
         export(steps, HERE / "heat-sink" / f"{name}.onnx")
         if name == "model":
             save("history.csv", "epoch,loss", ITERATIONS * np.arange(1, ROUNDS + 1), losses)
-    save("golden.csv", ",".join([*RANGES, "R", "dp"]), *simulate(20, seed=2))
+    save("golden.csv", ",".join([*RANGES, "R", "dp"]), *simulate(DOMAIN_OF_USE, 20, seed=2))

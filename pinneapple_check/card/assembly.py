@@ -172,7 +172,9 @@ def _domain_of_use(claims: Sequence[Claim], factors: Sequence[Factor]) -> Claim:
 def _no_better_than(inside: Claim, outside: Claim) -> Claim:
     if (support := worst(inside.support, outside.support)) is outside.support:
         return outside
-    return outside._replace(support=support, evidence=f"{outside.evidence}; but see the domain of use")
+    return outside._replace(
+        support=support, evidence=f"{outside.evidence}; but the domain of use itself is {support}"
+    )
 
 
 def _ranges(spec: ModelSpec) -> Iterator[Range]:

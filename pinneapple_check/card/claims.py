@@ -30,6 +30,8 @@ class Claim(NamedTuple):
     """It was measured and is false, which is worse than having no evidence."""
     decisive: bool = True
     """It is enough for its factor. Finite values, say, are needed and prove little."""
+    unmet: bool = False
+    """It is false and nobody claimed it, so it fails its item of the checklist and contradicts nothing."""
 
     @classmethod
     def of(cls, check: Check, topic: str, factor: str, text: str, decisive: bool = True) -> Claim:

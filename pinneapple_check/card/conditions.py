@@ -25,7 +25,15 @@ def conditions(spec: TargetSpec, checks: Sequence[Check]) -> Iterator[Claim]:
     if bare:
         evidence += f"; none is declared on {', '.join(bare)}"
     support = Support.VERIFIED if judged and held == len(judged) and not bare else Support.UNSUPPORTED
-    yield Claim("conditions", SOLUTION, text, support, evidence, decisive=False)
+    yield Claim(
+        "conditions",
+        SOLUTION,
+        text,
+        support,
+        evidence,
+        decisive=False,
+        unmet=bool(bare) or any(check.is_finding for check in judged),
+    )
 
 
 def _bare_faces(spec: ModelSpec) -> list[str]:

@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from pinneapple_check.arrays import rms
+from pinneapple_check.callables.columns import Columns, rows_of, take
 from pinneapple_check.card.accuracy import Probe, amount, percent
 from pinneapple_check.card.claims import APPLICABILITY, Claim, Support, worst
 from pinneapple_check.card.stability import members, widest_spread
@@ -17,7 +18,7 @@ from pinneapple_check.engine.checking import check_target
 from pinneapple_check.engine.plan import Selection, make_plan
 from pinneapple_check.errors import CannotJudge, DeclarationError, PinneappleError, nearest
 from pinneapple_check.expressions import Number
-from pinneapple_check.metamorphic.domain import Columns, Domain, Input, rows_of, take
+from pinneapple_check.metamorphic.domain import Domain, Input
 from pinneapple_check.records import number
 from pinneapple_check.targets.training import Training
 from pinneapple_check.uncertainty.training_box import TrainingBox
@@ -133,7 +134,7 @@ def _shell(probe: Probe, box: TrainingBox, inner: float, outer: float) -> Column
     samples = probe.draw(wider, "shell", f"{outer:g}")
     samples = take(samples, box.excess(samples) > inner)
     if rows_of(samples) < FEWEST_SAMPLES:
-        raise CannotJudge("too few samples fall there: raise n-points, or widen `where`")
+        raise CannotJudge("too few samples fall there: raise n-points, or widen the condition under where")
     return samples
 
 
@@ -162,7 +163,7 @@ def _shift_input(probe: Probe, name: str, share: float) -> Finding:
     shifted = {**samples, name: samples[name] * (1 + share * signs)}
     allowed = probe.target.domain.meets_where(shifted)
     if allowed.sum() < FEWEST_SAMPLES:
-        raise CannotJudge("too few shifted samples meet `where`")
+        raise CannotJudge("too few shifted samples meet the condition under where")
     shifted, before = take(shifted, allowed), take(probe.answers, allowed)
     support, evidence = assess(probe, shifted)
     after = probe.target.model(shifted)

@@ -30,7 +30,7 @@ _WHAT_WOULD_VERIFY = dict(
 
 _CHECKLIST = (
     # The item, the topics of the claims that answer it, and how to get such claims.
-    ("Training reached a plateau", ("plateau",), "no loss `history` is declared"),
+    ("Training reached a plateau", ("plateau",), "no loss history is declared"),
     ("Trainings with other seeds agree", ("seeds", "PC603"), "no card.seeds or ensemble is declared"),
     ("Trainings with other loss weights agree", ("loss-weights",), "no card.loss-weights is declared"),
     ("The physics holds", ("PC1", "PC3", "PC404", "PC405"), "no relation, balance or equation is declared"),
@@ -77,10 +77,12 @@ def checklist(claims: Sequence[Claim]) -> list[Item]:
     items = []
     for text, topics, missing in _CHECKLIST:
         own = [claim for claim in claims if claim.topic.startswith(topics) or claim.factor in topics]
-        # A spread that is no error bar is not held against the model, but it does not meet this item.
-        failed = [c for c in own if c.contradicted or (c.topic == "calibration" and _lacks(c))]
+        failed = [claim for claim in own if claim.contradicted or claim.unmet]
         measured = [claim for claim in own if claim.support is Support.VERIFIED]
-        unsettled = [claim for claim in own if _lacks(claim) and claim.factor not in topics]
+        # Any one measurement settles a factor, and the truth settles what PC605 has no observations for.
+        settled = {"PC605"} if any(claim.topic == "calibration" for claim in measured) else set()
+        lacking = [claim for claim in own if claim.support is Support.UNSUPPORTED]
+        unsettled = [claim for claim in lacking if claim.factor not in topics and claim.topic not in settled]
         if failed:
             items.append(Item(text, Status.FAIL, _evidence(failed)))
         elif measured and not unsettled:
@@ -88,10 +90,6 @@ def checklist(claims: Sequence[Claim]) -> list[Item]:
         else:
             items.append(Item(text, Status.NOT_RUN, _evidence(unsettled or own) or missing))
     return items
-
-
-def _lacks(claim: Claim) -> bool:
-    return claim.support is Support.UNSUPPORTED
 
 
 def _evidence(claims: Sequence[Claim]) -> str:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.card.accuracy import Probe, output, percent
 from pinneapple_check.card.claims import SOLUTION, UNCERTAINTY, Claim
 from pinneapple_check.errors import CannotJudge, DeclarationError
-from pinneapple_check.metamorphic.domain import Array, Columns
 from pinneapple_check.readers.tables import read_table
 from pinneapple_check.records import judge, number, verdict
 from pinneapple_check.targets import Target
@@ -34,8 +34,8 @@ def plateau(target: Target[Any]) -> Iterator[Claim]:
         epochs = columns[counter] if counter else np.arange(len(columns[name]), dtype=float)
         change = loss_change(epochs, columns[name], card.plateau_window)
         message = (
-            f"{name} changed by {percent(change)} over the last {percent(card.plateau_window)} of the epochs, "
-            f"against a limit of {percent(card.plateau)}"
+            f"{name} changed by {percent(change)} over the last {percent(card.plateau_window)} "
+            f"of the epochs, against a limit of {percent(card.plateau)}"
         )
         check = verdict(change < card.plateau, message)
         yield Claim.of(check, "plateau", SOLUTION, "Training reached a plateau", decisive=False)
@@ -112,6 +112,7 @@ def calibration(probe: Probe) -> Iterator[Claim]:
         )
         if target.spec.std:
             yield Claim.of(check, "calibration", UNCERTAINTY, f"The error bars of {name} are calibrated")
-        else:  # nobody claimed this of the model, so a failure only withholds it
+        else:
             text = f"The ensemble's spread can serve as an error bar on {name}"
-            yield Claim.of(check, "calibration", UNCERTAINTY, text)._replace(contradicted=False)
+            claim = Claim.of(check, "calibration", UNCERTAINTY, text)
+            yield claim._replace(contradicted=False, unmet=not check.passed)

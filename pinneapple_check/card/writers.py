@@ -87,7 +87,7 @@ def _blocks(card: Card) -> Iterator[Block]:
     if card.shifts:
         yield Block("heading", "Parameter shifts")
         yield Block("aside", "Shifted values may leave the domain of use, so they do not enter the decision.")
-        yield _table("Accuracy with", card.shifts)
+        yield _table("Shift", card.shifts)
     yield from _record(card)
 
 

@@ -155,7 +155,9 @@ def test_conditions_are_covered_face_by_face_and_a_shifted_parameter_breaks_the_
     rod |= {"equation": '"dx(dx(u)) + q = 0"', 'bc."x=0".u': "0"}
     card = card_of(rod)
     assert claim(card, "conditions").evidence.endswith("none is declared on x=max")
-    assert [shift.support for shift in card.shifts] == [UNSUPPORTED] * 2
+    assert item(card, "Boundary") is Status.FAIL
+    assert (card.shifts[-1].text, card.shifts[-1].support) == ("q shifted by ±30 %", UNSUPPORTED)
+    assert "residual" in card.shifts[-1].evidence
     assert item(card_of({**rod, 'bc."x=max".u': "0"}), "Boundary") is Status.PASS
 
 
