@@ -60,7 +60,7 @@ class Plot:
 def corner(plot: Plot) -> Case:
     """A unit that is dormant except near one vertex of up to 10 inputs."""
     kind, axes = plot.either("invariant", "holds"), plot.some(4, 10)
-    axes[0] = axes[0] if 0 in axes else 0  # an invariance is blind to a fault that both its sides share
+    axes = np.union1d(axes[1:], [0])  # an invariance is blind to a fault that both its sides share
     vertex = plot.corner(axes, kind)
     reach = (1e-6 * np.prod(np.arange(1.0, len(axes) + 1))) ** (1 / len(axes))
     return plot.case(kind, lambda x, u: np.maximum(1 - np.abs(u[:, axes] - vertex).sum(axis=1) / reach, 0))

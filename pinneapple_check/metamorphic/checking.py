@@ -25,6 +25,7 @@ from pinneapple_check.metamorphic.shrink import Shrinker
 from pinneapple_check.records import Check, Report, Status, judge, not_run, number, verdict
 
 METHODS = ("guided", "random", "hypothesis")
+LONGEST_EXAMPLE = 2000
 
 
 class Effort(NamedTuple):
@@ -102,11 +103,7 @@ def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
     if math.isnan(outcome.closest):
         if probe.names and not claim.needs_finite:
             raise CannotJudge("it has no finite value at any sample: mend the model or the expression")
-        if (
-            spent >= min(effort.budget, 4 * FIRST_SAMPLES)
-            and not probe.meter.cut_short
-            and spent > claim.rows
-        ):
+        if probe.names:
             raise DeclarationError(
                 "no sample can be judged: an expression is never finite, or every answer that is used again "
                 "is outside the domain; correct the expression, or set extrapolate = true"
@@ -158,15 +155,18 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
     if outcome.failed_examples:
         evidence["failed_examples"] = outcome.failed_examples
         notes.append(f"it breaks at example {wording.listed([str(i + 1) for i in outcome.failed_examples])}")
-    if (
-        isinstance(claim, Relation)
-        and len(entry := wording.examples_entry(probe.space.example(witness.point))) < 2000
-    ):
+    entry = (
+        f"examples = {wording.toml([probe.space.example(witness.point)])}"
+        if isinstance(claim, Relation)
+        else ""
+    )
+    if 0 < len(entry) < LONGEST_EXAMPLE:
         evidence["example"] = entry
         notes.append(f"to try it first from now on: {entry}")
     if code := wording.replay(claim, witness.batch):
-        evidence["reproduce"] = "\n".join([*preamble, *code])
-        notes += ["to reproduce it:", *(f"    {line}" for line in (*preamble, *code))]
+        code = sorted([*preamble, *code], key=lambda line: not line.startswith("import "))
+        evidence["reproduce"] = "\n".join(code)
+        notes += ["to reproduce it:", *(f"    {line}" for line in code)]
     check = _verdict(probe, witness)
     return replace(
         check,

@@ -46,7 +46,9 @@ class Robustness(Claim):
         if second is not None:
             self.answer_names = (*self.answer_names, "second_output", "second_follow_up_output")
             self.callers = (*self.callers, "second({0})")
-        self.ranges = {name: _range(given) for name, given in domain.inputs.items() if given.choices is None}
+        self.ranges = {
+            name: given.bounded()[:2] for name, given in domain.inputs.items() if given.choices is None
+        }
         self.ranges = {name: ends for name, ends in self.ranges.items() if ends[0] < ends[1]}
         if not self.ranges:
             raise DeclarationError("no input can be disturbed: give one a range in `domain`")
@@ -112,12 +114,6 @@ class Robustness(Claim):
             if count
         ]
         return f"from moving {listed(parts)} by up to {100 * self.size:g} % of the range"
-
-
-def _range(given: Input) -> tuple[float, float]:
-    if given.samples is None:
-        return given.low, given.high
-    return float(given.samples.min()), float(given.samples.max())
 
 
 def _largest(values: Array, count: int) -> Array:

@@ -57,6 +57,12 @@ class Input(NamedTuple):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    def bounded(self) -> Input:
+        """With the range of the values of `samples`, which have none of their own."""
+        if self.samples is None:
+            return self
+        return self._replace(low=float(self.samples.min()), high=float(self.samples.max()))
+
     def from_unit(self, share: Array) -> Array:
         """The values at these shares of the way from `low` to `high`, which 0 and 1 give exactly."""
         options = self.choices if self.samples is None else self.samples

@@ -31,7 +31,7 @@ class Scan(NamedTuple):
 
 class Extent(NamedTuple):
     ranges: dict[str, tuple[float, float]]
-    """For each input that matters, narrowest first, where the claim breaks while the rest stay as they are."""
+    """For each input that matters, narrowest first: where the claim breaks while the rest stay."""
     free: list[str]
     """The inputs that may take any value."""
     figure: Figure | None

@@ -20,11 +20,18 @@ from pinneapple_check.metamorphic.strategies import draws
 from pinneapple_check.metamorphic.strategies.climbing import follow_gradient, mutate
 from pinneapple_check.metamorphic.strategies.hunt import Hunt, Strategy
 from pinneapple_check.metamorphic.strategies.lines import own_axis, scan_lines
-from pinneapple_check.metamorphic.strategies.sampling import boundary, drawing, vertices
+from pinneapple_check.metamorphic.strategies.sampling import (
+    boundary,
+    combinations,
+    drawing,
+    every_point,
+    vertices,
+)
 from pinneapple_check.streams import stream
 
 FIRST_SAMPLES = 64
 BUDGET = 20_000
+ENUMERABLE = 10_000
 HYPOTHESIS_EXAMPLES = 300
 
 
@@ -34,6 +41,8 @@ def climbers(probe: Probe) -> list[Strategy]:
 
 
 def portfolio(probe: Probe) -> list[Strategy]:
+    if combinations(probe.space) <= ENUMERABLE:
+        return [Strategy(every_point, 1)]
     steps = own_axis(probe) is not None
     return [
         Strategy(vertices, 55),

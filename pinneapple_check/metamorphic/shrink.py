@@ -80,7 +80,9 @@ class Shrinker:
         options = np.array(
             [
                 *np.where(
-                    space.values, [0 * point, 0 * point + 1, space.low, space.high, np.roll(point, 1)], point
+                    space.values,
+                    [np.zeros(len(space)), np.ones(len(space)), space.low, space.high, np.roll(point, 1)],
+                    point,
                 )
             ]
             + [rounded(point + shift * space.span, 1) for shift in (0, -0.1, 0.1)]

@@ -5,13 +5,15 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.metamorphic.claims import Batch, Claim
-from pinneapple_check.metamorphic.extent import Extent
+
+if TYPE_CHECKING:
+    from pinneapple_check.metamorphic.extent import Extent
 
 LARGEST_FIELD = 128 * 128
 """A larger field is given by its shape and range. Its `examples` entry still builds it exactly."""
@@ -46,20 +48,28 @@ def toml_key(name: str) -> str:
     return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else json.dumps(name)
 
 
-def examples_entry(example: Mapping[str, Any]) -> str:
-    pairs = ", ".join(f"{toml_key(name)} = {literal(value)}" for name, value in example.items())
-    return f"examples = [{{ {pairs} }}]"
+def toml(value: Any) -> str:
+    """A value on one line of TOML."""
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(f'{toml_key(key)} = {toml(item)}' for key, item in value.items())} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml, value))}]"
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else literal(value)
+
+
+def loading(source: Any, name: str, keys: Mapping[str, Any]) -> str:
+    """Python that loads a path, a table with a `command`, or a function that is in scope."""
+    path = json.dumps(source) if isinstance(source, str | dict) else getattr(source, "__name__", name)
+    options = "".join(f", {key}={json.dumps(value)}" for key, value in keys.items() if value)
+    return f"load_model({path.replace('<lambda>', name)}{options})"
 
 
 def preamble(sources: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:
-    """Python that loads each model: a path, a table with a `command`, or a function in scope."""
-    lines = ["from pinneapple_check import load_model"]
-    for name, source in sources.items():
-        path = json.dumps(source) if isinstance(source, str | dict) else getattr(source, "__name__", name)
-        given = {key: value for key, value in keys.items() if value and (key != "call" or name == "model")}
-        options = "".join(f", {key}={json.dumps(value)}" for key, value in given.items())
-        lines.append(f"{name} = load_model({path.replace('<lambda>', name)}{options})")
-    return lines
+    """Python that defines each model by its name. Only `model` has a declared `call`."""
+    return ["from pinneapple_check import load_model"] + [
+        f"{name} = {loading(source, name, keys if name == 'model' else {**keys, 'call': None})}"
+        for name, source in sources.items()
+    ]
 
 
 def replay(claim: Claim, batch: Batch) -> list[str]:
@@ -80,7 +90,7 @@ def replay(claim: Claim, batch: Batch) -> list[str]:
         arguments = [f'side("{name}")' for name in claim.side_names[: len(calls)]]
     else:
         return []
-    shown = ", ".join(caller.format(argument) for caller in claim.callers for argument in arguments)
+    shown = ", ".join(caller.replace("{0}", argument) for caller in claim.callers for argument in arguments)
     return [*lines, f"print({shown})"]
 
 

@@ -52,7 +52,7 @@ def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Cla
     effort = next_effort(target)
     try:
         claim = make()
-        check = examine(claim, effort, _preamble(target, claim, key))
+        check = examine(claim, effort, _preamble(target, claim))
     except PinneappleError as error:
         if isinstance(error, DeclarationError) and not error.key:
             error = DeclarationError(f"{subject}: {error}", key, error.notes)
@@ -60,7 +60,7 @@ def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Cla
     return replace(check, subject=subject, location=target.locate(*key))
 
 
-def _preamble(target: ModelTarget, claim: Claim, key: Key) -> list[str]:
+def _preamble(target: ModelTarget, claim: Claim) -> list[str]:
     """Python that loads the models of a claim, when run beside the configuration."""
     from pinneapple_check.metamorphic.wording import preamble
 
@@ -71,10 +71,7 @@ def _preamble(target: ModelTarget, claim: Claim, key: Key) -> list[str]:
         name: {"command": source.arguments} if isinstance(source, Command) else source
         for name, source in sources.items()
     }
-    lines = preamble(sources, {"inputs": spec.inputs, "outputs": spec.outputs, "call": spec.call})
-    if key[0] == "relations" and (inverse := spec.relations[int(key[1])].inverse) is not None:
-        lines += preamble({"inverse": inverse}, {"partial": True})[1:]
-    return lines
+    return preamble(sources, {"inputs": spec.inputs, "outputs": spec.outputs, "call": spec.call})
 
 
 @variant("PC401", on=["model"])

@@ -13,6 +13,7 @@ from pinneapple_check.metamorphic.claims import Batch, Comparison
 from pinneapple_check.metamorphic.domain import Input, all_entries
 from pinneapple_check.metamorphic.fields import spread
 from pinneapple_check.metamorphic.kinds.base import LoadInverse, Relation
+from pinneapple_check.metamorphic.wording import loading
 
 if TYPE_CHECKING:
     from pinneapple_check.metamorphic.probe import Witness
@@ -90,7 +91,6 @@ class RoundTrip(Relation):
 
     kind = "round-trip"
     answer_names = ("output", "inverse_output")
-    callers = ("model({0})", "inverse({0} | model({0}))")
 
     def prepare(self, units: Mapping[str, str], load_inverse: LoadInverse) -> None:
         self._load_inverse = load_inverse
@@ -100,6 +100,8 @@ class RoundTrip(Relation):
         inputs, outputs = sides[0], self.model(sides[0])
         if self._inverse is None:
             self._inverse = self._load_inverse(self.spec.inverse, tuple(outputs), tuple(inputs))
+            inverse = loading(self.spec.inverse, "inverse", {"inputs": list(outputs)})
+            self.callers = (*self.callers, inverse + "({0} | model({0}))")
         back = answer_where(self._inverse, {**inputs, **outputs}, _finite(outputs), inputs)
         return Batch(drawn, sides, [outputs, back])
 

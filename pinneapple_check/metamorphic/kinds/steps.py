@@ -27,11 +27,8 @@ class Step(Relation):
 
     def prepare(self, units: Mapping[str, str], load_inverse: LoadInverse) -> None:
         self.line = str(self.spec.input)
-        self.given = given = self.domain.inputs[self.line]
-        ends = (
-            (given.low, given.high) if given.samples is None else (given.samples.min(), given.samples.max())
-        )
-        self.low, self.high = map(float, ends)
+        self.given = self.domain.inputs[self.line].bounded()
+        self.low, self.high = self.given[:2]
         self.span = (self.high - self.low) or 1.0
         self.step, self.side = f"{self.line}-step", f"{self.line}-side"
 

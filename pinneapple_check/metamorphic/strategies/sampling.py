@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from itertools import count
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Array
+from pinneapple_check.metamorphic.space import Space
 from pinneapple_check.metamorphic.strategies.draws import Draw, decades, faces
 from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
 
@@ -56,6 +58,25 @@ def vertices(hunt: Hunt) -> Moves:
             yield _inside(hunt, space.at(shares))
 
     yield from _served(hunt, pools())
+
+
+def combinations(space: Space) -> float:
+    """How many different points there are."""
+    counts = (
+        len(axis.values.choices) if axis.values.choices is not None else math.inf if span else 1
+        for axis, span in zip(space.axes, space.span, strict=True)
+    )
+    return math.prod(map(float, counts))
+
+
+def every_point(hunt: Hunt) -> Moves:
+    """Where all inputs are choices or samples, each combination once, in random order."""
+    counts = np.array(
+        [1 if axis.values.choices is None else len(axis.values.choices) for axis in hunt.space.axes]
+    )
+    order = hunt.random.permutation(int(counts.prod()))[:, None]
+    digits = order // (np.cumprod(counts) // counts) % counts
+    yield from _served(hunt, iter([hunt.space.at((digits + 0.5) / counts)]))
 
 
 def boundary(hunt: Hunt) -> Moves:

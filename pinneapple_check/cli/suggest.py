@@ -1,0 +1,37 @@
+"""`pinneapple suggest`."""
+
+from typing import Annotated
+
+import typer
+
+from pinneapple_check.cli.shared import ConfigFile, Output, emit, find_declarations
+from pinneapple_check.errors import PinneappleError, UsageError
+
+
+def command(
+    config: ConfigFile = None,
+    target: Annotated[
+        list[str] | None, typer.Option("--target", metavar="NAME", help="Only this model. May be repeated.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option("--seed", help="Probe and search with this seed.")] = None,
+    output: Output = None,
+) -> None:
+    """Probe each model, and print the relations that it obeys as TOML to paste."""
+    from pinneapple_check.engine.workers import call_isolated
+    from pinneapple_check.power.suggest import render, suggest
+
+    models = [each for each in find_declarations(config, target) if each.spec.kind == "model"]
+    if not models:
+        raise UsageError("relations can be suggested for a [[model]] with a domain, and there is none here")
+    found, problems = [], []
+    for model in models:
+        try:
+            found.append(
+                call_isolated(suggest, model, seed, timeout=model.spec.timeout, folder=model.project.root)
+            )
+        except PinneappleError as error:
+            problems.append(f"cannot probe {model.spec.label}: {error}")
+    if found:
+        emit(render(found), output)
+    if problems:
+        raise UsageError("\n".join(problems))
