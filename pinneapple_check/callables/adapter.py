@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pinneapple_check.callables.answers import Answers, BadAnswer, stack
+from pinneapple_check.callables.answers import UNNAMED, Answers, BadAnswer, stack
 from pinneapple_check.callables.columns import Array, Columns, Model, rows_of, take
 from pinneapple_check.callables.conventions import CONVENTIONS, Convention, conventions, entry_point
 from pinneapple_check.callables.tracebacks import describe, own_frames, own_traceback
@@ -56,6 +56,7 @@ class Adapter:
         call: str | None = None,
         *,
         partial: bool = False,
+        unnamed: str = UNNAMED,
         integers: Collection[str] = (),
         scope: Callable[[], AbstractContextManager[Any]] = nullcontext,
     ) -> None:
@@ -64,7 +65,7 @@ class Adapter:
         self.function, self.inputs, self.call = function, tuple(inputs), call
         self._entry = entry_point(function)
         self._partial, self._integers, self._scope = partial, integers, scope
-        self._answers = Answers(outputs, partial)
+        self._answers = Answers(outputs, partial, unnamed)
         self._settled: Convention | None = None
         self._names: Collection[str] = ()
 

@@ -20,9 +20,13 @@ class BadAnswer(Exception):
 
 
 class Answers:
-    """Reads one model's return values. With `partial`, some of `names` may be absent."""
+    """Reads one model's return values. With `partial`, some of `names` may be absent.
 
-    def __init__(self, names: Sequence[str], partial: bool) -> None:
+    `unnamed` is the name of a lone output that has no other.
+    """
+
+    def __init__(self, names: Sequence[str], partial: bool, unnamed: str) -> None:
+        self.unnamed = unnamed
         self.names = tuple(names)
         self.partial = partial
         self.outputs_first = False
@@ -39,7 +43,7 @@ class Answers:
 
     def of_sample(self, answer: Any, scalar_inputs: bool) -> dict[str, Any]:
         if isinstance(answer, float) and len(self.names) < 2:  # the common case, at a tenth of the cost
-            return {self.names[0] if self.names else UNNAMED: answer}
+            return {self.names[0] if self.names else self.unnamed: answer}
         parts = self._parts(answer)
         if parts is None:
             split = self._split(_numbers(answer)[None], scalar_inputs)
@@ -89,7 +93,7 @@ class Answers:
                 f"returned {count} unnamed output{'s' * (count != 1)} where `outputs` names "
                 f"{len(self.names)}: return a dict, or name each one in `outputs`"
             )
-        return [UNNAMED] if count == 1 else [f"{UNNAMED}{index + 1}" for index in range(count)]
+        return [self.unnamed] if count == 1 else [f"{UNNAMED}{index + 1}" for index in range(count)]
 
 
 def stack(samples: Sequence[Mapping[str, Any]], rows: int) -> dict[str, Array]:
@@ -152,7 +156,9 @@ def _column(name: str, array: Array, rows: int) -> Array:
         return array[None]
     if array.shape[:1] != (rows,):
         found = f"{len(array)} row{'s' * (len(array) != 1)}" if array.ndim else "a single number"
-        raise BadAnswer(f"returned {found} of '{name}' for {rows} samples: return one row for each sample")
+        raise BadAnswer(
+            f"returned {found} of '{name}' for {rows} sample{'s' * (rows != 1)}: return one row for each sample"
+        )
     if array.size == 0:
         raise BadAnswer(f"returned an empty '{name}': return a number or a field for each sample")
     return np.ascontiguousarray(array.reshape(rows) if array.size == rows else array)

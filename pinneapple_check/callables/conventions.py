@@ -54,7 +54,8 @@ def conventions(
             positional, keywords = _bind(parameters, inputs, offered, partial)
             found += [Convention(name, positional, keywords) for name in ("keywords", "scalar")]
         except ModelFailure:
-            if call or not _takes_one_argument(parameters):
+            # `f(q)` asks for the input q alone, where `f(x)` may well mean all of them.
+            if call or not _takes_one_argument(parameters) or parameters[0].name in set(inputs) - {"x", "X"}:
                 raise
     if call or _takes_one_argument(parameters):
         whole = [Convention("columns"), _matrix(model, inputs)]
@@ -105,7 +106,7 @@ def _bind(
         raise ModelFailure(f"the model needs '{missing[0]}', which is not among its inputs; {cure}")
     if spare and not (partial and bound):
         unused = [name for name in names if name not in bound]
-        cure = nearest(spare[0], unused) if unused else "list those that it takes in `inputs`"
+        cure = nearest(spare[0], unused) if unused else "list those that it takes in `inputs`, or set `call`"
         raise ModelFailure(f"the model takes no input '{spare[0]}'; {cure}")
     only = [each.name for each in parameters if each.kind is Parameter.POSITIONAL_ONLY]
     return [bound.pop(name) for name in only if name in bound], bound

@@ -78,6 +78,12 @@ class ModelSpec(TargetSpec):
             return self.path
         return str(getattr(self.path, "__name__", type(self.path).__name__))
 
+    def mentioned_outputs(self) -> set[str]:
+        """The outputs that relations, bounds and the reference name."""
+        known = (*self.reference.exact, *self.reference.qoi) if self.reference else ()
+        compared = (name for relation in self.relations for name in relation.output)
+        return {*compared, *self.bounds, *known} - {*self.inputs, *self.domain}
+
     def sources(self) -> Iterator[Any]:
         """Everything that this target runs."""
         yield self.path

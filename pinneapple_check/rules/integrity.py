@@ -150,7 +150,7 @@ def unsafe_release(target: Target[Any]) -> Iterator[Check]:
     yield from _passes_as_one(checks, "files import only allowed names")
 
 
-@rule("PC804", "unlisted-file", on=["integrity"], severity="warning")
+@rule("PC804", "unlisted-file", on=["integrity"], severity="warning", stage="before-load")
 def unlisted_file(target: Target[Any]) -> Iterator[Check]:
     """A file lies in the manifest's folder, and the manifest does not list it.
 

@@ -96,6 +96,8 @@ class ModelTarget(Target[ModelSpec]):
             "partial": key[-1] == "inverse",
             "integers": [name for name, values in choices.items() if not any(value % 1 for value in values)],
         }
+        if len(mentioned := self.spec.mentioned_outputs()) == 1 and not options["partial"]:
+            options["unnamed"] = mentioned.pop()
         self._verify(source)
         if isinstance(source, Command):
             from pinneapple_check.models.command import Program

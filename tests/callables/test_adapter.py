@@ -133,6 +133,7 @@ def test_an_inverse_takes_and_returns_what_it_likes():
         (lambda a, b: {"Y": a}, "no output 'y'; did you mean 'Y'"),
         (lambda a, b: (a, b), "2 unnamed outputs where `outputs` names 1"),
         (lambda a, bb: a, "needs 'bb', which is not among its inputs; did you mean 'b'"),
+        (lambda a: a, "takes no input 'b'"),
         (lambda a, *, c, d: a, "needs 'c'"),
         (lambda x: x["c"], "KeyError: 'c'"),
         (lambda x: x[:, 7], "index 7 is out of bounds"),

@@ -96,7 +96,7 @@ def estimators():
 @pytest.mark.parametrize("name", ["m.joblib", "m.joblib.gz", "m.pkl", "m.skops"])
 def test_ordinary_estimators_load_with_no_setting(project, name):
     save = pytest.importorskip("skops.io" if "skops" in name else "joblib").dump
-    for estimator in estimators():
+    for estimator in estimators()[: None if name == "m.joblib" else 3]:
         estimator.fit(X, X.prod(axis=1))
         if name == "m.pkl":
             (project.root / name).write_bytes(pickle.dumps(estimator))

@@ -98,6 +98,24 @@ def test_whole_choices_reach_a_scalar_function_as_integers(project):
     assert answer(loaded.model) == [1, 3]
 
 
+def test_a_lone_output_takes_the_name_that_the_declaration_uses(project):
+    project.write("model.py", "f = lambda x: 2 * x")
+    assert fired(project.check(declare("model.py:f", "bounds = { T = [0, 3] }"))) == {"PC401"}
+
+
+def test_a_resident_model_leaves_the_folder_alone(project, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path[:])
+    project.write("late_sibling.py", "FACTOR = 2")
+    project.write("served.py", "def f(x):\n    import late_sibling\n    return late_sibling.FACTOR * x")
+    served = target(project, declare("served.py:f"))
+    served.resident = True
+    served.load()
+    monkeypatch.setattr(os, "chdir", None)
+    assert answer(served.model) == [2, 4]
+    monkeypatch.undo()
+    del sys.modules["served"], sys.modules["late_sibling"]
+
+
 def test_extends_gives_the_second_model_the_keys_of_the_first(project):
     project.write("model.py", "good = lambda x: {'y': 2 * x}\nbad = lambda x: {'y': 3 * x}")
     project.write("known.csv", "x,y\n1,2\n2,4\n")

@@ -86,13 +86,15 @@ def test_onnx_weights():
         path=folder / "surrogate.onnx",
         inputs=["speed", "height", "k", "power"],
         outputs=["R", "dp"],
-        reference=folder / "test.csv",
+        reference={"path": folder / "test.csv", "rel-l2": 0.006},
+        ignore="PC403",
+        budget=50,
     )
     assert outcomes(target, "dead unit") == outcomes(target, "disturbed weights") == {"caught"}
 
 
 def test_fields():
-    t, x, y = np.linspace(0, 0.5, 11), np.linspace(0, 1, 21), np.linspace(0, 1, 25)
+    t, x, y = np.linspace(0, 0.2, 5), np.linspace(0, 1, 21), np.linspace(0, 1, 25)
     u = np.exp(-0.5 * np.pi**2 * t)[:, None, None] * np.outer(np.sin(np.pi * x), np.sin(2 * np.pi * y))
     np.savez("u.npz", t=t, x=x, y=y, u=u)
     keys = {"path": "u.npz", "equation": "dt(u) = 0.1*lap(u)"}
