@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import cache, reduce
+from functools import lru_cache, reduce
 
 from pinneapple_check.calculus.terms import ONE, ZERO, axis_of, order
 from pinneapple_check.errors import CannotJudge
@@ -126,7 +126,7 @@ _SLOPES = {
 """The derivative of each function by its arguments `a` and `b`."""
 
 
-@cache
+@lru_cache(1024)
 def chain_rule(node: Expression) -> Expression:
     """The same value, with derivatives only of variables and of their derivatives, as in dx(dy(T))."""
     if not isinstance(node, Call) or not order(node):

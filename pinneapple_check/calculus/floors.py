@@ -23,6 +23,11 @@ def least_scale(low: float, high: float) -> float:
     return scale(largest, largest)
 
 
+def median(values: Any) -> float:
+    """The upper one. NumPy's own imports its masked arrays, which a small run would notice."""
+    return float(np.partition(values, np.size(values) // 2, axis=None)[np.size(values) // 2])
+
+
 def floor(equation: Equation, value: Callable[[Name], Any], length: float) -> float:
     """Per unit volume: k S / L² for div(k grad T), with S the scale of T and L the domain's diagonal.
 
@@ -34,7 +39,7 @@ def floor(equation: Equation, value: Callable[[Name], Any], length: float) -> fl
         if term.axis not in (None, "t") and not order(term.expression, "t"):
             size = np.abs(_size(term.expression, value, length, curved=order(term.expression) > 1))
             if (finite := np.extract(np.isfinite(size), size)).size:
-                sizes.append(float(np.median(finite)))
+                sizes.append(median(finite))
     return max(sizes)
 
 

@@ -78,6 +78,8 @@ class Trace(NamedTuple):
     """Of the patch's entry in the field's file."""
     inputs: Mapping[str, Array] = {}
     """For a model: its other inputs at each place."""
+    rise: Array | float = 0.0
+    """How far extrapolation took each value from that of its cell."""
 
 
 class Span(NamedTuple):

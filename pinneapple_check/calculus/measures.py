@@ -20,6 +20,10 @@ from pinneapple_check.calculus.terms import Equation, order
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.records.figure import MAX_POINTS
 
+_GOLDEN = (math.sqrt(5) - 1) / 2
+_UNRESOLVED = 10.0
+"""The error of the best time rule is at most this times the square of its lead over the next."""
+
 
 class View(NamedTuple):
     """The terms of an equation in one frame: at nodes, under windows, by another quadrature, ..."""
@@ -169,7 +173,8 @@ def thinned(count: int, keep: int) -> Array:
     """Indices of as many places as a figure holds, `keep` among them."""
     if count <= MAX_POINTS:
         return np.arange(count)
-    return np.union1d(np.random.default_rng(0).choice(count, MAX_POINTS - 1, replace=False), [keep])
+    spread = (np.arange(MAX_POINTS - 1) * _GOLDEN % 1 * count).astype(int)  # a stride would pick stripes
+    return np.array(sorted({keep, *spread.tolist()}))
 
 
 def _best(calculus: Calculus, equation: Equation, views: Views, tally: type[_Residual]) -> Measure:
@@ -191,15 +196,11 @@ def _best(calculus: Calculus, equation: Equation, views: Views, tally: type[_Res
         method=", ".join(filter(None, (best.worst[1].name, rule and f"by {rule} in time"))),
         fits=fit(equation, best.products),
     )
-    # The first rule is of fourth order, so its error is about the square of its lead over the second.
     lead = best.relative(best.unresolved)
     in_time = lead if len(calculus.times) < 3 else min(_UNRESOLVED * lead**2, 2 * lead)
     if in_time > measure.noise:
         measure = measure._replace(remedy="store frames more often")
     return measure._replace(noise=measure.noise + in_time)
-
-
-_UNRESOLVED = 10.0
 
 
 def _in_time(

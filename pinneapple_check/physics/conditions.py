@@ -18,8 +18,10 @@ from pinneapple_check.records import Check, judge, not_run
 Declared = Sequence[tuple[Variable, Expression]]
 MOST_SLACK = 0.5
 """Of the scale. Past it, an extrapolated value says nothing."""
-JUMP = 0.2
-"""Of the scale. A declared value that changes by more within one cell is taken to jump there."""
+JUMP, ABRUPT = 0.05, 0.8
+"""A declared value jumps where it changes by this share of the scale in half a cell, and this unevenly."""
+FIRST_ORDER = 0.3
+"""Of an extrapolation. With convection, finite volumes meet a face's value only to first order."""
 
 
 class Comparison(NamedTuple):
@@ -71,6 +73,10 @@ def on_boundary(
             yield Comparison(variable.name, trace, wanted, calculus.times[frame])
 
 
+def with_convection(trace: Trace) -> Trace:
+    return trace._replace(slack=trace.slack + FIRST_ORDER * trace.rise)
+
+
 def through_boundary(
     calculus: Calculus, boundary: Boundary, name: str, along: dict[str, Variable]
 ) -> Iterator[Comparison]:
@@ -100,8 +106,10 @@ def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[C
         wanted, slack = wanted_at(trace.places), trace.slack
         half_cell = (high - low) / len(trace.values) ** (1 / max(len(low), 1)) / 2
         for step in (*np.diag(half_cell), *-np.diag(half_cell)):
-            change = np.nan_to_num(np.abs(wanted_at(np.clip(trace.places + step, low, high)) - wanted))
-            slack = np.maximum(slack, np.where(change > JUMP * scale, change, 0.0))
+            half, whole = (wanted_at(np.clip(trace.places + share * step, low, high)) for share in (0.5, 1))
+            change = np.nan_to_num(np.abs(whole - wanted))
+            abrupt = np.abs(whole - 2 * half + wanted) > ABRUPT * change
+            slack = np.maximum(slack, np.where(abrupt & (change > JUMP * scale), change, 0.0))
         rim = ((trace.places <= low) | (trace.places >= high)).any(axis=1)
         yield Comparison(variable.name, trace._replace(slack=slack, rim=rim), wanted, calculus.times[0])
 

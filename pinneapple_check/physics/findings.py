@@ -111,7 +111,7 @@ def rounded(values: Any) -> list[float]:
 def map_figure(title: str, label: str, axes: Sequence[str], places: Array, values: Array) -> Figure | None:
     """Values over the two axes along which the places spread most, with the largest one marked."""
     known = np.isfinite(values)
-    places, values = places[known], values[known]
+    places, values = places[known, : len(axes)], values[known]
     if len(values) < 2 or not axes:
         return None
     worst = int(np.argmax(np.abs(values)))

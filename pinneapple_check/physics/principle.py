@@ -47,7 +47,7 @@ def overshoots(equation: Equation, unknown: Variable, calculus: Calculus) -> Ite
             return {float(np.sign(expression.value))}
         places = calculus.sample(next(iter(variables(expression)), unknown), frame)
         values = value_at(expression, places, calculus, frame, lambda other: calculus.sample(other, frame))
-        return set(np.unique(np.sign(np.extract(np.isfinite(values), values))).tolist())
+        return {sign for sign in (-1.0, 1.0) if np.any(sign * values > 0)}
 
     def common(kind: str, frame: int) -> set[float]:
         terms = (term for term in equation.terms if term.kind == kind)

@@ -50,7 +50,7 @@ class Problem:
             return None
         declared = self.names.parameters
         varying = frozenset(name for name, value in declared.items() if value.names - self.given)
-        given = Given(self.given, varying, self.plane_stress and len(self.names.axes) < 3, self._kinematic)
+        given = Given(self.given, varying, self.plane_stress, self._kinematic)
         tree = parse_equation(self.kind.law(given))
         return Law(self.kind.title, next(iter(self.kind.roles)), tree, ("physics",), self.physics)
 
@@ -94,10 +94,14 @@ class Problem:
 
     def equation(self, law: Law, steady: bool = False) -> Equation:
         tree = total(part for part in addends(law.tree) if not order(part, "t")) if steady else law.tree
-        if law.physics == FLOW and "p" in tree.names:
-            if self._kinematic and self._pressure_powers == PRESSURE:
-                message = "p is a pressure in Pa, so the momentum equation needs a density"
-                raise DeclarationError(f"{message}: add parameters = {{ rho = ... }}", ("parameters",))
+        if (
+            law.physics == FLOW
+            and "p" in tree.names
+            and self._kinematic
+            and self._pressure_powers == PRESSURE
+        ):
+            message = "p is a pressure in Pa, so the momentum equation needs a density"
+            raise DeclarationError(f"{message}: add parameters = {{ rho = ... }}", ("parameters",))
         units = {axis: self.names.catalogue.unit_of(axis) for axis in (*self.names.axes, "t")}
         lengths = {axis: unit.factor for axis, unit in units.items() if unit}
         used = [name for name in self.names.parameters if name in tree.names]

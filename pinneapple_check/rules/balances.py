@@ -23,7 +23,7 @@ def _has_flow(target: Target[Any]) -> bool:
         return True
     result = getattr(target, "result", None)
     fields = result.frames[result.selected[-1]].fields if result and result.selected else {}
-    return any(field.on == "faces" for field in fields.values())
+    return "phi" in fields and "U" in fields and fields["phi"].on == "faces"
 
 
 @rule("PC101", "mass-imbalance", on=FIELDS, tolerances=["mass", "mass-interpolated"])

@@ -41,14 +41,19 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
     Where values lie at cell centres, a fault smaller than the error of extrapolating to the face.
 
     Method: Values on the boundary are compared directly. From cell centres they are extrapolated by a
-    parabola, and twice its difference from a straight line is allowed.
+    parabola, whose differences from a straight line and from a cubic set the allowance.
 
     Fix: Correct the condition in the solver, or weight it more in training. If the points are cell centres,
     declare `centering = "cell"`.
     """
 
     def checks(where: str, name: str, condition: BoundarySpec, key: Key) -> Iterator[Check]:
-        from pinneapple_check.physics.conditions import compared, on_boundary, through_boundary
+        from pinneapple_check.physics.conditions import (
+            compared,
+            on_boundary,
+            through_boundary,
+            with_convection,
+        )
 
         case = posed(target)
         names = case.problem.names
@@ -57,6 +62,10 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
         if condition.value:
             declared = case.declared(condition.value, parts, key)
             found = on_boundary(calculus, boundary, declared, lambda v, i: calculus.trace(v, boundary, i))
+            if (equation := case.equation_of(parts[0])) and any(
+                t.kind == "convection" for t in equation.terms
+            ):
+                found = (each._replace(trace=with_convection(each.trace)) for each in found)
         else:
             along = dict(zip(names.axes, names.along_axes(parts, f"for slip, {name}", key), strict=True))
             found = through_boundary(calculus, boundary, name, along)
@@ -120,7 +129,7 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     Cannot see: Points near the edges of the face, and a fault smaller than the error of the one-sided
     derivative.
 
-    Method: One-sided differences of second order, allowed twice their difference from those of first order.
+    Method: One-sided differences of second order, with an allowance like that of PC201.
     On elements, the nodal reactions of the field's equation.
 
     Fix: Correct the condition in the solver. Check its sign: the normal points out of the domain.

@@ -160,7 +160,7 @@ class Posed:
             if axis not in axes:
                 raise DeclarationError(f"there is no axis {axis}; {nearest(axis, axes)}", key)
             return Boundary(where, axis, _ENDS.get(position.lower()) or self._position(position, key))
-        if where not in self.spec.files():
+        if where == self.spec.path or where not in self.spec.files():
             return Boundary(where)
         from pinneapple_check.readers.tables import read_table
 
@@ -206,7 +206,6 @@ class PosedResult(Posed):
     def __init__(self, target: Any) -> None:
         super().__init__(target)
         self._back_ends: dict[str, Calculus] = {}
-        self._finite: set[str] = set()
 
     @cached_property
     def _frame(self) -> Any:
@@ -221,18 +220,11 @@ class PosedResult(Posed):
 
     def calculus(self, variables: Iterable[Variable]) -> Calculus:
         fields = dict.fromkeys(variable.field for variable in variables)
-        for name in fields.keys() - self._finite:
-            self._require_finite(name)
-            self._finite.add(name)
+        for name in fields:
+            if not self.target.is_sound(name):
+                raise CannotJudge(f"{name} is not finite everywhere; mend that first (PC403)")
         on_cells = fields and all(self._frame.fields[name].on == "cells" for name in fields)
         return self._back_end("cells" if on_cells else "points")
-
-    def _require_finite(self, name: str) -> None:
-        result = self.target.result
-        for index in result.selected:
-            field = result.frames[index].fields.get(name)
-            if field and not field.extremes.all_finite and not (field.filled or len(result.times) > 1):
-                raise CannotJudge(f"{name} is not finite everywhere; mend that first (PC403)")
 
     def _back_end(self, on: str) -> Calculus:
         if on not in self._back_ends:
@@ -257,7 +249,7 @@ class PosedResult(Posed):
         return rates * (rate.factor * seconds / (own.factor * lengths))
 
     def flow(self) -> Regime:
-        if not any(field.on == "faces" for field in self._frame.fields.values()):
+        if "phi" not in self._frame.fields or self._frame.fields["phi"].on != "faces":
             return super().flow()
         return Regime(self.problem.continuity(), self._back_end("cells"))  # without reading the velocity
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinneapple_check.calculus.floors import median
 from pinneapple_check.calculus.interface import Array
 from pinneapple_check.fields.geometry import Grid
 
@@ -42,10 +43,7 @@ class Axis(NamedTuple):
 def axes_of(grid: Grid, periodic: Collection[str]) -> list[Axis]:
     lines = [_evened(np.asarray(line, float)) for line in grid.positions]
     cells = list(grid.edges or map(_cell_edges, lines))
-    if grid.centering:
-        centred = grid.centering == "cell"
-    else:
-        centred = all(map(_looks_centred, lines, cells))
+    centred = grid.centering == "cell" if grid.centering else all(map(_looks_centred, lines, cells))
     return [
         Axis(
             name, line, np.asarray(edges, float) if centred else _node_edges(line), centred, name in periodic
@@ -69,7 +67,7 @@ def _cell_edges(line: Array) -> Array:
     edges = signs * np.concatenate([[0.0], np.cumsum(2 * signs[1:] * line)])  # each mirrors the one before
     if len(line) > 1:
         smoothness = min(4, len(line))
-        edges -= signs * np.median(np.diff(edges, smoothness) / np.diff(signs, smoothness))
+        edges -= signs * median(np.diff(edges, smoothness) / np.diff(signs, smoothness))
         if (np.diff(edges) > 0).all():
             return edges
     middles = _node_edges(line)

@@ -141,7 +141,7 @@ class GridCalculus(Stored):
     def _read_along(self, variable: Variable, frame: int) -> list[Array]:
         """For each axis, a few whole lines of values along it, as columns."""
         shape = self.grid.shape
-        few = [np.unique(np.linspace(0, n - 1, LINES).round().astype(int)) for n in shape]
+        few = [np.linspace(0, n - 1, min(LINES, n)).round().astype(int) for n in shape]
         choices = [
             [np.arange(n) if j == i else few[j] for j, n in enumerate(shape)] for i in range(len(shape))
         ]
@@ -162,13 +162,13 @@ class GridCalculus(Stored):
         return [np.concatenate(part, dtype=float) for part in parts]
 
     def _layers(self, variable: Variable, frame: int, i: int, indices: Array) -> Array:
-        ascending, back = np.unique(indices, return_inverse=True)
+        ascending, back = np.sort(indices), np.argsort(np.argsort(indices))
         choice = [ascending if j == i else np.arange(n) for j, n in enumerate(self.grid.shape)]
         return np.moveaxis(self._picked(variable, frame, choice)[0], i, 0)[back]
 
     def _largest_flow(self, equation: Equation, frame: int) -> float:
         """Through one face. In a closed domain there is no other flow to compare with."""
-        widths, flows = {axis.name: float(np.median(axis.widths)) for axis in self.lines}, []
+        widths, flows = {axis.name: floors.median(axis.widths) for axis in self.lines}, []
         for term in equation.terms:
             assert term.of and term.axis and isinstance(term.factor, Number)
             span = self.span(term.of, frame)

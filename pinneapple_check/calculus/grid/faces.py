@@ -43,20 +43,18 @@ def on_face(axes: Sequence[Axis], boundary: Boundary, layers: Layers, rounding: 
     """The value, or with `order` 1 the outward slope, of the parabola through the three nearest layers."""
     i, position = locate(axes, boundary)
     line = axes[i].positions
-    nearest = np.argsort(np.abs(line - position), kind="stable")[:3]
+    nearest = np.argsort(np.abs(line - position), kind="stable")[:4]
     outward = 1.0 if position > (line[0] + line[-1]) / 2 else -1.0
-    exact = order == 0 and position == line[nearest[0]]
-    if exact:
-        values, slack = layers(i, nearest[:1])[0], np.asarray(rounding)
-    else:
-        stack, offsets = layers(i, nearest), (line[nearest] - position) * outward
-        curved, straight = stencil_weights(offsets, order), stencil_weights(offsets[:2], order)
-        values = np.tensordot(curved, stack, 1)
-        slack = (
-            _spread(2 * np.abs(values - np.tensordot(straight, stack[:2], 1)))
-            + rounding * np.abs(curved).sum()
-        )
-    return face_trace(axes, i, position, outward, values, slack, 1 if exact else CORNER)
+    if order == 0 and position == line[nearest[0]]:
+        return face_trace(axes, i, position, outward, layers(i, nearest[:1])[0], np.asarray(rounding), 1)
+    stack, offsets = layers(i, nearest), (line[nearest] - position) * outward
+    weights = [stencil_weights(offsets[:count], order) for count in (2, 3, 4)]
+    straight, values, cubic = (np.tensordot(each, stack[: len(each)], 1) for each in weights)
+    # The cubic covers the places where the curvature passes through zero, or a material changes nearby.
+    error = np.fmax(2 * np.abs(values - straight), 4 * (order + 1) * np.abs(cubic - values))
+    slack = _spread(error) + rounding * np.abs(weights[1]).sum()
+    trace = face_trace(axes, i, position, outward, values, slack, CORNER)
+    return trace if order else trace._replace(rise=_spread(np.abs(values - stack[0])).ravel())
 
 
 def face_trace(
@@ -72,7 +70,7 @@ def face_trace(
 
 
 def _spread(slack: Array) -> Array:
-    """The largest among neighbours, since an estimate of an error passes through zero where the error does not."""
+    """The largest among neighbours: an estimate passes through zero where the error itself does not."""
     for axis in range(slack.ndim):
         index = np.arange(slack.shape[axis])
         slack = np.fmax.reduce([np.take(slack, index + shift, axis, mode="clip") for shift in (-1, 0, 1)])

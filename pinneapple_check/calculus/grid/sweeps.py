@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pinneapple_check.calculus.floors import median
 from pinneapple_check.calculus.grid.axes import Axis
 from pinneapple_check.calculus.grid.stencils import Block, Scheme, reach
 from pinneapple_check.calculus.interface import Array
@@ -84,7 +85,7 @@ class Sweep:
         self.across = [self.windows(i, slice(None)) for i in range(1, len(axes))]
 
     def windows(self, i: int, rows: slice) -> tuple[Array, Array]:
-        line, spacing = self.positions[i], float(np.median(self.widths[i][:: self.box]))
+        line, spacing = self.positions[i], median(self.widths[i][:: self.box])
         low, high = line[0] - self.widths[i][0] / 2, line[-1] + self.widths[i][-1] / 2
         centres, weights = bumps(line[rows], low, high, spacing, self.source.widest[i])
         return centres, weights * self.widths[i][rows]
@@ -179,7 +180,7 @@ class Sweep:
     def _slabs(self, frame: int, held: int) -> Iterator[tuple[slice, Block, list[Array], Any]]:
         """Rows of the core, their block, their layers, and where they are not masked.
 
-        The layers are each term, then each term's error if `refined`, and last ones. All are zero where masked.
+        The layers are the terms, their errors if `refined`, and a field of ones. All are zero where masked.
         """
         others = self._blocks(held) if held != frame else None
         for rows, block in self._blocks(frame):

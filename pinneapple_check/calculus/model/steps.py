@@ -7,6 +7,7 @@ tell how many of its digits are real, so the step is found from where two succes
 from __future__ import annotations
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +38,7 @@ def choose(terms_at: Callable[[float], Array], summed: Array, floor: float, tole
     """`summed` is the `(rows, terms)` matrix that adds the terms up to the residual."""
     best: Choice | None = None
     coarse = terms_at(STEPS[0])
-    for large, small in zip(STEPS, STEPS[1:], strict=False):
+    for large, small in pairwise(STEPS):
         fine = terms_at(small)
         choice = _compare((large, coarse), (small, fine), summed, floor)
         if best is None or choice.disagreement <= max(best.disagreement, AGREEMENT * tolerance):
