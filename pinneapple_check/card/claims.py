@@ -54,7 +54,7 @@ _BY_RULE: dict[str, tuple[str, str, bool]] = {
     "PC301": (SOLUTION, "It solves its equation", True),
     "PC302": (SOLUTION, "It solves its equation", True),
     "PC303": (CODE, "It keeps the relation {}", True),
-    "PC304": (CODE, "The test of {} could have failed", False),
+    "PC304": (CODE, "No relation holds merely because nothing moves", False),
     "PC4": (CODE, "Its values are physically possible", False),
     "PC403": (CODE, "Its values are finite", False),
     "PC45": (CODE, "Its samples are sound", False),

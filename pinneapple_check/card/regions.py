@@ -80,10 +80,13 @@ def assess(probe: Probe, samples: Columns) -> Finding:
         return Support.UNSUPPORTED, f"{', '.join(broken)} is not finite there"
     if probe.card.truth:
         errors = probe.errors(answers, probe.truth(samples))
-        listed = ", ".join(f"{each.output} {amount(each.mean, each.accepted)}" for each in errors)
-        if all(each.check().passed for each in errors):
-            return Support.VERIFIED, f"mean errors are within the accepted ones: {listed}"
-        return Support.UNSUPPORTED, f"mean errors exceed the accepted ones: {listed}"
+        too_large = [each for each in errors if not each.check().passed]
+        listed = ", ".join(
+            f"{each.output} {amount(each.mean, each.accepted)}" for each in too_large or errors
+        )
+        if too_large:
+            return Support.UNSUPPORTED, f"mean errors over the accepted ones: {listed}"
+        return Support.VERIFIED, f"mean errors within the accepted ones: {listed}"
     if stacks := members(probe, "seeds" if probe.card.seeds else "ensemble", samples):
         spread, name = widest_spread(stacks)
         if 0 < spread <= probe.target.tolerance("ensemble"):

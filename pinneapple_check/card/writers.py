@@ -18,7 +18,7 @@ FORMATS = ("markdown", "html", "json")
 SCHEMA_VERSION = 1
 
 _HEADLINES = {
-    Decision.APPROVED: "The evidence is enough for the stated use, within the ranges below.",
+    Decision.APPROVED: "The evidence is enough for the stated use, in the domain of use below.",
     Decision.REVIEW: "The evidence is not enough for the stated use. A person must decide.",
     Decision.REJECT: "Do not use it: a critical check failed.",
 }
@@ -61,7 +61,12 @@ def _blocks(card: Card) -> Iterator[Block]:
     yield Block("title", f"Credibility card: {card.target.name}")
     results = Counter(_ANSWERS[item.status] for item in card.checklist)
     tally = ", ".join(f"{results[word]} {word}" for word in _ANSWERS.values() if results[word])
-    yield Block("lead", f"{_HEADLINES[card.decision]} {card.reason} Checklist: {tally}.", card.decision)
+    failed = "".join(
+        f" Not met: {item.text.lower()}." for item in card.checklist if item.status is Status.FAIL
+    )
+    yield Block(
+        "lead", f"{_HEADLINES[card.decision]} {card.reason} Checklist: {tally}.{failed}", card.decision
+    )
     use = " ".join((card.context_of_use or "none is declared: add context-of-use.").split())
     yield Block("text", use, f"Stated use ({card.risk} risk)" if card.risk else "Stated use")
     if against := [claim for claim in card.claims if claim.contradicted]:
@@ -93,9 +98,11 @@ def _blocks(card: Card) -> Iterator[Block]:
 
 def _use(card: Card) -> Iterator[Block]:
     if card.ranges:
-        yield Block("heading", "Where it may be used")
+        yield Block(
+            "heading", f"Where it {'may' if card.decision is Decision.APPROVED else 'is meant to'} be used"
+        )
         rows = [
-            (f"{name} [{unit}]" if unit else name, use, trained) for name, unit, use, trained in card.ranges
+            (f"{name}, in {unit}" if unit else name, use, trained) for name, unit, use, trained in card.ranges
         ]
         yield Block("table", headings=("Input", "Domain of use", "Training range"), rows=rows)
         if card.where:
@@ -103,7 +110,7 @@ def _use(card: Card) -> Iterator[Block]:
         yield _table("Region", card.regions)
     yield Block("heading", "How accurate it is")
     if claims := [claim for claim in card.claims if claim.factor == VALIDATION]:
-        yield _table("Claim", claims)
+        yield _table("Claim", sorted(claims, key=lambda claim: claim.topic != "accuracy"))
     else:
         yield Block("text", "It was not compared with anything independent.", Support.UNSUPPORTED)
 

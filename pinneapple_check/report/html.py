@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import count
+from itertools import count, groupby
 from pathlib import Path
+from textwrap import dedent
 from typing import Any
 
 from pinneapple_check.extras import require
@@ -81,6 +83,7 @@ def fill(template: str, **values: Any) -> str:
         standing=standing,
         tabulate=tabulate,
         measure=_measure,
+        paragraphs=_paragraphs,
         prose=cache(lambda text: markup(commonmark.render(text))),
     )
     page: str = environment.get_template(template).render(rules=RULES, version=__version__, **values)
@@ -91,6 +94,13 @@ def _measure(check: Check) -> str:
     if check.value is None:
         return ""
     return number(check.value) + ("" if check.tolerance is None else f" / {number(check.tolerance)}")
+
+
+def _paragraphs(notes: Sequence[str]) -> Iterator[tuple[bool, str]]:
+    """Each with whether it is code, which a run of indented lines is."""
+    lines = (line for note in notes for line in note.splitlines())
+    for is_code, run in groupby(lines, key=lambda line: line.startswith(" ")):
+        yield from [(True, dedent("\n".join(run)))] if is_code else ((False, line) for line in run)
 
 
 def _lines_of(path: str) -> list[str]:

@@ -19,15 +19,17 @@ _MARKUP = re.compile(
     r"[\\`*\[\]|~$#]"
     r"|(?<![^\W_])_|_(?![^\W_])"  # inside a word, an underscore is only itself
     r"|:(?=//|[\w+-]+:)|(?<=www)\."  # bare links and emoji
-    r"|^[-+=]|(?<=\d)[.)](?= )",  # lists and underlined headings
+    r"|^[-+=](?![\d.])",  # lists and underlined headings
     re.IGNORECASE,
 )
+_LIST_NUMBER = re.compile(r"^\d+(?=[.)]( |$))")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8203;"})
 
 
 def escape(text: object) -> str:
     """`text` as one line that shows as it stands: no markup, link or mention."""
-    return _MARKUP.sub(r"\\\g<0>", harmless(str(text)).strip()).translate(_ENTITIES)
+    line = _MARKUP.sub(r"\\\g<0>", harmless(str(text)).strip())
+    return _LIST_NUMBER.sub(r"\g<0>\\", line).translate(_ENTITIES)
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

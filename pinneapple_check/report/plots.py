@@ -55,6 +55,8 @@ def draw(figure: Figure, prefix: str) -> str:
 def _compose(figure: Figure, picture: Any) -> None:
     axes = picture.subplots()
     handles = []
+    effects = require("matplotlib.patheffects", "html", "drawing an HTML report")
+    halo = effects.withStroke(linewidth=4, foreground="white")
     if figure.points:
         _map(figure.points, axes)
     else:
@@ -72,6 +74,7 @@ def _compose(figure: Figure, picture: Any) -> None:
             markerfacecolor="none",
             markeredgecolor=_ALERT,
             markeredgewidth=2,
+            path_effects=[halo],
             clip_on=False,
             zorder=5,
         )
@@ -105,7 +108,9 @@ def _map(points: Points, axes: Any) -> None:
         return
     low, high = np.nanmin(value), np.nanmax(value)
     reach = max(-low, high)
-    colours = {"cmap": "PuOr_r", "vmin": -reach, "vmax": reach} if low < 0 < high else {"cmap": "YlGnBu"}
+    # Zero is always the palest, so that round-off in an even map does not look like a pattern.
+    colours = {"cmap": "PuOr_r", "vmin": -reach} if low < 0 else {"cmap": "YlGnBu", "vmin": 0}
+    colours["vmax"] = reach or 1
     (columns, column), (rows, row) = np.unique(x, return_inverse=True), np.unique(y, return_inverse=True)
     if min(len(columns), len(rows)) > 1 and len(columns) * len(rows) <= 1.5 * len(x):
         grid = np.full((len(rows), len(columns)), np.nan)
