@@ -18,6 +18,8 @@ _MOST_DIGITS = 9
 _ISOLATED = 0.1
 """Rounding explains a match only if it is under this share of the distance to the other neighbours."""
 _NEIGHBOURS = 4
+_CERTAIN = 0.01
+"""A match is certain if chance would make fewer than this many that are as close."""
 
 
 class Sketch(NamedTuple):
@@ -80,26 +82,27 @@ def twins(sketches: Sequence[Sketch], split: int | None = None) -> tuple[Array, 
     original = firsts[copies.ravel()]
     asked = np.arange(split or 0, len(features))
     limit = asked if split is None else split
-    by_chance, isolated = 0.0, np.zeros(len(features), bool)
+    by_chance, doubtful = 0.0, np.zeros(len(features), bool)
     if varying.any() and len(pool := np.sort(firsts[firsts < (split or len(features))])) > 2:
         places, margins = features[:, varying] / spread[varying], rounding[:, varying] / spread[varying]
-        by_chance = _match_rounded(places, margins, pool, asked, original, isolated)
+        by_chance = _match_rounded(places, margins, pool, asked, original, doubtful)
     found = asked[original[asked] < limit]
-    if isolated[found].sum() <= _poisson_bound(by_chance):  # as birthdays coincide
-        found = found[~isolated[found]]
+    if doubtful[found].sum() <= _poisson_bound(by_chance):  # as birthdays coincide
+        found = found[~doubtful[found]]
     return found, original[found]
 
 
 def _match_rounded(
-    places: Array, margins: Array, pool: Array, asked: Array, original: Array, isolated: Array
+    places: Array, margins: Array, pool: Array, asked: Array, original: Array, doubtful: Array
 ) -> float:
-    """Lower `original` where rounding explains a difference, and mark the matches that are `isolated`.
+    """Lower `original` where rounding explains a difference, and mark the matches that are `doubtful`.
 
     Gives the number of such matches that chance would make, from the spacing of the samples.
     """
     from scipy.spatial import KDTree
 
     tree, radii = KDTree(places[pool]), np.linalg.norm(margins, axis=1)
+    widths = 1.25 * np.exp(np.log(margins).mean(axis=1))  # of a ball as large as the box of the margins
     count = min(_NEIGHBOURS, len(pool))
     some = asked[:: len(asked) // 400 + 1]
     near, far = tree.query(places[some], k=[count - 1, count])[0].T
@@ -116,8 +119,9 @@ def _match_rounded(
     apart = tree.query(places[one], k=[count])[0][:, 0]
     alone = np.maximum(radii[one], radii[other]) <= _ISOLATED * apart
     np.minimum.at(original, one[alone], other[alone])
-    isolated[one[alone]] = True
-    shares = np.maximum(radii[some], np.median(radii[pool])) / far
+    expected = len(asked) * count * (np.maximum(widths[one], widths[other]) / apart) ** dimension
+    doubtful[one[alone & (expected > _CERTAIN)]] = True
+    shares = np.maximum(widths[some], np.median(widths[pool])) / far
     return float(len(asked) * count * np.mean(np.where(shares <= _ISOLATED, shares, 0.0) ** dimension))
 
 

@@ -21,7 +21,7 @@ from pinneapple_check.readers.tables import open_columns
 from pinneapple_check.readers.variables import Variable, as_float, in_memory
 from pinneapple_check.records import Location
 
-PIECE_VALUES = 2**18
+PIECE_VALUES = 2**19
 
 
 class Piece(NamedTuple):

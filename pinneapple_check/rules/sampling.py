@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import PinneappleError
@@ -28,7 +29,7 @@ Sample = tuple[str, int]
 class Tally:
     """Of one rule on some samples. Only the worst keeps its whole check."""
 
-    def __init__(self) -> None:
+    def __init__(self, applies: bool = True) -> None:
         self.broken: list[tuple[float, Sample]] = []
         """With the measure over its tolerance."""
         self.worst: tuple[float, Sample, Check] | None = None
@@ -38,7 +39,7 @@ class Tally:
         self.faults: dict[str, Check] = {}
         """The declaration's or the file's, and no sample's."""
         self.suspects = 0
-        self.applies = False
+        self.applies = applies
 
     def add(self, sample: Sample, checks: Sequence[Check]) -> None:
         self.applies |= bool(checks)
@@ -87,34 +88,33 @@ def examine(target: DatasetTarget, task: tuple[str, Piece]) -> dict[str, Tally]:
     """The tally of each rule that applies."""
     label, piece = task
     batch = target.parts[label].read(piece)
+    rules = _rules_that_may_apply(target)
     first = target.sample(batch, 0, target.first)
     screens, tallies = target.screens(batch, first), {}
     enough = max(ENOUGH, ENOUGH_VALUES // sum(math.prod(each.shape[1:]) for each in batch.own))
-    for id in field_rules(target):
-        tally = Tally()
-        tally.add((label, piece.first), list(checks_on(first, id)))
-        if not tally.faults and (tally.applies or _may_apply_to_others(target, id)):
-            scores = screens.scores(id) if screens else None
-            for done, index in enumerate(queue := _queue(scores, batch.size)):
-                if scores is not None and len(tally.broken) >= enough:
-                    tally.suspects = len(queue) - done
-                    break
-                tally.add(
-                    (label, piece.first + index), list(checks_on(target.sample(batch, index, first), id))
-                )
+    for id, applies in rules.items():
+        tally, scores = Tally(applies), screens.scores(id) if screens else None
+        for done, index in enumerate(queue := _queue(scores, batch.size)):
+            if tally.faults or (scores is not None and len(tally.broken) >= enough):
+                tally.suspects = len(queue) - done
+                break
+            sample = target.sample(batch, index, target.first) if index else first
+            tally.add((label, piece.first + index), list(checks_on(sample, id)))
         if tally.applies:
             tallies[id] = tally
     return tallies
 
 
-def _may_apply_to_others(target: DatasetTarget, id: str) -> bool:
-    """Most rules apply by the declaration alone. These depend on the values as well."""
-    return id in ("PC402", "PC503") or (id == "PC404" and bool(target.spec.physics or target.spec.equation))
+@lru_cache(1)
+def _rules_that_may_apply(target: DatasetTarget) -> dict[str, bool]:
+    """With whether they apply to the first sample. For most, the declaration alone decides."""
+    by_values = {"PC402", "PC503", *(["PC404"] if target.spec.physics or target.spec.equation else [])}
+    found = {id: bool(list(checks_on(target.first, id))) for id in field_rules(target)}
+    return {id: applies for id, applies in found.items() if applies or id in by_values}
 
 
-def _queue(scores: Any, count: int) -> list[int]:
-    """The samples after the first that need the full rule, the most suspect first."""
+def _queue(scores: Any, count: int) -> Sequence[int]:
+    """The samples that need the full rule, the most suspect first."""
     if scores is None:
-        return list(range(1, count))
-    suspects = (scores[1:] > 1).nonzero()[0] + 1
-    return list(suspects[(-scores[suspects]).argsort(kind="stable")].tolist())
+        return range(count)
+    return list((-scores).argsort(kind="stable")[: (scores > 1).sum()].tolist())

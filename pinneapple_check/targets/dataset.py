@@ -87,7 +87,8 @@ class DatasetTarget(Target[DatasetSpec]):
         if like and "posed" in vars(like):
             from pinneapple_check.targets.physics import pose
 
-            pose(target).problem = pose(like).problem
+            shared = pose(target).problem = pose(like).problem
+            vars(shared).setdefault("equation", cache(shared.equation))
         return target
 
     @cached_property

@@ -38,8 +38,9 @@ class ResultTarget(Target[ResultSpec]):
         source = self.session.source
         self.result = self.read(self.spec.path if source is None else source, self.spec)
         self.result.frames[self.result.selected[-1]]  # a damaged mesh is found once, and not by each rule
-        if self.result.declarations:
-            keys = _merged(self.result.declarations, self.declaration.keys)
+        found = self.result.declarations
+        if found and self.spec.physics in (None, found.get("physics", self.spec.physics)):
+            keys = _merged(found, self.declaration.keys)
             self.spec = validate(ResultSpec, {"path": self.spec.path, **keys})
 
     def files(self) -> Iterator[Path]:

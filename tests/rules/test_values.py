@@ -119,8 +119,8 @@ def test_fill_values_are_no_fault_unless_a_whole_frame_is_filled():
 
 @pytest.mark.parametrize(
     ("constraint", "count"),
-    [("mag(U) < limit", 0), ("mag(U) < 1", 20), ("U[0] <= x", 0), ("T - t**2 < 300.9", 20), ("max(T) - min(T) < 1.1", 0),
-     ("mean(T) < 305", 1), ("T > 300 and y < 2", 28)],
+    [("mag(U) < limit", 0), ("mag(U) < 1", 20), ("U[0] <= x", 0), ("T - t**2 < 300.9", 20),
+     ("max(T) - min(T) < 1.1", 0), ("mean(T) < 305", 1), ("T > 300 and y < 2", 28)],
 )  # fmt: skip
 def test_constraints_see_fields_coordinates_and_parameters(constraint, count):
     velocity = np.stack(np.broadcast_arrays(X[:, None], np.zeros((4, 6, 5))), axis=-1)

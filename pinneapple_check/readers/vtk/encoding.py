@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import binascii
+import hashlib
 import lzma
 import re
 import zlib
@@ -11,6 +12,7 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+from weakref import WeakValueDictionary
 from xml.etree.ElementTree import Element, XMLParser
 
 import numpy as np
@@ -31,12 +33,14 @@ TYPES = {
 }
 KEPT_BYTES = 32 * 2**20
 """An array up to this size is decoded once and kept. A larger one is decoded slab by slab."""
-_CHUNK_BYTES = 2**20
+_CHUNK_BYTES = 2**18
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "vtkZLibDataCompressor": zlib.decompressobj,
     "vtkLZMADataCompressor": lambda: lzma.LZMADecompressor(memlimit=2**30),
 }
 _APPENDED = re.compile(rb"<AppendedData([^>]{0,200})>\s{0,200}_")
+_unpacked: WeakValueDictionary[Any, NDArray[Any]] = WeakValueDictionary()
+"""A series and a reference repeat their cells, which are unpacked once for as long as a mesh holds them."""
 Take = Callable[[int, int], bytes]
 """So many bytes from this offset."""
 
@@ -158,8 +162,8 @@ class Array:
             for first in range(start, stop, step):
                 last = min(first + step, stop)
                 chunk = np.frombuffer(self._decoded(first * width, last * width), self.dtype, last - first)
-                if dtype.itemsize < width:
-                    chunk = np.clip(chunk, 0 if self.dtype.kind == "u" else -1, np.iinfo(dtype).max)
+                if dtype.itemsize < width and int(np.bitwise_or.reduce(chunk)) >> 31 not in (0, -1):
+                    raise Unreadable(f"'{self.name}' holds an index over 2**31: write it again")
                 values[first - start : last - start] = chunk
         return values
 
@@ -185,7 +189,14 @@ class Array:
     def indices(self) -> NDArray[Any]:
         """Whole numbers, in half the memory where they fit."""
         dtype = np.dtype(np.int32 if self.size < 2**31 and self.document.size < 2**30 else np.int64)
-        return self._whole.astype(np.int64) if "_whole" in vars(self) else self._part(0, self.size, dtype)
+        if "_whole" in vars(self):
+            return self._whole.astype(np.int64)
+        if self._blocks is None:
+            return self._part(0, self.size, dtype)
+        digest = hashlib.sha256(self._take(0, int(self._blocks[-1]))).digest()
+        if (found := _unpacked.get(key := (digest, self.dtype, dtype))) is None:
+            found = _unpacked[key] = self._part(0, self.size, dtype)
+        return found
 
 
 def _from_base64(stored: Take, origin: int) -> Take:
