@@ -153,6 +153,7 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
         found = on_boundary(
             calculus, boundary, declared, lambda v, i: calculus.normal_gradient(v, boundary, i, equation)
         )
+        found = (each._replace(name=f"the gradient of {each.name}") for each in found)
         extents, scale = np.ptp(calculus.bounds(), axis=0), case.scale(parts)
 
         def typical(each: Comparison) -> float:

@@ -35,6 +35,7 @@ def locate(axes: Sequence[Axis], boundary: Boundary) -> tuple[int, float]:
         extent = f"{axis.name} runs from {axis.edges[0]:.6g} to {axis.edges[-1]:.6g}"
         raise DeclarationError(f"{boundary.name} lies outside the grid, where {extent}")
     nearest = int(np.argmin(np.abs(line - position)))
+    position = 0.0 if abs(position) <= UNIFORM * axis.widths[nearest] else position
     on_node = abs(line[nearest] - position) <= UNIFORM * axis.widths[nearest]
     return names.index(axis.name), float(line[nearest] if on_node else position)
 

@@ -1,0 +1,94 @@
+"""The model variants of PC402, PC701 and PC704."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.records import Check
+from pinneapple_check.rules.equations import guarded, posed
+from pinneapple_check.rules.reference import l2_check, largest_check
+from pinneapple_check.rules.registry import variant
+from pinneapple_check.rules.searches import searched
+
+if TYPE_CHECKING:
+    from pinneapple_check.fields.difference import Difference
+    from pinneapple_check.targets.model import ModelTarget
+
+
+@variant("PC402", on=["model"])
+def impossible_output(target: ModelTarget) -> Iterator[Check]:
+    spec = target.spec
+    outputs = spec.outputs or [name for name in spec.units if name not in target.inputs]
+    if not (outputs and spec.domain):
+        return
+    import math
+
+    from pinneapple_check.fields.limits import physical_limit
+    from pinneapple_check.metamorphic.claims import Constraint, within
+
+    for name in outputs:
+        if limit := physical_limit(name, spec.units.get(name), [*target.inputs, *outputs]):
+            low, high = limit.widened(target.tolerance)
+            possible = within(name, math.nextafter(low, math.inf) if limit.strict and low else low, high)
+            claim = partial(
+                Constraint, f"the physical range of {name}", target.model, target.domain, possible
+            )
+            check = searched(target, ("units", name), name, claim)
+            yield replace(check, notes=[limit.why, *check.notes]) if check.is_finding else check
+
+
+def _against_exact(
+    target: ModelTarget, judge: Callable[[ModelTarget, str, Difference], Check | None]
+) -> Iterator[Check]:
+    def checks(name: str) -> Iterator[Check]:
+        if check := judge(target, name, _difference(target, name)):
+            yield check
+
+    for name in target.spec.reference.exact if target.spec.reference else ():
+        yield from guarded(target, name, checks(name), "reference", "exact", name)
+
+
+def _difference(target: ModelTarget, name: str) -> Difference:
+    import numpy as np
+
+    from pinneapple_check.calculus.model.differences import column
+    from pinneapple_check.calculus.terms import evaluate
+    from pinneapple_check.fields.difference import Difference
+    from pinneapple_check.fields.places import Spot
+    from pinneapple_check.targets.physics import PosedModel
+
+    case, reference, key = posed(target), target.spec.reference, ("reference", "exact", name)
+    assert isinstance(case, PosedModel) and reference
+    calculus = case.back_end
+    columns, count = calculus.centres, calculus.count
+    declared = case.declared(reference.exact[name], case.problem.names.field(name, key), key)
+    found = np.column_stack([column(columns, variable) for variable, _ in declared])
+    known = [np.broadcast_to(evaluate(value, partial(column, columns)), count) for _, value in declared]
+    if not np.isfinite(found).all():
+        raise CannotJudge(f"{name} is not finite everywhere; mend that first (PC403)")
+    if not np.isfinite(known).any():
+        raise CannotJudge(f"the exact {name} is nowhere a finite number; correct it")
+    inputs = [*calculus.coordinates, *calculus.parameters]
+    difference = Difference(reference.abs)
+    apart = difference.add(
+        found,
+        np.transpose(known),
+        lambda row: Spot(0.0, {each: float(columns[each][row]) for each in inputs}),
+    )
+    if shown := tuple(inputs[:2]):
+        difference.map = (shown, np.column_stack([columns[each] for each in shown]), apart.max(axis=1))
+    return difference
+
+
+@variant("PC701", on=["model"])
+def differs_from_exact(target: ModelTarget) -> Iterator[Check]:
+    return _against_exact(target, l2_check)
+
+
+@variant("PC704", on=["model"])
+def differs_locally_from_exact(target: ModelTarget) -> Iterator[Check]:
+    return _against_exact(target, largest_check) if "max-error" in target.spec.tolerances else iter(())
