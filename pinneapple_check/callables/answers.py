@@ -156,9 +156,8 @@ def _column(name: str, array: Array, rows: int) -> Array:
         return array[None]
     if array.shape[:1] != (rows,):
         found = f"{len(array)} row{'s' * (len(array) != 1)}" if array.ndim else "a single number"
-        raise BadAnswer(
-            f"returned {found} of '{name}' for {rows} sample{'s' * (rows != 1)}: return one row for each sample"
-        )
+        samples = f"{rows} sample{'s' * (rows != 1)}"
+        raise BadAnswer(f"returned {found} of '{name}' for {samples}: return one row for each sample")
     if array.size == 0:
         raise BadAnswer(f"returned an empty '{name}': return a number or a field for each sample")
     return np.ascontiguousarray(array.reshape(rows) if array.size == rows else array)

@@ -26,7 +26,16 @@ MAX_TEXT_BYTES = 2**28
 _PIECE = 2**20
 _TORCH_MAGIC, _TORCH_PICKLES = 0x1950A86A20F9469CFC6C, 5
 """`torch.save` once wrote this number and four more pickles, then raw tensors."""
-_DAMAGE = (OSError, EOFError, ValueError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+_DAMAGE = (
+    MemoryError,
+    OSError,
+    EOFError,
+    ValueError,
+    RuntimeError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+)
 
 
 class _PastLimit(Exception):

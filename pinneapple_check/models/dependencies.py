@@ -47,7 +47,8 @@ def _mentioned(file: Path, root: Path, folders: list[Path]) -> Iterator[Path]:
     """A folder that a string names joins `folders`, since it may be put on `sys.path`."""
     nodes = _nodes(file)
     words = list(dict.fromkeys(word for node in nodes if (word := _word(node))))
-    bases = list(dict.fromkeys([file.parent, file.parent.parent, root]))
+    above = (folder for folder in file.parents if folder.is_relative_to(root))
+    bases = list(dict.fromkeys([file.parent, *above, root]))
     named = _folders_among(words, bases)
     named += _folders_among(words, named)
     patterns = [
@@ -56,7 +57,13 @@ def _mentioned(file: Path, root: Path, folders: list[Path]) -> Iterator[Path]:
     places = [*bases, *named]
     data = files_among(words, places)
     data += files_among((file.stem + word for word in words if word[0] == "."), [file.parent])
-    data += [match for pattern in patterns for place in places for match in expand(place, pattern)]
+    data += [
+        match
+        for pattern in patterns
+        if pattern[0] != "/"
+        for place in places
+        for match in expand(place, pattern)
+    ]
     yield from data
     folders += [folder for folder in named if folder not in folders]
     modules = [each for node in nodes for each in _imported(node, file, folders)]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,14 @@ from pinneapple_check.config import Declaration
 from pinneapple_check.config.model import Command, ModelSpec, split_samples
 from pinneapple_check.errors import DeclarationError, Key, nearest
 from pinneapple_check.files import walk
-from pinneapple_check.models.sources import as_code, files_among
+from pinneapple_check.models.sources import (
+    Code,
+    as_code,
+    files_among,
+    find_module,
+    import_roots,
+    package_root,
+)
 from pinneapple_check.targets.base import Session, Target
 
 if TYPE_CHECKING:
@@ -67,7 +75,15 @@ class ModelTarget(Target[ModelSpec]):
         if not isinstance(source, str):
             return []
         code = as_code(source)
-        return dependencies(code, self._root) if code else file_and_weights(self._root / source)
+        codes = [code] if code else [Code(str(file), "") for file in self._allowed_modules(source)]
+        imported = [file for each in codes for file in dependencies(each, self._root)]
+        return imported if code else [*file_and_weights(self._root / source), *imported]
+
+    def _allowed_modules(self, model_file: str) -> list[Path]:
+        """The project's own modules that `allow-pickle` names."""
+        folders = [(self._root / model_file).parent, *import_roots(self._root)]
+        modules = (name.rpartition(".")[0] for name in self.project.integrity.allow_pickle)
+        return list(filter(None, (find_module(module, folders) for module in modules)))
 
     def load(self) -> None:
         source = self.spec.path if self.session.source is None else self.session.source
@@ -117,7 +133,9 @@ class ModelTarget(Target[ModelSpec]):
             from pinneapple_check.models.formats import load_file
             from pinneapple_check.models.onnx import OnnxModel
 
-            with self._scope([(self._root / source).parent, self._root]).active():  # for `allow-pickle`
+            # The project's folders could shadow a library, so they are only used for what is allowed.
+            folders = [package_root(file) for file in self._allowed_modules(source)]
+            with self._scope(folders).active() if folders else nullcontext():
                 source = load_file(self._root / source, self.guard, inputs, outputs)
             call = "columns" if isinstance(source, OnnxModel) else call
         return as_model(source, inputs, outputs, call, **options)

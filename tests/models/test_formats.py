@@ -112,6 +112,20 @@ def test_an_estimator_fitted_on_a_data_frame_gets_its_columns_by_name(project):
     np.testing.assert_allclose(load("m.joblib")(COLUMNS)["output"], COLUMNS["a"], rtol=0.1)
 
 
+def test_files_beside_a_pickle_run_only_if_they_are_allowed(project, monkeypatch):
+    pytest.importorskip("joblib")
+    project.write("twice.py", "open('ran', 'w')\nclass Twice:\n    def predict(self, X): return 2 * X[:, 0]")
+    project.write("joblib.py", "open('ran', 'w')")
+    (project.root / "m.pkl").write_bytes(pickle.dumps(np.eye(2)))
+    monkeypatch.delitem(sys.modules, "joblib")
+    with pytest.raises(Unreadable, match="no model to call"):
+        load("m.pkl")
+    assert not (project.root / "ran").exists()
+    (project.root / "joblib.py").unlink()
+    (project.root / "m.pkl").write_bytes(b"\x80\x02ctwice\nTwice\n)\x81.")
+    assert load("m.pkl", allow_pickle="twice.Twice")(COLUMNS)["output"].tolist() == list(2 * X[:, 0])
+
+
 def test_another_library_version_and_a_missing_extra_name_their_cures(project, monkeypatch):
     estimator = estimators()[2].fit(X, X[:, 0])
     with monkeypatch.context() as patch:
