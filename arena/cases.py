@@ -28,7 +28,7 @@ class Plant(NamedTuple):
         return float((1 + abs(self.amount(kind))) ** np.sign(self.size))
 
     def spoil(self, values: Array, places: Array, random: np.random.Generator) -> Array:
-        """The faults of a stored field. `values` have their zero at the problem's own, and a row for each place."""
+        """The faults of a stored field. `values` have no offset, and a row for each place."""
         typical = np.sqrt(np.mean(values**2))
         if self.kind == "bump":
             unit = (places - places.min(axis=0)) / np.ptp(places, axis=0)

@@ -81,7 +81,7 @@ class Space:
 
 
 def solved(matrix: Any, load: Array, fixed: Array, values: Array, plant: Plant) -> Array:
-    """`values` holds the boundary's. An unconverged solution is the first iterate as near as the fault's size."""
+    """`values` holds the boundary's. Unconverged is the first iterate as near as the fault's size."""
     inner, right, _, free = skfem.condense(sparse.csr_matrix(matrix), load, values, D=fixed)
     found = values.copy()
     found[free] = exact = splu(inner.tocsc()).solve(right)

@@ -47,7 +47,8 @@ def _files(traits: Traits, side: float, speed: float, driven: float, nu: float) 
         "system/fvSolution": common["system/fvSolution"].replace("nCorrectors 2;", _CORRECTORS),
         "constant/transportProperties": f"nu {nu};",
         "0/U": f"""dimensions [0 1 -1 0 0 0 0]; internalField uniform (0 0 0);
-            boundaryField {{ walls {{ type noSlip; }} outlet {{ type zeroGradient; }} defaultFaces {{ type empty; }}
+            boundaryField {{ walls {{ type noSlip; }} outlet {{ type zeroGradient; }}
+                defaultFaces {{ type empty; }}
                 driven {{ type fixedValue; value uniform ({driven} 0 0); }} }}""",
         "0/p": """dimensions [0 2 -2 0 0 0 0]; internalField uniform 0;
             boundaryField { "(walls|driven)" { type zeroGradient; } defaultFaces { type empty; }

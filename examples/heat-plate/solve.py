@@ -1,4 +1,4 @@
-"""Solve for the temperature of a heated steel plate with a slot, once rightly and once with the wrong steel."""
+"""Solve a heated plate with a slot, once rightly and once with the wrong steel."""
 
 from pathlib import Path
 

@@ -178,7 +178,7 @@ def _by_shape_functions(mesh: Mesh, points: Array) -> tuple[Method, Array]:
 
 
 def _cubic(shape: Shape, around: Array, swing: float) -> Array | float:
-    """The error of a quadratic cell, whose slopes hide it: that of a sine wave which bends the cell as much."""
+    """A quadratic cell's slopes hide its error, so take that of a sine wave which bends it as much."""
     if shape.degree == 1 or not swing:
         return 0.0
     bends = [around[:, node] - around[:, ends].mean(axis=1) for node, ends in enumerate(shape.between)]

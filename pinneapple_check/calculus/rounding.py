@@ -53,7 +53,7 @@ def by_row(terms: Sequence[Term]) -> Array:
 def _last_place(values: Array, precision: float) -> Array:
     """A relative error is largest where the leading digit is 1. Only text is coarser than float32."""
     size = np.abs(values, dtype=float)
-    return precision * (10 ** np.floor(np.log10(size + 1e-300)) if precision > 1e-7 else size)
+    return np.asarray(precision * (10 ** np.floor(np.log10(size + 1e-300)) if precision > 1e-7 else size))
 
 
 def _as_text(values: Array) -> float:

@@ -42,3 +42,9 @@ class Stencils:
         around = values[self.index]
         weights = self.weights[self.terms.index(tuple(sorted(along)))]
         return np.asarray(np.einsum("pn,pn->p", weights, around - around[:, :1]) + (not along) * around[:, 0])
+
+    def cross_a_jump(self, values: Array) -> Array:
+        """Whether each stencil's values fall into two groups with a gap between them."""
+        around = np.sort(values[self.index], axis=1)
+        smooth = 0.5 * np.ptp(around, axis=1) + 0.01 * np.abs(around[:, 0])
+        return np.asarray(np.diff(around, axis=1).max(axis=1) > smooth)

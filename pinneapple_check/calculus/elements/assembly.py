@@ -9,9 +9,10 @@ import numpy as np
 
 from pinneapple_check.calculus import floors
 from pinneapple_check.calculus.elements.shapes import Array
+from pinneapple_check.calculus.elements.singularities import near_singularities
 from pinneapple_check.calculus.elements.topology import Topology, topology_of
 from pinneapple_check.calculus.elements.weak import State, assemble
-from pinneapple_check.calculus.rounding import Rounding
+from pinneapple_check.calculus.rounding import SAFETY, Rounding, by_row
 from pinneapple_check.calculus.stored import Stored
 from pinneapple_check.calculus.terms import ONE, Equation, Term, Variable
 from pinneapple_check.expressions import Name
@@ -88,6 +89,18 @@ class Assembly:
             step = ((times[frame] or 0.0) - (times[other] or 0.0) if same_mesh else 0.0) or 1.0
             change[stored] = (change - there)[stored] / step ** orders[stored, None]
         return change
+
+    def singular(self, equation: Equation, frame: int, held: int) -> Array:
+        """By component, the part of the residual that a singularity nearby may explain."""
+        if self.topology(frame).degree > 1:
+            # Solvers save mid-side nodes only for their own element, whose equations hold at a corner too.
+            return np.zeros((equation.rows, len(self.topology(frame).points)))
+        steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
+        most = 4 * SAFETY * np.abs(steady) @ np.abs(self.change(equation, frame, held)[:-1])
+        residual = np.abs(steady @ self.nodal(equation, frame, held)[:-1])
+        return np.asarray(
+            np.minimum(residual, most) * near_singularities(self.state(equation.variables, frame))
+        )
 
 
 def floor(equation: Equation, state: State) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from pinneapple_check.calculus import measures
 from pinneapple_check.calculus.elements.assembly import Assembly, floor
 from pinneapple_check.calculus.elements.quadrature import boundary_chunks
-from pinneapple_check.calculus.elements.residuals import GALERKIN, NOISY, in_stages, singular
+from pinneapple_check.calculus.elements.residuals import GALERKIN, NOISY, in_stages
 from pinneapple_check.calculus.elements.shapes import Array
 from pinneapple_check.calculus.elements.topology import Topology
 from pinneapple_check.calculus.elements.weak import Sampler, in_space
@@ -50,18 +50,16 @@ def _reactions(assembly: Assembly, equation: Equation, stage: int, frame: int, h
         values = np.hstack([-reactions, _inside(equation.terms, nodal)])
         flows = View(f"from the nodal reactions{name}", values, topology.points[outer], nodal[-1].sum())
         if stage == NOISY:
-            flows = flows._replace(
-                noise=_noise(topology, equation, nodal, assembly.change(equation, frame, held))
-            )
+            flows = flows._replace(noise=_noise(assembly, equation, frame, held))
         found += [flows] if stage == GALERKIN else [flows, _tapered(flows, topology, nodal)]
     return found
 
 
 def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
-    """In bending, the couple at a clamp dwarfs the load. So measure against the two resultants alone.
+    """In bending, the couple at a clamp dwarfs the load. So measure against the two resultants.
 
-    Another element's values show a large error on that scale, but in a pattern of its own. A wrong load or
-    stiffness leaves a residual of the load's pattern and, rounding aside, of no other.
+    Another element's values show a large error on that scale, but in a pattern of its own, and are not
+    judged here. A wrong load or stiffness leaves the load's pattern and, rounding aside, no other.
     """
     topology, rows = assembly.topology(frame), by_row(equation.terms)
     applied = rows * [not in_space(term) for term in equation.terms]
@@ -72,15 +70,16 @@ def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, 
         alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
         fits.append((float(np.linalg.norm(net - alike)), name, float(np.linalg.norm(alike)), terms))
     unlike, name, alike_size, terms = min(fits, key=lambda fit: fit[0])
-    size = np.linalg.norm(applied @ terms, axis=0).sum() + np.linalg.norm((rows - applied) @ terms.sum(axis=1))
+    size = np.linalg.norm(applied @ terms, axis=0).sum() + np.linalg.norm(
+        (rows - applied) @ terms.sum(axis=1)
+    )
     noise = 0.0
     if stage == NOISY:
         rounding = rows @ assembly.change(equation, frame, held, "rounding")[:-1]
         noise = SAFETY * _scatter(topology, rounding)
         unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
         if unlike > alike_size / 50:
-            nodal = assembly.nodal(equation, frame, held)
-            noise += unlike + _noise(topology, equation, nodal, assembly.change(equation, frame, held))
+            noise = np.inf
     totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
     return [View(method, totals, topology.points[:1], 0.0, noise / np.sqrt(len(rows)), size)]
 
@@ -103,9 +102,10 @@ def _tapered(flows: View, topology: Topology, nodal: Array) -> View:
     return flows._replace(name=f"{flows.name}, tapered", values=np.column_stack([flows.values, shift]))
 
 
-def _noise(topology: Topology, equation: Equation, nodal: Array, change: Array) -> float:
-    at_corners = np.linalg.norm(singular(topology, equation, nodal, change)[:, topology.inner])
-    return SAFETY * _scatter(topology, by_row(equation.terms) @ change[:-1]) + float(at_corners)
+def _noise(assembly: Assembly, equation: Equation, frame: int, held: int) -> float:
+    topology, change = assembly.topology(frame), assembly.change(equation, frame, held)[:-1]
+    singular = np.linalg.norm(assembly.singular(equation, frame, held)[:, topology.inner])
+    return SAFETY * _scatter(topology, by_row(equation.terms) @ change) + float(singular)
 
 
 def _scatter(topology: Topology, change: Array) -> float:

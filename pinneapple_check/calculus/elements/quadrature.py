@@ -51,7 +51,7 @@ class Chunk:
         return per_cell[first : first + len(self.cells.nodes)][self.rows][None]
 
     def coordinate(self, axis: int) -> Array:
-        return self.rule.values @ self._corners[axis]
+        return np.asarray(self.rule.values @ self._corners[axis])
 
     @cached_property
     def volume(self) -> Array:
@@ -60,7 +60,7 @@ class Chunk:
             return self.rule.weights * np.abs(self._determinant)
         jacobian = np.array(self._jacobian)
         metric = np.einsum("drqc,dsqc->qcrs", jacobian, jacobian)
-        return self.rule.weights * np.sqrt(np.abs(np.linalg.det(metric)))
+        return np.asarray(self.rule.weights * np.sqrt(np.abs(np.linalg.det(metric))))
 
     def area(self, normal: Array) -> list[Array]:
         """The outward area of each point on a side whose normal in the reference cell is `normal`."""
@@ -68,7 +68,7 @@ class Chunk:
 
     def against_values(self, integrand: Any) -> Array:
         """The integral of `integrand` times each shape function: `(nodes of a cell, cells)`."""
-        return self.rule.values.T @ (integrand * self.volume)
+        return np.asarray(self.rule.values.T @ (integrand * self.volume))
 
     def against_slopes(self, integrand: Any, axis: int) -> Array:
         """The integral of `integrand` times the derivative of each shape function along `axis`."""
@@ -140,24 +140,6 @@ def boundary_chunks(topology: Topology, sides: list[Sides]) -> Iterator[tuple[Ch
         for start in range(0, len(rows), step):
             chunk = Chunk(topology, cells, rows[start : start + step], rule)
             yield chunk, cells.shape.side_nodes(side), chunk.area(normal)
-
-
-def by_corners(topology: Topology) -> Array:
-    """The nodes of the cells that touch a re-entrant corner or edge of the boundary."""
-    sums = np.zeros((2 * topology.dimension + 1, len(topology.points)))
-    for chunk, on_side, area in boundary_chunks(topology, topology.boundary):
-        normal = np.sum(area, axis=1)
-        normal /= np.maximum(np.linalg.norm(normal, axis=0), np.finfo(float).tiny)
-        nodes = chunk.nodes[on_side]
-        for total, part in zip(
-            sums,
-            [*normal, *(axis[nodes].mean(axis=0) - axis[nodes] for axis in topology.coordinates), 1.0],
-            strict=True,
-        ):
-            np.add.at(total, topology.owner(nodes).ravel(), np.broadcast_to(part, nodes.shape).ravel())
-    normal, towards_sides = np.split(sums[:-1], 2)
-    bent = np.linalg.norm(normal, axis=0) < 0.95 * sums[-1]
-    return topology.grown(topology.spread(bent & ((normal * towards_sides).sum(axis=0) > 0)))
 
 
 def nodal_gradient(topology: Topology, nodal: Array) -> Array:

@@ -9,7 +9,6 @@ import numpy as np
 
 from pinneapple_check.calculus import measures
 from pinneapple_check.calculus.elements.assembly import Assembly
-from pinneapple_check.calculus.elements.quadrature import by_corners
 from pinneapple_check.calculus.elements.shapes import Array
 from pinneapple_check.calculus.elements.topology import Topology
 from pinneapple_check.calculus.interface import Measure
@@ -52,28 +51,21 @@ def _views(assembly: Assembly, equation: Equation, stage: int, frame: int, held:
         centres, sums = _under_windows(topology, nodal)
         windows = View(f"under smooth windows{name}", sums[:-1], centres, np.abs(sums[-1]))
         if stage == NOISY:
-            change = assembly.change(equation, frame, held)
-            nodes, windows = _with_noise(equation, nodes, windows, _noise(topology, equation, nodal, change))
+            nodes, windows = _with_noise(equation, nodes, windows, _noise(assembly, equation, frame, held))
         found += [nodes, windows]
     return found
 
 
 def _under_windows(topology: Topology, nodal: Array) -> tuple[Array, Array]:
     nodes, tapered = topology.tapered(nodal)
-    return window_sums(topology.points[nodes].astype(float), tapered, topology.spacing)
+    return window_sums(topology.points[nodes].astype(float), tapered, topology.spacing.tolist())
 
 
-def _noise(topology: Topology, equation: Equation, nodal: Array, change: Array) -> Array:
-    rows = [by_row(equation.terms) @ change[:-1], singular(topology, equation, nodal, change)]
-    smooth, at_corners = np.split(_under_windows(topology, np.vstack(rows))[1], 2)
-    return np.asarray(SAFETY * np.abs(smooth) + at_corners)
-
-
-def singular(topology: Topology, equation: Equation, nodal: Array, change: Array) -> Array:
-    """The residual beside corners, where the solution may be singular and the disturbance says too little."""
-    steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
-    most = 4 * SAFETY * (np.abs(steady) @ np.abs(change[:-1]))
-    return np.asarray(np.minimum(np.abs(steady @ nodal[:-1]), most) * by_corners(topology))
+def _noise(assembly: Assembly, equation: Equation, frame: int, held: int) -> Array:
+    change = by_row(equation.terms) @ assembly.change(equation, frame, held)[:-1]
+    rows = np.vstack([change, assembly.singular(equation, frame, held)])
+    smooth, singular = np.split(_under_windows(assembly.topology(frame), rows)[1], 2)
+    return np.asarray(SAFETY * np.abs(smooth) + singular)
 
 
 def _with_noise(equation: Equation, nodes: View, windows: View, noise: Array) -> tuple[View, View]:
