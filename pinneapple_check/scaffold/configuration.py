@@ -13,7 +13,7 @@ MOST_NAMES = 12
 
 _HEADER = """\
 # What `pinneapple check` checks. Paths are relative to this file.
-# The lines that are commented out are examples: correct them, then remove the "#".
+# Below, a line with one "#" is an example: correct it, then remove the "#".
 # `pinneapple check --list-rules` lists the rules, and `--explain PC303` describes one.
 
 [check]
@@ -31,9 +31,8 @@ def configuration(findings: Sequence[FoundResult | FoundModel], schema: str | No
     blocks = [_HEADER if schema is None else f"#:schema ./{schema}\n{_HEADER}"]
     explained = False
     for found in findings or _EXAMPLES:
-        is_result = isinstance(found, FoundResult)
         lines = list(_result(found, not explained) if isinstance(found, FoundResult) else _model(found))
-        explained = explained or (is_result and not found.problem)
+        explained = explained or (isinstance(found, FoundResult) and _needs_physics(found))
         if not (findings and is_declared(found)):
             lines = [
                 f"# {line.removeprefix('# ')}" if index < 2 else line for index, line in enumerate(lines)
@@ -46,10 +45,16 @@ def configuration(findings: Sequence[FoundResult | FoundModel], schema: str | No
     return "\n\n".join(blocks) + "\n"
 
 
+def _needs_physics(found: FoundResult) -> bool:
+    return not (found.problem or found.states_physics)
+
+
 def _result(found: FoundResult, explain: bool) -> Iterator[str]:
     yield "[[result]]"
     yield f"path = {_text(found.path)}" + (f"  # {_listed(list(found.units))}" if found.units else "")
-    if explain and not found.problem:
+    if found.states_physics:
+        yield "## Its physics, parameters and boundary conditions are read from its own files."
+    elif explain and _needs_physics(found):
         field = next(iter(found.units), "T")
         yield f'# physics = "heat"  # or {", ".join(name for name in PHYSICS if name != "heat")}'
         yield '# parameters = { k = "45 W/(m K)", q = 0 }'

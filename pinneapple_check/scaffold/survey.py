@@ -26,8 +26,9 @@ MOST_OPENED = 50
 class FoundResult(NamedTuple):
     path: str
     units: Mapping[str, str | None]
-    """By field."""
+    """By field, scalars first."""
     problem: str = ""
+    states_physics: bool = False
 
 
 class FoundModel(NamedTuple):
@@ -62,7 +63,9 @@ def _result(path: Path, name: str) -> FoundResult:
         fields = result.frames[len(result.times) - 1].fields if result.times else {}
     except (PinneappleError, OSError) as error:
         return FoundResult(name, {}, str(error))
-    return FoundResult(name, {key: field.unit for key, field in fields.items() if field.on != "faces"})
+    stored = sorted(fields.values(), key=lambda field: field.components)
+    units = {field.name: field.unit for field in stored if field.on != "faces"}
+    return FoundResult(name, units, states_physics=bool(result.declarations))
 
 
 def _onnx(path: Path, name: str) -> FoundModel:
@@ -93,7 +96,15 @@ def _functions(path: Path, name: str) -> Iterator[FoundModel]:
         if isinstance(node, ast.FunctionDef) and node.name.partition("_")[0] in MODEL_FUNCTIONS:
             arguments = [each.arg for each in (*node.args.args, *node.args.kwonlyargs)]
             keys = _keys(node, arguments[0]) if len(arguments) == 1 else []
-            yield FoundModel(f"{name}:{node.name}", keys or arguments)
+            yield FoundModel(f"{name}:{node.name}", keys or arguments, _returned(node))
+
+
+def _returned(function: ast.FunctionDef) -> list[str]:
+    """The keys of `return {"name": ...}`."""
+    match function.body[-1]:
+        case ast.Return(ast.Dict(keys)):
+            return [str(key.value) for key in keys if isinstance(key, ast.Constant)]
+    return []
 
 
 def _keys(function: ast.FunctionDef, argument: str) -> list[str]:
