@@ -84,7 +84,7 @@ class Input(NamedTuple):
         else:
             low, high = self.low - ROUNDING * abs(self.low), self.high + ROUNDING * abs(self.high)
             inside = (values >= low) & (values <= high)
-        return all_entries(inside)
+        return all_entries(np.asarray(inside))
 
 
 class Domain:

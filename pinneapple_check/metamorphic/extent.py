@@ -40,7 +40,7 @@ class Extent(NamedTuple):
 def find_extent(probe: Probe, witness: Witness) -> Extent | None:
     """`None` if the rows ran out first."""
     space, point, tolerance = probe.space, witness.point, probe.claim.tolerance
-    if not len(axes := np.flatnonzero(space.values)) or not probe.claim.has_extent:
+    if not len(axes := np.flatnonzero(space.values).tolist()) or not probe.claim.has_extent:
         return None
     log = space.log | (space.wide & (space.low > 0))
     across = space.between(space.low, space.high, _ACROSS[:, None], log[None])

@@ -72,7 +72,7 @@ class Shrinker:
         pieces = np.tile(self.witness.point, (len(starts), 1))
         pieces[:, -2:] = rounded(np.array(piece), 1), 1
         pieces[:, axis] = np.maximum(starts, self.space.low[axis])
-        return (values := self._values(pieces)).any() and self._accept(pieces[np.argmax(values)])
+        return bool((values := self._values(pieces)).any()) and self._accept(pieces[np.argmax(values)])
 
     def _simplify_each(self) -> bool:
         """Find each axis's plainest value with the others held, then take as many as go together."""

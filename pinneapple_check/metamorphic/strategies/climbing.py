@@ -109,4 +109,4 @@ def follow_gradient(hunt: Hunt) -> Moves:
 def _vertex(down: Array, centre: Array, up: Array) -> Array:
     """Where a parabola through three heights peaks, in their spacings; far uphill if it has no peak."""
     bend = 2 * centre - up - down
-    return np.where(bend > 0, (up - down) / (2 * bend), 1e3 * np.sign(up - down)).clip(-1e6, 1e6)
+    return np.asarray(np.where(bend > 0, (up - down) / (2 * bend), 1e3 * np.sign(up - down)).clip(-1e6, 1e6))

@@ -168,10 +168,10 @@ def _even_and_odd(
     forms: dict[str, dict[str, Any]] = {"even": {"kind": "invariant", "inputs": inputs}}
     if np.nanmin(sketch.answer[output]) < 0 < np.nanmax(sketch.answer[output]):
         forms["odd"] = {"kind": "symmetric", "inputs": inputs, "outputs": {output: f"-{_text(output)}"}}
-    weakest = min(sketch.effect([each], output) for each in inputs)
+    effect = float(np.prod([sketch.effect([each], output) for each in inputs]) ** (1 / len(inputs)))
     for parity, keys in forms.items():
         guess = _guess(sketch, heading, f"{parity}-{name}", output, list(inputs), **keys)
-        yield guess._replace(yardstick=_NO_ACCIDENT * weakest)
+        yield guess._replace(yardstick=_NO_ACCIDENT * effect)
 
 
 def _mirrors(sketch: Sketch, output: str) -> Iterator[Guess]:

@@ -11,7 +11,7 @@ import numpy as np
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine.checking import make_target
 from pinneapple_check.engine.plan import make_plan
-from pinneapple_check.errors import DeclarationError, ModelFailure
+from pinneapple_check.errors import DeclarationError
 from pinneapple_check.metamorphic.checking import Effort, examine
 from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
 from pinneapple_check.metamorphic.meter import Meter
@@ -20,7 +20,7 @@ from pinneapple_check.metamorphic.scales import GAP
 from pinneapple_check.metamorphic.strategies.draws import uniform
 from pinneapple_check.power.suggest.guesses import Guess, guesses
 from pinneapple_check.power.suggest.sketch import Sketch, median
-from pinneapple_check.records import Check, Status
+from pinneapple_check.records import Check, Status, verdict
 from pinneapple_check.targets import Session
 from pinneapple_check.targets.model import ModelTarget
 
@@ -69,7 +69,10 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
             continue
         keys = _with_tolerance(guess.keys, sketch)
         effort = Effort("guided", target.spec.budget, seconds / (len(plausible) - index), target.seed)
-        check = examine(_relation(target, keys), effort)
+        try:
+            check = examine(_relation(target, keys), effort)
+        except DeclarationError as error:
+            check = verdict(False, f"{keys['name']}: {error}")
         if check.passed:
             held[keys["name"]] = Found(guess.heading, _tightened(keys, check), check)
         elif check.status is Status.FAIL:
@@ -97,9 +100,7 @@ def _is_plausible(target: ModelTarget, guess: Guess) -> bool:
         probe = Probe(_relation(target, guess.keys), Meter(target.spec.budget), target.seed)
         points = probe.region.pull(uniform(probe.space, probe.random, _SCREENED), 3)
         gaps = probe.evaluate(points, np.ones(_SCREENED, bool)).readings[GAP].max(axis=1)
-    except ModelFailure:
-        raise
-    except DeclarationError:  # the guess does not fit in the domain
+    except DeclarationError:  # the guess does not fit the domain, or makes an input that the model refuses
         return False
     return probe.moved and median(gaps) <= PLAUSIBLE * guess.yardstick
 

@@ -47,6 +47,6 @@ def _lines(found: Suggestions) -> Iterator[str]:
             "Near misses. These almost hold, or should by the units, so they are likely faults."
         )
     for _, keys, check in found.near_misses:
-        table = tabulate(check.counterexample or {}).lines()
+        table = tabulate(check.counterexample).lines() if check.counterexample else []
         extent = [note for note in check.notes if note.startswith("breaks") or "uniform samples" in note]
         yield from _comment("", toml(keys), *(f"  {line}" for line in (check.message, *table, *extent)))
