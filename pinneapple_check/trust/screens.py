@@ -70,7 +70,7 @@ def of_inputs(training: Training, runs: Callable[[str], bool]) -> Iterator[Calla
             def check(rows: slice) -> Check:
                 return gap_check(samples, take(x, rows), samples.gaps(take(x, rows), gap), gap)
 
-            return Screened("PC602", samples.gaps(x, gap).in_gap, check)
+            return Screened("PC602", samples.gaps(x, gap, exact_worst=False).in_gap, check)
 
         yield in_gaps
 

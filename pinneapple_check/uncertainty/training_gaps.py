@@ -82,12 +82,12 @@ class TrainingSamples:
         if variances[0] < _CORRELATED and len(points) >= 5 * points.shape[1]:  # fewer correlate by chance
             self._views.append(_View(points, directions / np.sqrt(np.maximum(variances, _THINNEST**2))))
 
-    def gaps(self, queries: Mapping[str, ArrayLike], limit: float = 3.0) -> Gaps:
-        """A query that is not finite is infinitely far."""
+    def gaps(self, queries: Mapping[str, ArrayLike], limit: float = 3.0, *, exact_worst: bool = True) -> Gaps:
+        """A query that is not finite is infinitely far. `in_gap` alone is quicker without `exact_worst`."""
         points = self._standardised(queries)
         usable = (np.abs(points) < 1e100).all(axis=1)
         points[~usable] = 0
-        found = np.array([view.gaps(points, limit) for view in self._views])
+        found = np.array([view.gaps(points, limit, exact_worst) for view in self._views])
         graver = np.argmax(found[:, 0] > found[:, 1], axis=0)
         distance, allowed, nearest = found[graver, :, np.arange(len(points))].T
         return Gaps(np.where(usable, distance, np.inf), allowed, self._rows[nearest.astype(np.intp)])
@@ -128,9 +128,9 @@ class _View:
         self.spacing = float(np.median(self.distances)) or 1e-12
         self.noise = _rarely_exceeded(self.distances)
 
-    def gaps(self, points: Floats, gap: float) -> tuple[Floats, Floats, Any]:
+    def gaps(self, points: Floats, gap: float, exact_worst: bool) -> tuple[Floats, Floats, Any]:
         points, least = points @ self.transform, gap * self.spacing
-        distance, nearest = self._nearest(points, least, max(least, self.noise))
+        distance, nearest = self._nearest(points, least, max(least, self.noise), exact_worst)
         allowed = np.full(len(points), max(least, self.noise))
         # Thin tails set that noise, and must not excuse a hole where the samples are dense.
         unsure = (distance > least) & (distance <= allowed)
@@ -139,18 +139,20 @@ class _View:
             allowed[unsure] = np.clip(local, least, self.noise)
         return distance / self.spacing, np.where(allowed > least, allowed / self.spacing, gap), nearest
 
-    def _nearest(self, points: Floats, near: float, far: float) -> tuple[Floats, Any]:
+    def _nearest(self, points: Floats, near: float, far: float, exact_worst: bool) -> tuple[Floats, Any]:
         """Search roughly, then more exactly for the rows that may be over `near` or the farthest.
 
         A search with slack `eps` overstates a distance by at most the factor 1 + eps.
         """
         distance, nearest = np.full(len(points), np.inf), np.zeros(len(points), np.intp)
-        pending, farthest = np.arange(len(points)), 0.0
+        pending, farthest = np.arange(len(points)), 0.0 if exact_worst else np.inf
         for eps in (30, 6, 3, 1.5, 0.5, 0):
             distance[pending], nearest[pending] = self.tree.query(points[pending], eps=eps)
-            top = pending[np.argmax(distance[pending])]
-            distance[top], nearest[top] = self.tree.query(points[top])
-            farthest, bound = max(farthest, distance[top]), distance[pending]
+            if exact_worst:
+                top = pending[np.argmax(distance[pending])]
+                distance[top], nearest[top] = self.tree.query(points[top])
+                farthest = max(farthest, distance[top])
+            bound = distance[pending]
             pending = pending[(bound > farthest) | ((bound > near) & (bound <= (1 + eps) * far))]
             if not pending.size:
                 break

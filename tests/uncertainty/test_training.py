@@ -46,6 +46,8 @@ def test_the_rough_search_gives_the_verdicts_and_worst_row_of_brute_force(inputs
     assert gaps.worst == exact.argmax()
     assert gaps.distance.max() == pytest.approx(exact.max())
     assert gaps.in_gap.tolist() == (exact > gaps.limit).tolist()
+    quick = TrainingSamples(named(samples)).gaps(named(queries), exact_worst=False)
+    assert quick.in_gap.tolist() == gaps.in_gap.tolist()
     assert 0 < gaps.in_gap.sum() < 500
 
 
