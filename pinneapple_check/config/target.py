@@ -19,6 +19,7 @@ from pinneapple_check.config.values import (
     UnitText,
     is_in_memory,
 )
+from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.schema import (
     TEXT,
     Formula,
@@ -31,8 +32,6 @@ from pinneapple_check.schema import (
     read_with,
     shown,
 )
-
-PHYSICS = ("incompressible-flow", "heat", "elasticity", "darcy", "advection-diffusion", "conservation")
 
 
 class BoundarySpec(Table):
@@ -96,7 +95,7 @@ class TargetSpec(Table):
 
     name: str = ""
     path: PathText
-    physics: Annotated[str, one_of(*PHYSICS)] | None = None
+    physics: Annotated[str, one_of(*KINDS)] | None = None
     plane_stress: bool | None = None
     equation: Several[Equation] = ()
     parameters: dict[ParameterName, Declared] = {}

@@ -1,0 +1,2 @@
+def predict(k):
+    return {"T": 300 + k}
