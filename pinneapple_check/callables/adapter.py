@@ -21,6 +21,7 @@ _WRONG_CONVENTION = re.compile(
     r"|too many (indices|values)|to Python scalars|to float|Tensor"
 )
 """How Python and NumPy complain of an argument of the wrong kind. It only ranks failures for the message."""
+_MIXED = "look for an array of shape (n, 1) that meets one of shape (n,)"
 
 
 class _Failed(Exception):
@@ -67,19 +68,23 @@ class Adapter:
         self._partial, self._integers, self._scope = partial, integers, scope
         self._answers = Answers(outputs, partial, unnamed)
         self._settled: Convention | None = None
-        self._names: Collection[str] = ()
+        self._shapes: dict[str, tuple[int, ...]] = {}
 
     def __call__(self, columns: Columns) -> dict[str, Array]:
         columns = self._prepare(columns)
         if not rows_of(columns):
-            return {name: np.empty(0) for name in self._names or self._answers.names}
+            shapes = self._shapes or dict.fromkeys(self._answers.names, ())
+            return {name: np.empty((0, *shape)) for name, shape in shapes.items()}
         with self._scope(), np.errstate(all="ignore"):
             outputs = self._answer(columns)
-        self._names = self._names or tuple(outputs)
-        for name in (name for name in self._names if name not in outputs):
-            raise ModelFailure(
-                f"the model returned '{name}' only at first: return it always", take(columns, 0)
-            )
+        self._shapes = self._shapes or {name: column.shape[1:] for name, column in outputs.items()}
+        for name, shape in self._shapes.items():
+            if name not in outputs:
+                raise ModelFailure(
+                    f"the model returned '{name}' only at first: return it always", take(columns, 0)
+                )
+            if outputs[name].shape[1:] != shape and _all_scalar(columns):  # fields may come at any resolution
+                raise ModelFailure(f"the shape of a sample's '{name}' changes between calls: {_MIXED}")
         return outputs
 
     def _prepare(self, columns: Columns) -> Columns:
@@ -106,7 +111,11 @@ class Adapter:
                 continue
             if convention.name == "scalar" and _excuses_wrong_rows(failures, columns, outputs):
                 continue
-            if rows_of(columns) > 1:  # code for single numbers also accepts arrays of one
+            rows = rows_of(columns)
+            if convention.broadcasts and not self._settled and _has_square(outputs, rows):
+                failures.append(_Failed(convention, BadAnswer(f"returned {rows} by {rows} values: {_MIXED}")))
+                continue
+            if rows > 1:  # code for single numbers also accepts arrays of one
                 self._settled = convention
             return outputs
         raise self._explain(failures, columns)
@@ -172,6 +181,10 @@ class Adapter:
 
 def _all_scalar(columns: Columns) -> bool:
     return all(column.ndim == 1 for column in columns.values())
+
+
+def _has_square(outputs: Columns, rows: int) -> bool:
+    return rows > 1 and any(column.shape == (rows, rows) for column in outputs.values())
 
 
 def _excuses_wrong_rows(failures: Sequence[_Failed], columns: Columns, outputs: Columns) -> bool:

@@ -21,6 +21,8 @@ class Convention(NamedTuple):
     keywords: Mapping[str, str] = {}
     """The input for each parameter."""
     convert: Callable[[Array], Any] = lambda array: array
+    broadcasts: bool = False
+    """Whether (n,) and (n, 1) are both tried, so that an (n, n) answer shows the wrong one."""
 
     def arguments(self, columns: Columns) -> tuple[list[Any], dict[str, Any]]:
         """Copies, so that the function may change them."""
@@ -65,7 +67,7 @@ def conventions(
         named = any(each.keywords for each in found) and not (len(inputs) == 1 and _is_module(model))
         found = [*found[:1], *whole, *found[1:]] if named else [*whole, *found]
     found = [each for each in found if call in (None, each.name)]
-    tensors = [each._replace(convert=_to_tensor(model)) for each in found] if "torch" in sys.modules else []
+    tensors = _with_tensors(model, found) if "torch" in sys.modules else []
     return tensors + found if _is_module(model) else found + tensors
 
 
@@ -131,9 +133,17 @@ def _is_module(model: Any) -> bool:
     return "torch" in sys.modules and isinstance(model, sys.modules["torch"].nn.Module)
 
 
-def _to_tensor(model: Any) -> Callable[[Array], Any]:
-    """Tensors of the type and on the device of the module's weights."""
+def _with_tensors(model: Any, plain: Sequence[Convention]) -> list[Convention]:
+    """Tensors like the module's weights. Many networks want each number as a column, of shape (n, 1)."""
     torch = sys.modules["torch"]
     weights = [*model.parameters(), *model.buffers()] if _is_module(model) else []
     like = next((each for each in weights if each.is_floating_point()), torch.empty(0))
-    return lambda array: torch.as_tensor(array, dtype=like.dtype, device=like.device)
+
+    def tensor(array: Array) -> Any:
+        return torch.as_tensor(array, dtype=like.dtype, device=like.device)
+
+    def column(array: Array) -> Any:
+        return tensor(array[:, None] if array.ndim == 1 else array)
+
+    forms = {"matrix": [tensor], "columns": [tensor, column], "keywords": [tensor, column], "scalar": []}
+    return [each._replace(convert=form, broadcasts=True) for each in plain for form in forms[each.name]]

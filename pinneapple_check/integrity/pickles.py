@@ -13,7 +13,7 @@ _TEXT = {"STRING", "BINSTRING", "SHORT_BINSTRING", "UNICODE", "BINUNICODE", "SHO
 _INTEGERS = {"INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4"}
 _PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _JOBLIB_ARRAY = "joblib.numpy_pickle.NumpyArrayWrapper"
-_MAKE_FUNCTIONS = ("builtins.getattr", "functools.partial")  # neither is allowed unless a user says so
+_GETATTR = "builtins.getattr"  # gives a method to call, if a user has allowed it
 _OPAQUE = object()
 MAX_NESTING = 8
 
@@ -128,7 +128,7 @@ class PickleWalk:
         return Global(module, name)
 
     def _call(self, maker: Any, arguments: Any) -> _Made:
-        if isinstance(maker, _Made) and maker.maker not in _MAKE_FUNCTIONS:
+        if isinstance(maker, _Made) and maker.maker != _GETATTR:
             raise Unparsable("it calls an object that it has built")
         self._well_formed |= isinstance(maker, Global)
         return _Made(maker, arguments)

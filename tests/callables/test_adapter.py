@@ -146,6 +146,13 @@ def test_failures_name_their_cause(function, words):
     assert words in str(caught.value)
 
 
+def test_a_shape_that_follows_the_batch_is_a_failure():
+    model = as_model(lambda a, b: {"y": a[:, None] * b}, "ab")
+    model(samples(1))
+    with pytest.raises(ModelFailure, match="changes between calls"):
+        model(samples(5))
+
+
 def picky_of_batches(x):
     if (x["a"] == 37).any():
         raise ValueError("too hot")

@@ -165,6 +165,16 @@ def test_pytorch(project, torch, network, form):
     np.testing.assert_allclose(load(path)(COLUMNS)["output"], expected, atol=1e-6)
 
 
+@pytest.mark.parametrize("join", ["cat", "stack"])
+def test_a_module_of_several_tensors_gets_the_shape_that_it_needs(torch, network, join):
+    class Pinn(torch.nn.Module):
+        def forward(self, a, b):
+            return network(getattr(torch, join)([a, b], dim=-1)).reshape(-1, 1) * a
+
+    expected = network(torch.tensor(X).float()).detach().numpy()[:, 0] * X[:, 0]
+    np.testing.assert_allclose(load(Pinn())(COLUMNS)["output"], expected, atol=1e-6)
+
+
 @pytest.mark.parametrize("as_zip", [True, False])
 def test_a_state_dict_is_no_model(project, torch, network, as_zip):
     torch.save(network.state_dict(), "m.pt", _use_new_zipfile_serialization=as_zip)
