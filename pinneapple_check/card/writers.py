@@ -62,7 +62,7 @@ def _blocks(card: Card) -> Iterator[Block]:
     results = Counter(_ANSWERS[item.status] for item in card.checklist)
     tally = ", ".join(f"{results[word]} {word}" for word in _ANSWERS.values() if results[word])
     failed = "".join(
-        f" Not met: {item.text.lower()}." for item in card.checklist if item.status is Status.FAIL
+        f" It fails the item '{item.text}'." for item in card.checklist if item.status is Status.FAIL
     )
     yield Block(
         "lead", f"{_HEADLINES[card.decision]} {card.reason} Checklist: {tally}.{failed}", card.decision

@@ -100,7 +100,8 @@ def _paragraphs(notes: Sequence[str]) -> Iterator[tuple[bool, str]]:
     """Each with whether it is code, which a run of indented lines is."""
     lines = (line for note in notes for line in note.splitlines())
     for is_code, run in groupby(lines, key=lambda line: line.startswith(" ")):
-        yield from [(True, dedent("\n".join(run)))] if is_code else ((False, line) for line in run)
+        text = dedent("\n".join(run))
+        yield from [(True, text)] if is_code else ((False, line) for line in text.splitlines())
 
 
 def _lines_of(path: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""A first `pinneapple.toml`. What was found is declared; what only its owner knows is a comment to fill in."""
+"""A first `pinneapple.toml`. What was found is declared, and what only its owner knows is a comment."""
 
 from __future__ import annotations
 
