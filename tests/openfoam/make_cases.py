@@ -140,7 +140,7 @@ def anonymous(member):
         "faceProcAddressing",
     ):
         return None
-    return member.replace(mtime=0, uid=0, gid=0, uname="", gname="")
+    return member.replace(deep=False, mtime=0, uid=0, gid=0, uname="", gname="")
 
 
 def main(work):

@@ -60,9 +60,7 @@ class VolumeCalculus(Stored):
             )
         if self.solver and (form := Form.of(equation)):
             return self._worst(
-                lambda frame: solved.residual(
-                    self._transport(frame, form), lambda: self.snapshot(frame - 1), tolerance
-                )
+                lambda frame: solved.residual(self.snapshot, form, self.result.frames, frame, tolerance)
             )
         if equation.physics == "incompressible-flow":
             raise CannotJudge(

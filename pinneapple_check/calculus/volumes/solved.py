@@ -13,6 +13,7 @@ from pinneapple_check.calculus.terms import Equation
 from pinneapple_check.calculus.volumes import steps
 from pinneapple_check.calculus.volumes.conditions import SYMMETRIC
 from pinneapple_check.calculus.volumes.form import Form
+from pinneapple_check.calculus.volumes.mismatch import flux_mismatch
 from pinneapple_check.calculus.volumes.pooling import Pooled, Terms, pool, within_digits
 from pinneapple_check.calculus.volumes.snapshot import Snapshot, rounding
 from pinneapple_check.calculus.volumes.transport import Transport
@@ -45,7 +46,28 @@ def transport(snapshot: Snapshot, form: Form, frames: Sequence[Frame], index: in
     return Transport(snapshot, form, steps.rate(frames, index, form.unknown) if unsteady else None)
 
 
-def residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) -> Measure:
+def residual(
+    snapshot_of: Callable[[int], Snapshot], form: Form, frames: Sequence[Frame], index: int, tolerance: float
+) -> Measure:
+    """Where the time step hides the momentum residual, the velocity must at least agree with the flux."""
+    snapshot = snapshot_of(index)
+
+    def mismatch() -> Measure | None:
+        found = flux_mismatch(snapshot, form.unknown) if form.is_momentum else None
+        return found if found and found.value > max(found.noise, tolerance) else None
+
+    try:
+        measure = _residual(
+            transport(snapshot, form, frames, index), lambda: snapshot_of(index - 1), tolerance
+        )
+    except steps.UnknownRate:
+        if found := mismatch():
+            return found
+        raise
+    return (tolerance < measure.value <= measure.noise and mismatch()) or measure
+
+
+def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) -> Measure:
     mesh, judged, rate = now.cells.mesh, _judged(now), now.rate
 
     def with_mean_rate(cells: slice) -> Terms:

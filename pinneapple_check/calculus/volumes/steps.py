@@ -17,6 +17,10 @@ STATIONARY = 1e-2
 REMEDY = "write the last time steps one after another (writeControl timeStep; writeInterval 1; purgeWrite 3)"
 
 
+class UnknownRate(CannotJudge):
+    """The written times do not give a time derivative."""
+
+
 class Rate(NamedTuple):
     at: Callable[[slice], Array]
     """`(components, cells)`."""
@@ -30,7 +34,7 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
     field, scheme = now.fields[name], now.solver.scheme("ddtSchemes", f"ddt({name})")
     before = _earlier(frames, index, name)
     if before is None:
-        raise CannotJudge(f"the run is unsteady, and no earlier time holds {name} on this mesh; {REMEDY}")
+        raise UnknownRate(f"the run is unsteady, and no earlier time holds {name} on this mesh; {REMEDY}")
     old = before.fields[name]
     kind, step = " ".join(word for word in scheme.words if word != "bounded"), now.step.size
     if _adjacent(before, now) and step:
@@ -41,7 +45,7 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
             return Rate(_combination([(newer, field, old), (earlier, old, older)]), step)
     if max(abs(field.read(rows) - old.read(rows)).max() for rows in field.slabs()) > STATIONARY * field.scale:
         if kind not in ("Euler", "backward"):
-            raise CannotJudge(
+            raise UnknownRate(
                 f"{name} is still changing, and the checker reproduces the time schemes Euler and backward, "
                 f"not '{scheme}'; run to a steady state, or use one of those"
             )
@@ -50,8 +54,8 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
     return Rate(_combination([(1 / (now.time - before.time), field, old)]), None)
 
 
-def still_changing(name: str) -> CannotJudge:
-    return CannotJudge(
+def still_changing(name: str) -> UnknownRate:
+    return UnknownRate(
         f"{name} is still changing, and the written times are too far apart to give its rate; {REMEDY}"
     )
 

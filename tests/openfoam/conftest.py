@@ -1,0 +1,21 @@
+import shutil
+import tarfile
+
+import pytest
+
+from tests.openfoam.make_cases import ARCHIVE
+
+
+@pytest.fixture(scope="session")
+def solved(tmp_path_factory):
+    """The folder of all cases that OpenFOAM solved. Tests that change one take a copy with `case`."""
+    folder = tmp_path_factory.mktemp("openfoam")
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture
+def case(solved, project):
+    """Copies a case into the project, as the folder `case`."""
+    return lambda name: shutil.copytree(solved / name, project.root / "case")
