@@ -63,7 +63,7 @@ CASES = {
     "collated": (
         r.hump() | r.control("simpleFoam", 400, form="binary") | SPLIT,
         (),
-        ("decomposePar -latestTime -fileHandler collated", "rm -r 400"),
+        ("decomposePar -latestTime -copyUniform -fileHandler collated", "rm -r 400"),
     ),
     "warped": (BOX, (), CENTRES),
     "polyhedra": (BOX, ("polyDualMesh 60 -overwrite",), CENTRES),

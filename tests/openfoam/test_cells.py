@@ -134,7 +134,7 @@ def test_a_linear_field_is_not_noise_over_noise():
     report = check(
         block("triangle", 8), {"T": lambda x, y, z: 300 + x + y}, physics="heat", parameters={"k": 1}
     )
-    assert all(the_check(report, rule).passed for rule in ("PC103", "PC301", "PC404"))
+    assert all(the_check(report, rule).passed for rule in ("PC103", "PC301", "PC404")), report.summary()
 
 
 def test_cell_velocities_give_only_a_loose_balance():

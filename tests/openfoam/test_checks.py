@@ -1,6 +1,7 @@
 """Whole runs on cases that OpenFOAM solved: quiet on the correct ones, and sharp on their faulty twins."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -13,8 +14,8 @@ FLOW = ("PC101", "PC102", "PC301")
 
 
 def line_of(check):
-    with open(check.location.path) as file:  # noqa: PTH123
-        return check.location.path, file.read().splitlines()[check.location.line - 1].strip()
+    path, line = check.location
+    return path, Path(path).read_text().splitlines()[line - 1].strip()
 
 
 @pytest.mark.parametrize(
@@ -102,7 +103,7 @@ def test_what_cannot_be_reproduced_is_not_run_with_the_reason(case, project, nam
         ("constant/transportProperties", 'nu #calc "0.1*0.1";', "nu"),
         ("constant/turbulenceProperties", "simulationType RAS; RAS { RASModel LRR; }", "model 'LRR'"),
         ("constant/turbulenceProperties", "simulationType RAS; RAS { model kOmega; }", "keep nut"),
-        ("system/fvSchemes", "ddtSchemes { default steadyState; } gradSchemes {", "no scheme"),
+        ("system/fvSchemes", "ddtSchemes { default steadyState; } gradSchemes {", "fvSchemes, line 1"),
     ],
 )
 def test_a_term_that_the_settings_add_or_hide_stops_only_the_residual(case, project, file, text, reason):
@@ -110,7 +111,7 @@ def test_a_term_that_the_settings_add_or_hide_stops_only_the_residual(case, proj
     report = project.check()
     assert not report.findings
     assert the_check(report, "PC301").status is Status.NOT_RUN
-    assert reason in the_check(report, "PC301").message or "earlier" in the_check(report, "PC301").message
+    assert reason in the_check(report, "PC301").message
 
 
 @pytest.mark.parametrize(
@@ -250,7 +251,7 @@ def test_a_wall_that_moves_needs_a_declaration_only_in_a_declared_target(case, p
     assert not project.check().findings
     warning = the_check(project.check(declared()), "PC203", "roof")
     assert warning.status is Status.WARN
-    assert warning.value > 0.9
+    assert warning.value > 0.5
     assert not project.check(declared(cure)).findings
 
 

@@ -11,10 +11,8 @@ from pinneapple_check.report import render
 from tests.support import fired
 
 ROUNDS = int(os.environ.get("PINNEAPPLE_FUZZ_ROUNDS", 20))
-INSERTS = [
-    *b'{ } ( ) ; " /* // $a #{ #include #if -1 0 99999999999 1e999 nan [ ] [m] uniform List<vector> 2000000000{1} \0 \xff'.split(),
-    b"",
-]
+INSERTS = b'{ } ( ) ; " /* // $a #{ #include #if -1 0 99999999999 1e999 nan [ ] [m] uniform \0 \xff'.split()
+INSERTS += [b"", b"List<vector>", b"2000000000{1}"]
 
 
 def damaged(data, rng):

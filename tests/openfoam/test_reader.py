@@ -111,15 +111,15 @@ def test_times_are_sorted_as_numbers_and_initial_conditions_are_no_result(solved
         read_case(solved / "cavity", time=14)
 
 
-def test_a_case_that_was_not_run_or_not_meshed_has_no_result(case):
+def test_results_without_a_mesh_are_unreadable_and_a_template_has_none(case):
     folder = case("hump")
     assert has_result(folder)
     (folder / "constant/polyMesh").rename(folder / "mesh")
     assert is_case(folder)
-    assert not has_result(folder)
     with pytest.raises(Unreadable, match="no mesh"):
         latest(folder)
     shutil.rmtree(folder / "400")
+    assert not has_result(folder)
     with pytest.raises(NoResult):
         read_case(folder)
 

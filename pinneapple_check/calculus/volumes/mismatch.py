@@ -42,8 +42,6 @@ def flux_mismatch(snapshot: Snapshot, velocity: str) -> Measure:
         SMOOTHING,
         method=f"as the difference between {velocity} and phi",
         worst=cells.mesh.place("cells", int(np.argmax(local))),
-        notes=[
-            f"{velocity} is not the velocity whose flux is phi: one of them was changed, or is from another run"
-        ],
+        notes=[f"{velocity} is not the velocity whose flux is phi: one was changed, or is from another run"],
         location=snapshot.stored(velocity).location,
     )

@@ -17,7 +17,7 @@ from pinneapple_check.readers.openfoam.settings import Settings
 
 
 class NoResult(Unreadable):
-    """A case that has not been meshed or solved."""
+    """A case that has not been solved."""
 
 
 class Times:
@@ -73,14 +73,15 @@ def _completeness(store: Store, time: float) -> tuple[bool, int]:
 def regions(folder: Path) -> list[str]:
     """The regions that have results, or none for a case of one unnamed region."""
     named = [region for region in meshed_regions(folder) if Times(folder, region).solved()]
-    return [DEFAULT_REGION, *named] if named and Times(folder, DEFAULT_REGION).solved() else named
+    unnamed = named and any(
+        store.mesh_instance("owner", math.inf) for store in stores(folder, DEFAULT_REGION)
+    )
+    return [DEFAULT_REGION, *named] if unnamed and Times(folder, DEFAULT_REGION).solved() else named
 
 
 def has_result(folder: Path) -> bool:
-    """Whether a solver has written to this case, and its mesh was kept."""
-    written = Times(folder, DEFAULT_REGION)
-    meshed = any(store.mesh_instance("faces", math.inf) for store in stores(folder, DEFAULT_REGION))
-    return bool(meshed and written.solved()) or bool(regions(folder))
+    """Whether a solver has written to this case."""
+    return bool(Times(folder, DEFAULT_REGION).solved() or regions(folder))
 
 
 def read_case(folder: Path, time: str | float = "latest", region: str | None = None) -> Result:

@@ -183,6 +183,6 @@ def _parse(piece: Source, text: bytes, whole: bool) -> NDArray[Any]:
             piece.data, piece.start, piece.stop
         )
         at = sound.end() if sound else piece.start
-        word = piece.data[at : at + 20].split(b"\n")[0].decode(errors="replace")
+        word = re.split(rb"[\s()]", piece.data[at : at + 20])[0].decode(errors="replace")
         raise piece.damaged(f"found {word!r} in a list of numbers; write the file again", at) from None
     return numbers.clip(-MAX_COUNT, MAX_COUNT) if whole else numbers
