@@ -21,7 +21,6 @@ _WRONG_CONVENTION = re.compile(
     r"|too many (indices|values)|to Python scalars|to float|Tensor"
 )
 """How Python and NumPy complain of an argument of the wrong kind. It only ranks failures for the message."""
-_MIXED = "look for an array of shape (n, 1) that meets one of shape (n,)"
 
 
 class _Failed(Exception):
@@ -84,7 +83,10 @@ class Adapter:
                     f"the model returned '{name}' only at first: return it always", take(columns, 0)
                 )
             if outputs[name].shape[1:] != shape and _all_scalar(columns):  # fields may come at any resolution
-                raise ModelFailure(f"the shape of a sample's '{name}' changes between calls: {_MIXED}")
+                raise ModelFailure(
+                    f"the shape of a sample's '{name}' changes between calls: "
+                    "look for an array of shape (n, 1) that meets one of shape (n,)"
+                )
         return outputs
 
     def _prepare(self, columns: Columns) -> Columns:
@@ -98,6 +100,7 @@ class Adapter:
 
     def _answer(self, columns: Columns) -> dict[str, Array]:
         failures: list[_Failed] = []
+        square = None
         inputs = self.inputs or tuple(columns)
         for convention in (
             [self._settled]
@@ -113,11 +116,13 @@ class Adapter:
                 continue
             rows = rows_of(columns)
             if convention.broadcasts and not self._settled and _has_square(outputs, rows):
-                failures.append(_Failed(convention, BadAnswer(f"returned {rows} by {rows} values: {_MIXED}")))
+                square = square or outputs
                 continue
             if rows > 1:  # code for single numbers also accepts arrays of one
                 self._settled = convention
             return outputs
+        if square:
+            return square
         raise self._explain(failures, columns)
 
     def _attempt(self, convention: Convention, columns: Columns) -> dict[str, Array]:
@@ -184,7 +189,8 @@ def _all_scalar(columns: Columns) -> bool:
 
 
 def _has_square(outputs: Columns, rows: int) -> bool:
-    return rows > 1 and any(column.shape == (rows, rows) for column in outputs.values())
+    widths = [len(outputs), *(column[0].size for column in outputs.values())]
+    return rows > 1 and rows in widths
 
 
 def _excuses_wrong_rows(failures: Sequence[_Failed], columns: Columns, outputs: Columns) -> bool:
