@@ -58,19 +58,28 @@ def fit_weights(offsets: Array, degree: int, wanted: int = 1) -> Array:
 
 def _spacings(points: Array) -> Array:
     """The nodes of a stretched mesh are far denser along one axis, and all their neighbours lie along it."""
+    extent = np.ptp(points, axis=0)
+    if points.shape[1] == 1 or len(points) < 8 or not extent.all():
+        return np.ones(points.shape[1])
+    scale, packing = _evened(points, np.ones_like(extent))
+    if extent.max() > 3 * extent.min():
+        other, other_packing = _evened(points, extent / extent.max())
+        if other_packing > 1.5 * packing:
+            return other
+    return scale
+
+
+def _evened(points: Array, scale: Array) -> tuple[Array, float]:
+    """A scale at which neighbours spread alike along every axis, and the volume then free round a point."""
     from scipy.spatial import KDTree
 
-    count, dimension = points.shape
-    scale = np.ones(dimension)
-    if dimension == 1 or count < 8:
-        return scale
-    probes = points[:: max(count // 200, 1)]
-    extent = np.ptp(points, axis=0)
+    probes = points[:: max(len(points) // 200, 1)]
     for _ in range(6):
         tree = KDTree(points / scale, balanced_tree=False, compact_nodes=False)
-        _, index = tree.query(probes / scale, min(3**dimension, count))
+        distances, index = tree.query(probes / scale, min(3 ** len(scale), len(points)))
+        packing = float(np.median(distances[:, 1]) ** len(scale) * scale.prod())
         spread = np.median(np.abs(points[index] - probes[:, None]).max(axis=1), axis=0) / scale
-        if not extent.all() or spread.min() >= 0.4 * spread.max():
+        if spread.min() >= 0.4 * spread.max():
             break
-        scale *= np.where(spread > 0, spread / spread.max(), 4)
-    return scale
+        scale = scale * np.where(spread > 0, spread / spread.max(), 4)
+    return scale, packing

@@ -13,6 +13,8 @@ from pinneapple_check.calculus.terms import Term, Variable
 
 SAFETY = 2.5
 """On the change that a disturbance makes, which is only the leading term of the error."""
+_TEXT = 1e-7
+"""Only text is coarser than float32."""
 
 
 class Rounding(NamedTuple):
@@ -24,10 +26,14 @@ class Rounding(NamedTuple):
     @classmethod
     def of(cls, calculus: Stored, names: Iterable[Variable], frame: int, points: Array) -> Rounding:
         """A converter keeps the rounding of a text file and hides it, so the digits are counted too."""
-        counted = {name: _as_text(calculus.values(name, frame)) for name in names}
-        fields = {name: max(calculus.precision(name, frame), found) for name, found in counted.items()}
+        fields = {
+            name: max(calculus.precision(name, frame), _as_text(calculus.values(name, frame), endings=5))
+            for name in names
+        }
         # Mesh coordinates are often round in their own right, so they count as text only beside text.
-        text = min(_as_text(points.ravel()), max(counted.values(), default=0.0))
+        text = min(
+            _as_text(points.ravel()), max((each for each in fields.values() if each > _TEXT), default=0.0)
+        )
         binary = float(np.finfo(points.dtype if points.dtype.kind == "f" else float).eps) / 2
         return cls(fields, max(binary, text))
 
@@ -51,18 +57,21 @@ def by_row(terms: Sequence[Term]) -> Array:
 
 
 def _last_place(values: Array, precision: float) -> Array:
-    """A relative error is largest where the leading digit is 1. Only text is coarser than float32."""
+    """A relative error is largest where the leading digit is 1."""
     size = np.abs(values, dtype=float)
-    return np.asarray(precision * (10 ** np.floor(np.log10(size + 1e-300)) if precision > 1e-7 else size))
+    return np.asarray(precision * (10 ** np.floor(np.log10(size + 1e-300)) if precision > _TEXT else size))
 
 
-def _as_text(values: Array) -> float:
-    """The relative rounding of four to six digits, if a sample of the values has no more. Else zero."""
+def _as_text(values: Array, endings: int = 1) -> float:
+    """The relative rounding of four to six digits, if a sample of the values has no more. Else zero.
+
+    Values that are exact and round have fewer than `endings` different last digits.
+    """
     sample = np.abs(values[:: len(values) // 256 + 1], dtype=float)
     sample = sample[np.isfinite(sample) & (sample > 1e-300)]
     leading = sample / 10 ** np.floor(np.log10(sample))
     for digits in (4, 5, 6):
         shifted = leading * 10 ** (digits - 1)
         if len(sample) and (np.abs(shifted - np.round(shifted)) <= 1e-7 * shifted).all():
-            return 5 * 10.0**-digits if len(np.unique(np.round(shifted) % 10)) > 4 else 0.0
+            return 5 * 10.0**-digits if len(np.unique(np.round(shifted) % 10)) >= endings else 0.0
     return 0.0

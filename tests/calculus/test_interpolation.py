@@ -4,10 +4,7 @@ import pytest
 from arena.meshes import KINDS, unit_mesh
 from pinneapple_check.calculus.interpolation import Interpolator, interpolate
 from pinneapple_check.fields.geometry import Cloud, Grid, Mesh
-
-
-def wave(points):
-    return np.sin(points @ [2.0, 1.5, 1.0][: points.shape[1]] + 0.3)
+from tests.calculus.scattered import wave
 
 
 def probes(dimension, count=300):

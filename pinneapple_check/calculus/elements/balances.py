@@ -76,7 +76,7 @@ def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, 
     noise = 0.0
     if stage == NOISY:
         rounding = rows @ assembly.change(equation, frame, held, "rounding")[:-1]
-        noise = SAFETY * _scatter(topology, rounding)
+        noise = 2 * SAFETY * _scatter(topology, rounding)
         unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
         if unlike > alike_size / 50:
             noise = np.inf

@@ -1,0 +1,64 @@
+"""The arena measures the product, so its own cases, labels and sums must be right."""
+
+import numpy as np
+import pytest
+
+pytest.importorskip("fipy")
+
+from arena.cases import Case, Plant, change
+from arena.faults import FAULTS
+from arena.hunt import loudest_correct, worst_escape
+from arena.rates import END, START, rate, tables, with_tables
+from arena.trials import FAMILIES, Trial, judged
+from pinneapple_check.records import Status
+from pinneapple_check.rules import RULES
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_a_case_repeats_is_quiet_and_differs_from_its_twin(name):
+    case = Case.drawn(FAMILIES[name], 1)
+    trial, solved = judged(case)
+    assert not trial.flagged
+    assert Status.PASS in trial.statuses.values()
+    assert np.array_equal(solved.values, case.solve().values)
+    assert change(solved, case.solve(Plant(case.family.faults[-1], 0.5))) > 0.05
+
+
+def test_the_list_of_faults_names_real_rules_and_every_planted_kind():
+    assert {kind for family in FAMILIES.values() for kind in family.faults} == set(FAULTS)
+    assert {rule for fault in FAULTS.values() for rule in fault.rules} <= set(RULES)
+
+
+@pytest.mark.parametrize("seed", [0, 13, 22, 33])
+def test_finite_volumes_beside_an_inflow_or_an_interface_are_quiet(seed):
+    assert not judged(Case.drawn(FAMILIES["fv-steady"], seed))[0].flagged
+
+
+def test_the_adversaries_improve_on_their_start():
+    family = FAMILIES["fem-cooling"]._replace(traits={**FAMILIES["fem-cooling"].traits, "element": ("line",)})
+    assert loudest_correct(family, 8, 0).margin >= loudest_correct(family, 1, 0).margin
+    escape = worst_escape(family, 4, 0)
+    assert FAULTS[escape.plant.kind].rules
+    assert escape.change > 0
+
+
+def test_rates_count_by_rule_size_and_visibility():
+    case = Case.drawn(FAMILIES["fem-heat"], 0)
+
+    def trial(kind, size, status):
+        return Trial(case, Plant(kind, size), size, {"PC301": status}, 0.0)
+
+    quiet = [trial("", 0, status) for status in (Status.PASS, Status.PASS, Status.NOT_RUN, Status.FAIL)]
+    twins = [trial("load", 0.2, Status.FAIL), trial("load", 0.5, Status.NOT_RUN)]
+    text = tables([*quiet, *twins, trial("undeclared-boundary", 0.5, Status.PASS)])
+    rows = {line.split(" | ")[0].strip("|* "): line.strip("| ").split(" | ") for line in text.splitlines()}
+    assert rows["PC301"][1] == "25.0 (4.6-69.9) of 4"
+    assert rows["Any rule, faults that a check can see"][-1] == rate([True, False])
+    assert rows["Any rule, all faults"][-1] == rate([True, False, False])
+
+
+def test_only_the_tables_of_the_page_are_rewritten():
+    page = (ROOT / "docs" / "accuracy.md").read_text(encoding="utf-8")
+    rewritten = with_tables(page, "new")
+    assert rewritten == f"{page.partition(START)[0]}{START}\nnew\n{END}{page.partition(END)[2]}"
