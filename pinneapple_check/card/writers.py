@@ -70,8 +70,8 @@ def _blocks(card: Card) -> Iterator[Block]:
     use = " ".join((card.context_of_use or "none is declared: add context-of-use.").split())
     yield Block("text", use, f"Stated use ({card.risk} risk)" if card.risk else "Stated use")
     if against := [claim for claim in card.claims if claim.contradicted]:
-        yield Block("heading", "What this run contradicts")
-        yield Block("list", rows=[(claim.text, claim.evidence) for claim in against])
+        yield Block("heading", "Claims that this run contradicts")
+        yield Block("list", rows=[(f'"{claim.text}" is false', claim.evidence) for claim in against])
     yield from _use(card)
 
     yield Block("heading", "Evidence by factor")
