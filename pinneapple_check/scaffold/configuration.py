@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from pinneapple_check.config.target import PHYSICS
+from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.report.text import harmless
 from pinneapple_check.scaffold.survey import FoundModel, FoundResult
 
@@ -56,7 +56,7 @@ def _result(found: FoundResult, explain: bool) -> Iterator[str]:
         yield "## Its physics, parameters and boundary conditions are read from its own files."
     elif explain and _needs_physics(found):
         field = next(iter(found.units), "T")
-        yield f'# physics = "heat"  # or {", ".join(name for name in PHYSICS if name != "heat")}'
+        yield f'# physics = "heat"  # or {", ".join(name for name in KINDS if name != "heat")}'
         yield '# parameters = { k = "45 W/(m K)", q = 0 }'
         if bare := [name for name, unit in found.units.items() if unit is None][:MOST_NAMES]:
             yield "# units = " + _table(dict.fromkeys(bare, '"1"'))
