@@ -33,6 +33,8 @@ from pinneapple_check.schema import (
     shown,
 )
 
+PHYSICS = tuple(KINDS)
+
 
 class BoundarySpec(Table):
     """One field on one boundary. A bare value is a Dirichlet condition."""
@@ -95,7 +97,7 @@ class TargetSpec(Table):
 
     name: str = ""
     path: PathText
-    physics: Annotated[str, one_of(*KINDS)] | None = None
+    physics: Annotated[str, one_of(*PHYSICS)] | None = None
     plane_stress: bool | None = None
     equation: Several[Equation] = ()
     parameters: dict[ParameterName, Declared] = {}

@@ -98,7 +98,7 @@ def run_tasks(tasks: Sequence[Task], jobs: int, memory: float = math.inf) -> Gen
 class _Worker:
     def __init__(self) -> None:
         # Forking saves the imports, but is unsafe beside threads, which torch starts out of Python's sight.
-        can_fork = sys.platform == "linux" and threading.active_count() == 1 and "torch" not in sys.modules
+        can_fork = sys.platform == "linux" and threading.active_count() == 1 and not sys.modules.get("torch")
         context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
         self.pipe, far_end = context.Pipe()
         self.process = context.Process(target=_serve, args=(far_end,))

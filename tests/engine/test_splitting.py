@@ -1,6 +1,8 @@
 """Workers, shards and a cluster all give the checks of a serial run."""
 
 import json
+import os
+import signal
 import threading
 import time
 
@@ -79,7 +81,7 @@ def test_a_cluster_survives_a_killed_worker(project, serial):
                 busy = {address for address, tasks in client.processing().items() if tasks}
                 for nanny in list(cluster.workers.values()):
                     if not killed and nanny.worker_address in busy:
-                        nanny.process.process.kill()
+                        os.kill(nanny.pid, signal.SIGKILL)
                         killed.append(nanny)
                 time.sleep(0.05)
 
