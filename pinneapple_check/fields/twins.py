@@ -103,9 +103,11 @@ def _match_rounded(
 
     tree, radii = KDTree(places[pool]), np.linalg.norm(margins, axis=1)
     widths = 1.25 * np.exp(np.log(margins).mean(axis=1))  # of a ball as large as the box of the margins
-    count = min(_NEIGHBOURS, len(pool))
+    count = min(_NEIGHBOURS, len(pool) - 1)
     some = asked[:: len(asked) // 400 + 1]
-    near, far = tree.query(places[some], k=[count - 1, count])[0].T
+    distances = tree.query(places[some], k=count + 1)[0]
+    near, far = np.where(distances[:, :1] == 0, distances[:, -2:], distances[:, -3:-1]).T  # without itself
+    # The intrinsic dimension, from the ratio of distances to successive neighbours.
     dimension = np.clip(1 / max((count - 1) * np.mean(np.log(far / near)), 1e-9), 1, places.shape[1])
     reach = min(radii.max(), _ISOLATED * np.median(far))
     _, nearest = tree.query(places[asked], k=2, distance_upper_bound=reach * (1 + 1e-9))
@@ -116,7 +118,7 @@ def _match_rounded(
         axis=1
     )
     one, other = one[within], other[within]
-    apart = tree.query(places[one], k=[count])[0][:, 0]
+    apart = tree.query(places[one], k=[count + 1])[0][:, 0]
     alone = np.maximum(radii[one], radii[other]) <= _ISOLATED * apart
     np.minimum.at(original, one[alone], other[alone])
     expected = len(asked) * count * (np.maximum(widths[one], widths[other]) / apart) ** dimension

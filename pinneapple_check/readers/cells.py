@@ -187,7 +187,12 @@ class Cells(NamedTuple):
     def _polyhedra(self, rows: NDArray[Any]) -> Polyhedra | None:
         if not len(rows):
             return None
-        if not (self.faces and self.cell_faces and self.cell_faces.lengths[rows].all()):
+        if not (
+            self.faces
+            and self.cell_faces
+            and self.cell_faces.lengths[rows].all()
+            and self.faces.lengths.all()
+        ):
             raise Unreadable("it has polyhedra without their faces: write it again")
         own = self.cell_faces.take(rows)
         used, numbers = np.unique(own.items, return_inverse=True)

@@ -5,17 +5,20 @@ from __future__ import annotations
 import csv
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
+from pinneapple_check.readers.names import split_heading
 from pinneapple_check.readers.numerals import ABSENT, decimal_mark, is_number, significant_digits, to_number
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _COMMENT = ("#", "%", "//")
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t|]) ?"(?:[^"]|"")*+$')
+_WITH_UNIT = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?([^\W\d_]\S{0,20}|°\w)")
 _PROBE = 200
 """Lines that settle the separator and the digits."""
 _FOOTER = re.compile(r"(?:grand |sub)?totals?\b|sum\b|mean\b|average\b", re.IGNORECASE)
@@ -38,6 +41,7 @@ class Sheet(NamedTuple):
 
 def parse(text: str) -> Sheet:
     lines = re.split(r"\r*\n|\r", text.rstrip("\x1a\0").replace("\N{ZERO WIDTH NO-BREAK SPACE}", ""))
+    _join_quoted(lines)
     numbers = [index for index, line in enumerate(lines) if line.strip(' \t,;|"\xa0')]
     content = [index for index in numbers if not _is_comment(lines[index])]
     separator = _separator([lines[index] for index in content[:: max(1, len(content) // _PROBE)]])
@@ -53,8 +57,17 @@ def parse(text: str) -> Sheet:
     rows = [index for index in rows if lines[index] != lines[header]]  # as where files were joined
     columns = _plain_columns(headings, [lines[index] for index in rows], separator)
     if columns is None:
-        columns, rows = _spelt_columns(headings, lines, rows, separator)
+        columns = _spelt_columns(headings, lines, rows, separator)
     return Sheet(columns, np.array(rows) + 1, lines[:header])
+
+
+def _join_quoted(lines: list[str]) -> None:
+    """A quoted cell may hold line breaks. Empty lines take their place, so that line numbers hold."""
+    for index, line in enumerate(lines):
+        if line.count('"') % 2 and _OPEN_QUOTE.search(line):
+            following = range(index + 1, min(index + 20, len(lines)))
+            if last := next((at for at in following if lines[at].count('"') % 2), None):
+                lines[index : last + 1] = [" ".join(lines[index : last + 1])] + [""] * (last - index)
 
 
 def _is_comment(line: str) -> bool:
@@ -76,7 +89,7 @@ def _trimmed(cells: list[str]) -> list[str]:
 
 
 def _separator(lines: Sequence[str]) -> str:
-    """The one that leaves the least of the text outside numbers. Of equals, the first: `1;2,5` has two."""
+    """The first that splits most lines into cells with a number: `1;2,5` has two cells."""
 
     def score(separator: str) -> tuple[int, int]:
         rows = [_split(line, separator) for line in lines]
@@ -102,12 +115,18 @@ def _first_row(lines: Sequence[str], content: Sequence[int], separator: str) -> 
     usual = max(Counter(filter(None, counts)).items(), key=lambda pair: pair[0] * pair[1])[0]
     first = next(row for row, count in enumerate(counts) if count >= usual)
 
-    def is_row(cells: list[str], like: list[str]) -> bool:
+    def is_row(row: int) -> bool:
         """One with gaps, or with a slip that is then reported, as against a header or a title."""
-        alike = sum(is_number(cell) and is_number(other) for cell, other in zip(cells, like, strict=False))
-        return len(cells) == len(like) and alike > 0
+        cells, like = start[row], start[row + 1]
+        under_numbers = [cell for cell, other in zip(cells, like, strict=False) if is_number(other)]
+        spoilt = all(
+            cell.lower() in ABSENT - {"-"} or re.search(r"(?:^|\s)-?\d[\d.,]*(?:\s|$)", cell)
+            for cell in under_numbers
+        )
+        named = row > 0 and _are_names(start[row - 1], len(cells))
+        return len(cells) == len(like) and (any(map(is_number, under_numbers)) or (spoilt and named))
 
-    while first > 0 and is_row(start[first - 1], start[first]):
+    while first > 0 and is_row(first - 1):
         first -= 1
     return content[first]
 
@@ -127,17 +146,25 @@ def _headings(lines: Sequence[str], above: list[int], separator: str, width: int
     fitting = [index for index in plain or above if len(cells(index)) >= width]
     fitting = fitting or [index for index in above if len(cells(index)) >= width] or (plain or above)
     names = cells(fitting[-1])
-    if len(fitting) > 1 and _are_units(names, cells(fitting[-2])):
-        pairs = zip(cells(fitting[-2]), names, strict=False)
-        return [f"{name} [{unit.strip('[]()')}]" if unit else name for name, unit in pairs], fitting[-2]
+    if len(fitting) > 1 and _are_names(cells(fitting[-2]), len(_trimmed(names))) and _are_units(names):
+        return list(map(_with_unit, cells(fitting[-2]), names)), fitting[-2]
     return names, fitting[-1]
 
 
-def _are_units(cells: list[str], names: list[str]) -> bool:
+def _with_unit(heading: str, unit: str) -> str:
+    return f"{heading} [{unit.strip('[]()')}]" if unit and not split_heading(heading)[1] else heading
+
+
+def _are_names(cells: list[str], width: int) -> bool:
+    """Whether a line could name that many columns. The first may be an index, with no name."""
+    return (
+        len(named := _trimmed(cells)) >= max(2, width) and all(named[1:]) and not any(map(is_number, named))
+    )
+
+
+def _are_units(cells: Iterable[str]) -> bool:
     from pinneapple_check.units import UnitError, unit
 
-    if len(_trimmed(names)) < max(2, len(_trimmed(cells))) or not all(_trimmed(names)[1:]):
-        return False
     try:
         return all(re.fullmatch(r"[\[(].*[\])]", cell) or unit(cell) for cell in cells if cell)
     except UnitError:
@@ -168,28 +195,38 @@ def _plain_columns(headings: list[str], rows: list[str], separator: str) -> list
 
 def _spelt_columns(
     headings: list[str], lines: Sequence[str], rows: list[int], separator: str
-) -> tuple[list[Column], list[int]]:
+) -> list[Column]:
     width = len(headings)
-    reader = csv.reader(
-        (lines[index].strip(" ") for index in rows), delimiter=separator, skipinitialspace=True
-    )
-    table, starts = [], []
-    while (done := reader.line_num) < len(rows):
-        cells = [cell.strip() for cell in next(reader)]
-        cut_short = len(cells) < len(_trimmed(headings)) and reader.line_num == len(rows)
+    table = []
+    for row in rows:
+        cells = _split(lines[row], separator)
+        cut_short = len(cells) < len(_trimmed(headings)) and row == rows[-1]
         if any(cells[width:]) or cut_short or (separator == " " and len(cells) < width):
             cure = "complete it" if len(cells) < width else "put quotes around a value that holds a separator"
-            message = f"line {rows[done] + 1} has {len(cells)} values under {width} names: {cure}"
-            raise Unreadable(message, line=rows[done] + 1)
+            raise Unreadable(
+                f"line {row + 1} has {len(cells)} values under {width} names: {cure}", line=row + 1
+            )
         table.append(cells[:width] + [""] * (width - len(cells)))
-        starts.append(rows[done])
     usual = decimal_mark(cell for cells in table for cell in cells)
     columns = zip(headings, zip(*table, strict=True), strict=True)
-    return [_column(heading, cells, starts, usual) for heading, cells in columns], starts
+    return [_column(heading, cells, rows, usual) for heading, cells in columns]
+
+
+def _without_units(heading: str, cells: Sequence[str], rows: list[int]) -> tuple[str, Sequence[str]]:
+    """A column of `5 mm`, `7 mm` holds numbers in mm."""
+    typed = [(_WITH_UNIT.fullmatch(cell), row) for cell, row in zip(cells, rows, strict=True) if cell]
+    units = {found[2]: row for found, row in typed if found and not is_number(found[0])}
+    if not (units and all(found and not is_number(found[0]) for found, _ in typed) and _are_units(units)):
+        return heading, cells
+    if len(named := {*units, split_heading(heading)[1] or min(units)}) > 1:
+        message = f"'{heading}' mixes the units {', '.join(sorted(named))}: convert it to one"
+        raise Unreadable(message, line=max(units.values()) + 1)
+    return _with_unit(heading, min(units)), [_WITH_UNIT.sub(r"\1", cell) for cell in cells]
 
 
 def _column(heading: str, cells: Sequence[str], rows: list[int], usual: str | None) -> Column:
     absent = np.array([cell.lower() in ABSENT for cell in cells])
+    heading, cells = _without_units(heading, cells, rows)
     decimal = decimal_mark(cells) or usual
     values = [
         np.nan if gap else to_number(cell, decimal or ".") for cell, gap in zip(cells, absent, strict=True)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Iterator
+from contextlib import ExitStack
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -30,7 +32,13 @@ class Archive:
     def __init__(self, path: Path) -> None:
         self.path = path
         with reading(path):
-            self.file = h5py.File(path, "r", locking=False, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=10007)
+            # Given a name, HDF5 would lock the file and refuse to write it for as long as this one lives.
+            with ExitStack() as opened:
+                stream = opened.enter_context(path.open("rb"))
+                self.file = opened.enter_context(
+                    h5py.File(stream, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=10007)
+                )
+                weakref.finalize(self, opened.pop_all().close)
         self._dataset = lru_cache(8)(self.file.__getitem__)
 
     def variables(self, group: str = "", skipped: frozenset[str] = frozenset()) -> list[Variable]:
@@ -73,7 +81,7 @@ class Archive:
     def stored(self, name: str, dataset: Any = None) -> Variable:
         """One array, as it is on disk."""
         dataset = self._dataset(name) if dataset is None else dataset
-        if dataset.external:
+        if dataset.external or dataset.is_virtual:
             raise Unreadable(f"'{name}' keeps its values in another file, which is not opened: copy them in")
         check_size(f"'{name}'", dataset.nbytes, self.path.stat().st_size, self.path)
 

@@ -10,6 +10,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import numpy as np
+
 from pinneapple_check.errors import PinneappleError, Unreadable
 
 MAX_ARRAY_BYTES = 64 * 2**30
@@ -42,7 +44,8 @@ def check_size(what: str, size: int, stored: int, path: Path) -> None:
 def reading(path: Path, *errors: type[BaseException]) -> Iterator[None]:
     """Turn what a parser raises on a damaged file, and a library's own `errors`, into `Unreadable`."""
     try:
-        yield
+        with np.errstate(all="ignore"):  # what is not finite is refused, or reported by a rule
+            yield
     except Unreadable as error:
         if error.path is None:
             raise Unreadable(f"{path.name}: {error}", path, error.line) from None

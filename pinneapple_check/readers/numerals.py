@@ -18,6 +18,7 @@ _PLAIN = str.maketrans(
     {"\N{MINUS SIGN}": "-", "\N{EN DASH}": "-", "d": "e", "\N{INFINITY}": "inf", "_": "?"}
     | dict.fromkeys("'\N{RIGHT SINGLE QUOTATION MARK}")
 )
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}(?!\d))")
 _GROUPED = {
     mark: re.compile(rf"[-+(]?[1-9]\d{{0,2}}(?:[{mark}]\d\d)*(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?[)%]?")
@@ -29,6 +30,7 @@ _MANTISSA = re.compile(r"(?<![\w.,+-])[-+]?[0.]*+(\d[\d.]*)")
 def to_number(cell: str, decimal: str = ".") -> float | None:
     """The value of a cell that is not absent, or `None` for text."""
     text = _SPACED_THOUSANDS.sub("", cell.strip().lower())
+    text = text if text.isascii() else text.translate(_FULL_WIDTH)
     if _FAILED.fullmatch(text):
         return float("nan")
     text = text.translate(_PLAIN)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import os
 import tempfile
 import weakref
@@ -141,10 +140,7 @@ def _later_piece(data: bytes, skipped: int, names: Sequence[str], path: Path) ->
 
 
 def parse_table(text: str, path: Path | None = None) -> Table:
-    try:
-        sheet = delimited.parse(text)
-    except csv.Error as error:
-        raise Unreadable(f"not a table ({error}): save it as CSV") from None
+    sheet = delimited.parse(text)
     location = Location(str(path), int(sheet.lines[0])) if path else None
     variables: dict[str, Variable] = {}
     texts = {}

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import PinneappleError
@@ -105,12 +104,13 @@ def examine(target: DatasetTarget, task: tuple[str, Piece]) -> dict[str, Tally]:
     return tallies
 
 
-@lru_cache(1)
 def _rules_that_may_apply(target: DatasetTarget) -> dict[str, bool]:
     """With whether they apply to the first sample. For most, the declaration alone decides."""
-    by_values = {"PC402", "PC503", *(["PC404"] if target.spec.physics or target.spec.equation else [])}
-    found = {id: bool(list(checks_on(target.first, id))) for id in field_rules(target)}
-    return {id: applies for id, applies in found.items() if applies or id in by_values}
+    if not target.applicable:
+        by_values = {"PC402", "PC503", *(["PC404"] if target.spec.physics or target.spec.equation else [])}
+        found = {id: bool(list(checks_on(target.first, id))) for id in field_rules(target)}
+        target.applicable = {id: applies for id, applies in found.items() if applies or id in by_values}
+    return target.applicable
 
 
 def _queue(scores: Any, count: int) -> Sequence[int]:

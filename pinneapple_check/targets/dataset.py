@@ -42,6 +42,8 @@ class DatasetTarget(Target[DatasetSpec]):
         self.train = Samples(self._paths(self.spec.path) if train is None else train)
         test = self._paths(self.spec.test) if test is None and self.spec.test else test
         self.test = None if test is None else Samples(test)
+        self.applicable: dict[str, bool] = {}
+        """The rules for samples, which the first piece works out for the others."""
         self._token = os.urandom(16)
 
     def _paths(self, pattern: str) -> Any:

@@ -20,6 +20,8 @@ SPELLINGS = {
     "index and labels": ',x,grid,p [Pa]\n0,0.5,"coarse, old",1200.25\n1,1,fine,-3\n',
     "joined files": "x,p [Pa]\n0.5,1200.25\nx,p [Pa]\n1,-3\n",
     "footer": "x,p [Pa]\n0.5,1200.25\n1,-3\nTotal,1197.25\nend of data\n",
+    "units in cells": "x,p\n0.5,1200.25 Pa\n1,-3 Pa\n",
+    "line break in a label": 'grid,x,p [Pa]\n"coarse,\nold",0.5,1200.25\nfine,1,-3\n',
     "excel": "sep=;\nx;p [Pa]\n0,5;1200,25\n1;-3\n",
 }
 
@@ -34,7 +36,7 @@ def test_spellings_of_one_table(tmp_path, name, encoding):
         "p": [1200.25, -3],
     }
     assert table.units == {"p": "Pa"}
-    assert SPELLINGS[name].splitlines()[table.location(1).line - 1].rstrip('",').endswith("3")
+    assert SPELLINGS[name].splitlines()[table.location(1).line - 1].rstrip('", Pa').endswith("3")
 
 
 @pytest.mark.parametrize(
@@ -44,6 +46,8 @@ def test_spellings_of_one_table(tmp_path, name, encoding):
         ('h,cells\n1,"18,000"\n2,"8,000"\n', "decimal comma or a thousands separator", 2),
         ("x,p\n1,2\n2,3,4\n", "line 3 has 3 values under 2 names", 3),
         ("x,p,T\n1,2,3\n2,3", "line 3 has 2 values under 3 names", 3),
+        ("name,value\na,about 1\nb,2\nc,3\n", "'about 1' under 'value'", 2),
+        ("x,p\n1 m,2\n5 mm,3\n", "mixes the units m, mm", 3),
         ("1,2\n3,4\n", "no header", 1),
         ("p,p\n1,2\n", "two columns are named 'p'", 1),
         ("", "no row of numbers", None),
