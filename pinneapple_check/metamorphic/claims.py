@@ -68,6 +68,8 @@ class Claim:
     """How many times a line scan closes in on a jump."""
     seeks_jumps = True
     """A fault may sit in the jump itself, such as a gap between two branches."""
+    pursues_jumps = False
+    """Only a step of next to nothing shows a violation."""
     own_floor = False
     """A sample that is larger than usual is its own scale."""
     has_extent = True
@@ -158,7 +160,10 @@ def condition_comparisons(condition: Expression, values: Mapping[str, Any], batc
         tied = None
         if (over == 0).any():
             tied = ~all_entries((over != 0) | per_trial(part.evaluate(values), batch).astype(bool))
-        comparisons.append(Comparison(str(part), over, np.zeros(over.shape), size, tied))
+        loose = part is not condition and isinstance(part, Call) and part.function == "or"
+        comparisons.append(
+            Comparison(f"({part})" if loose else str(part), over, np.zeros(over.shape), size, tied)
+        )
     return comparisons
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from pinneapple_check.callables.columns import Array
@@ -58,17 +60,23 @@ def require_repeatable(probe: Probe, first: Array, second: Array) -> None:
 
 
 def _measure_noise(probe: Probe, point: Array, readings: Array) -> None:
-    """Fourth differences along short lines remove the trend and leave the noise (Moré and Wild, 2011)."""
+    """Sixth differences along short lines remove the trend and leave the noise (Moré and Wild, 2011)."""
     space, anchors = probe.space, probe.region.anchors
-    away = (anchors[probe.random.integers(len(anchors), size=4)] - point) * space.values
-    # Three lines are short beside the point's own values, so that a low decade does not look rough.
+    ends = anchors[probe.random.integers(len(anchors), size=5)]
+    away, starts = (ends - point) * space.values, np.tile(point, (5, 1))
+    # Two lines are short beside the point's own values, so that a low decade does not look rough.
     own = np.where(point == 0, np.inf, np.abs(point))
-    away[1:] = np.clip(away[1:], -own, own)
-    steps = np.array([1e-7, 1e-6, 1e-4, 1e-3])[:, None, None] * np.arange(1, 10)[:, None]
-    lines = probe.evaluate((point + steps * away[:, None]).reshape(-1, len(space)))
-    rough = np.abs(np.diff(lines.readings[[TRACE, RESIDUAL]].reshape(8, 9, -1), 4, axis=1))
-    deviation = np.fmax.reduce(np.sort(rough, axis=1)[:, 2], axis=0) / np.sqrt(70)
-    measured = np.nan_to_num(12 * deviation / readings[REACH, 0], posinf=0.0)
+    away[1:3] = np.clip(away[1:3], -own, own)
+    # Two lie half-way to an ordinary sample, since rounding may leave the output flat around the point.
+    starts[3:] += away[3:] / 2
+    steps = np.array([1e-7, 1e-5, 1e-3, 1e-4, 2e-3])[:, None, None] * np.arange(1, 19)[:, None]
+    lines = probe.evaluate((starts[:, None] + steps * away[:, None]).reshape(-1, len(space)))
+    # A jump next to the point spoils one half of a line, and noise fills both.
+    differences = np.diff(lines.readings[[TRACE, RESIDUAL]].reshape(10, 2, 9, -1), 6, axis=2)
+    deviation = np.fmax.reduce(
+        np.sqrt(np.mean(differences**2, axis=2) / math.comb(12, 6)).min(axis=1), axis=0
+    )
+    measured = np.nan_to_num(10 * deviation / readings[REACH, 0], posinf=0.0)
     probe.scales.noise = np.maximum(probe.scales.noise, np.minimum(measured, LOUDEST))
 
 

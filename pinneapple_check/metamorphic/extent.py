@@ -148,7 +148,7 @@ def _output_figure(probe: Probe, witness: Witness, axis: int, ranges: dict[int, 
     """The output along the input, over a few times the stretch on which the claim breaks."""
     space, name = probe.space, probe.space.names[axis]
     low, high = ranges.get(axis, (space.low[axis], space.high[axis]))
-    reach = max(2 * (high - low), 1e-3 * (space.span[axis] if probe.claim.zoom > 10 else 0))
+    reach = max(2 * (high - low), 1e-3 * (space.span[axis] if probe.claim.pursues_jumps else 0))
     ends = np.tile(witness.point, (4, 1))
     ends[:, axis] = np.clip([low - reach, low, high, high + reach], space.low[axis], space.high[axis])
     lines = [Line(start, end, space.log) for start, end in pairwise(ends)]

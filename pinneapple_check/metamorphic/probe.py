@@ -112,7 +112,7 @@ class Probe:
     def survey(self) -> None:
         """See the outputs on the whole domain, which a narrowed or transformed claim does not."""
         try:
-            columns = self.claim.whole_domain.sample(min(16, self.batch), self.seed, "survey")
+            columns = self.claim.whole_domain.sample(min(8, self.batch), self.seed, "survey")
         except DeclarationError:  # a `where` that only special values meet
             return
         if rows := self.meter.afford(np.arange(1, rows_of(columns) + 1)):
@@ -154,7 +154,10 @@ class Probe:
         if self.claim.needs_finite and (broken := self._not_finite(batch)).any():
             readings[SURE, broken] = np.inf
         self.scales.note(readings, comparisons, first)
-        if len(rows := np.flatnonzero(self.scales.near_limit(readings))):
+        needs_noise = self.scales.near_limit(readings) | (
+            False if first is None or self.claim.exact else first
+        )
+        if len(rows := np.flatnonzero(needs_noise)):
             readings[REACH, rows] = self._reach(rows_from(batch, rows))
         self._note_variety(batch.answers[0])
         self.moved = self.moved or any(_differ(side, batch.sides[0], 1e-14) for side in batch.sides[1:])

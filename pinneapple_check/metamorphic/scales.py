@@ -27,7 +27,7 @@ class Scales:
         """Of the outputs' number type."""
         self.noise: Any = 0.0
         """For each comparison, the relative noise that has been measured."""
-        self.overall = self.rms = self.median = np.ones(1)
+        self.overall = self.rms = np.ones(1)
         self._firsts = np.empty((2, 0, 0))
         self._signs: Any = False, False
         self._squares: dict[str, list[float]] = {}
@@ -57,7 +57,7 @@ class Scales:
         )
         sizes, traces = self._firsts if self._firsts.size else new
         columns = [_statistics(size, trace) for size, trace in zip(sizes.T, traces.T, strict=True)]
-        self.rms, deviation, self.median = np.array(columns).T
+        self.rms, deviation = np.array(columns).T
         self.overall = deviation if self.claim.line is not None else self.rms
 
     def of(self, readings: Array) -> Any:
@@ -93,15 +93,15 @@ class Scales:
         return signal
 
 
-def _statistics(size: Array, trace: Array) -> tuple[float, float, float]:
-    """RMS, standard deviation and median magnitude. A scale of zero would make any difference infinite."""
+def _statistics(size: Array, trace: Array) -> tuple[float, float]:
+    """RMS and standard deviation. A scale of zero would make any difference infinite."""
     finite = np.isfinite(size + trace)
     if not (largest := float(size[finite].max(initial=0.0))):
-        return 1.0, 1.0, 1.0
+        return 1.0, 1.0
     size, trace = size[finite] / largest, trace[finite] / largest
     rms = np.sqrt(np.mean(size**2))
     deviation = np.sqrt(np.var(trace) + max(np.mean(size**2 - trace**2), 0.0))
-    return largest * rms, largest * (deviation or rms), largest * (np.sort(size)[len(size) // 2] or rms)
+    return largest * rms, largest * (deviation or rms)
 
 
 def _is_single(values: Array) -> bool:

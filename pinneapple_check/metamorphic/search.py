@@ -16,6 +16,7 @@ from pinneapple_check.metamorphic.doubts import confirm, require_repeatable
 from pinneapple_check.metamorphic.meter import Meter
 from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
 from pinneapple_check.metamorphic.scales import GAP, REACH
+from pinneapple_check.metamorphic.space import Space, rounded
 from pinneapple_check.metamorphic.strategies import draws
 from pinneapple_check.metamorphic.strategies.climbing import follow_gradient, mutate
 from pinneapple_check.metamorphic.strategies.hunt import Hunt, Strategy
@@ -73,23 +74,29 @@ def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Outc
     """`method` is "guided", "random" or "hypothesis", and `n` the count of first samples."""
     opening, owners = _open(probe, n, structured=method != "random")
     tolerance, scales = probe.claim.tolerance, probe.scales
-    closest, hidden, reach = np.nan, 0.0, 0.0
-    witness = None
+    closest, hidden, witness = np.nan, 0.0, None
     for trials in _rounds(probe, opening, method):
         if (trials.value > tolerance).any() and (witness := confirm(probe, trials)):
             break
-        if not trials.readings[REACH].any():
-            closest = np.fmax(closest, np.fmax.reduce(trials.value))
-            continue
-        values = scales.violation(trials.readings)
-        closest = np.fmax(closest, np.fmax.reduce(np.where(values > tolerance, np.nan, values)))
-        raw = trials.readings[GAP] / scales.of(trials.readings)
-        if (excused := (raw > tolerance) & (scales.by_comparison(trials.readings) == 0)).any():
-            hidden = max(hidden, raw[excused].max())
-            usual = probe.claim.scale or (scales.median if probe.claim.per_sample else scales.overall)
-            reach = max(reach, (scales.round_off(trials.readings) / usual)[excused].min())
+        values = trials.value
+        if trials.readings[
+            REACH
+        ].any():  # some came near the limit, and the noise may have been measured since
+            each, raw = (
+                scales.by_comparison(trials.readings),
+                trials.readings[GAP] / scales.of(trials.readings),
+            )
+            values = np.where(each > tolerance, np.nan, each)
+            hidden = np.fmax(hidden, np.where((each == 0) & (raw > tolerance), raw, 0.0).max(axis=0))
+        closest = np.fmax(closest, np.fmax.reduce(values, axis=None))
+    noise = 0.0
+    if np.any(hidden):
+        usual = np.ma.masked_invalid(scales.round_off(opening.readings) / scales.of(opening.readings))
+        noise = float(np.max(np.ma.median(np.ma.masked_equal(usual, 0), axis=0).filled(0) * (hidden > 0)))
     broken = scales.violation(opening.readings[:, : len(owners)]) > tolerance
-    return Outcome(witness, float(closest), float(hidden), float(reach), sorted(set(owners[broken].tolist())))
+    return Outcome(
+        witness, float(closest), float(np.max(hidden)), noise, sorted(set(owners[broken].tolist()))
+    )
 
 
 def _rounds(probe: Probe, opening: Trials, method: str) -> Iterator[Trials]:
@@ -112,8 +119,9 @@ def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array]:
     space, points, first = probe.space, _first_samples(probe, n), np.ones(n, bool)
     examples, owners = _examples(probe, points)
     if structured:
-        extra = probe.region.pull(draws.mixed(space, probe.random, 64)[np.arange(64) % 4 > 0], 5)
-        extra[::3] = probe.region.pull(space.at(np.where(space.values, *_corners(probe, 16))), 5)
+        extra = draws.mixed(space, probe.random, 48)
+        extra[::4] = _corners(probe, 12)  # in place of its uniform points
+        extra = probe.region.pull(extra, 5)
         order = np.argsort(np.concatenate([np.arange(n), np.arange(len(extra))]), kind="stable")
         points, first = np.concatenate([points, extra])[order], order < n
     points, first = np.concatenate([examples, points]), np.concatenate([np.zeros(len(examples), bool), first])
@@ -126,16 +134,26 @@ def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array]:
     return probe.score(points, np.concatenate([head, rest.readings], axis=1)), owners
 
 
-def _corners(probe: Probe, n: int) -> tuple[Array, Array]:
-    shares = probe.space.shares(probe.random, n)
-    return np.rint(shares), shares
+def _corners(probe: Probe, n: int) -> Array:
+    shares = probe.random.random((n, len(probe.space)))
+    return _plain(probe.space, np.where(probe.space.values, np.rint(shares), shares))
+
+
+def _plain(space: Space, shares: Array) -> Array:
+    """Points with long steps and few digits: for a slow model they may be the counterexample as they are."""
+    points = space.at(np.where(space.tunings & space.log, shares**0.2, shares))
+    digits = 3 + np.ceil(np.log10(np.maximum(np.abs(points) / np.maximum(space.span, 1e-300), 1)))
+    inside = space.movable & ~space.discrete & (shares % 1 > 0)
+    return space.fit(np.where(inside, rounded(points, np.minimum(digits, 17)), points), points)
 
 
 def _first_samples(probe: Probe, n: int) -> Array:
     """Uniform over the region. Each axis has a stream of its own name, so all claims share their draws."""
     space, region = probe.space, probe.region
     count = n if region.share == 1 else int(n * min(2 / region.share, 32))
-    points = space.at(np.array([stream(probe.seed, "first", name).random(count) for name in space.names]).T)
+    points = _plain(
+        space, np.array([stream(probe.seed, "first", name).random(count) for name in space.names]).T
+    )
     return region.pull(points[np.argsort(~region.holds(points), kind="stable")[:n]], 5)
 
 
@@ -156,18 +174,23 @@ def _examples(probe: Probe, samples: Array) -> tuple[Array, Array]:
     return np.concatenate(points), np.array(owners, int)
 
 
-def worsen(probe: Probe, witness: Witness, rounds: int = 10) -> Witness:
+def worsen(probe: Probe, witness: Witness, rounds: int = 12) -> Witness:
     """Climb on from a violation, which is often found at the very edge of a fault."""
     start = probe.score(witness.point[None], witness.readings)
     hunt = Hunt(probe, start)
     hunt.worst = np.where(
         np.arange(len(hunt.best)) == np.argmax(start.signal[0, : len(probe.names)]), 0, np.inf
     )
-    best = start
-    for trials in islice(hunt.rounds(climbers(probe)), rounds if np.isfinite(start.value[0]) else 0):
+    best, stale = start, 0
+    for trials in islice(
+        hunt.rounds(climbers(probe), largest=160), rounds if np.isfinite(start.value[0]) else 0
+    ):
         values = np.where(np.isfinite(trials.value), trials.value, 0.0)
+        stale = 0 if values.max() > 1.02 * best.value[0] else stale + 1
         if values.max() > best.value[0]:
             hunt.fresh = best = trials.take(np.argmax(values, keepdims=True))
+        if stale == 3:
+            break
     worse = confirm(probe, best) if best.value[0] > 1.01 * start.value[0] else None
     return worse if worse is not None and worse.alone else witness
 

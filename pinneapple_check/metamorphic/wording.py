@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 LARGEST_FIELD = 128 * 128
 """A larger field is given by its shape and range. Its `examples` entry still builds it exactly."""
-LONGEST_LITERAL = 64
+LONGEST_LITERAL = 24
 
 
 def counterexample(claim: Claim, batch: Batch) -> dict[str, dict[str, Any]]:

@@ -110,6 +110,7 @@ class Continuity(Step):
 
     kind = "continuous"
     zoom = 20
+    pursues_jumps = True
 
     def prepare(self, units: Mapping[str, str], load_inverse: LoadInverse) -> None:
         super().prepare(units, load_inverse)
@@ -127,13 +128,13 @@ class Continuity(Step):
     def disowns(self, probe: Probe, point: Array) -> bool:
         """A steep root such as x**0.1 changes much over a tiny step too, but more over a larger one."""
         step, side = probe.space.names.index(self.step), probe.space.names.index(self.side)
-        wider = np.tile(point, (2, 1))
-        wider[1, step] = 100 * self.tiny
-        if self.line in probe.space.names:
+        pairs = np.tile(point, (3, 1))
+        pairs[1:, step], pairs[2, side] = 100 * self.tiny, -point[side]
+        if self.line in probe.space.names:  # from each end of the step, on past the other
             along = probe.space.names.index(self.line)
-            wider[1, along] = np.clip(point[along] - 50 * self.tiny * point[side], self.low, self.high)
-        narrow, wide = np.abs(probe.evaluate(wider).residual).max(axis=1)
-        return bool(narrow < 0.8 * wide)
+            pairs[2, along] = np.clip(point[along] + point[step] * point[side], self.low, self.high)
+        narrow, *wide = np.abs(probe.evaluate(pairs).residual).max(axis=1)
+        return bool(narrow < 0.8 * np.fmax(*wide))
 
     def measure(self, name: str) -> str:
         return f"the jump in {name}"

@@ -53,7 +53,7 @@ class Hunt:
             points[0], signal[0] = self.best_points[columns[0]], self.best[columns[0]]
         return points, columns, signal
 
-    def rounds(self, strategies: Sequence[Strategy]) -> Iterator[Trials]:
+    def rounds(self, strategies: Sequence[Strategy], largest: int = LARGEST_ROUND) -> Iterator[Trials]:
         """Until the meter runs out or every strategy has ended."""
         probe, rows, idle_rounds = self.probe, float(FIRST_ROUND), 0
         running = {strategy: strategy.moves(self) for strategy in strategies}
@@ -81,7 +81,7 @@ class Hunt:
                 self._learn(trials, explored)
                 yield trials
             idle_rounds = 0 if probe.meter.spent > spent else idle_rounds + 1
-            rows = max(min(1.3 * rows, FULL_ROUND), min(probe.meter.spent / 5, LARGEST_ROUND))
+            rows = min(max(min(1.3 * rows, FULL_ROUND), probe.meter.spent / 5), largest)
 
     def _learn(self, trials: Trials, explored: int) -> None:
         """Strategies that explore are listed first, so theirs are the first `explored` trials."""

@@ -65,6 +65,23 @@ def scan_lines(hunt: Hunt) -> Moves:
         points = points_on(probe, lines)
         trials = yield points.reshape(-1, len(hunt.space))
         zooms += _closer(hunt, lines, points, trials)
+        if probe.claim.pursues_jumps:
+            zooms += _pursued(hunt, lines, trials)
+
+
+def _pursued(hunt: Hunt, lines: list[Line], trials: Trials) -> list[Line]:
+    """A large change that zooming has not reduced, closed in on at once: that takes many small scans."""
+    probe = hunt.probe
+    changes = np.nan_to_num(np.abs(trials.residual) / probe.scales.of(trials.readings))
+    changes = changes.reshape(len(lines), -1).max(axis=1) * [line.depth > 1 for line in lines]
+    lines = [lines[changes.argmax()]._replace(roughness=0.0)] if changes.max() > probe.claim.tolerance else []
+    while lines:
+        points = points_on(probe, lines)
+        trials = probe.evaluate(points[0])
+        if (trials.value > probe.claim.tolerance).any():
+            break
+        lines = _closer(hunt, lines, points, trials)
+    return lines
 
 
 def _fresh_lines(hunt: Hunt) -> Iterator[Line]:
@@ -97,10 +114,13 @@ def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> lis
     traces, residuals = (
         values.T.reshape(-1, len(lines), POINTS) for values in (trials.trace, trials.residual)
     )
-    curves = np.concatenate([traces, residuals])
+    # On a log scale a power law is straight, and a small output is as rough as a large one.
+    positive = (traces > 0).all(axis=2, keepdims=True)
+    curves = np.concatenate([np.where(positive, np.log(traces), traces), residuals])
+    sizes = np.abs(np.concatenate([curves[: len(traces)], traces]))
+    sizes[: len(traces)] += positive
     rough = np.abs(np.diff(curves, ORDER))
-    noise = 2.0**ORDER * hunt.probe.scales.precision * np.abs(traces[..., ORDER // 2 : -ORDER // 2])
-    rough = np.where(rough > np.concatenate([noise, noise]), rough, 0.0)
+    rough[~(rough > 2.0**ORDER * hunt.probe.scales.precision * sizes[..., ORDER // 2 : -ORDER // 2])] = 0.0
     luck = hunt.random.random(rough.shape)
     column = np.where(depth > 0, column, (rough.any(axis=2) * luck[..., 0]).argmax(axis=0)).astype(int)
     curve, rough, luck = curves[column, each], rough[column, each], luck[column, each]
