@@ -130,4 +130,6 @@ def without_flat_axes(
     """The names and the columns of the coordinates that vary by more than round-off."""
     extents = np.array([np.ptp(column) if len(column) else 0 for column in points.T], dtype=float)
     kept = np.flatnonzero(extents > 1e-12 * extents.max(initial=0))
-    return tuple(names[axis] for axis in kept), points if len(kept) == len(extents) else points[:, kept]
+    return tuple(names[axis] for axis in kept.tolist()), points if len(kept) == len(extents) else points[
+        :, kept
+    ]

@@ -28,6 +28,10 @@ class Spot(NamedTuple):
         return " at " + ", ".join(parts) if parts else ""
 
 
+def when(frame: Frame) -> dict[str, float]:
+    return {} if frame.time is None else {"t": float(frame.time)}
+
+
 def spot_at(frame: Frame, field: Field, index: int, value: float) -> Spot:
     """`index` counts the places of the field, whatever its components."""
     geometry, location = frame.geometry, field.location
@@ -43,7 +47,7 @@ def spot_at(frame: Frame, field: Field, index: int, value: float) -> Spot:
     else:
         steps = np.unravel_index(index, geometry.shape or field.shape or (1,))
         place = {"index": [int(step) for step in steps]} if field.shape else {}
-    return Spot(value, place | ({} if frame.time is None else {"t": float(frame.time)}), location)
+    return Spot(value, place | when(frame), location)
 
 
 class Part(NamedTuple):
@@ -67,11 +71,10 @@ def slab_parts(frame: Frame, field: Field) -> Iterator[Part]:
 
 
 def patch_parts(frame: Frame, field: Field) -> Iterator[Part]:
-    time = {} if frame.time is None else {"t": float(frame.time)}
     for name, values, location in field.stored_patches():
 
         def spot(at: int, values: Any = values, name: str = name, location: Any = location) -> Spot:
-            return Spot(float(np.asarray(values).flat[at]), {"patch": name, **time}, location)
+            return Spot(float(np.asarray(values).flat[at]), {"patch": name, **when(frame)}, location)
 
         yield Part(np.asarray(values), None, spot)
 

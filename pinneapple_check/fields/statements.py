@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.expressions import Call, Expression, Number
 from pinneapple_check.fields.geometry import AXES
-from pinneapple_check.fields.places import Spot, spot_at
+from pinneapple_check.fields.places import Spot, spot_at, when
 from pinneapple_check.fields.result import Field, Frame
 
 _TOTALS = ("mean", "sum", "max", "min")
@@ -96,9 +96,9 @@ def breaches(condition: Expression, frame: Frame) -> tuple[int, int, Spot | None
     """How many places break the condition, of how many; the worst of them, and its values."""
     condition = _with_totals(condition, frame)
     if not condition.names:
-        holds = bool(np.all(condition.evaluate({})))
-        time = {} if frame.time is None else {"t": float(frame.time)}
-        return int(not holds), 1, None if holds else Spot(float(np.max(_margin(condition, {}))), time), {}
+        if np.all(condition.evaluate({})):
+            return 0, 1, None, {}
+        return 1, 1, Spot(float(np.max(_margin(condition, {}))), when(frame)), {}
     host = host_of(condition, frame) or next(iter(frame.fields.values()))
     count = total = 0
     worst: Spot | None = None

@@ -10,14 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.fields.geometry import Cloud, Grid, Mesh
-from pinneapple_check.fields.places import Spot, parts, patch_parts, spot_of
+from pinneapple_check.fields.places import Spot, parts, patch_parts, spot_of, when
 from pinneapple_check.fields.result import Extremes, Field, Frame
 
 
 class Gaps(NamedTuple):
     """The values of one frame that are not finite, and not marked as absent."""
 
-    count: int
+    bad: int
     total: int
     first: Spot | None
     pattern: int | None
@@ -32,7 +32,7 @@ def gaps_in(frame: Frame, field: Field) -> Gaps:
         if field.filled and rows:
             bad = bad & ~field.filled(rows)
         count, total = count + int(np.count_nonzero(bad)), total + bad.size
-        pattern = zlib.crc32(np.packbits(bad.ravel()), pattern)
+        pattern = zlib.crc32(np.packbits(bad.ravel()).tobytes(), pattern)
         first = first or (spot(int(np.argmax(bad))) if bad.any() else None)
         infinite = infinite or (spot(int(np.argmax(np.isinf(values)))) if np.isinf(values).any() else None)
     maskable = isinstance(frame.geometry, Grid | Mesh | Cloud) and count < total and not infinite
@@ -71,8 +71,8 @@ class Survey:
             self.precision = field.rounding / field.extremes.magnitude
         gaps = None if found.all_finite else gaps_in(frame, field)
         if gaps and found.low > found.high and gaps.total > 1:
-            self._empty = self._empty or gaps._replace(count=gaps.total, first=Spot(math.nan, _when(frame)))
-        self._gaps.append(gaps if gaps and gaps.count else None)
+            self._empty = self._empty or gaps._replace(bad=gaps.total, first=Spot(math.nan, when(frame)))
+        self._gaps.append(gaps if gaps and gaps.bad else None)
 
     def conclude(self, earlier: Callable[[], Frame] | None) -> None:
         """A mask is the same in every frame. `earlier` is one that was not added, to compare with."""
@@ -103,7 +103,3 @@ class Survey:
         noise = 16 * np.finfo(float).eps * self.extremes.magnitude
         ends = [(low - least, low, least), (most - high, high, most)]
         return max((by if by > self.precision * abs(end) + noise else 0.0, value) for by, end, value in ends)
-
-
-def _when(frame: Frame) -> dict[str, float]:
-    return {} if frame.time is None else {"t": float(frame.time)}

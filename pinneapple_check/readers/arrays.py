@@ -192,7 +192,7 @@ def _view(
                 slice(length - stop, length - start) if wanted[0] in falling else slice(start, stop)
             )
         part = read(tuple(index.get(label, 0) for label in labels)).transpose([kept.index(x) for x in wanted])
-        part = np.flip(part, [at for at, label in enumerate(wanted) if label in falling]) if wanted else part
+        part = np.flip(part, tuple(at for at, x in enumerate(wanted) if x in falling)) if wanted else part
         return part[::stride] if wanted else part
 
     return variable.field(tuple(sizes[x] for x in wanted), view, components=sizes.get(COMPONENT, 1))

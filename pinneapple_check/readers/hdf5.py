@@ -31,14 +31,13 @@ class Archive:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        with reading(path):
+        with reading(path), ExitStack() as opened:
             # Given a name, HDF5 would lock the file and refuse to write it for as long as this one lives.
-            with ExitStack() as opened:
-                stream = opened.enter_context(path.open("rb"))
-                self.file = opened.enter_context(
-                    h5py.File(stream, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=10007)
-                )
-                weakref.finalize(self, opened.pop_all().close)
+            stream = opened.enter_context(path.open("rb"))
+            self.file = opened.enter_context(
+                h5py.File(stream, rdcc_nbytes=_CHUNK_CACHE_BYTES, rdcc_nslots=10007)
+            )
+            weakref.finalize(self, opened.pop_all().close)
         self._dataset = lru_cache(8)(self.file.__getitem__)
 
     def variables(self, group: str = "", skipped: frozenset[str] = frozenset()) -> list[Variable]:

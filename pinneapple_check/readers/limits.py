@@ -43,6 +43,7 @@ def check_size(what: str, size: int, stored: int, path: Path) -> None:
 @contextmanager
 def reading(path: Path, *errors: type[BaseException]) -> Iterator[None]:
     """Turn what a parser raises on a damaged file, and a library's own `errors`, into `Unreadable`."""
+    caught: tuple[type[BaseException], ...] = (OSError, *_DAMAGE, *errors)
     try:
         with np.errstate(all="ignore"):  # what is not finite is refused, or reported by a rule
             yield
@@ -52,7 +53,7 @@ def reading(path: Path, *errors: type[BaseException]) -> Iterator[None]:
         raise
     except PinneappleError:
         raise
-    except (OSError, *_DAMAGE, *errors) as error:
+    except caught as error:
         if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError) and error.errno:
             raise Unreadable(f"cannot read {path.name}: {os.strerror(error.errno)}", path) from None
         cause = " ".join(str(error).replace(str(path), path.name).split())[:200] or type(error).__name__

@@ -126,7 +126,7 @@ def _grid_frame(lattice: Lattice, on: str) -> Frame:
                 start, stop, stride = rows.indices(shape[0])
                 start, stop = (shape[0] - stop, shape[0] - start) if 0 in falling else (start, stop)
                 part = read(slice(start * layer, stop * layer)).reshape(-1, *shape[1:])
-                return np.flip(part, falling)[::stride]
+                return np.flip(part, tuple(falling))[::stride]
 
             return slab if lines else lambda rows: read(slice(None)).reshape(shape)
 

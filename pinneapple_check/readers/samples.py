@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -87,23 +88,25 @@ def _loaded(parts: Sequence[Variable], rows: slice | None) -> Variable:
 
 
 class _File:
-    """Arrays with a sample axis, or a group for each sample."""
+    """Arrays with a sample axis, a group for each sample, or the arrays of one sample."""
 
-    def __init__(self, variables: Sequence[Variable], path: Path | None) -> None:
+    def __init__(self, variables: Sequence[Variable], path: Path | None, rank: int) -> None:
         self.path = path
         shared, groups = split_groups(variables)
         self.groups = [shortened(group) for group in groups.values()]
         self.group_names, shared = list(groups), shortened(shared)
+        if not groups and _is_one_sample(shared, rank):
+            self.groups, shared = [shared], []
         fields = [each for each in shared if each.shape and not axis_of(each.name)]
-        if not (groups or fields):
+        if not (self.groups or fields):
             raise Unreadable("it holds no array of samples")
         main = max(fields, key=lambda each: math.prod(each.shape), default=None)
-        self.count = len(groups) if groups or not main else main.shape[0]
-        self.stacked = [each for each in shared if main and not groups and _has_sample_axis(each, main)]
+        self.count = len(self.groups) if self.groups or not main else main.shape[0]
+        self.stacked = [each for each in shared if main and not self.groups and _has_sample_axis(each, main)]
         self.shared = [each for each in shared if all(each is not other for other in self.stacked)]
         if not self.count:
             raise Unreadable("it holds no sample")
-        for each in fields if main and not groups else ():
+        for each in fields if main and not self.groups else ():
             if (
                 main
                 and len(each.shape) > 1
@@ -146,30 +149,44 @@ def _has_sample_axis(variable: Variable, main: Variable) -> bool:
     return not (axis_of(variable.name) and len(variable.shape) == 1 and main.shape[0] in main.shape[1:])
 
 
-class Samples:
-    """`source` is a list of files, or arrays in memory."""
+def _is_one_sample(variables: Sequence[Variable], rank: int) -> bool:
+    """Whether the largest array has only the `rank` axes of a sample, or those of its coordinates."""
+    lengths = sorted(each.shape[0] for each in variables if axis_of(each.name) and len(each.shape) == 1)
+    shape = max((each.shape for each in variables if not axis_of(each.name)), key=math.prod, default=())
+    return len(shape) == rank if rank else len(shape) > 1 and sorted(shape) == lengths
 
-    def __init__(self, source: Sequence[Path] | Mapping[str, Any]) -> None:
-        if not isinstance(source, list | tuple):
-            self._files = [_File(in_memory(source), None)]
-        elif len(source) > 1 and are_fields(source):
-            with reading(source[0]):
-                self._files = [_File([each for path in source for each in _open(path)], source[0])]
-        else:
-            self._files = [_opened(path) for path in source]
+
+class Samples:
+    """`source` is a list of files, or arrays in memory. `rank` counts the declared axes of one sample."""
+
+    def __init__(self, source: Any, rank: int = 0) -> None:
+        is_files = isinstance(source, list | tuple)
+        sets = [source] if not is_files or are_fields(source) else [[path] for path in source]
+
+        @lru_cache(2)  # a glob may match more files than can be open at once
+        def file(index: int) -> _File:
+            if not is_files:
+                return _File(in_memory(source), None, rank)
+            with reading(sets[index][0]):
+                return _File([each for path in sets[index] for each in _open(path)], sets[index][0], rank)
+
+        self._file, self._several = file, len(sets) > 1
         self.pieces: list[Piece] = []
         self.count = 0
-        for index, file in enumerate(self._files):
-            self.pieces += [Piece(index, start, stop, self.count + start) for start, stop in file.spans()]
-            self.count += file.count
-        self.names = [each.name for each in self._files[0].read(0, 1).own]
+        for index in range(len(sets)):
+            self.pieces += [
+                Piece(index, start, stop, self.count + start) for start, stop in file(index).spans()
+            ]
+            self.count += file(index).count
+        self.names = [each.name for each in file(0).read(0, 1).own]
         self._masks = self._shared_masks()
 
     def _shared_masks(self) -> dict[str, NDArray[Any]]:
         """NaN at the same places of the first two samples marks what lies outside the domain."""
-        if self._files[0].count < 2:
+        if self.count < 2:
             return {}
-        pairs = zip(*(self._files[0].read(index, index + 1).own for index in (0, 1)), strict=False)
+        second = (0, 1) if self._file(0).count > 1 else (1, 0)
+        pairs = zip(*(self._file(file).read(at, at + 1).own for file, at in ((0, 0), second)), strict=False)
         gaps = {one.name: (np.isnan(one.values[0]), np.isnan(two.values[0])) for one, two in pairs}
         return {name: a for name, (a, b) in gaps.items() if a.any() and not a.all() and np.array_equal(a, b)}
 
@@ -180,7 +197,7 @@ class Samples:
                 return each
             return each._replace(filled=np.broadcast_to(mask, each.shape).__getitem__)
 
-        own, shared = self._files[piece.file].read(piece.start, piece.stop)
+        own, shared = self._file(piece.file).read(piece.start, piece.stop)
         return Batch(list(map(masked, own)), shared)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -193,20 +210,21 @@ class Samples:
     def locate(self, index: int) -> tuple[str, Location | None]:
         """How a message names a sample, and its line if it is a row of text."""
         piece = next(each for each in reversed(self.pieces) if each.first <= index)
-        file, own = self._files[piece.file], piece.start + index - piece.first
-        name = f"{index} (group {file.group_names[own]})" if file.groups else str(index)
+        file, own = self._file(piece.file), piece.start + index - piece.first
         lines = file.stacked[0].lines if file.stacked else None
-        if file.path and lines is not None:
-            where = f" of {file.path.name}" * (len(self._files) > 1)
-            return f"{index} (line {lines[own]}{where})", Location(str(file.path), int(lines[own]))
-        return (f"{index} ({own} of {file.path.name})" if file.path and len(self._files) > 1 else name), None
+        inside = (
+            f"group {file.group_names[own]}"
+            if file.group_names
+            else f"line {lines[own]}"
+            if lines is not None
+            else ""
+        )
+        if self._several and file.path:
+            inside = f"{inside or own} of {file.path.name}" if file.count > 1 else file.path.name
+        location = Location(str(file.path), int(lines[own])) if lines is not None else None
+        return f"{index} ({inside})" if inside else str(index), location
 
 
 def _open(path: Path) -> Sequence[Variable]:
     opener = array_opener(path)
     return opener(path) if opener else open_columns(path)
-
-
-def _opened(path: Path) -> _File:
-    with reading(path):
-        return _File(_open(path), path)

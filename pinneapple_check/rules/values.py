@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable
 from pinneapple_check.records import Check, not_run, verdict
@@ -55,16 +55,14 @@ def out_of_bounds(target: ResultTarget) -> Iterator[Check]:
             yield not_run(f"{name} has no finite value to compare with its bounds", subject=name)
             continue
         excess, extreme = survey.beyond(low, high)
-        message, evidence = f"{name} stays within {span}: it spans [{least:g}, {most:g}]", {}
+        message = f"{name} stays within {span}: it spans [{least:g}, {most:g}]"
+        evidence: dict[str, Any] = {"min": least, "max": most}
         location = target.locate("bounds", declared)
         if excess:
             spot = survey.spot(extreme)
-            message, evidence = (
-                f"{name} is {_beside(extreme, low, high)}{spot}, outside {span}",
-                {"worst": spot.place},
-            )
+            message = f"{name} is {_beside(extreme, low, high)}{spot}, outside {span}"
+            evidence["worst"] = spot.place
             location = spot.location if spot.location and spot.location.line > 1 else location
-        evidence |= {"min": least, "max": most}
         yield verdict(
             not excess,
             message,
@@ -161,23 +159,23 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
         if survey.flaw and survey.flaw.first
     ]
     if flaws:
-        flaws.sort(key=lambda each: (each[2].place.get("t", 0.0), each[1].count == each[1].total))
+        flaws.sort(key=lambda each: (each[2].place.get("t", 0.0), each[1].bad == each[1].total))
         (name, flaw, spot), *others = flaws
         share = (
             f"all {flaw.total:,} values"
-            if flaw.count == flaw.total
-            else f"{flaw.count:,} of {flaw.total:,} values"
+            if flaw.bad == flaw.total
+            else f"{flaw.bad:,} of {flaw.total:,} values"
         )
         word = "NaN" if spot.value != spot.value else "Inf"
         yield verdict(
             False,
             f"{name} is not finite in {share}: {word}{spot}" if flaw.total > 1 else f"{name} is {word}{spot}",
             subject=name,
-            value=float(flaw.count),
+            value=float(flaw.bad),
             tolerance=0.0,
             location=spot.location,
             notes=[f"also not finite: {', '.join(other for other, _, _ in others)}"] if others else (),
-            evidence={"worst": spot.place, "fields": {each: gaps.count for each, gaps, _ in flaws}},
+            evidence={"worst": spot.place, "fields": {each: gaps.bad for each, gaps, _ in flaws}},
         )
     elif held := [survey.name for survey in surveys if survey.has_values]:
         empty = [f"{survey.name} holds no value" for survey in surveys if not survey.has_values]

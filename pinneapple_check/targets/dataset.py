@@ -39,9 +39,9 @@ class DatasetTarget(Target[DatasetSpec]):
         """`session.source` is the arrays of the data set, or those and the arrays of its test part."""
         source = self.session.source
         train, test = source if isinstance(source, tuple) else (source, None)
-        self.train = Samples(self._paths(self.spec.path) if train is None else train)
+        self.train = Samples(self._paths(self.spec.path) if train is None else train, len(self.spec.axes))
         test = self._paths(self.spec.test) if test is None and self.spec.test else test
-        self.test = None if test is None else Samples(test)
+        self.test = None if test is None else Samples(test, len(self.spec.axes))
         self.applicable: dict[str, bool] = {}
         """The rules for samples, which the first piece works out for the others."""
         self._token = os.urandom(16)
@@ -77,9 +77,10 @@ class DatasetTarget(Target[DatasetSpec]):
 
     @cached_property
     def _as_result(self) -> Declaration[ResultSpec]:
-        keys = {key: getattr(self.spec, key) for key in LayoutSpec.model_fields}
+        keys: dict[str, Any] = {key: getattr(self.spec, key) for key in LayoutSpec.model_fields}
         exact = self.spec.reference if self.spec.reference and self.spec.reference.exact else None
-        spec = ResultSpec.model_construct(**keys | {"time": "all", "reference": exact})
+        keys.update(time="all", reference=exact)
+        spec = ResultSpec.model_construct(**keys)
         return Declaration(spec, self.project, self.declaration.keys, self.declaration.positions)
 
     def sample(self, batch: Batch, index: int, like: ResultTarget | None = None) -> ResultTarget:

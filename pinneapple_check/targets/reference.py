@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -199,7 +199,7 @@ class Comparison:
                 raise DeclarationError(str(error), ("reference", "exact", declared)) from None
             values = values.reshape(len(values) if values.ndim else 1, -1)
             values = np.broadcast_to(values, (count, values.shape[1]))
-            return unit.from_si(values) if unit and amount.unit else values
+            return np.asarray(unit.from_si(values)) if unit and amount.unit else values
 
         _by_slabs(frame, field, known, field.rounding, difference)
 
@@ -296,12 +296,13 @@ def _index_of(time: float | None, times: NDArray[Any]) -> int | None:
     return index if abs(times[index] - time) <= 1e-6 * np.nanmax(np.abs(times)) else None
 
 
-def _aligned(found: NDArray[Any], known: NDArray[Any]) -> Sequence[NDArray[Any]]:
+def _aligned(found: NDArray[Any], known: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
     """A plane vector may be stored with two components or with three."""
     widths = sorted({found.shape[1], known.shape[1]})
     if len(widths) > 1 and widths != [2, 3]:
         raise Unusable(f"it has {known.shape[1]} components where the result has {found.shape[1]}")
-    return [np.pad(each, [(0, 0), (0, 1)]) if each.shape[1] < widths[-1] else each for each in (found, known)]
+    found, known = (np.pad(a, [(0, 0), (0, 1)]) if a.shape[1] < widths[-1] else a for a in (found, known))
+    return found, known
 
 
 def _by_slabs(

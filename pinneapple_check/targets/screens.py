@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,7 +52,7 @@ class Screens:
         }
 
     def _largest(self, scores: Iterable[Array]) -> Array:
-        return np.max([np.zeros(self.count), *(np.nan_to_num(each, nan=np.inf) for each in scores)], axis=0)
+        return reduce(np.maximum, (np.nan_to_num(each, nan=np.inf) for each in scores), np.zeros(self.count))
 
     def _outside(self, name: str, low: float, high: float) -> Array:
         least, most = self.ranges[name]
@@ -85,7 +85,7 @@ class Screens:
         """For rows of numbers."""
         parameters = {name: amount.expression for name, amount in self.spec.parameters.items()}
         conditions = [with_parameters(each, parameters) for each in self.spec.constraints]
-        if not all(np.ndim(self.values.get(name)) == 1 for each in conditions for name in each.names):
+        if not all(np.ndim(self.values.get(name, 0)) == 1 for each in conditions for name in each.names):
             return None
         return self._largest(
             np.broadcast_to(2.0 * np.logical_not(each.evaluate(self.values)), self.count)

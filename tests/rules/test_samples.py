@@ -55,6 +55,10 @@ def save(layout, a, u):
         for index, part in enumerate((slice(7), slice(7, None))):
             np.savez(f"part{index}.npz", x=LINE, y=LINE, a=a[part], u=u[part])
         return "part*.npz"
+    if layout == "file for each":
+        for index in range(len(a)):
+            np.savez(f"sample{index}.npz", x=LINE, y=LINE, a=a[index], u=u[index])
+        return "sample*.npz"
     with h5py.File("set.h5", "w") as file:
         if layout == "channel":
             file.update({"x-coordinate": LINE, "y-coordinate": LINE, "a": a, "u": u[:, None]})
@@ -65,7 +69,7 @@ def save(layout, a, u):
     return "set.h5"
 
 
-@pytest.mark.parametrize("layout", ["files", "channel", "groups"])
+@pytest.mark.parametrize("layout", ["files", "file for each", "channel", "groups"])
 def test_bad_samples_are_named_in_every_layout(project, solved, layout):
     assert not fired(project.check(DARCY.format(save(layout, *solved))))
     found = named(project.check(DARCY.format(save(layout, *spoilt(solved)))))
