@@ -22,7 +22,7 @@ class Family(NamedTuple):
     sides: str
     """The vertices of each side, in order around it."""
     elements: dict[int, str]
-    """scikit-fem's element for each number of nodes."""
+    """scikit-fem's element for each number of nodes, where it has one."""
 
 
 FAMILIES = {
@@ -41,7 +41,13 @@ FAMILIES = {
         "0473 1265 0154 3762 0321 4567",
         {8: "Hex1", 20: "HexS2", 27: "Hex2"},
     ),
-    "wedge": Family((2, 1), "000 100 010 001 101 011", "", "021 345 0143 1254 2035", {6: "Wedge1"}),
+    "wedge": Family(
+        (2, 1),
+        "000 100 010 001 101 011",
+        "01 12 02 34 45 35 03 14 25 0134 1245 0235",
+        "021 345 0143 1254 2035",
+        {6: "Wedge1", 15: "", 18: ""},
+    ),
 }
 
 
@@ -112,9 +118,28 @@ class Shape:
     def _element(self) -> tuple[Any, Array]:
         import skfem
 
-        element = getattr(skfem, "Element" + FAMILIES[self.family].elements[self.size])()
+        name = FAMILIES[self.family].elements[self.size]
+        element = getattr(skfem, "Element" + name)() if name else _QuadraticWedge(self.nodes)
         distances = np.abs(self.nodes[:, None] - element.doflocs[None]).sum(axis=-1)
         return element, distances.argmin(axis=1)
+
+
+class _QuadraticWedge:
+    """The polynomials that are 1 at one node and 0 at the others, in the form of scikit-fem's elements."""
+
+    def __init__(self, nodes: Array) -> None:
+        self.doflocs = nodes
+        powers = [(x, y, z) for z in range(3) for x in range(3) for y in range(3 - x)]
+        self.powers = np.array([each for each in powers if len(nodes) == 18 or sum(each) < 4])
+        self.coefficients = np.linalg.inv((nodes[:, None] ** self.powers).prod(axis=2))
+
+    def lbasis(self, places: Array, node: int) -> tuple[Array, Array]:
+        def polynomial(powers: Array, factors: Array | int) -> Array:
+            monomials = (places.T[:, None] ** np.maximum(powers, 0)).prod(axis=2)
+            return np.asarray(monomials @ (factors * self.coefficients[:, node]))
+
+        slopes = [polynomial(self.powers - step, self.powers @ step) for step in np.eye(3, dtype=int)]
+        return polynomial(self.powers, 1), np.array(slopes)
 
 
 @cache

@@ -24,6 +24,8 @@ VTK_CELLS = {
     "QuadraticHexahedron": ("hexahedron", 20),
     "TriQuadraticHexahedron": ("hexahedron", 27),
     "Wedge": ("wedge", 6),
+    "QuadraticWedge": ("wedge", 15),
+    "BiQuadraticQuadraticWedge": ("wedge", 18),
 }
 
 
@@ -34,6 +36,8 @@ def test_shape_functions_are_those_of_vtk(name):
     place, expected = [0.2, 0.3, 0.15], [0.0] * shape.size
     cell.InterpolateFunctions(place, expected)
     assert shape.at(np.array([place[: shape.dimension]])).values[0] == pytest.approx(expected)
+    ahead, here = (shape.at(np.array([place[: shape.dimension]]) + step) for step in (1e-7, 0))
+    assert here.slopes.sum(axis=0) == pytest.approx((ahead.values - here.values) / 1e-7, abs=1e-5)
 
 
 def recut(base, cells, *parts):
