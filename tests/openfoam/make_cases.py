@@ -118,6 +118,14 @@ def solve(case, files, before, after):
         write_files(case, step) if isinstance(step, dict) else run(case, step)
 
 
+def blank_path(case):
+    """A collated block names the folder it was written in. Its length is part of the file's layout."""
+    folder = bytes(case.resolve())
+    for path in case.glob("processors*/*/*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes().replace(folder, b"." * len(folder)))
+
+
 def measure(case):
     """What OpenFOAM's own tools make of a case."""
     log = run(case, "checkMesh -constant")
@@ -150,6 +158,7 @@ def main(work):
             solve(draft, *recipe)
             if name in MEASURED:
                 measure(draft)
+            blank_path(draft)
             draft.rename(work / name)
     with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
         for name in CASES:

@@ -79,8 +79,21 @@ def _least_squares(cells: Cells, field: CellField) -> Array:
         add_side(spreads, edge.side, weighted[:, None] * reach)
         add_side(sums, edge.side, weighted[:, None] * edge.jump)
     # The ridge gives no slope in a direction in which a cell has no neighbour.
-    spreads += np.eye(3)[..., None] * (1e-10 * np.trace(spreads) + 1e-300)
-    solved = np.linalg.solve(spreads.transpose(2, 0, 1), sums.transpose(2, 0, 1))
+    ridge = 1e-10 * np.trace(spreads) + 1e-300
+    spreads += np.eye(3)[..., None] * ridge
+    slopes = _solve(spreads, sums)
+    if not field.edges:  # a corner cell may have one neighbour, whose slopes then serve for the rest
+        around, counts = np.zeros_like(slopes), cells.zeros()
+        for faces in cells.inner():
+            faces.spread(around, gather(slopes, faces.neighbour), gather(slopes, faces.owner))
+            faces.spread(counts, np.ones(len(faces.owner)))
+        few = np.flatnonzero(counts <= len(cells.solved_axes))
+        slopes[..., few] += _solve(spreads[..., few], ratio(around[..., few], counts[few]) * ridge[few])
+    return slopes
+
+
+def _solve(matrices: Array, sums: Array) -> Array:
+    solved = np.linalg.solve(matrices.transpose(2, 0, 1), sums.transpose(2, 0, 1))
     return np.ascontiguousarray(solved.transpose(1, 2, 0), SINGLE)
 
 
