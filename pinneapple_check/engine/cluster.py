@@ -5,6 +5,8 @@ from __future__ import annotations
 import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from functools import partial
 from typing import Any
 
 from pinneapple_check.engine.checking import Outcome, check_target
@@ -24,17 +26,27 @@ def run_on_cluster(jobs: Sequence[Job], progress: Progress, address: str) -> Ite
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UsageError(f"cannot reach a dask scheduler at {address} ({error}): check the address") from None
-    with client:
-        whole = [index for index, job in enumerate(jobs) if job.declaration.spec.kind != "dataset"]
-        futures = {client.submit(_check, jobs[index], __version__, pure=False): index for index in whole}
-        for index in sorted(set(range(len(jobs))) - set(whole)):
-            yield index, _lead(jobs[index], client, lambda done, total, i=index: progress(i, done / total))  # type: ignore[misc]
-        for future in distributed.as_completed(futures):
-            index = futures[future]
-            try:
-                yield index, future.result()
-            except distributed.KilledWorker:
-                yield index, Done(Outcome(lost(jobs[index], "killed every worker that took it"), []))
+    try:
+        with client:
+            yield from _results(distributed, client, jobs, progress)
+    except (CancelledError, distributed.comm.CommClosedError) as error:
+        raise UsageError(f"the cluster at {address} went away ({error}): run again") from None
+
+
+def _results(
+    distributed: Any, client: Any, jobs: Sequence[Job], progress: Progress
+) -> Iterator[tuple[int, Done]]:
+    led = [index for index, job in enumerate(jobs) if job.declaration.spec.kind == "dataset"]
+    sent = sorted(set(range(len(jobs))) - set(led))
+    futures = {client.submit(_check, jobs[index], __version__, pure=False): index for index in sent}
+    for index in led:
+        yield index, _lead(jobs[index], client, partial(progress, index))
+    for future in distributed.as_completed(futures, loop=client.loop):
+        index = futures[future]
+        try:
+            yield index, future.result()
+        except distributed.KilledWorker:
+            yield index, Done(Outcome(lost(jobs[index], "killed every worker that took it"), []))
 
 
 def _check(job: Job, version: str) -> Done:
@@ -47,7 +59,7 @@ def _check(job: Job, version: str) -> Done:
     return Done(done.outcome)  # what another machine read is no ground for this one's cache
 
 
-def _lead(job: Job, client: Any, progress: Callable[[int, int], None]) -> Done:
+def _lead(job: Job, client: Any, progress: Callable[[float], None]) -> Done:
     def in_order(function: Callable[[Any], Any], pieces: Iterable[Any]) -> Iterator[Any]:
         """Only a few pieces are under way at a time, so that memory does not grow with their number."""
         ahead = 4 * max(1, sum(client.nthreads().values()))
@@ -59,7 +71,8 @@ def _lead(job: Job, client: Any, progress: Callable[[int, int], None]) -> Done:
         while pending:
             yield pending.popleft().result()
 
-    return Done(check_target(job.declaration, job.plan, Session(progress=progress, map=in_order)))
+    session = Session(progress=lambda done, total: progress(done / max(total, 1)), map=in_order)
+    return Done(check_target(job.declaration, job.plan, session))
 
 
 class _Work:
