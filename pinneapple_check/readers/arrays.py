@@ -38,7 +38,10 @@ def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
     arrays = {each.name: each for each in _with_coordinate_columns(variables) if math.prod(each.shape)}
     if not arrays:
         raise Unreadable("there is no array of real numbers to check")
-    coordinates = {axis: arrays.pop(name) for axis, name in coordinate_names(arrays).items()}
+    names = coordinate_names(arrays)
+    if not any(each.shape for name, each in arrays.items() if name not in names.values()):
+        names = {}  # alone, x and y are a model's input and output
+    coordinates = {axis: arrays.pop(name) for axis, name in names.items()}
     stamp = coordinates.pop("t") if "t" in coordinates and coordinates["t"].shape == () else None
     coordinates = {axis: each for axis, each in coordinates.items() if each.shape}
     fields = [each for each in arrays.values() if each.shape]
@@ -58,14 +61,26 @@ def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
 
 
 def _with_coordinate_columns(variables: Sequence[Variable]) -> list[Variable]:
-    """An array of points, `(n, 2)` or `(n, 3)`, as one column for each coordinate."""
+    """An array of points, `(n, 2)` or `(n, 3)`, as a column for each coordinate, and `(n, 1)` as `(n,)`."""
     found = []
     for each in variables:
         if each.name.lower() in _POINT_ARRAYS and len(each.shape) == 2 and each.shape[1] <= 3:
             found += [Variable.of(x, c, unit=each.unit) for x, c in zip(AXES, each.values.T, strict=False)]
+        elif len(each.shape) == 2 and 1 in each.shape and not each.dimensions:
+            found.append(_as_line(each))
         else:
             found.append(each)
     return found
+
+
+def _as_line(variable: Variable) -> Variable:
+    """A row or a column, as MATLAB and sparse `meshgrid` store a vector."""
+
+    def view(read: Callable[[Index], NDArray[Any]]) -> Callable[[Index], NDArray[Any]]:
+        return lambda index: read((0, *index) if variable.shape[0] == 1 else (*(index or [slice(None)]), 0))
+
+    filled = variable.filled and view(variable.filled)
+    return variable._replace(shape=(math.prod(variable.shape),), read=view(variable.read), filled=filled)
 
 
 def _arranged(fields: list[Variable], coordinates: dict[str, Variable], layout: Layout) -> Result:

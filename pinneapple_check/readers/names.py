@@ -28,8 +28,10 @@ def axis_of(name: str) -> str | None:
 
 
 def coordinate_names(names: Iterable[str]) -> dict[str, str]:
-    """The stored name of each coordinate. Beside x, an X is a field, such as a mole fraction."""
+    """The stored name of each coordinate. Beside x, a capital Y is a field, such as a mass fraction."""
     found: dict[str, str] = {}
+    if set("xyz") & set(names := list(names)):
+        names = [name for name in names if name not in ("X", "Y", "Z")]
     for name in sorted(names, key=lambda name: (name != axis_of(name), len(name) == 1)):
         if axis := axis_of(name):
             found.setdefault(axis, name)

@@ -98,6 +98,7 @@ class _File:
         if not groups and _is_one_sample(shared, rank):
             self.groups, shared = [shared], []
         fields = [each for each in shared if each.shape and not axis_of(each.name)]
+        fields = fields or [each for each in shared if each.shape and not self.groups]  # named x and y
         if not (self.groups or fields):
             raise Unreadable("it holds no array of samples")
         main = max(fields, key=lambda each: math.prod(each.shape), default=None)

@@ -21,7 +21,7 @@ from pinneapple_check.fields.twins import Sketch
 from pinneapple_check.files import expand
 from pinneapple_check.readers import Layout
 from pinneapple_check.readers.arrays import from_arrays
-from pinneapple_check.readers.names import axis_of, find_name
+from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.samples import Batch, Piece, Samples
 from pinneapple_check.readers.variables import Variable
 from pinneapple_check.targets.base import Session, Target
@@ -127,7 +127,7 @@ class DatasetTarget(Target[DatasetSpec]):
     def screens(self, batch: Batch, first: ResultTarget) -> Screens | None:
         """There are none where each sample has coordinates of its own."""
         values = {each.name: each.values for each in batch.own}
-        if any(axis_of(name) and each.ndim > 1 for name, each in values.items()):
+        if any(name not in first.fields and each.ndim > 1 for name, each in values.items()):
             return None
 
         @cache

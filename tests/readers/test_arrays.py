@@ -199,3 +199,19 @@ def test_objects_are_never_unpickled(tmp_path):
     np.savez(tmp_path / "a.npz", x=LINES["x"], u=LINES["x"], settings=np.array([Trap()]))
     assert list(read_result(tmp_path / "a.npz").frames[0].fields) == ["u"]
     assert not (tmp_path / "sprung").exists()
+
+
+def test_columns_and_meshgrids_as_training_scripts_save_them():
+    t, x = LINES["t"], LINES["x"]
+    over_t, over_x = np.meshgrid(t, x)
+    values = linear(over_x, 0, over_t)
+    for arrays in (
+        {"t": t[:, None], "x": x[:, None], "u": values},
+        {"t": over_t, "x": over_x, "u": values},
+        {"t": over_t.reshape(-1, 1), "x": over_x.reshape(-1, 1), "u": values.reshape(-1, 1)},
+    ):
+        assert_placed(read_result(arrays).frames[3], "u", lambda x, *_: linear(x, 0, 2.0))
+
+
+def test_a_capital_beside_a_small_coordinate_is_a_field():
+    assert list(read_result({"x": LINES["x"], "Y": LINES["x"] / 2}).frames[0].fields) == ["Y"]

@@ -166,3 +166,11 @@ def test_designs_and_chance_are_no_repeats():
     assert len(np.unique(birthdays)) < 5000
     assert not len(twins([Sketch.of(birthdays)])[0])
     assert len(twins([Sketch.of(np.ones(5))])[0]) == 4
+
+
+@pytest.mark.parametrize("shapes", [((3,), ()), ((8, 8), (8, 8))])
+def test_inputs_and_outputs_may_be_called_x_and_y(project, shapes):
+    x, y = (np.random.default_rng(0).random((20, *shape)) for shape in shapes)
+    y[13] = np.inf
+    np.savez("a.npz", x=x, y=y)
+    assert named(project.check('[[dataset]]\npath = "a.npz"')) == {"PC403": [13]}
