@@ -58,7 +58,11 @@ def _told_apart(values: Sequence[Any]) -> list[str]:
     """With as many digits as it takes for numbers that differ to look different."""
     numbers = {value for value in values if isinstance(value, float)}
     digits = next(n for n in range(DIGITS, 18) if len({f"{each:.{n}g}" for each in numbers}) == len(numbers))
-    return [show(value, digits) for value in values]
+    texts = [show(value, digits) for value in values]
+    return [
+        "changed, with the same range" if text == texts[0] and value != values[0] else text
+        for value, text in zip(values, texts, strict=True)
+    ]
 
 
 def show(value: Any, digits: int = DIGITS) -> str:

@@ -61,6 +61,11 @@ def test_numbers_that_differ_look_different():
     assert table.rows[0].cells == ["1", "1.000000001"]
 
 
+def test_a_mirrored_field_does_not_look_unchanged():
+    table = tabulate({"input": {"a": [1, 2, 3, 4, 5]}, "follow_up": {"a": [5, 4, 3, 2, 1]}})
+    assert table.rows[0].cells == ["5 values, 1 to 5", "changed, with the same range"]
+
+
 def test_a_field_is_shown_by_shape_and_range():
     table = tabulate({"input": {"a": [[1.0, 2.0, 3.0], [4.0, 5.0, float("nan")]], "U": [1.0, 0.0]}})
     assert [row.cells[0] for row in table.rows] == ["2x3 values, 1 to 5, 1 not finite", "[1, 0]"]
