@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.calculus import floors
+from pinneapple_check.calculus.elements.quadrature import Chunk
 from pinneapple_check.calculus.elements.shapes import Array
 from pinneapple_check.calculus.elements.singularities import near_singularities
 from pinneapple_check.calculus.elements.topology import Topology, topology_of
-from pinneapple_check.calculus.elements.weak import State, assemble
+from pinneapple_check.calculus.elements.weak import Sampler, State, assemble, in_space
 from pinneapple_check.calculus.rounding import SAFETY, Rounding, by_row
 from pinneapple_check.calculus.stored import Stored
 from pinneapple_check.calculus.terms import ONE, Equation, Term, Variable
@@ -49,10 +50,24 @@ class Assembly:
     def disturbed(self, state: State, frame: int) -> State:
         return state.disturbed(Rounding.of(self.stored, state.nodal, frame, state.topology.points))
 
-    def quadratures(self, frame: int) -> dict[str, int]:
-        """The rules that a solver may have used, by what a message says of each."""
-        reducible = any(len(cells.shape.simplices) > 1 for cells in self.topology(frame).blocks)
-        return {"": 0, ", by reduced integration": -1} if reducible else {"": 0}
+    def quadratures(self, equation: Equation) -> dict[str, int]:
+        """The rules that the solver may have used, by what a message says of each.
+
+        One that fits the nodes far worse is left out, since it could close a balance only by chance.
+        """
+        frame, rules = self.stored.selected[-1], {"": 0, ", by reduced integration": -1}
+        topology = self.topology(frame)
+        if equation.time_order or all(len(cells.shape.simplices) == 1 for cells in topology.blocks):
+            return {"": 0}
+        nets = (
+            by_row(equation.terms) @ self.nodal(equation, frame, frame, each)[:-1] for each in rules.values()
+        )
+        misfits = [np.linalg.norm(net[:, topology.inner]) for net in nets]
+        return {
+            name: rules[name]
+            for name, misfit in zip(rules, misfits, strict=True)
+            if not misfit > 2 * min(misfits)
+        }
 
     def nodal(
         self, equation: Equation, frame: int, held: int, surplus: int = 0, disturbed: str = ""
@@ -120,6 +135,13 @@ def floor(equation: Equation, state: State) -> float:
             else state.nodal[name][nodes]
         )
 
-    return floors.floor(
-        equation, value, float(np.linalg.norm([np.ptp(axis) for axis in topology.coordinates]))
-    )
+    length = float(np.linalg.norm([np.ptp(axis) for axis in topology.coordinates]))
+    least = floors.floor(equation, value, length)
+    if equation.physics != "elasticity":
+        return least
+    # A bent body mostly turns, which takes no force: its stresses set the scale, not its displacements.
+    sample = Sampler(state, Chunk(topology, cells, rows, cells.shape.gauss(-1)))
+    stresses = [
+        np.abs(sample(term.factor) * sample(term.flux)).mean() for term in equation.terms if in_space(term)
+    ]
+    return float(np.clip(max(stresses) / length, 1e-3 * least, least))

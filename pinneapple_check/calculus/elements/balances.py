@@ -43,7 +43,7 @@ def _reactions(assembly: Assembly, equation: Equation, stage: int, frame: int, h
     """The reaction at each boundary node, then what is made and what is stored inside."""
     topology, found = assembly.topology(frame), []
     outer = np.flatnonzero(topology.on_boundary)
-    for name, surplus in (assembly.quadratures(frame) if stage == NOISY else {"": 0}).items():
+    for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
         nodal = assembly.nodal(equation, frame, held, surplus)
         # The reactions of a quadratic face alternate in sign, so its vertices gather them.
         reactions = topology.to_vertices(nodal[:-1] * topology.on_boundary)[:, outer]
@@ -58,13 +58,13 @@ def _reactions(assembly: Assembly, equation: Equation, stage: int, frame: int, h
 def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
     """In bending, the couple at a clamp dwarfs the load. So measure against the two resultants.
 
-    Another element's values show a large error on that scale, but in a pattern of its own, and are not
-    judged here. A wrong load or stiffness leaves the load's pattern and, rounding aside, no other.
+    Another element's values show a large error on that scale, but in a pattern of its own. A wrong load
+    or stiffness leaves the load's pattern and, rounding aside, no other: then rounding is the only noise.
     """
     topology, rows = assembly.topology(frame), by_row(equation.terms)
     applied = rows * [not in_space(term) for term in equation.terms]
     fits = []
-    for name, surplus in (assembly.quadratures(frame) if stage == NOISY else {"": 0}).items():
+    for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
         terms = assembly.nodal(equation, frame, held, surplus)[:-1, topology.inner]
         load, net = applied @ terms, rows @ terms
         alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
@@ -79,7 +79,7 @@ def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, 
         noise = 2 * SAFETY * _scatter(topology, rounding)
         unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
         if unlike > alike_size / 50:
-            noise = np.inf
+            noise += 2 * (unlike + _noise(assembly, equation, frame, held))
     totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
     return [View(method, totals, topology.points[:1], 0.0, noise / np.sqrt(len(rows)), size)]
 

@@ -18,7 +18,7 @@ from pinneapple_check.calculus.terms import Equation
 from pinneapple_check.calculus.windows import window_sums
 
 GALERKIN, SMOOTH, NOISY = range(3)
-"""How hard to look: at the element's own equations, also past roughness, and in every way with noise."""
+"""How hard to look: at the element's own equations, in every fair way, and then with the noise."""
 
 
 def in_stages(measure: Callable[[int], Measure], tolerance: float) -> Measure:
@@ -41,7 +41,7 @@ def _views(assembly: Assembly, equation: Equation, stage: int, frame: int, held:
     inner = np.flatnonzero(topology.inner)
     if not len(inner):
         return []
-    for name, surplus in (assembly.quadratures(frame) if stage == NOISY else {"": 0}).items():
+    for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
         nodal = assembly.nodal(equation, frame, held, surplus)
         nodes = View(
             f"at the nodes{name}", nodal[:-1, inner], topology.points[inner], np.abs(nodal[-1, inner])
