@@ -112,16 +112,15 @@ class Cells(NamedTuple):
         return cls(np.full(len(first), kind), Ragged.even(first[:, None] + [numbers[at] for at in corners]))
 
     @classmethod
-    def of_polygons(cls, sections: Sequence[tuple[int, Ragged]]) -> Cells:
+    def of_polygons(cls, sections: Sequence[Ragged]) -> Cells:
         """VTK's poly data list vertices, lines, polygons and strips apart, and give no types."""
         plain = {POLY_VERTEX: {1: VERTEX}, POLY_LINE: {2: LINE}, POLYGON: {3: TRIANGLE, 4: QUAD}, STRIP: {}}
-        types = [np.zeros(0, int)]
-        for kind, nodes in sections:
+        types = []
+        for kind, nodes in zip(plain, sections, strict=True):
             types.append(np.full(len(nodes.lengths), kind))
             for length, simple in plain[kind].items():
                 types[-1][nodes.lengths == length] = simple
-        parts = [NO_ROWS, *(nodes for _, nodes in sections)]
-        return cls(np.concatenate(types), Ragged.joined(parts, [0] * len(parts)))
+        return cls(np.concatenate(types), Ragged.joined(sections, [0] * len(sections)))
 
     @classmethod
     def joined(cls, parts: Sequence[Cells], first_points: Sequence[int]) -> Cells:

@@ -13,17 +13,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.result import Field, Quantity, Result
-from pinneapple_check.readers.cells import (
-    NO_ROWS,
-    POLY_LINE,
-    POLY_VERTEX,
-    POLYGON,
-    POLYHEDRON,
-    STRIP,
-    Cells,
-    Ragged,
-    chain,
-)
+from pinneapple_check.readers.cells import NO_ROWS, POLYHEDRON, Cells, Ragged, chain
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import check_size
 from pinneapple_check.readers.numerals import parse_numbers, significant_digits
@@ -38,7 +28,7 @@ _TYPES = {
     "vtktypeint32": "i4", "vtktypeint64": "i8", "vtktypeuint64": "u8", "float": "f4", "double": "f8",
 }  # fmt: skip
 _COMPONENTS = {"VECTORS": 3, "NORMALS": 3, "TENSORS": 9, "TENSORS6": 6, "GLOBAL_IDS": 1, "PEDIGREE_IDS": 1}
-_POLY_SECTIONS = {"VERTICES": POLY_VERTEX, "LINES": POLY_LINE, "POLYGONS": POLYGON, "TRIANGLE_STRIPS": STRIP}
+_POLY_SECTIONS = ("VERTICES", "LINES", "POLYGONS", "TRIANGLE_STRIPS")
 _LINE = re.compile(rb"\s*+([^\n]*+)\n?")
 _NEXT_WORD = re.compile(rb"\n[ \t]*+(?!(?:nan|inf|infinity)\s)[^\s\d.+-]", re.IGNORECASE)
 _BLANK_LINE = re.compile(rb"\n\r?\n|\Z")
@@ -159,9 +149,7 @@ class _File:
         if "POINTS" not in arrays:
             raise Unreadable("it has no POINTS and no DIMENSIONS: write it again")
         if "CELLS" not in self.lists:
-            cells = Cells.of_polygons(
-                [(k, self.lists.get(name, NO_ROWS)) for name, k in _POLY_SECTIONS.items()]
-            )
+            cells = Cells.of_polygons([self.lists.get(name, NO_ROWS) for name in _POLY_SECTIONS])
             return Piece(arrays["POINTS"], cells, self.fields)
         cells = Cells(arrays.get("CELL_TYPES", NO_ROWS.items), self.lists["CELLS"])
         if (general := cells.types == POLYHEDRON).any():

@@ -15,16 +15,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
-from pinneapple_check.readers.cells import (
-    NO_ROWS,
-    POLY_LINE,
-    POLY_VERTEX,
-    POLYGON,
-    POLYHEDRON,
-    STRIP,
-    Cells,
-    Ragged,
-)
+from pinneapple_check.readers.cells import NO_ROWS, POLYHEDRON, Cells, Ragged
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import check_size, reading
 from pinneapple_check.readers.pieces import GHOSTS, Lattice, Piece, frame_of, shape_on
@@ -34,7 +25,7 @@ from pinneapple_check.readers.vtk.encoding import TYPES, Array, Document
 from pinneapple_check.records import Location
 
 _PLACES = {"PointData": "points", "CellData": "cells"}
-_POLY_SECTIONS = {"Verts": POLY_VERTEX, "Lines": POLY_LINE, "Polys": POLYGON, "Strips": STRIP}
+_POLY_SECTIONS = ("Verts", "Lines", "Polys", "Strips")
 TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 _MAX_LEVELS = 3
 """Of files that name files: a series, of blocks, of pieces."""
@@ -155,9 +146,7 @@ def _piece(document: Document, piece: Element) -> Piece:
     fields = _fields(document, piece)
     points = _points(document, piece, int(piece.attrib["NumberOfPoints"]))
     if document.root[0].tag == "PolyData":
-        return Piece(
-            points, Cells.of_polygons([(k, nodes(lists(tag))) for tag, k in _POLY_SECTIONS.items()]), fields
-        )
+        return Piece(points, Cells.of_polygons([nodes(lists(tag)) for tag in _POLY_SECTIONS]), fields)
     found = lists("Cells")
     cells = Cells(found.get("types", NO_ROWS.items), nodes(found))
     if len(cells.types) != (count := int(piece.attrib["NumberOfCells"])):
