@@ -9,6 +9,8 @@ from pinneapple_check.calculus.terms import Equation
 
 LEFT_OVER = 0.2
 """A fit counts when it leaves at most this share of the residual."""
+WIDEST = 1e12
+"""No slip of units is a larger factor: past it, the scaled terms are round-off."""
 
 
 def fit(equation: Equation, products: Array) -> dict[str, float]:
@@ -25,6 +27,6 @@ def fit(equation: Equation, products: Array) -> dict[str, float]:
         factor, left = -cross / own, others - cross**2 / own
         # A factor near zero only says that the other terms are small.
         explains = left <= LEFT_OVER**2 * min(products.sum(), others)
-        if explains and (factor > 0 or abs(power) == 1):
+        if explains and 1 / WIDEST < abs(factor) < WIDEST and (factor > 0 or abs(power) == 1):
             found[name] = float(factor ** (1 / power))
     return found

@@ -196,8 +196,8 @@ def _best(calculus: Calculus, equation: Equation, views: Views, tally: type[_Res
         method=", ".join(filter(None, (best.worst[1].name, rule and f"by {rule} in time"))),
         fits=fit(equation, best.products),
     )
-    lead = best.relative(best.unresolved)
-    in_time = lead if len(calculus.times) < 3 else min(_UNRESOLVED * lead**2, 2 * lead)
+    lead = best.relative(best.unresolved) * equation.time_order
+    in_time = lead if len(calculus.times) < 3 else _UNRESOLVED * lead**2
     if in_time > measure.noise:
         measure = measure._replace(remedy="store frames more often")
     return measure._replace(noise=measure.noise + in_time)

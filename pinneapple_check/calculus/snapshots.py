@@ -13,6 +13,9 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge
 
+MAX_STEPS = 1000
+"""Of a longer series, evenly spread stretches are judged."""
+
 
 class Stencil(NamedTuple):
     """The weights on `frames`: `slope` for what a storage term holds, and `mean` for every other term."""
@@ -39,7 +42,8 @@ def steps(times: Sequence[float | None], selected: Sequence[int], order: int) ->
     ordered = [frames for frames in stretches if (np.diff(known[list(frames)]) > 0).all()]
     if not ordered:
         raise CannotJudge("the times of the frames do not increase; store each frame with its own time")
-    return [_rules(frames, np.diff(known[list(frames)]).tolist(), order) for frames in ordered]
+    spread = ordered[:: -(-len(ordered) // MAX_STEPS)]
+    return [_rules(frames, np.diff(known[list(frames)]).tolist(), order) for frames in spread]
 
 
 def _rules(frames: tuple[int, ...], gaps: Sequence[float], order: int) -> list[Stencil]:

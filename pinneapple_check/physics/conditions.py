@@ -53,7 +53,7 @@ def value_at(
             raise DeclarationError(f"{expression} depends on t, and there are no times")
         return calculus.times[frame]
 
-    wanted = evaluate(expression, value)
+    wanted = np.multiply(evaluate(expression, value), 1.0)  # a comparison counts as 0 or 1
     if not np.isfinite(wanted).any():
         raise DeclarationError(f"{expression} is not a finite number there")
     return wanted
@@ -120,6 +120,7 @@ def compared(
     scale: Callable[[Comparison], float],
     tolerance: float,
     axes: Sequence[str],
+    most_slack: float = MOST_SLACK,
     **details: Any,
 ) -> Check:
     """The largest difference that the slack does not explain, over its scale."""
@@ -140,7 +141,7 @@ def compared(
     details["location"] = trace.location or details.get("location")
     check = judge(
         what,
-        max(excess[index], 0.0),
+        max(0.0, excess[index]),
         tolerance,
         detail=f"{worst.name} is {found + 0.0:.6g}, not {wanted + 0.0:.6g},{at(place)}".rstrip(","),
         evidence={"worst": place, "found": found, "declared": wanted, "scale": size, "allowed": slack},
@@ -149,7 +150,7 @@ def compared(
     if check.is_finding:
         difference = np.where(np.isfinite(excess), trace.values - worst.wanted, np.nan)
         return replace(check, figure=map_figure(what, "found - declared", axes, trace.places, difference))
-    if slack > MOST_SLACK:
+    if slack > most_slack:
         reason = f"{what} cannot be measured: the field changes too fast there; store it on a finer mesh"
         return not_run(reason, **details)
     return check

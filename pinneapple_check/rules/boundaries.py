@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -176,11 +177,11 @@ def not_periodic(target: Target[Any]) -> Iterator[Check]:
 
     Assumes: One face is a translation of the other. A pressure that drives the flow is not periodic.
 
-    Cannot see: A kink at the seam. Where the end point may not be repeated, a jump no larger than the change
-    from one point to the next.
+    Cannot see: A kink at the seam. Where the end point may not be repeated, a jump no larger than the steps
+    between neighbours inside the domain.
 
-    Method: The two faces are compared place by place. On a grid, one and a half times the larger
-    neighbouring difference is allowed.
+    Method: The two faces are compared place by place. On a grid, one and a half times the largest
+    such step is allowed.
 
     Fix: Make the solver's boundary periodic, or build the period into the model's inputs.
     """
@@ -202,6 +203,6 @@ def not_periodic(target: Target[Any]) -> Iterator[Check]:
             for part in parts
         )
         what, scale = f"the difference of {name} between {where} and {there.name}", case.scale(parts)
-        yield compared(what, found, lambda _: scale, target.tolerance("bc"), calculus.axes)
+        yield compared(what, found, lambda _: scale, target.tolerance("bc"), calculus.axes, math.inf)
 
     return _for_each_condition(target, ("periodic",), checks)

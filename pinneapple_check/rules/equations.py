@@ -150,7 +150,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
         bound = "the boundary and the start reach" if equation.time_order else "the boundary reaches"
         check = judge(
             f"the interior overshoot of {unknown.name}",
-            max(worst.amount, 0.0) / (case.scale([unknown]) or 1.0),
+            max(0.0, worst.amount) / (case.scale([unknown]) or 1.0),
             target.tolerance("maximum-principle"),
             detail=f"it is {worst.found:.6g}{at(worst.place)}, and {bound} only {worst.bound:.6g}",
             evidence={"worst": worst.place, "found": worst.found, "bound": worst.bound},

@@ -26,6 +26,8 @@ from pinneapple_check.fields.result import Result
 LINES = 12
 """How many lines across each other axis show how a field varies along one."""
 MOST_WINDOWS = 64
+RESOLVED, ALIASED = 1.5, 0.5
+"""With fewer cells to a quarter wave, two spacings do not show the truncation error, which may be this."""
 SEAM = 1.5
 """Times the neighbouring differences: what may lie between the ends of a periodic axis."""
 
@@ -94,10 +96,11 @@ class GridCalculus(Stored):
         best = min(tried.values(), key=lambda each: each.value)
         if refined.value <= tolerance:
             return refined
+        coarse = np.less(source.widest, [RESOLVED * floors.median(axis.widths) for axis in self.lines]).any()
         notes = [f"the order of the axes was taken to be {', '.join(self.axes)}; if not, declare axes"]
         return best._replace(
             value=min(best.value, refined.value),
-            noise=refined.noise,
+            noise=max(refined.noise, ALIASED * coarse),
             remedy=refined.remedy,
             fits=tried[central].fits or best.fits,
             notes=notes if self.grid.order_assumed else (),
@@ -127,14 +130,14 @@ class GridCalculus(Stored):
         )
 
     def _features(self, variable: Variable, frame: int) -> list[float]:
-        """Half a wavelength of the field along each axis. Wider windows would average the terms away."""
+        """A quarter of the wavelength of the field along each axis. Wider windows would average the terms away."""
         span, lengths = self.span(variable, frame), []
         for axis, lines in zip(self.lines, self._along(variable, frame), strict=True):
             known = lines[np.isfinite(lines)]
             swing = np.abs(known - known.mean()).mean() if known.size else 0.0
             slope = np.nansum(np.abs(np.diff(lines, axis=0))) / lines.shape[1] / np.ptp(axis.positions)
             lengths.append(
-                np.pi * max(swing, floors.least_scale(span.low, span.high)) / slope if slope else np.inf
+                np.pi / 2 * max(swing, floors.least_scale(span.low, span.high)) / slope if slope else np.inf
             )
         return lengths
 

@@ -17,8 +17,7 @@ from pinneapple_check.errors import CannotJudge
 
 STEPS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4)
 """As shares of each coordinate's range."""
-AGREEMENT = 0.05
-"""Of the tolerance: two steps that differ by less both resolve the model."""
+AGREEMENT, CLEAR, HOPELESS = 0.05, 0.25, 0.3
 MOST_KINKS = 0.02
 """The share of points that may be left out because their stencils straddle a kink."""
 
@@ -32,6 +31,11 @@ class Choice(NamedTuple):
     kept: Array
     """The points at which both steps gave a usable answer."""
     disagreement: float
+    residual: float = 0.0
+
+    def enough(self, tolerance: float) -> float:
+        """The disagreement under which both steps resolve the model, or at least its fault."""
+        return max(AGREEMENT * tolerance, CLEAR * self.residual)
 
 
 def choose(terms_at: Callable[[float], Array], summed: Array, floor: float, tolerance: float) -> Choice:
@@ -41,9 +45,9 @@ def choose(terms_at: Callable[[float], Array], summed: Array, floor: float, tole
     for large, small in pairwise(STEPS):
         fine = terms_at(small)
         choice = _compare((large, coarse), (small, fine), summed, floor)
-        if best is None or choice.disagreement <= max(best.disagreement, AGREEMENT * tolerance):
+        if best is None or choice.disagreement <= max(best.disagreement, choice.enough(tolerance)):
             best = choice
-        elif best.disagreement <= tolerance:
+        elif best.disagreement <= tolerance and choice.disagreement > HOPELESS:
             break  # round-off has taken over
         coarse = fine
     assert best
@@ -68,4 +72,5 @@ def _compare(coarse: tuple[float, Array], fine: tuple[float, Array], summed: Arr
     size = float(np.linalg.norm(sizes[kept]))
     disagreement = float(np.linalg.norm(apart[kept])) / size if size else float(apart.any())
     step, values = min(coarse, fine, key=lambda each: float(np.linalg.norm(summed @ each[1][:, kept])))
-    return Choice(step, values, errors, kept, disagreement)
+    residual = float(np.linalg.norm(smaller[kept])) / size if size else 0.0
+    return Choice(step, values, errors, kept, disagreement, residual)
