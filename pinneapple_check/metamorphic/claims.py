@@ -70,6 +70,8 @@ class Claim:
     """A fault may sit in the jump itself, such as a gap between two branches."""
     pursues_jumps = False
     """Only a step of next to nothing shows a violation."""
+    least_size = 0.0
+    """The magnitude by which round-off is judged, for an output that should be zero throughout."""
     own_floor = False
     """A sample that is larger than usual is its own scale."""
     has_extent = True

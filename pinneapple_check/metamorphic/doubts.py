@@ -28,13 +28,8 @@ def confirm(probe: Probe, trials: Trials) -> Witness | None:
         open_rows = open_rows[open_rows != row]
         point, readings = trials.points[row], trials.readings[:, row : row + 1]
         in_batch = probe.witnesses.get(point.tobytes())
-        if not readings[SURE].any():
-            if (readings[GAP] <= LOUDEST * readings[REACH])[probe.scales.by_comparison(readings) > 0].any():
-                _measure_noise(probe, point, readings)
-            if probe.scales.violation(readings)[0] <= claim.tolerance:
-                continue
-            if claim.disowns(probe, point) or (claim.twinned and _on_a_joint(probe, point, readings)):
-                continue
+        if not readings[SURE].any() and _is_excused(probe, point, readings):
+            continue
         alone, again = probe.witness(point), probe.witness(point)
         if alone is not None and again is not None:
             require_repeatable(probe, alone.readings, again.readings)
@@ -44,6 +39,21 @@ def confirm(probe: Probe, trials: Trials) -> Witness | None:
         if in_batch is not None and (alone is None or not batch_noise):
             return in_batch._replace(readings=readings, alone=alone is None)
     return None
+
+
+def _is_excused(probe: Probe, point: Array, readings: Array) -> bool:
+    claim, scales = probe.claim, probe.scales
+    faint = (readings[GAP] <= LOUDEST * readings[REACH]) & (scales.by_comparison(readings) > claim.tolerance)
+    if faint.any():
+        _measure_noise(probe, point, readings)
+        if probe.meter.exhausted:  # what could not be measured may be noise
+            scales.noise = np.where(faint[0], LOUDEST, scales.noise)
+    if scales.violation(readings)[0] <= claim.tolerance:
+        return True
+    excused = claim.disowns(probe, point) or (claim.twinned and _on_a_joint(probe, point, readings))
+    # With no rows left to look closer, a candidate is most likely another like those before it.
+    probe.disowned = excused or (probe.disowned and probe.meter.exhausted)
+    return probe.disowned
 
 
 def require_repeatable(probe: Probe, first: Array, second: Array) -> None:
@@ -86,9 +96,10 @@ def _on_a_joint(probe: Probe, point: Array, readings: Array) -> bool:
     Next to such a point the claim holds again, with the value of one branch or the other. Next to a
     faulty special value it holds too, but always with the sound value.
     """
-    space, nudge = probe.space, 16 * probe.scales.precision
+    space = probe.space
     free = space.values & ~space.discrete & (point > space.low) & (point < space.high)
-    shifts = nudge * probe.random.normal(size=(6, len(space))) * free
+    # A model may branch on a float32 number and still answer in float64.
+    shifts = np.repeat([2.0**-47, 2.0**-19], 4)[:, None] * probe.random.normal(size=(8, len(space))) * free
     near = probe.evaluate(space.fit(point * (1 + np.concatenate([shifts, -shifts])), point))
     column = int(np.nanargmax(probe.scales.by_comparison(readings)[0]))
     traces = near.trace[near.value <= probe.claim.tolerance, column]

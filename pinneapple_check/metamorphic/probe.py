@@ -72,7 +72,7 @@ class Probe:
         """Of the comparisons."""
         self.witnesses: dict[bytes, Witness] = {}
         """The worst trials of the last batches, in case no rows are left to run them again."""
-        self.moved = self.varied = False
+        self.moved = self.varied = self.disowned = False
         self._first_answer: Columns = {}
         self.batch = self.region.batch
 

@@ -42,7 +42,7 @@ class Scales:
 
     def usual(self, output: str) -> float:
         """The magnitude of an output on the first samples."""
-        return float(np.sqrt(np.mean(self._squares.get(output, 0.0))))
+        return max(float(np.sqrt(np.mean(self._squares.get(output, 0.0)))), self.claim.least_size)
 
     def note(self, readings: Array, comparisons: Sequence[Comparison], first: Array | None) -> None:
         if self.claim.per_sample:

@@ -74,6 +74,21 @@ def test_round_off_across_a_joint_is_no_violation(seed):
     assert check(branches, PAIR, ANY_SCALE, budget=20_000, seed=seed).passed
 
 
+@SEEDS
+def test_a_joint_in_float32_is_no_violation_even_at_the_end_of_the_budget(seed):
+    def branches(a, b):
+        return np.where(a.astype(np.float32) * b.astype(np.float32) < 41.3, 1, 2) * a * b
+
+    assert check(branches, PAIR, ANY_SCALE, budget=6000, seed=seed).passed
+
+
+def test_an_output_of_pure_round_off_asks_for_a_scale():
+    relation = {"kind": "holds", "equal": ["output", 0]}
+    assert "give a scale" in check(lambda a, b: (a + b) - a - b, PAIR, relation).message
+    assert check(lambda a, b: (a + b) - a - b, PAIR, relation | {"scale": 1}).passed
+    assert check(lambda a, b: 1e-6 * a, PAIR, relation).is_finding
+
+
 def test_a_faulty_special_value_is_not_taken_for_a_joint():
     assert check(lambda a, b: {"y": np.where(a == b, 0, a * b)}, PAIR, ANY_SCALE).is_finding
 

@@ -240,6 +240,12 @@ class Holds(Relation):
     def prepare(self, units: Mapping[str, str], load_inverse: LoadInverse) -> None:
         if self.spec.condition is not None:
             self.exact, self.tolerance = True, 0.0
+        elif (
+            (equal := self.spec.equal)
+            and Number(0) in equal
+            and any(isinstance(side, Name) for side in equal)
+        ):
+            self.least_size = self.scale or 1.0
 
     def sides(self, drawn: Columns) -> list[Columns]:
         return [transformed(self.spec.inputs, {**self.domain.constants, **drawn}, self.source(drawn))]

@@ -141,8 +141,8 @@ def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> lis
     # Each zoom divides the roughness of a kink by 8, and that of a smooth curve by far more.
     least = np.where(depth < 3, 0.01, np.where(depth < deepest, 0.3, 1.5))
     go_on = (roughness > least * before) & (depth < max(10, deepest))
-    if not hunt.probe.claim.seeks_jumps:  # a jump that is plain to see hides nothing
-        go_on &= ~lone_jump & ((changes == 0).sum(axis=1) < POINTS // 2)
+    if not hunt.probe.claim.seeks_jumps:  # the stairs of a tree model hide nothing
+        go_on &= (changes == 0).sum(axis=1) < POINTS // 2
     return [
         Line(
             points[i, first[i]],
