@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from arena.cases import Case, Plant
+from arena.cases import FRESH, Case, Plant
 from arena.faults import FAULTS
 from arena.hunt import loudest_correct, worst_escape
 from arena.rates import LARGE, tables, with_tables
@@ -22,9 +22,7 @@ def main(
     family: Annotated[list[str] | None, typer.Option(help="Only these; the page is then left alone.")] = None,
     steps: Annotated[int, typer.Option(min=0, help="Of each adversary in each family.")] = 12,
     cases: Annotated[int, typer.Option(min=0, help="Correct cases, each with a faulty twin.")] = 1000,
-    seed: Annotated[
-        int, typer.Option(min=0, help="Of the first case. Fixes are made below 100000.")
-    ] = 100_000,
+    seed: Annotated[int, typer.Option(min=0, help="Of the first case.")] = FRESH,
     show: Annotated[bool, typer.Option(help="Only print the reports of that case and its twin.")] = False,
 ) -> None:
     for name in family or ():

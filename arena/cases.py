@@ -13,6 +13,8 @@ from pinneapple_check.streams import stream
 
 Array = NDArray[Any]
 Traits = Mapping[str, Any]
+FRESH = 100_000
+"""The product is tuned on the seeds below this one, and measured on those from it on."""
 
 
 class Plant(NamedTuple):

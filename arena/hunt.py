@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from arena.cases import Case, Family, Plant, pick
+from arena.cases import FRESH, Case, Family, Plant, pick
 from arena.faults import FAULTS
 from arena.trials import Trial, judged
 from pinneapple_check.streams import stream
@@ -56,6 +56,6 @@ def _climb(
 
 def _near(family: Family, best: Trial | None, random: np.random.Generator) -> Case:
     if best is None:
-        return Case.drawn(family, int(random.integers(1 << 20)))
+        return Case.drawn(family, int(random.integers(FRESH)))
     name = pick(list(family.traits), random)
     return best.case._replace(traits={**best.case.traits, name: pick(family.traits[name], random)})

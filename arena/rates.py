@@ -12,6 +12,8 @@ from pinneapple_check.uncertainty import wilson_interval
 
 START, END = "<!-- written by python -m arena -->", "<!-- end -->"
 LARGE = 0.1
+_WARNINGS = {"PC203", "PC304", "PC452", "PC502", "PC503"}
+"""These never give an error, so they have no rates here."""
 _SIZES = [*pairwise((0.01, 0.03, LARGE, 0.3, float("inf"))), (LARGE, float("inf"))]
 _HEADS = ["1-3 %", "3-10 %", "10-30 %", "over 30 %", "**10 % or more**"]
 
@@ -53,7 +55,7 @@ def tables(trials: Sequence[Trial]) -> str:
     rows = [
         row("**Any rule, faults that a check can see**", correct, visible, any_rule),
         row("**Any rule, all faults**", correct, faulty, any_rule),
-        *map(of_rule, sorted({rule for trial in correct for rule in trial.statuses})),
+        *map(of_rule, sorted({rule for trial in correct for rule in trial.statuses} - _WARNINGS)),
         *(
             row(f"Any rule, `{name}`", within(name, correct), within(name, visible), any_rule)
             for name in dict.fromkeys(trial.case.family.name for trial in correct)

@@ -72,7 +72,7 @@ class Residuals:
         count = len(self.equation.terms)
         rough, fine, changes = np.split(rows[:-1], [count, 2 * count])
         # Where one stencil takes in much of the cloud, both fits miss the same detail.
-        safety = SAFETY * (1 + 4 * self.fine.index.shape[1] / len(self.inner))
+        safety = SAFETY * (1.2 + 5 * self.fine.index.shape[1] / len(self.inner))
         noise = safety * np.hypot(*np.split(changes, 2))
         return [View(name, values, places, rows[-1], noise) for values in (rough, fine)]
 

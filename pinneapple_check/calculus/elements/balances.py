@@ -105,7 +105,7 @@ def _tapered(flows: View, topology: Topology, nodal: Array) -> View:
 def _noise(assembly: Assembly, equation: Equation, frame: int, held: int) -> float:
     topology, change = assembly.topology(frame), assembly.change(equation, frame, held)[:-1]
     singular = np.linalg.norm(assembly.singular(equation, frame, held)[:, topology.inner])
-    return SAFETY * _scatter(topology, by_row(equation.terms) @ change) + float(singular)
+    return SAFETY * _scatter(topology, by_row(equation.terms) @ change) + 2 * float(singular)
 
 
 def _scatter(topology: Topology, change: Array) -> float:

@@ -50,7 +50,11 @@ def from_reactions(
     off = face.nearby(np.where(usable, off, 0) / np.abs(conductance), usable)
     if off[usable].max() > 2e-3 * np.ptp(state.nodal[variable]) / np.ptp(topology.points, axis=0).max():
         moved = topology.to_vertices(assembly.change(equation, frame, frame)[:-1]).sum(axis=0)
-        off = off + SAFETY * face.nearby(np.abs(moved / conductance), usable)
+        off = (
+            off
+            + np.sqrt(np.mean(off[usable] ** 2))
+            + SAFETY * face.nearby(np.abs(moved / conductance), usable)
+        )
     # A reaction is a mean over the sides round a vertex, and a declared gradient may vary within them.
     varies = face.nearby(gradient, usable) + face.nearby(-gradient, usable)
     return _trace(face, usable, gradient, off + varies / 4)
