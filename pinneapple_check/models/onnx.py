@@ -58,7 +58,7 @@ class OnnxModel:
             return tuple(parts)
         # The first outputs that hold as many numbers as there are names: a later one may be a deviation.
         widths = np.cumsum([part[0].size for part in parts])
-        parts = parts[: np.searchsorted(widths, len(self.outputs)) + 1]
+        parts = parts[: int(np.searchsorted(widths, len(self.outputs))) + 1]
         return as_matrix(parts) if len(parts) > 1 else parts[0]
 
     def _run(self, arrays: Sequence[Array], names: Columns) -> Sequence[Array]:
