@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.calculus.interface import Array, Boundary, Calculus, Trace
-from pinneapple_check.calculus.terms import Variable, evaluate
+from pinneapple_check.calculus.terms import Equation, Variable, evaluate, variables
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Expression, Name
 from pinneapple_check.physics.findings import at, map_figure
@@ -20,8 +20,8 @@ MOST_SLACK = 0.5
 """Of the scale. Past it, an extrapolated value says nothing."""
 JUMP, ABRUPT = 0.05, 0.8
 """A declared value jumps where it changes by this share of the scale in half a cell, and this unevenly."""
-FIRST_ORDER = 0.3
-"""Of an extrapolation. With convection, finite volumes meet a face's value only to first order."""
+FIRST_ORDER, INTERFACE = 0.3, 3.0
+"""The error of an extrapolation over its length: with convection, and where a material changes nearby."""
 
 
 class Comparison(NamedTuple):
@@ -73,8 +73,18 @@ def on_boundary(
             yield Comparison(variable.name, trace, wanted, calculus.times[frame])
 
 
-def with_convection(trace: Trace) -> Trace:
-    return trace._replace(slack=trace.slack + FIRST_ORDER * trace.rise)
+def value_on(
+    calculus: Calculus, boundary: Boundary, equation: Equation | None, variable: Variable, frame: int
+) -> Trace:
+    """A trace, allowed for what the variable's equation does to an extrapolation from cell centres."""
+    trace = calculus.trace(variable, boundary, frame)
+    if equation is None or not np.any(trace.rise):
+        return trace
+    share: Any = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
+    for material in variables(*(term.coefficient for term in equation.terms if term.kind == "diffusion")):
+        own = calculus.trace(material, boundary, frame)
+        share = np.where(own.slack > np.abs(own.values) / 2, INTERFACE, share)
+    return trace._replace(slack=trace.slack + share * trace.rise)
 
 
 def through_boundary(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key
@@ -53,7 +54,7 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
             compared,
             on_boundary,
             through_boundary,
-            with_convection,
+            value_on,
         )
 
         case = posed(target)
@@ -62,11 +63,8 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
         boundary, scale = case.boundary(where, calculus.axes), case.scale(parts)
         if condition.value:
             declared = case.declared(condition.value, parts, key)
-            found = on_boundary(calculus, boundary, declared, lambda v, i: calculus.trace(v, boundary, i))
-            if (equation := case.equation_of(parts[0])) and any(
-                t.kind == "convection" for t in equation.terms
-            ):
-                found = (each._replace(trace=with_convection(each.trace)) for each in found)
+            take = partial(value_on, calculus, boundary, case.equation_of(parts[0]))
+            found = on_boundary(calculus, boundary, declared, take)
         else:
             along = dict(zip(names.axes, names.along_axes(parts, f"for slip, {name}", key), strict=True))
             found = through_boundary(calculus, boundary, name, along)

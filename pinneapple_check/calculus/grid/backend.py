@@ -130,7 +130,7 @@ class GridCalculus(Stored):
         )
 
     def _features(self, variable: Variable, frame: int) -> list[float]:
-        """A quarter of the wavelength of the field along each axis. Wider windows would average the terms away."""
+        """A quarter of the field's wavelength along each axis. Wider windows average the terms away."""
         span, lengths = self.span(variable, frame), []
         for axis, lines in zip(self.lines, self._along(variable, frame), strict=True):
             known = lines[np.isfinite(lines)]

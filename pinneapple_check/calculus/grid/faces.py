@@ -79,7 +79,7 @@ def _spread(slack: Array) -> Array:
 
 
 def at_points(axes: Sequence[Axis], boundary: Boundary, values: Array, rounding: float) -> Trace:
-    """Multilinear, and allowed the spread of the values that go into it: a field has a kink at a wall."""
+    """Multilinear. A field has a kink at a wall, so it may change all the way to the nearest node."""
     assert boundary.points is not None
     lower, shares = [], []
     for axis, column in zip(axes, boundary.points.T, strict=True):
@@ -103,4 +103,7 @@ def at_points(axes: Sequence[Axis], boundary: Boundary, values: Array, rounding:
         found = np.where(
             masked, np.nan, np.nansum(weights * around, axis=0) / (weights * ~np.isnan(around)).sum(axis=0)
         )
-    return Trace(boundary.points, found, 2 * np.nansum(np.abs(weights * (around - found)), axis=0) + rounding)
+    off_node = np.minimum(np.abs(shares), np.abs(np.subtract(1, shares))).sum(axis=0)
+    return Trace(
+        boundary.points, found, off_node * (np.fmax.reduce(around) - np.fmin.reduce(around)) + rounding
+    )
