@@ -39,8 +39,12 @@ def from_reactions(
                 conductance, chunk.rule.values.T @ (sample(term.factor) * sample(term.coefficient) * across)
             )
     residual = assembly.nodal(equation, frame, frame)[:-1].sum(axis=0)
-    reaction, conductance = topology.to_vertices(np.stack([residual, conductance]))
-    usable = face.marked & topology.is_vertex & ~face.rim & (conductance != 0)
+    usable = face.marked & ~face.rim
+    # Vertices gather a quadratic face's reactions, which alternate in sign. A narrow face has only middles.
+    narrow = not (usable & topology.is_vertex).any()
+    gathered = np.asarray if narrow else topology.to_vertices
+    reaction, conductance = gathered(np.stack([residual, conductance]))
+    usable &= conductance != 0
     if not usable.any():
         return None
     conductance[~usable] = np.inf
@@ -49,7 +53,7 @@ def from_reactions(
     off = face.nearby(np.abs(residual) * topology.inner, topology.used, whole_cells=True)
     off = face.nearby(np.where(usable, off, 0) / np.abs(conductance), usable)
     if off[usable].max() > 2e-3 * np.ptp(state.nodal[variable]) / np.ptp(topology.points, axis=0).max():
-        moved = topology.to_vertices(assembly.change(equation, frame, frame)[:-1]).sum(axis=0)
+        moved = gathered(assembly.change(equation, frame, frame)[:-1]).sum(axis=0)
         off = (
             off
             + np.sqrt(np.mean(off[usable] ** 2))

@@ -78,7 +78,7 @@ class Chunk:
             weighted = weighted.sum(axis=0, keepdims=True)
         pulled_back = np.concatenate([weighted * cofactor for cofactor in self._cofactors[axis]])
         slopes = np.broadcast_to(slopes, (len(slopes), len(weighted), slopes.shape[2]))
-        return slopes.reshape(len(pulled_back), -1).T @ pulled_back
+        return np.asarray(slopes.reshape(len(pulled_back), -1).T @ pulled_back)
 
     def add(self, total: Array, local: Array) -> None:
         """Assemble. Points at one place share one test function, whose sum the first of them gets."""

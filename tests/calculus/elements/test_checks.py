@@ -40,6 +40,7 @@ def test_a_random_heat_problem_is_quiet_and_its_twin_is_not(seed):
     [
         (HEAT, {"element": "triangle6", "layout": "vertices", "source": "uniform"}, "load", "PC301"),
         (HEAT, {"element": "triangle", "material": "inclusion"}, "boundary-flux", "PC204"),
+        (HEAT, {"element": "hexahedron20", "cut": "hole"}, "boundary-flux", "PC204"),
         (HEAT, {"element": "quad", "source": "none"}, "bump", "PC404"),
         (COOLING, {"element": "triangle"}, "clock", "PC301"),
         (COOLING, {"element": "quad9"}, "coefficient", "PC103"),
