@@ -120,7 +120,7 @@ def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[C
             change = np.nan_to_num(np.abs(whole - wanted))
             abrupt = np.abs(whole - 2 * half + wanted) > ABRUPT * change
             slack = np.maximum(slack, np.where(abrupt & (change > JUMP * scale), change, 0.0))
-        rim = ((trace.places <= low) | (trace.places >= high)).any(axis=1)
+        rim = np.asarray(((trace.places <= low) | (trace.places >= high)).any(axis=1))
         yield Comparison(variable.name, trace._replace(slack=slack, rim=rim), wanted, calculus.times[0])
 
 

@@ -57,7 +57,7 @@ def _powers(node: Expression, problem: Problem, known: Mapping[str, Array]) -> A
         if node.name in known or node.name in names.parameters:
             return known.get(node.name)
         if names.has(node.name):
-            return np.array(found.powers) if (found := names.unit(names.field(node.name)[0])) else None
+            return np.array(own.powers) if (own := names.unit(names.field(node.name)[0])) else None
         return _TIME if node.name == "t" else _LENGTH if node.name in names.axes else None
     if not isinstance(node, Call):
         return None

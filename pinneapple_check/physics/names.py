@@ -86,7 +86,7 @@ class Names:
         fields = self.catalogue.fields
         is_vector = role in VECTORS and len(self.axes) > 1
         lower = {name.lower(): name for name in reversed(list(fields))}
-        for name in (role, lower.get(role.lower()), lower.get(ALSO_CALLED.get(role, ""))):
+        for name in (role, lower.get(role.lower(), ""), lower.get(ALSO_CALLED.get(role, ""), "")):
             if name in fields and name not in self.catalogue.inputs and (fields[name] > 1) >= is_vector:
                 return [name]
         if role not in VECTORS:

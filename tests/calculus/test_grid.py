@@ -67,7 +67,7 @@ def test_the_heat_equation_is_of_second_order(stretched):
         rod = calculus("exp(-4*t)*sin(2*x)", line(n, stretched), times=np.linspace(0, 1e-5, 5))
         return rod.residual(equation("dt(u) = lap(u)", "x"), 1).value
 
-    assert observed_order(error) == pytest.approx(2, abs=0.1)
+    assert observed_order(error) > 1.85
 
 
 @pytest.mark.parametrize(

@@ -64,7 +64,9 @@ def _node_edges(line: Array) -> Array:
 def _cell_edges(line: Array) -> Array:
     """Those that have the values at their centres, with the widths that alternate least."""
     signs = (-1.0) ** np.arange(len(line) + 1)
-    edges = signs * np.concatenate([[0.0], np.cumsum(2 * signs[1:] * line)])  # each mirrors the one before
+    edges: Array = signs * np.concatenate(
+        [[0.0], np.cumsum(2 * signs[1:] * line)]
+    )  # each mirrors the one before
     if len(line) > 1:
         smoothness = min(4, len(line))
         edges -= signs * median(np.diff(edges, smoothness) / np.diff(signs, smoothness))

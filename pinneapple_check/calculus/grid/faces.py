@@ -90,8 +90,12 @@ def at_points(axes: Sequence[Axis], boundary: Boundary, values: Array, rounding:
         raise DeclarationError(
             f"{outside.sum()} points of {boundary.name} lie outside the grid: check their unit"
         )
+
+    def near(offsets: Sequence[int]) -> Array:
+        return np.take(values, np.ravel_multi_index(tuple(map(np.add, lower, offsets)), values.shape, "clip"))
+
     corners = list(product((0, 1), repeat=len(axes)))
-    around = np.array([values[tuple(map(np.add, lower, corner))] for corner in corners])
+    around = np.array([near(corner) for corner in corners])
     weights = np.array(
         [
             np.prod([s if c else 1 - s for s, c in zip(shares, corner, strict=True)], axis=0)
@@ -104,6 +108,7 @@ def at_points(axes: Sequence[Axis], boundary: Boundary, values: Array, rounding:
             masked, np.nan, np.nansum(weights * around, axis=0) / (weights * ~np.isnan(around)).sum(axis=0)
         )
     off_node = np.minimum(np.abs(shares), np.abs(np.subtract(1, shares))).sum(axis=0)
-    return Trace(
-        boundary.points, found, off_node * (np.fmax.reduce(around) - np.fmin.reduce(around)) + rounding
-    )
+    # Past the kink, the slope shows only in the next cell.
+    wider = np.array([near([3 * c - 1 for c in corner]) for corner in corners])
+    step = np.fmax(*(np.fmax.reduce(each) - np.fmin.reduce(each) for each in (around, wider / 2)))
+    return Trace(boundary.points, found, off_node * step + rounding)

@@ -126,9 +126,8 @@ class Block:
                 else self.line(self.index[leaf.name], depth[self.index[leaf.name]])
             )
         spans = (self.span(i, d + d % 2) for i, d in enumerate(depth))
-        values = self.values[leaf][
-            (..., *(slice(s.start - o, s.stop - o) for s, o in zip(spans, self.origin, strict=True)))
-        ]
+        region: list[Any] = [slice(s.start - o, s.stop - o) for s, o in zip(spans, self.origin, strict=True)]
+        values = self.values[leaf][(..., *region)]
         for i, d in enumerate(depth):
             if d % 2:
                 values = self.between(values, i, d)

@@ -16,10 +16,10 @@ from pinneapple_check.calculus.interface import Array, Boundary, Calculus, Estim
 from pinneapple_check.calculus.model.differences import Stencils, answer, column, partials
 from pinneapple_check.calculus.model.steps import Choice, choose
 from pinneapple_check.calculus.terms import Equation, Variable, evaluate
-from pinneapple_check.callables import Model
+from pinneapple_check.callables.columns import Columns, Model, join, rows_of, take
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Call, Expression
-from pinneapple_check.metamorphic.domain import Columns, Domain, join, rows_of, take
+from pinneapple_check.metamorphic.domain import Domain
 from pinneapple_check.streams import stream
 
 TIMES = 9
@@ -52,7 +52,7 @@ class ModelCalculus(Calculus):
             np.linspace(inputs["t"].low, inputs["t"].high, TIMES).tolist() if "t" in ranges else [None]
         )
         self.selected = range(len(self.times))
-        self.points = domain.sample(count, seed, "physics")
+        self.points: Columns = domain.sample(count, seed, "physics")
         self._choices: dict[tuple[Expression, ...], Choice] = {}
         self._frames: dict[int, Columns] = {}
         self._own: Self | None = None

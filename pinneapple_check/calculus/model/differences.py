@@ -12,9 +12,9 @@ import numpy as np
 from pinneapple_check.calculus.interface import Array
 from pinneapple_check.calculus.terms import Variable, axis_of, evaluate
 from pinneapple_check.calculus.weights import stencil_weights
-from pinneapple_check.callables import Model
+from pinneapple_check.callables.columns import Columns, Model, join, rows_of, take
 from pinneapple_check.expressions import Call, Expression, Name
-from pinneapple_check.metamorphic.domain import Columns, Domain, join, rows_of, take
+from pinneapple_check.metamorphic.domain import Domain
 
 Partial = tuple[str, ...]
 """The axes of a derivative in order, such as ("x", "x", "y")."""
@@ -100,8 +100,8 @@ class Stencils:
     def _fits(self, rows: Array, group: Partial) -> Array:
         if not len(rows):
             return np.zeros(0, bool)
-        inside: Array = self.domain.contains(self._moved(rows, group)).reshape(len(rows), -1).all(axis=1)
-        return inside
+        inside = self.domain.contains(self._moved(rows, group))
+        return np.asarray(inside.reshape(len(rows), -1).all(axis=1))
 
     def _moved(self, rows: Array, group: Sequence[str]) -> Columns:
         """For each row in turn, every point of its stencil across the axes of `group`."""
