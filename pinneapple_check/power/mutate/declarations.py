@@ -3,19 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+
+import numpy as np
 
 from pinneapple_check.fields.result import Extremes
-from pinneapple_check.metamorphic.wording import literal, toml_key
+from pinneapple_check.metamorphic.space import rounded
 from pinneapple_check.power.mutate.records import Advice
-
-
-def rounded(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
-
-
-def inline(table: Mapping[str, str]) -> str:
-    return "{ " + ", ".join(f"{toml_key(key)} = {value}" for key, value in table.items()) + " }"
 
 
 def bounds(name: str, seen: Extremes, kinds: tuple[str, ...] = ()) -> Iterator[Advice]:
@@ -24,12 +18,10 @@ def bounds(name: str, seen: Extremes, kinds: tuple[str, ...] = ()) -> Iterator[A
         return
     for margin in (0.05 * seen.scale, seen.scale):
         step = 10.0 ** math.floor(math.log10(margin))
-        low, high = (
-            step * math.floor((seen.low - margin) / step),
-            step * math.ceil((seen.high + margin) / step),
+        low = step * math.floor((seen.low - margin) / step)
+        high = step * math.ceil((seen.high + margin) / step)
+        ends = np.array(
+            [max(low, 0) if seen.low >= 0 else low, min(high, 0) if seen.high <= 0 else high], float
         )
-        ends = [max(low, 0) if seen.low >= 0 else low, min(high, 0) if seen.high <= 0 else high]
-        toml = f"bounds = {inline({name: literal([rounded(end, 9) for end in ends])})}"
-        yield Advice(
-            toml, "these limits lie around the present values: put in those of the physics", ("PC401",), kinds
-        )
+        remark = "these limits lie around the present values: put in those of the physics"
+        yield Advice("bounds", {name: rounded(ends, 9).tolist()}, remark, ("PC401",), kinds)

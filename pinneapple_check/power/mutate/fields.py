@@ -13,9 +13,9 @@ import numpy as np
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.fields.geometry import Geometry, Grid
 from pinneapple_check.fields.polymesh import PatchedField, PolyMesh
-from pinneapple_check.fields.result import Extremes, Field, Frame, LazyFrames, Result
-from pinneapple_check.metamorphic.wording import literal
-from pinneapple_check.power.mutate.declarations import bounds, inline, rounded
+from pinneapple_check.fields.result import Field, Frame, LazyFrames, Result
+from pinneapple_check.metamorphic.space import rounded
+from pinneapple_check.power.mutate.declarations import bounds
 from pinneapple_check.power.mutate.records import UNCHANGED, UNIT_SLIP, Advice, Mutant, sized
 from pinneapple_check.targets.result import ResultTarget
 
@@ -176,34 +176,27 @@ class FieldMutator:
         if len(self.result.selected) > 1:
             for name in self.fields:
                 remark = "its total is constant here: confirm that it must be"
-                yield Advice(f"conserved = [{name!r}]", remark, ("PC105",), ("leak",))
-        if sides := dict(self._constant_sides()):
+                yield Advice("conserved", [name], remark, ("PC105",), ("leak",))
+        if sides := self._constant_sides():
             remark = "these are the stored values: confirm them against the problem"
-            yield Advice(f"bc = {inline(sides)}", remark, ("PC201",))
+            yield Advice("bc", sides, remark, ("PC201",))
         for name, field in {**self.result.history, **self.fields}.items():
             yield from bounds(name, field.extremes, tuple(_SCALING))
-        trusted = {"path": self.target.spec.path, "rel-l2": 1e-3}
-        remark = (
-            "a result from a finer mesh or another solver; a `physics` or an `equation` may serve as well"
-        )
-        toml = 'reference = { path = "trusted-result", rel-l2 = 0.001 }'
-        yield Advice(toml, remark, ("PC701", "PC702"), stand_in={"reference": trusted})
+        declared = {"path": "trusted-result", "rel-l2": 1e-3}
+        remark = "a result from a finer mesh or another solver; `physics` or `equation` may serve as well"
+        itself = {**declared, "path": self.target.spec.path}
+        yield Advice("reference", declared, remark, ("PC701", "PC702"), stand_in=itself)
 
-    def _constant_sides(self) -> Iterator[tuple[str, str]]:
+    def _constant_sides(self) -> dict[str, dict[str, Any]]:
         """Each side or patch on which some fields have one value, with those values."""
-        found: dict[str, dict[str, str]] = {}
+        found: dict[str, dict[str, Any]] = {}
         for name, field in self.fields.items():
+            noise = UNCHANGED * field.scale
             for side, rows in self._sides(field):
-                if (
-                    len(rows)
-                    and Extremes.of(rows - rows[0]).magnitude <= UNCHANGED * field.scale
-                    and np.isfinite(rows).all()
-                ):
-                    value = [
-                        rounded(each, 7) * (abs(each) > UNCHANGED * field.scale) + 0.0 for each in rows[0]
-                    ]
-                    found.setdefault(side, {})[name] = literal(value if len(value) > 1 else value[0])
-        return ((side, inline(values)) for side, values in found.items())
+                if len(rows) and np.all(np.abs(rows - rows[0]) <= noise):
+                    value = rounded(np.where(np.abs(rows[0]) > noise, rows[0], 0).astype(float), 7)
+                    found.setdefault(side, {})[name] = value.squeeze().tolist()
+        return found
 
     def _sides(self, field: Field) -> Iterator[tuple[str, Array]]:
         assert self.frame is not None

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise, product
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +14,11 @@ from pinneapple_check.callables import Model, as_model
 from pinneapple_check.callables.columns import Array, Columns, rows_of, take
 from pinneapple_check.errors import DeclarationError, ModelFailure
 from pinneapple_check.fields.result import Extremes
-from pinneapple_check.metamorphic.wording import literal
+from pinneapple_check.metamorphic.space import rounded
 from pinneapple_check.models.onnx import OnnxModel
-from pinneapple_check.power.mutate.declarations import bounds, inline, rounded
+from pinneapple_check.power.mutate.declarations import bounds
 from pinneapple_check.power.mutate.records import UNCHANGED, UNIT_SLIP, Advice, Mutant, sized
+from pinneapple_check.records import plain
 from pinneapple_check.streams import stream
 from pinneapple_check.targets.model import ModelTarget
 
@@ -117,32 +118,30 @@ class ModelMutator:
 
     def advice(self) -> Iterator[Advice]:
         yield _relation(
-            {"kind": '"permutation"', "tol": "1e-4"}, "rows must not affect each other", ("batch leak",)
+            {"kind": "permutation", "tol": 1e-4}, "rows must not affect each other", ("batch leak",)
         )
         numbers = [name for name in self.inputs if self.probe[name].ndim == 1 and np.ptp(self.probe[name])]
         outputs = [name for name, values in self.answers.items() if values.ndim == 1]
         for output, name, direction in product(outputs, numbers, ("increasing", "decreasing")):
             keys = {"kind": "monotonic", "input": name, "output": output, "direction": direction}
-            quoted = {key: json.dumps(value) for key, value in keys.items()}
-            yield _relation(quoted, "the model keeps this: confirm that the physics does", _ROUGH)
+            yield _relation(keys, "the model keeps this: confirm that the physics does", _ROUGH)
         if all(values.ndim == 1 for values in self.probe.values()) and self.target.spec.domain:
             yield from self._anchors([name for name in outputs if name.isidentifier()])
         for name, seen in self.seen.items():
             yield from bounds(name, seen, ("sign flip", "unit slip"))
         if self.target.spec.reference is None and not self.answers.keys() & self.probe.keys():
-            toml = f'reference = {{ path = "known.csv", rel-l2 = {_ADVISED_LIMIT} }}'
-            table = {"path": {**self.probe, **self.answers}, "rel-l2": _ADVISED_LIMIT}
+            declared = {"path": "known.csv", "rel-l2": _ADVISED_LIMIT}
             remark = f"a table of about {rows_of(self.probe)} inputs with outputs from an independent source"
-            yield Advice(toml, remark, ("PC702",), stand_in={"reference": table})
-        second = {"agrees-with": self.model}
+            table = {**declared, "path": {**self.probe, **self.answers}}
+            yield Advice("reference", declared, remark, ("PC702",), stand_in=table)
         yield Advice(
-            'agrees-with = "second.py:predict"', "a second implementation", ("PC705",), stand_in=second
+            "agrees-with", "second.py:predict", "a second implementation", ("PC705",), (), self.model
         )
 
     def _anchors(self, outputs: list[str]) -> Iterator[Advice]:
         """One known value each, at a sample of few digits. No relation between samples can pin a scale."""
-        plain = {name: np.array([rounded(each, 3) for each in column]) for name, column in self.probe.items()}
-        points = take(plain, self.target.domain.contains(plain))
+        short = {name: rounded(column, 3) for name, column in self.probe.items()}
+        points = take(short, self.target.domain.contains(short))
         if not rows_of(points):
             return
         answers = self.model(points)
@@ -156,17 +155,17 @@ class ModelMutator:
             value = answers[name][row]
             if np.isfinite(value) and self.seen[name].scale:
                 keys = {
-                    "kind": '"holds"',
-                    "equal": json.dumps([name, literal(rounded(value, 8))]),
-                    "domain": inline({each: literal(column[row]) for each, column in points.items()}),
-                    "scale": literal(rounded(self.seen[name].scale, 2)),
-                    "tol": literal(_ADVISED_LIMIT),
+                    "kind": "holds",
+                    "equal": [name, f"{value:.8g}"],
+                    "domain": take(points, row),
+                    "scale": rounded(np.array(self.seen[name].scale), 2),
+                    "tol": _ADVISED_LIMIT,
                 }
                 yield _relation(keys, "the value is the model's own: confirm it from an independent source")
 
 
-def _relation(keys: dict[str, str], remark: str, kinds: tuple[str, ...] = ()) -> Advice:
-    return Advice(f"relations = [{inline(keys)}]", remark, ("PC303",), kinds)
+def _relation(keys: dict[str, Any], remark: str, kinds: tuple[str, ...] = ()) -> Advice:
+    return Advice("relations", [plain(keys)], remark, ("PC303",), kinds)
 
 
 def _slipped(name: str, x: Columns) -> Columns:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
+from pinneapple_check.metamorphic.wording import toml
 from pinneapple_check.records import plain
 
 SCHEMA_VERSION = 1
@@ -30,13 +31,17 @@ def sized(kind: str, subject: str, make: Callable[[float], Any]) -> Iterator[Mut
 class Advice(NamedTuple):
     """A declaration that may catch some faults. It is only given once it has been tried."""
 
-    toml: str
+    key: str
+    value: Any
     remark: str
     rules: tuple[str, ...]
     kinds: Sequence[str] = ()
     """Of the faults to try it on. By default, all."""
-    stand_in: Mapping[str, Any] = {}
-    """Keys to try in place of those that name a file which the user has yet to make."""
+    stand_in: Any = None
+    """The value to try, where the advised one names a file that the user has yet to make."""
+
+    def __str__(self) -> str:
+        return f"{self.key} = {toml(self.value)}"
 
 
 class Mutator(Protocol):

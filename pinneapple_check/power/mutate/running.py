@@ -9,8 +9,6 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any
 
-import tomli
-
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine import workers
 from pinneapple_check.engine.checking import check_target, make_target
@@ -141,18 +139,18 @@ class _Bench:
         """The first declaration that the original meets and the mutant does not."""
         for advice in (each for each in self.candidates if not each.kinds or trial.kind in each.kinds):
             amended, plan = self._amended(advice), self.plan._replace(rules=advice.rules)
-            if advice.toml not in self._sound:
+            if str(advice) not in self._sound:
                 checks = _check(amended, plan, self.original)
-                self._sound[advice.toml] = bool(checks) and all(check.passed for check in checks)
-            if self._sound[advice.toml] and self._caught_by(amended, plan, source):
-                return trial._replace(advice=advice.toml, remark=advice.remark)
+                self._sound[str(advice)] = bool(checks) and all(check.passed for check in checks)
+            if self._sound[str(advice)] and self._caught_by(amended, plan, source):
+                return trial._replace(advice=str(advice), remark=advice.remark)
         return trial._replace(
             remark=f"no declaration that was tried catches this: {self.mutator.last_resort}"
         )
 
     def _amended(self, advice: Advice) -> Declaration[Any]:
         keys = {kebab(key): value for key, value in self.declaration.keys.items()}
-        keys |= {**tomli.loads(advice.toml), **advice.stand_in}
+        keys[advice.key] = advice.value if advice.stand_in is None else advice.stand_in
         return replace(self.declaration, spec=validate(type(self.declaration.spec), keys), keys=keys)
 
 
