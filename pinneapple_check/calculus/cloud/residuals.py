@@ -16,6 +16,7 @@ from pinneapple_check.calculus.measures import View
 from pinneapple_check.calculus.rounding import SAFETY, Rounding, by_row
 from pinneapple_check.calculus.terms import Equation, Variable, axis_of, evaluate, order, variables
 from pinneapple_check.calculus.windows import window_sums
+from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call, Expression, Name
 
 Columns = dict[str, Any]
@@ -43,9 +44,11 @@ class Residuals:
         )
         volumes = self.rough.radius ** len(axes)
         self.spacing = (np.average(self.rough.radius, weights=volumes) * neighbours.scale / 2).tolist()
-        trust = np.clip(2 - self.fine.lopsided / 0.15, 0, 1)
+        trust = np.clip(2 - self.fine.lopsided / 0.15, 0, 1) * ~self.rough.flat
         for name in coefficients(equation):
             trust *= ~self.fine.cross_a_jump(given[name.name])
+        if self.rough.flat.mean() > 0.5:
+            raise CannotJudge("the points lie on a line or a surface; store points throughout the domain")
         self.inner = np.flatnonzero(trust)
         self.weights = volumes * trust * self._resolved(given)
 

@@ -27,12 +27,17 @@ class Stencils:
         self.radius = np.empty(len(places))
         self.lopsided = np.empty(len(places))
         """From 0 where the neighbours surround a place, to about 0.4 on a flat boundary."""
+        self.flat = np.empty(len(places), dtype=bool)
+        """Where the neighbours lie on a line or a surface, and say nothing of the change across it."""
         for start in range(0, len(places), _STEP):
             span = slice(start, start + _STEP)
             self.index[span], offsets = neighbours.around(places[span], count)
             self.weights[:, span] = fit_weights(offsets, degree, len(self.terms)).transpose(1, 0, 2)
             self.radius[span] = np.linalg.norm(offsets[:, -1], axis=1)
             self.lopsided[span] = np.linalg.norm(offsets.mean(axis=1), axis=1) / self.radius[span]
+            centred = offsets - offsets.mean(axis=1, keepdims=True)
+            spreads = np.linalg.eigvalsh(centred.transpose(0, 2, 1) @ centred)
+            self.flat[span] = spreads[:, 0] < 0.01 * spreads[:, -1]
         for weights, term in zip(self.weights, self.terms, strict=True):
             weights *= (
                 prod(factorial(term.count(axis)) for axis in set(term)) / neighbours.scale[[*term]].prod()

@@ -187,9 +187,10 @@ class Topology:
     @cached_property
     def _joined(self) -> tuple[Array | None, list[Sides]]:
         labels = np.random.default_rng(0).integers(0, 1 << 63, len(self.points), dtype=np.uint64)
-        sides = _unshared_sides(self.blocks, labels)
+        solid = self.dimension == self.points.shape[1]
+        sides = _unshared_sides(self.blocks, labels, solid)
         twin = _coincident(self.points, np.flatnonzero(self.nodes_of(sides)))
-        return twin, sides if twin is None else _unshared_sides(self.blocks, labels[twin])
+        return twin, sides if twin is None else _unshared_sides(self.blocks, labels[twin], solid)
 
 
 _TOPOLOGIES: WeakKeyDictionary[Mesh, Topology] = WeakKeyDictionary()
@@ -220,7 +221,7 @@ def _as_elements(block: CellBlock, first: int) -> Iterator[Cells]:
         yield Cells(shape_of(name, size), nodes[:, :size], first)
 
 
-def _unshared_sides(blocks: list[Cells], labels: Array) -> list[Sides]:
+def _unshared_sides(blocks: list[Cells], labels: Array, solid: bool) -> list[Sides]:
     """A side's key is the sum of its vertices' random labels, so one sort pairs all the sides."""
     keys = np.empty(sum(len(cells.nodes) * len(cells.shape.sides) for cells in blocks), dtype=np.uint64)
     filled = 0
@@ -231,6 +232,8 @@ def _unshared_sides(blocks: list[Cells], labels: Array) -> list[Sides]:
             filled += chunk.size
     keys.sort()
     differs = np.concatenate([[True], keys[1:] != keys[:-1], [True]])
+    if solid and keys[1:-1][~(differs[1:-2] | differs[2:-1])].any():
+        raise CannotJudge("more than two cells share a side, so cells overlap; store each cell once")
     single = keys[differs[1:] & differs[:-1] & (keys != 0)]
     del keys, differs
 

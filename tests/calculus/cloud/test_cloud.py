@@ -121,3 +121,11 @@ def test_random_points_do_not_show_where_their_domain_ends():
     check = the_check(check_result(result(cloud, u=wave(cloud.points)), bc={"x=min": {"u": 0}}), "PC201")
     assert check.status == "not_run"
     assert '"x=0"' in check.message
+
+
+def test_an_oblique_slice_gives_no_derivative_across_it():
+    x, y = scattered(400).points.T
+    stored = result(Cloud(("x", "y", "z"), np.column_stack([x, y, x])), u=x**2 + y)
+    check = the_check(check_result(stored, equation="lap(u) = 2"), "PC301")
+    assert check.status == "not_run"
+    assert "surface" in check.message

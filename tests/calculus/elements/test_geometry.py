@@ -110,3 +110,9 @@ def test_a_surface_in_space_has_its_area():
 def test_vertices_alone_are_no_elements():
     with pytest.raises(CannotJudge, match="not finite elements"):
         topology_of(Mesh(("x",), np.zeros((2, 1)), [CellBlock("vertex", np.array([[0], [1]]))]))
+
+
+def test_cells_that_are_listed_twice_are_refused():
+    mesh = unit_mesh("quad", 3)
+    with pytest.raises(CannotJudge, match="overlap"):
+        _ = topology_of(Mesh(mesh.axes, mesh.points, [*mesh.blocks, *mesh.blocks])).boundary
