@@ -151,7 +151,9 @@ def one_of(*words: str) -> Any:
 
 def read_number(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or value != value:
-        raise ValueError(f"found {shown(value)}, expected a number, without quotes")
+        raise ValueError(
+            f"found {shown(value)}, expected a number{', without quotes' * isinstance(value, str)}"
+        )
     try:
         return float(value)
     except OverflowError:

@@ -54,7 +54,7 @@ def test_nonsense_is_refused(text):
 
 @given(
     st.lists(st.sampled_from("m K W kg 2 9 99 - / * ** ^ ( ) . deg % e".split()), max_size=10).map("".join)
-)  # noqa: SIM905
+)
 @settings(max_examples=300, derandomize=True, database=None, deadline=None)
 def test_any_text_is_a_unit_or_refused(text):
     try:

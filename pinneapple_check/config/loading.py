@@ -21,6 +21,15 @@ from pinneapple_check.schema import InvalidTable, Problem, T, kebab, shown, vali
 FILE_NAMES = ("pinneapple.toml", "pinneapple-check.toml", "pyproject.toml")
 MAX_BYTES = 16 * 2**20
 MAX_NESTING = 32
+_SLIPS = {
+    r"\\": "write / in paths",
+    "[\u2018\u2019\u201c\u201d]": "use straight quotes",
+    r"\b(True|False)\b": "write true and false in lower case",
+    r"=\s*\(": "write a range or list in square brackets",
+    r"[\s\[=,-]\.\d|\d\.(?!\d)": "a number needs a digit on each side of its point",
+    r'^[^=]*"\s*:': "write key = value",
+    r"=\s*[A-Za-z]": "put text in quotes",
+}
 
 
 class ConfigError(UsageError):
@@ -53,7 +62,7 @@ def load_config(path: Path, rules: Collection[str] = ()) -> Config:
         line = text.split("\n")[error.lineno - 1].strip()
         raise ConfigError(
             f"{relative(path)}:{error.lineno}: not valid TOML: {error.msg} at column {error.colno} "
-            f"of {shown(line)}"
+            f"of {shown(line)}{_cure(line)}"
         ) from None
     except (RecursionError, ValueError) as error:
         raise ConfigError(f"{relative(path)}:1: not valid TOML: {error}") from None
@@ -63,6 +72,10 @@ def load_config(path: Path, rules: Collection[str] = ()) -> Config:
     if path.name == "pyproject.toml":
         data, positions = _from_pyproject(data, positions)
     return _Loader(path.absolute(), data, positions, rules).config()
+
+
+def _cure(line: str) -> str:
+    return next((f"; {cure}" for slip, cure in _SLIPS.items() if re.search(slip, line)), "")
 
 
 def _text(path: Path) -> str:
@@ -134,7 +147,8 @@ class _Loader:
     def check_top_level(self) -> None:
         for key in self.data:
             if key not in Document.model_fields:
-                hint = "put it under [check]" if key in map(kebab, CheckSpec.model_fields) else None
+                table = "tool.pinneapple.check" if self.path.name == "pyproject.toml" else "check"
+                hint = f"put it under [{table}]" if key in map(kebab, CheckSpec.model_fields) else None
                 message = f"unknown key '{key}'; {hint or nearest(key, Document.model_fields)}"
                 self.complain(self.positions, Problem((key,), message))
         if (version := self.data.get("version", FORMAT_VERSION)) != FORMAT_VERSION:

@@ -20,7 +20,7 @@ from platformdirs import user_cache_path
 from pinneapple_check.config.positions import Positions
 from pinneapple_check.engine.checking import Outcome
 from pinneapple_check.engine.jobs import Done, Job
-from pinneapple_check.engine.watch import PACKAGE, Reads
+from pinneapple_check.engine.watch import PACKAGE, Reads, variable
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import walk, write_atomically
 from pinneapple_check.records import Check
@@ -49,7 +49,7 @@ class Cache:
             reads.files, reads.written, reads.folders = (
                 set(entry[k]) for k in ("files", "written", "folders")
             )
-            reads.variables = {name: os.environ.get(name) for name in entry["variables"]}
+            reads.variables = {name: variable(name) for name in entry["variables"]}
             if entry["state"] != _state(job, reads, self.software):
                 return None
             return Done(Outcome([Check.from_json(check) for check in entry["checks"]], []), reads)
@@ -115,8 +115,10 @@ def _lines(positions: Positions | None) -> Any:
     return positions and [positions.line, [_lines(child) for child in positions.children.values()]]
 
 
-def _listing(folder: str) -> list[str]:
-    return sorted(path.name for path in Path(folder).glob("[!._]*"))
+def _listing(folder: str) -> list[Any]:
+    """With sizes and times, by which a model may choose its newest checkpoint."""
+    paths = sorted(path for path in Path(folder).glob("*") if path.name != "__pycache__")
+    return [_stamp(path) if path.is_file() else path for path in paths]
 
 
 def _inputs(job: Job, reads: Reads) -> list[Path]:
@@ -129,6 +131,8 @@ def _signatures(paths: Iterable[Path], worth_hashing: set[Path]) -> Iterable[Any
     """The other files of a folder, such as the earlier times of a case, are never opened."""
     budget = HASHED_BYTES
     for path in paths:
+        if path.is_symlink():
+            yield path.resolve()
         if not path.is_file():
             yield path, path.exists()
         elif (status := path.stat()).st_size > budget or path not in worth_hashing:
@@ -140,20 +144,15 @@ def _signatures(paths: Iterable[Path], worth_hashing: set[Path]) -> Iterable[Any
 
 
 def _software() -> str:
-    """Python, the version of every installed package, and the source of the checker and its plug-ins."""
-    packages = [
-        sorted(path.name for path in Path(folder).glob("*-info"))
-        for folder in sys.path
-        if Path(folder).is_dir()
-    ]
+    """Python, every installed package, and the source of the checker and its plug-ins."""
+    # A package may be installed again, changed, under the same version.
+    packages = [[folder, *map(_stamp, sorted(Path(folder).glob("*-info")))] for folder in sys.path]
     judges = (
         rule.judge_for(kind) for rule in RULES.values() for kind in ("model", "result", "dataset", "study")
     )
     plugins = {Path(judge.__code__.co_filename) for judge in judges if hasattr(judge, "__code__") and judge}
     sources = sorted({*walk(PACKAGE), *(path for path in plugins if path.is_file())})
-    return _digest(
-        [sys.version, sys.prefix, list(filter(None, packages)), [_stamp(path) for path in sources]]
-    )
+    return _digest([sys.version, sys.prefix, packages, [_stamp(path) for path in sources]])
 
 
 def _stamp(path: Path) -> tuple[str, int, int]:

@@ -86,7 +86,7 @@ class Picked:
     def _keep_named(self, names: Sequence[str]) -> None:
         known = {each.spec.label for each in self.declarations}
         for name in (name for name in names if name not in known):
-            raise UsageError(f"no target is called '{name}'; {nearest(name, known)}")
+            raise UsageError(f"no target here is called '{name}'; {nearest(name, known)}")
         self.declarations = [each for each in self.declarations if each.spec.label in names]
 
 
@@ -105,7 +105,7 @@ def _overlaps(path: str, files: set[str]) -> bool:
 
 def _config_at(path: Path) -> Path:
     found = find_config(path) if path.is_dir() else path
-    if found is None:
+    if found is None or (path.is_dir() and found.parent != path):
         raise UsageError(f"there is no configuration in {relative(path)}: `pinneapple init` writes one")
     return found
 

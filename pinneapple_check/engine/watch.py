@@ -6,7 +6,7 @@ import os
 import site
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -14,16 +14,23 @@ from typing import Any
 
 from platformdirs import user_cache_dir
 
-from pinneapple_check.files import walk
-
 PACKAGE = Path(__file__).parent.parent
 _UNSEEN_EFFECTS = frozenset(
-    {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork", "socket.connect"}
+    {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn", "os.fork"}
+    | {"socket.connect", "sqlite3.connect"}
 )
-_NATIVE_READERS = ("h5py", "netCDF4", "onnxruntime", "pyarrow", "safetensors", "tensorflow", "torch")
-_NATIVE_SUFFIXES = frozenset(
-    ".data .h5 .hdf5 .keras .nc .onnx .parquet .pb .pt .pt2 .pth .safetensors .tflite".split()  # noqa: SIM905
+_FILE_EVENTS = frozenset({"open", "ctypes.dlopen", "os.listdir", "os.scandir"})
+_WRITES = os.O_WRONLY | os.O_TRUNC | os.O_EXCL
+_NATIVE_READERS = frozenset(
+    "catboost h5py lightgbm netCDF4 onnxruntime pyarrow safetensors tables tensorflow torch xgboost".split()
 )
+"""Libraries that open files out of Python's sight."""
+_ALL_NAMES = "="
+"""Stands for the list of all environment variables, since none can have this name."""
+
+
+def variable(name: str, environment: Mapping[str, str] = os.environ) -> str | None:
+    return " ".join(sorted(environment)) if name == _ALL_NAMES else environment.get(name)
 
 
 class Reads:
@@ -34,7 +41,7 @@ class Reads:
         """Those that were listed."""
         self.variables: dict[str, str | None] = {}
         self.complete = True
-        """False once a program or a connection may have read something out of our sight."""
+        """False once a program, a connection or compiled code may have read something out of our sight."""
 
 
 _active: list[Reads] = []
@@ -57,12 +64,13 @@ def watching(runs_code: bool) -> Iterator[Reads]:
 
 
 def _add_code(reads: Reads, earlier: set[str]) -> None:
-    """Local modules, and the files beside the model's own that a compiled library may have opened unseen."""
     modules = _local_modules()
-    if any(name in sys.modules for name in _NATIVE_READERS):
-        sources = {path for path in reads.files if path.endswith(".py") and not path.startswith(_installed())}
-        for folder in {Path(path).parent for path in sources | (modules - earlier)}:
-            reads.files |= {str(path) for path in walk(folder) if path.suffix in _NATIVE_SUFFIXES}
+    own = {path for path in reads.files | (modules - earlier) if not path.startswith(_installed())}
+    is_python = any(path.endswith(".py") for path in own)
+    if any(path.endswith((".so", ".pyd")) for path in own) or (
+        is_python and _NATIVE_READERS & set(sys.modules)
+    ):
+        reads.complete = False
     reads.files |= modules
 
 
@@ -82,15 +90,27 @@ def _installed() -> tuple[str, ...]:
 
 @cache
 def _install() -> None:
-    class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
-        def __getitem__(self, name: str) -> str:
-            if _active:
-                _active[-1].variables[name] = inherited.get(name)
-            value: str = super().__getitem__(name)
-            return value
+    inherited, read_link = dict(os.environ), os.readlink
 
-    inherited = dict(os.environ)
+    def note(name: str) -> None:
+        if _active:
+            _active[-1].variables[name] = variable(name, inherited)
+
+    class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
+        def __getitem__(self, name: str) -> Any:
+            note(name)
+            return super().__getitem__(name)
+
+        def __iter__(self) -> Any:
+            note(_ALL_NAMES)
+            return super().__iter__()
+
+    def watched_link(path: Any, **options: Any) -> Any:
+        _hear("open", (path, None, os.O_RDONLY))
+        return read_link(path, **options)
+
     os.environ.__class__ = WatchedEnvironment
+    os.readlink = watched_link
     sys.addaudithook(_hear)
 
 
@@ -100,15 +120,18 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
     reads = _active[-1]
     if event in _UNSEEN_EFFECTS:
         reads.complete = False
-    elif event in ("open", "ctypes.dlopen", "sqlite3.connect", "os.listdir", "os.scandir"):
-        if not isinstance(arguments[0], str | bytes | os.PathLike):
-            return
+    elif event in _FILE_EVENTS and isinstance(arguments[0], str | bytes | os.PathLike):
         path = os.path.abspath(os.fsdecode(arguments[0]))  # noqa: PTH100
-        if event in ("os.listdir", "os.scandir"):
-            caller = sys._getframe(1).f_globals.get("__name__", "")
-            if "importlib" not in caller and caller != "pkgutil":  # imports show as files
-                reads.folders.add(path)
-        elif event == "open" and arguments[2] & (os.O_WRONLY | os.O_TRUNC | os.O_EXCL):
-            reads.written.add(path)
-        else:
-            reads.files.add(path)
+        if event == "open":
+            (reads.written if arguments[2] & _WRITES else reads.files).add(path)
+        elif event == "ctypes.dlopen":
+            reads.complete &= path.startswith(_installed()) or not os.path.exists(path)  # noqa: PTH110
+        elif not _is_importing(sys._getframe(1)):
+            reads.folders.add(path)
+
+
+def _is_importing(frame: Any) -> bool:
+    """The search for modules lists folders too, but what it finds shows as files."""
+    while (caller := frame.f_globals.get("__name__", "")) == "pkgutil":
+        frame = frame.f_back
+    return "importlib" in caller or bool(caller.startswith("pinneapple_check.models"))

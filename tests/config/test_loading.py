@@ -65,6 +65,8 @@ def test_every_error_is_reported_at_once_with_its_line_and_cure(project):
         ('[[model]]\npath = "a\n', ":2: not valid TOML"),
         ("a = " + "[" * 5000, "not valid TOML"),
         ("a" + ".a" * 200 + " = 1", "nest 32 levels"),
+        ('[[model]]\npath = "sub\\m.py:f"', "write / in paths"),
+        ("[[model]]\nplane-stress = True", "lower case"),
         ("seed = 1", "put it under [check]"),
         ("version = 2", "upgrade"),
         ("model = 3", "expected a [[model]] table"),

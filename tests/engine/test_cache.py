@@ -108,6 +108,36 @@ def test_a_change_of_a_package_or_of_the_checker_is_seen(project, model, checked
     assert checked()[1] == 1
 
 
+def test_a_package_installed_again_or_found_elsewhere_is_seen(project, model, checked, monkeypatch):
+    record = project.write(".site/solver-1.0.dist-info/RECORD", "")
+    monkeypatch.syspath_prepend(project.root / ".site")
+    checked()
+    os.utime(record.parent, (0, 0))
+    assert [checked()[1], checked()[1]] == [1, 0]
+    monkeypatch.syspath_prepend(project.root / ".other")
+    assert checked()[1] == 1
+
+
+@pytest.mark.parametrize(
+    ("gain", "change"),
+    [
+        ("len(Path('lat' + 'est').resolve().name)", "os.remove('latest'); os.symlink('runs/22', 'latest')"),
+        ("len(max(Path('ru' + 'ns').iterdir(), key=os.path.getmtime).name)", "os.utime('runs/22')"),
+        ("1 + sum(name.startswith('SLAB_') for name in os.environ)", "monkeypatch.setenv('SLAB_K', '')"),
+        ("1 + len(list(pkgutil.iter_modules(['ru' + 'ns'])))", "project.write('runs/new.py', '')"),
+    ],
+    ids=["link", "newest", "variable", "module"],
+)
+def test_a_change_in_what_the_model_chooses_among_is_seen(project, slabs, checked, monkeypatch, gain, change):
+    os.utime(project.write("runs/22", ""), (0, 0))
+    (project.root / "latest").symlink_to(project.write("runs/1", ""))
+    head = f"import os, pkgutil\nfrom pathlib import Path\ngain = {gain}\n"
+    slabs.add(code=head + "def predict(q, k):\n    return {'T': 300 + gain * q / k}")
+    assert [checked()[1], checked()[1]] == [1, 0]
+    exec(change)
+    assert not checked()[0].passed
+
+
 @pytest.mark.parametrize("hashed", [cache_module.HASHED_BYTES, 0])
 def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, monkeypatch, hashed):
     monkeypatch.setattr(cache_module, "HASHED_BYTES", hashed)
@@ -121,8 +151,8 @@ def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, 
 
 @pytest.mark.parametrize(
     "statement",
-    ["import os; os.system('true')", "open('slab.py', 'r+').write('import')"],
-    ids=["runs", "edits"],
+    ["import os; os.system('true')", "import h5py", "open('slab.py', 'r+').write('import')"],
+    ids=["runs", "compiled", "edits"],
 )
 def test_what_cannot_be_vouched_for_is_not_kept(slabs, checked, statement):
     slabs.add(code=f"import os\n{statement}\ndef predict(q, k):\n    return {{'T': 300 + q / k}}")
