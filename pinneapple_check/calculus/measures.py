@@ -53,11 +53,13 @@ Every frame has the same views at the same places. The first view is the finest,
 
 
 def residual(calculus: Calculus, equation: Equation, views: Views) -> Measure:
-    return _best(calculus, equation, views, _Residual)
+    return _best(calculus, calculus.selected, equation, views, _Residual)
 
 
 def balance(calculus: Calculus, equation: Equation, views: Views) -> Measure:
-    return _best(calculus, equation, views, _Balance)
+    # After a sudden start the boundary flow is unbounded, and no rule integrates it from the first frame.
+    later = [frame for frame in calculus.selected if frame > 2 or not equation.time_order]
+    return _best(calculus, later or calculus.selected, equation, views, _Balance)
 
 
 def residual_of(equation: Equation, view: View, axes: Sequence[str]) -> Measure:
@@ -177,9 +179,12 @@ def thinned(count: int, keep: int) -> Array:
     return np.array(sorted({keep, *spread.tolist()}))
 
 
-def _best(calculus: Calculus, equation: Equation, views: Views, tally: type[_Residual]) -> Measure:
+@np.errstate(all="ignore")
+def _best(
+    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Views, tally: type[_Residual]
+) -> Measure:
     tallies: dict[tuple[int, str], _Residual] = {}
-    for index, stencil, view, bend in _in_time(calculus, equation, views):
+    for index, stencil, view, bend in _in_time(calculus, selected, equation, views):
         if view.values.size:
             time = calculus.times[stencil.frames[len(stencil.frames) // 2]]
             if (key := (index, stencil.rule)) not in tallies:
@@ -204,14 +209,14 @@ def _best(calculus: Calculus, equation: Equation, views: Views, tally: type[_Res
 
 
 def _in_time(
-    calculus: Calculus, equation: Equation, views: Views
+    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Views
 ) -> Iterator[tuple[int, Stencil, View, Array | None]]:
     """Each view by each rule at each step, and how far the two most accurate rules differ there."""
     if any(order(term.factor, "t") or order(term.flux, "t") for term in equation.terms):
         raise CannotJudge("stored frames give dt() only as the outermost part of a term; store it as a field")
     of_frame = lru_cache(maxsize=3)(views)
     held = any(term.factor.names - set(calculus.axes) for term in equation.terms if term.time_order)
-    for stencils in steps(calculus.times, calculus.selected, equation.time_order):
+    for stencils in steps(calculus.times, selected, equation.time_order):
         frames = stencils[0].frames
         series = [of_frame(frame, frames[len(frames) // 2] if held else frame) for frame in frames]
         for index, same in enumerate(zip(*series, strict=True)):

@@ -50,7 +50,7 @@ def value_at(
             calculus.require_lengths()
             return trace.places[:, calculus.axes.index(leaf.name)]
         if calculus.times[frame] is None:
-            raise DeclarationError(f"{expression} depends on t, and there are no times")
+            raise CannotJudge("a declared value depends on t, and there are no times; store them")
         return calculus.times[frame]
 
     wanted = np.multiply(evaluate(expression, value), 1.0)  # a comparison counts as 0 or 1

@@ -27,8 +27,6 @@ class Physics(NamedTuple):
     """With their SI units. "" stands for any unit."""
     optional: tuple[str, ...] = ()
     """Sources, which are zero unless given."""
-    balance: str | None = None
-    """What the integral of the law conserves: a key of the tolerances."""
 
 
 CONTINUITY = "div(U) = 0"
@@ -75,7 +73,6 @@ KINDS = {
         roles={"U": "m/s", "p": ""},
         parameters={"nu": "m2/s", "mu": "Pa s", "rho": "kg/m3", "body_force": "m/s2"},
         optional=("body_force",),
-        balance="mass",
     ),
     "heat": Physics(
         "the heat equation",
@@ -90,7 +87,6 @@ KINDS = {
             "cp": "J/(kg K)",
         },
         optional=("q",),
-        balance="energy",
     ),
     "elasticity": Physics(
         "the equilibrium equation",
@@ -98,7 +94,6 @@ KINDS = {
         roles={"D": "m"},
         parameters={"E": "Pa", "nu": "1", "body_force": "N/m3"},
         optional=("body_force",),
-        balance="momentum",
     ),
     "darcy": Physics(
         "Darcy's equation",

@@ -119,6 +119,9 @@ class Names:
         return self.along_axes(parts, f"the parameter {name}", key) if is_list or parts[1:] else parts[0]
 
     def _stored(self, name: str, within: tuple[str, ...]) -> Value:
+        is_source = self.kind and name in self.kind.optional and not within
+        if is_source and name not in self.roles and self.catalogue.fields.get(name) != 1:
+            return ZERO  # a stored vector q is a heat flux, and no source
         if self.has(name):
             parts = self.field(name)
             return (
@@ -127,8 +130,6 @@ class Names:
         if name in (*self.axes, "t"):
             return Name(name)
         if self.kind and not within:
-            if name in self.kind.optional:
-                return ZERO
             if name in self.kind.roles:
                 stored = ", ".join(list(self.catalogue.fields)[:12]) or "none"
                 cure = f'name it with roles = {{ {name} = "..." }} (the fields are {stored})'

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pinneapple_check.calculus.algebra import addends, derivative, total
 from pinneapple_check.calculus.expansion import expand
 from pinneapple_check.calculus.terms import ONE, Equation, Term, order
-from pinneapple_check.errors import DeclarationError, Key, nearest
+from pinneapple_check.errors import CannotJudge, DeclarationError, Key, nearest
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Number, parse_equation
 from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given
 from pinneapple_check.physics.names import Catalogue, Names
@@ -94,14 +94,8 @@ class Problem:
 
     def equation(self, law: Law, steady: bool = False) -> Equation:
         tree = total(part for part in addends(law.tree) if not order(part, "t")) if steady else law.tree
-        if (
-            law.physics == FLOW
-            and "p" in tree.names
-            and self._kinematic
-            and self._pressure_powers == PRESSURE
-        ):
-            message = "p is a pressure in Pa, so the momentum equation needs a density"
-            raise DeclarationError(f"{message}: add parameters = {{ rho = ... }}", ("parameters",))
+        if law.physics:
+            self._require_fitting(law.name, tree.names)
         units = {axis: self.names.catalogue.unit_of(axis) for axis in (*self.names.axes, "t")}
         lengths = {axis: unit.factor for axis, unit in units.items() if unit}
         used = [name for name in self.names.parameters if name in tree.names]
@@ -122,6 +116,20 @@ class Problem:
             message = f"the parameters make a coefficient of {law.name} infinite: correct them"
             raise DeclarationError(message, ("parameters",))
         return equation
+
+    def _require_fitting(self, title: str, used: frozenset[str]) -> None:
+        """What a built-in law assumes of its names, and would otherwise get wrong in silence."""
+        if "p" in used and not self.names.has("p"):  # velocities alone still serve the other rules
+            raise CannotJudge(
+                f'{title} needs the pressure; store it, or name it with roles = {{ p = "..." }}'
+            )
+        if "p" in used and self._kinematic and self._pressure_powers == PRESSURE:
+            message = f"p is a pressure in Pa, so {title} needs a density"
+            raise DeclarationError(f"{message}: add parameters = {{ rho = ... }}", ("parameters",))
+        for name in sorted(used & self.names.parameters.keys() - {"U", "body_force"}):
+            if not isinstance(value := self.names.in_si(name), Expression) and len(value) > 1:
+                cure = "for a tensor, type the equation, as in div(dot([[a, 0], [0, b]], grad(T)))"
+                raise DeclarationError(f"{name} must be a scalar in {title}; {cure}", ("parameters", name))
 
     def hints(self, law: Law) -> Iterator[str]:
         """Why a built-in law may not be the one that was meant."""

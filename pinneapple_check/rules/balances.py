@@ -87,11 +87,15 @@ def divergent_flow(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(target, "U", checks(), "physics")
 
 
-def _balance(target: Target[Any], key: str, what: str, of_typed: bool = False) -> Iterator[Check]:
+def _balance(
+    target: Target[Any], physics: str, key: str, what: str, of_typed: bool = False
+) -> Iterator[Check]:
+    is_own = target.spec.physics == physics
+
     def checks(case: Posed, law: Law) -> Iterator[Check]:
         from pinneapple_check.physics.findings import doubted, measured
 
-        if not (case.problem.kind and case.problem.kind.balance == key if law.physics else of_typed):
+        if not (is_own if law.physics else of_typed):
             return
         equation, calculus, doubt = case.regime(law)
         if law.physics or (equation.rows == 1 and equation.in_divergence_form):
@@ -99,7 +103,7 @@ def _balance(target: Target[Any], key: str, what: str, of_typed: bool = False) -
             name = what if law.physics else f"the imbalance of {law.name}"
             yield doubted(measured(name, measure, equation, tolerance, calculus.axes), doubt)
 
-    if knows_boundary(target):
+    if (is_own or of_typed) and knows_boundary(target):
         yield from for_each_law(target, checks)
 
 
@@ -122,7 +126,9 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
 
     Fix: Compare `k` and `q`, and their units, with the solver's input.
     """
-    return _balance(target, "energy", "the energy imbalance", of_typed="energy" in target.spec.tolerances)
+    return _balance(
+        target, "heat", "energy", "the energy imbalance", of_typed="energy" in target.spec.tolerances
+    )
 
 
 @rule("PC104", "force-imbalance", on=FIELDS, tolerances=["momentum"])
@@ -134,15 +140,16 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
 
     Assumes: Small strains of an isotropic, linearly elastic solid at rest.
 
-    Cannot see: An unbalanced moment, and a wrong modulus without a body force. In bending, the tractions at
-    a clamp dwarf the load, so a wrong load shows only weakly.
+    Cannot see: An unbalanced moment, and a wrong modulus without a body force. In bending, a wrong load on a
+    slender body whose file keeps few digits, or whose element has incompatible modes or hourglass control.
 
     Method: The equilibrium equation is integrated over the domain. On elements, the tractions are the nodal
-    reactions.
+    reactions. In bending the couple at a clamp dwarfs the load, so a residual with the load's own pattern is
+    divided by the resultants of load and reactions instead.
 
     Fix: Check that `E`, `body-force` and the coordinates are in one system of units, or declare `units`.
     """
-    return _balance(target, "momentum", "the force imbalance")
+    return _balance(target, "elasticity", "momentum", "the force imbalance")
 
 
 @rule("PC105", "total-drift", on=FIELDS, tolerances=["total-drift"])

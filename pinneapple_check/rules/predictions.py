@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import Check
 from pinneapple_check.rules.equations import guarded, posed
 from pinneapple_check.rules.reference import l2_check, largest_check
@@ -57,6 +57,7 @@ def _difference(target: ModelTarget, name: str) -> Difference:
 
     from pinneapple_check.calculus.model.differences import column
     from pinneapple_check.calculus.terms import evaluate
+    from pinneapple_check.expressions.functions import align
     from pinneapple_check.fields.difference import Difference
     from pinneapple_check.fields.places import Spot
     from pinneapple_check.targets.physics import PosedModel
@@ -65,9 +66,23 @@ def _difference(target: ModelTarget, name: str) -> Difference:
     assert isinstance(case, PosedModel) and reference
     calculus = case.back_end
     columns, count = calculus.centres, calculus.count
-    declared = case.declared(reference.exact[name], case.problem.names.field(name, key), key)
-    found = np.column_stack([column(columns, variable) for variable, _ in declared])
-    known = [np.broadcast_to(evaluate(value, partial(column, columns)), count) for _, value in declared]
+    if name in columns and name not in calculus.outputs:  # a whole field for each sample
+        found, exact = (
+            columns[name],
+            reference.exact[name].expression.evaluate({**target.parameters, **columns}),
+        )
+        known = np.asarray(align(exact, found)[0])
+        if (
+            any(a not in (1, b) for a, b in zip(known.shape, found.shape, strict=False))
+            or known.ndim > found.ndim
+        ):
+            raise DeclarationError(f"the exact {name} has the shape {known.shape[1:]}, not {found.shape[1:]}")
+        known = np.broadcast_to(known, found.shape)
+    else:
+        declared = case.declared(reference.exact[name], case.problem.names.field(name, key), key)
+        found = np.column_stack([column(columns, variable) for variable, _ in declared])
+        values = (evaluate(value, partial(column, columns)) for _, value in declared)
+        known = np.column_stack([np.broadcast_to(each, count) for each in values])
     if not np.isfinite(found).all():
         raise CannotJudge(f"{name} is not finite everywhere; mend that first (PC403)")
     if not np.isfinite(known).any():
@@ -76,7 +91,7 @@ def _difference(target: ModelTarget, name: str) -> Difference:
     difference = Difference(reference.abs)
     apart = difference.add(
         found,
-        np.transpose(known),
+        known,
         lambda row: Spot(0.0, {each: float(columns[each][row]) for each in inputs}),
     )
     if shown := tuple(inputs[:2]):

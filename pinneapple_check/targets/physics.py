@@ -265,6 +265,10 @@ class PosedModel(Posed):
 
     def catalogue(self) -> Catalogue:
         calculus, units = self.back_end, self.spec.units
+        if not (calculus.coordinates or calculus.outputs):
+            raise CannotJudge(
+                "the model gives whole fields; store some answers, and check them as a [[dataset]]"
+            )
         inputs = [name for name in calculus.parameters if name not in self.spec.parameters]
         return Catalogue(
             calculus.axes,

@@ -104,6 +104,7 @@ def test_plane_stress_and_plane_strain(plane_stress, modulus):
             {"physics": "elasticity", "roles": {"D": ["T", "T"]}, "parameters": {"E": 1, "nu": 0.5}},
             "infinite",
         ),
+        ({"physics": "heat", "parameters": {"k": [1, 2]}}, "k must be a scalar"),
         ({"physics": "conservation"}, "add conserved"),
         ({"equation": "lap(T) = qq", "parameters": {"q": 1}}, "did you mean 'q'?"),
         ({"equation": "x = 1"}, "checks nothing"),
@@ -125,6 +126,17 @@ def test_a_missing_viscosity_stops_only_the_residual():
     assert (
         fired(report) == {"PC003"} and the_check(report, "PC101").passed and the_check(report, "PC102").passed
     )
+
+
+def test_velocities_alone_are_no_fault():
+    report = check({name: CHANNEL[name] for name in "xyuv"}, physics="incompressible-flow")
+    assert not fired(report) and the_check(report, "PC102").passed
+    assert "needs the pressure" in the_check(report, "PC301").message
+
+
+def test_a_stored_heat_flux_is_no_source():
+    arrays = {"x": x, "y": y, "T": 300 + X, "q": np.stack([0 * X - 10, 0 * X], -1)}
+    assert holds(arrays, physics="heat", parameters={"k": 10})
 
 
 def test_a_misspelt_source_is_pointed_out():

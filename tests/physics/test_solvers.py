@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import erf
 
 from pinneapple_check import check_result, run
 from tests.support import ROOT, fired, the_check
@@ -104,6 +105,14 @@ def test_the_taylor_green_vortex(points, nu, status):
     report = check(arrays, axes=["t", "x", "y"], physics="incompressible-flow", parameters={"nu": nu})
     assert the_check(report, "PC301").status == status
     assert fired(report) <= {"PC301"}
+
+
+@pytest.mark.parametrize(("alpha", "rules"), [(1, set()), (2, {"PC103", "PC301"})])
+def test_snapshots_after_a_sudden_start(alpha, rules):
+    x, t = np.linspace(0, 1, 41), np.linspace(0, 0.02, 11)
+    arrays = {"x": x, "t": t, "T": erf(x / 2 / np.sqrt(t[:, None] + 1e-30))}
+    keys = {"ic": {"T": 1}, "bc": {"x=min": {"T": 0}}, "parameters": {"alpha": alpha}}
+    assert fired(check(arrays, physics="heat", **keys)) == rules
 
 
 def test_float32_with_an_offset():

@@ -64,9 +64,8 @@ def _node_edges(line: Array) -> Array:
 def _cell_edges(line: Array) -> Array:
     """Those that have the values at their centres, with the widths that alternate least."""
     signs = (-1.0) ** np.arange(len(line) + 1)
-    edges: Array = signs * np.concatenate(
-        [[0.0], np.cumsum(2 * signs[1:] * line)]
-    )  # each mirrors the one before
+    # Each edge mirrors the one before it in the centre between them.
+    edges: Array = signs * np.concatenate([[0.0], np.cumsum(2 * signs[1:] * line)])
     if len(line) > 1:
         smoothness = min(4, len(line))
         edges -= signs * median(np.diff(edges, smoothness) / np.diff(signs, smoothness))
@@ -81,12 +80,8 @@ def _looks_centred(line: Array, edges: Array) -> bool:
     width = edges[1] - edges[0]
     if abs(edges[0]) <= UNIFORM * width:
         return True
-    return (
-        bool(line[0])
-        and max(map(_step, line[[0, -1]], [width] * 2))
-        < min(map(_step, edges[[0, -1]], [width] * 2))
-        >= width
-    )
+    of_values, of_edges = ([_step(end, width) for end in each[[0, -1]]] for each in (line, edges))
+    return bool(line[0] and min(of_edges) >= width and min(of_edges) > max(of_values))
 
 
 def _step(value: float, width: float) -> float:

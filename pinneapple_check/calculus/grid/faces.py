@@ -92,7 +92,8 @@ def at_points(axes: Sequence[Axis], boundary: Boundary, values: Array, rounding:
         )
 
     def near(offsets: Sequence[int]) -> Array:
-        return np.take(values, np.ravel_multi_index(tuple(map(np.add, lower, offsets)), values.shape, "clip"))
+        index = np.ravel_multi_index(tuple(map(np.add, lower, offsets)), values.shape, "clip")
+        return np.asarray(np.take(values, index))
 
     corners = list(product((0, 1), repeat=len(axes)))
     around = np.array([near(corner) for corner in corners])

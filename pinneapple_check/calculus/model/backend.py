@@ -51,8 +51,9 @@ class ModelCalculus(Calculus):
         self.times = (
             np.linspace(inputs["t"].low, inputs["t"].high, TIMES).tolist() if "t" in ranges else [None]
         )
-        self.selected = range(len(self.times))
         self.points: Columns = domain.sample(count, seed, "physics")
+        frames = range(len(self.times))
+        self.selected = [i for i in frames if domain.contains(self._at_time(self.points, i)).any()] or frames
         self._choices: dict[tuple[Expression, ...], Choice] = {}
         self._frames: dict[int, Columns] = {}
         self._own: Self | None = None
