@@ -199,7 +199,7 @@ class Comparison:
                 raise DeclarationError(str(error), ("reference", "exact", declared)) from None
             values = values.reshape(len(values) if values.ndim else 1, -1)
             values = np.broadcast_to(values, (count, values.shape[1]))
-            return np.asarray(unit.from_si(values)) if unit and amount.unit else values
+            return np.asarray(unit.from_si(values) if unit and amount.unit else values)
 
         _by_slabs(frame, field, known, field.rounding, difference)
 
