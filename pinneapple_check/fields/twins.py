@@ -32,7 +32,8 @@ class Sketch(NamedTuple):
 
     @classmethod
     def of(cls, values: Array) -> Sketch:
-        rows = np.nan_to_num(values.reshape(len(values), -1).astype(float), posinf=0.0, neginf=0.0)
+        rows = values.reshape(len(values), -1)
+        rows = (rows if (finite := np.isfinite(rows)).all() else np.where(finite, rows, 0)).astype(float)
         if rows.shape[1] == 1:
             return cls(rows, last_place(rows[:, 0]) / 2)
         probes = rows[:, np.random.default_rng(0).permutation(rows.shape[1])[: 8 * _PROBES]]

@@ -141,11 +141,16 @@ class DatasetTarget(Target[DatasetSpec]):
             ]
             return self._result([*batch.shared, *own]).frames[0]
 
+        @cache
         def stacked(name: str) -> NDArray[Any]:
             laid = numbered().fields[name].values
             if name not in values:
                 return np.broadcast_to(laid, (batch.size, *laid.shape))
-            return values[name].reshape(batch.size, -1).take(laid.astype(int), axis=1)
+            rows = values[name].reshape(batch.size, -1)
+            in_order = np.array_equal(laid.ravel(), np.arange(rows.shape[1]))
+            return np.asarray(
+                rows.reshape(-1, *laid.shape) if in_order else rows.take(laid.astype(int), 1), float
+            )
 
         return Screens(first, {name: each for name, each in values.items() if name in first.fields}, stacked)
 

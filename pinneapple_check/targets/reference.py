@@ -208,7 +208,7 @@ class Comparison:
         noise = field.rounding + known.rounding * factor
 
         def converted(values: NDArray[Any], count: int) -> NDArray[Any]:
-            return values.reshape(count, -1) * np.float64(factor) + offset
+            return np.asarray(values.reshape(count, -1) * np.float64(factor) + offset)
 
         alike = (_places(field), field.on) == (_places(known), known.on) and field.shape[:1] == known.shape[
             :1

@@ -6,6 +6,7 @@ none for these data. A sample at or under 1 passes. The others are judged by the
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property, reduce
@@ -137,15 +138,17 @@ class Screens:
             volumes = outer([a.widths[c.start : c.stop] for a, c in zip(block.axes, block.core, strict=True)])
             best = np.full(self.count, np.inf)
             for scheme in schemes(equation):
-                net, size = np.zeros((2, equation.rows, self.count, *volumes.shape))
-                for term in equation.terms:
-                    values = block.term(term, scheme) * block.at(term.factor, block.centre)
-                    net[term.row] += values if term.kind != "gauge" else 0.0
-                    size[term.row] += np.abs(values)
-                squares = [
-                    (each**2).reshape(equation.rows, self.count, -1).sum(0) @ volumes.ravel()
-                    for each in (net, size)
-                ]
+                squares = np.zeros((2, self.count))
+                for row in range(equation.rows):
+                    net, size = np.zeros((2, self.count, *volumes.shape))
+                    for term in (term for term in equation.terms if term.row == row):
+                        values = block.term(term, scheme) * block.at(term.factor, block.centre)
+                        net += values if term.kind != "gauge" else 0.0
+                        size += np.abs(values)
+                    squares += [
+                        np.square(each, out=each).reshape(self.count, -1) @ volumes.ravel()
+                        for each in (net, size)
+                    ]
                 best = np.fmin(best, np.sqrt(squares[0] / squares[1]) / self.first.tolerance("residual"))
                 if (best <= 1).all():
                     break
@@ -170,19 +173,17 @@ class Screens:
                 return None
             block = self._block(equation.variables, [0, 0, 0])
             values = block.values[unknown]
-            push = np.prod(
-                [
-                    np.broadcast_to(np.sign(block.at(each, block.centre)), values.shape)
-                    for each in (source, spreading.factor, spreading.coefficient)
-                ],
-                axis=0,
-            )
-            inner = np.zeros(values.shape[1:], bool)
-            inner[(slice(1, -1),) * inner.ndim] = True
-            for side in (1, -1):
-                if not (pushed := (side * push > 0).reshape(self.count, -1).all(axis=1)).all():
-                    over = (side * values[:, inner]).max(axis=1) - (side * values[:, ~inner]).max(axis=1)
-                    scores.append(np.where(pushed | (over <= 0), 0.0, over / self._range(values)))
+            parts = (source, spreading.factor, spreading.coefficient)
+            push = np.broadcast_to(math.prod(block.at(each, block.centre) for each in parts), values.shape)
+            space = tuple(range(1, values.ndim))
+            inside = values[(slice(None), *[slice(1, -1)] * len(space))]
+            rim = np.hstack([values.take([0, -1], axis).reshape(self.count, -1) for axis in space])
+            for side, extreme, least_push in ((1, np.max, np.min), (-1, np.min, np.max)):
+                over = side * (extreme(inside, axis=space) - extreme(rim, axis=1))
+                if (over <= 0).all():
+                    continue
+                if (free := ~((side * least_push(push, axis=space) > 0) | (over <= 0))).any():
+                    scores.append(np.where(free, over / self._range(values), 0.0))
         return self._largest(scores) / self.first.tolerance("maximum-principle")
 
     def _range(self, values: Array) -> Array:
@@ -214,7 +215,9 @@ class Screens:
                     - np.broadcast_to(block.at(expected, block.centre), values.shape).take(layer, axis + 1)
                 )
                 error = error.reshape(self.count, -1).max(axis=1)
-                scores.append(np.where(error == 0, 0.0, error / self._range(values)))
+                scores.append(
+                    np.where(error == 0, 0.0, error / self._range(values)) if error.any() else error
+                )
         return self._largest(scores) / self.first.tolerance("bc")
 
 
