@@ -12,6 +12,7 @@ from pinneapple_check.metamorphic.claims import Batch, Claim, Comparison, matche
 from pinneapple_check.metamorphic.domain import Domain, Input
 from pinneapple_check.metamorphic.fields import flat, magnitude
 from pinneapple_check.metamorphic.probe import Probe, Witness
+from pinneapple_check.metamorphic.strategies.draws import uniform
 from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
 from pinneapple_check.metamorphic.wording import listed
 
@@ -132,13 +133,27 @@ def entry_by_entry(hunt: Hunt) -> Moves:
     assert isinstance(claim, Robustness)
     if all(claim.domain.inputs[name].size == 1 for name in claim.ranges):
         return
-    for _ in range(2):
-        resume = probe.meter.spent + GROUPS
-        while probe.meter.spent < resume and hunt.best.max() <= claim.tolerance:
+    tried: set[bytes] = set()
+    inputs = np.array(
+        [
+            not any(name.startswith(f"{each}-disturbance") for each in claim.ranges)
+            for name in hunt.space.names
+        ]
+    )
+    while True:
+        resume = probe.meter.spent + GROUPS // 2
+        while probe.meter.spent < resume and hunt.best[: len(probe.names)].max() <= claim.tolerance:
             yield hunt.nothing
         column = int(np.argmax(hunt.best[: len(probe.names)]))
-        yield _worst_disturbances(probe, claim, hunt.best_points[column], probe.names[column])
-        if hunt.best.max() > claim.tolerance:
+        ranked = [hunt.best_points[column], *hunt.fresh.points[np.argsort(-hunt.fresh.signal[:, column])]]
+        if (point := next((each for each in ranked if each[inputs].tobytes() not in tried), None)) is None:
+            return
+        tried.add(point[inputs].tobytes())
+        worst = _worst_disturbances(probe, claim, point, probe.names[column])
+        # What upsets one sample often upsets another more.
+        others = uniform(hunt.space, hunt.random, 16 * len(worst))
+        yield np.concatenate([worst, np.where(inputs, others, np.tile(worst, (16, 1)))])
+        if hunt.best[: len(probe.names)].max() > claim.tolerance:
             return
 
 

@@ -15,6 +15,8 @@ from pinneapple_check.records import number
 LOUDEST = 2.0**-16
 """No more than this share of the outputs, 128 steps of float32, is ever put down to round-off."""
 _CANDIDATES = 8
+_SINGLE_STEPS, _DOUBLE_STEPS = 2.0**-19, 2.0**-47
+"""A few steps of each number type."""
 
 
 def confirm(probe: Probe, trials: Trials) -> Witness | None:
@@ -28,7 +30,7 @@ def confirm(probe: Probe, trials: Trials) -> Witness | None:
         open_rows = open_rows[open_rows != row]
         point, readings = trials.points[row], trials.readings[:, row : row + 1]
         in_batch = probe.witnesses.get(point.tobytes())
-        if not readings[SURE].any() and _is_excused(probe, point, readings):
+        if not readings[SURE].any() and _is_excused(probe, trials, row):
             continue
         alone, again = probe.witness(point), probe.witness(point)
         if alone is not None and again is not None:
@@ -41,8 +43,9 @@ def confirm(probe: Probe, trials: Trials) -> Witness | None:
     return None
 
 
-def _is_excused(probe: Probe, point: Array, readings: Array) -> bool:
+def _is_excused(probe: Probe, trials: Trials, row: int) -> bool:
     claim, scales = probe.claim, probe.scales
+    point, readings = trials.points[row], trials.readings[:, row : row + 1]
     faint = (readings[GAP] <= LOUDEST * readings[REACH]) & (scales.by_comparison(readings) > claim.tolerance)
     if faint.any():
         _measure_noise(probe, point, readings)
@@ -50,10 +53,15 @@ def _is_excused(probe: Probe, point: Array, readings: Array) -> bool:
             scales.noise = np.where(faint[0], LOUDEST, scales.noise)
     if scales.violation(readings)[0] <= claim.tolerance:
         return True
-    excused = claim.disowns(probe, point) or (claim.twinned and _on_a_joint(probe, point, readings))
-    # With no rows left to look closer, a candidate is most likely another like those before it.
-    probe.disowned = excused or (probe.disowned and probe.meter.exhausted)
-    return probe.disowned
+    if claim.disowns(probe, point) or (claim.twinned and _on_a_joint(probe, point, readings)):
+        probe.disowned = True
+        return True
+    # With no rows left to look closer, go by the candidates before it and by how far a scan had zoomed.
+    beside = trials.points[max(row - 1, 0) : row + 2]
+    zoomed = (np.abs(beside - point) <= _SINGLE_STEPS * np.abs(point)).all(axis=1) & (beside != point).any(
+        axis=1
+    )
+    return probe.meter.exhausted and (probe.disowned or (claim.twinned and bool(zoomed.any())))
 
 
 def require_repeatable(probe: Probe, first: Array, second: Array) -> None:
@@ -99,7 +107,11 @@ def _on_a_joint(probe: Probe, point: Array, readings: Array) -> bool:
     space = probe.space
     free = space.values & ~space.discrete & (point > space.low) & (point < space.high)
     # A model may branch on a float32 number and still answer in float64.
-    shifts = np.repeat([2.0**-47, 2.0**-19], 4)[:, None] * probe.random.normal(size=(8, len(space))) * free
+    shifts = (
+        np.repeat([_DOUBLE_STEPS, _SINGLE_STEPS], 4)[:, None]
+        * probe.random.normal(size=(8, len(space)))
+        * free
+    )
     near = probe.evaluate(space.fit(point * (1 + np.concatenate([shifts, -shifts])), point))
     column = int(np.nanargmax(probe.scales.by_comparison(readings)[0]))
     traces = near.trace[near.value <= probe.claim.tolerance, column]

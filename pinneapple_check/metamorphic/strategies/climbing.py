@@ -63,7 +63,7 @@ def _can_climb(hunt: Hunt) -> bool:
 
 def mutate(hunt: Hunt) -> Moves:
     """Random steps of many sizes in some or all axes, which need no smoothness."""
-    climbers, space, random = Climbers(hunt, 12), hunt.space, hunt.random
+    climbers, space, random = Climbers(hunt, 8), hunt.space, hunt.random
     while True:
         if not _can_climb(hunt):
             yield hunt.nothing

@@ -46,9 +46,14 @@ class Hunt:
         """Points to climb from, each with a column and its signal: the winners of random tournaments."""
         leads, count = self.leads(), len(self.fresh.points)
         columns = leads[self.random.integers(len(leads), size=n)]
-        entered = self.random.random((count, n)) < 8.0 ** self.random.uniform(-2, 0.5, n)
-        signals = np.where(entered, self.fresh.signal[:, columns], -np.inf)
-        points, signal = self.fresh.points[np.argmax(signals, axis=0)], signals.max(axis=0)
+        entrants = np.minimum(count * 8.0 ** self.random.uniform(-2, 0.5, n) + 1, count).astype(int)
+        firsts = self.random.integers(count - entrants + 1)
+        signals = self.fresh.signal
+        rows = [
+            at + signals[at : at + size, c].argmax()
+            for at, size, c in zip(firsts, entrants, columns, strict=True)
+        ]
+        points, signal = self.fresh.points[rows], signals[rows, columns]
         if from_the_top:
             points[0], signal[0] = self.best_points[columns[0]], self.best[columns[0]]
         return points, columns, signal
@@ -81,7 +86,7 @@ class Hunt:
                 self._learn(trials, explored)
                 yield trials
             idle_rounds = 0 if probe.meter.spent > spent else idle_rounds + 1
-            rows = min(max(min(1.3 * rows, FULL_ROUND), probe.meter.spent / 5), largest)
+            rows = min(max(min(1.3 * rows, FULL_ROUND), probe.meter.spent / 3.5), largest)
 
     def _learn(self, trials: Trials, explored: int) -> None:
         """Strategies that explore are listed first, so theirs are the first `explored` trials."""

@@ -15,6 +15,7 @@ from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
 POINTS = 32
 ORDER = 6
 """A difference of this order is next to nothing on a smooth curve, however steep."""
+_SHARES = np.linspace(0, 1, POINTS), np.linspace(0, 1, POINTS + 1)
 
 
 class Line(NamedTuple):
@@ -37,12 +38,14 @@ def own_axis(probe: Probe) -> int | None:
 def points_on(probe: Probe, lines: list[Line]) -> Array:
     """By line, point and axis. For a claim about steps, each point's step ends at the next point."""
     start, end, log = (np.array([line[part] for line in lines])[:, None] for part in range(3))
-    axis = own_axis(probe)
-    points = probe.space.between(start, end, np.linspace(0, 1, POINTS + (axis is not None))[:, None], log)
-    if axis is None:
-        return points
-    steps, points = np.diff(points[..., axis]), points[:, :-1]
-    points[..., -2], points[..., -1] = steps, 1.0
+    if (axis := own_axis(probe)) is None:
+        return probe.space.between(start, end, _SHARES[0][:, None], log)
+    low, high = start[..., axis], end[..., axis]
+    geometric = log[..., axis] & (low * high > 0)
+    places = np.where(geometric, low * (high / low) ** _SHARES[1], low + _SHARES[1] * (high - low))
+    places = np.minimum(places, high)
+    points = np.repeat(start, POINTS, axis=1)
+    points[..., axis], points[..., -2], points[..., -1] = places[:, :-1], np.diff(places), 1.0
     return points
 
 
