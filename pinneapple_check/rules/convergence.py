@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _NEGLIGIBLE = 1e-3
 """Changes under this share of the tolerance are iteration error or rounding, whichever way they go."""
+_LEAST_ORDER = 0.25
+"""Errors that fall more slowly than this have stalled. Even a shock gives 0.5, and a crack tip too."""
 _MOST_GRIDS_DRAWN = 50
 
 
@@ -28,7 +30,8 @@ def not_grid_converged(target: StudyTarget) -> Iterator[Check]:
 
     Detects: A fine-grid convergence index (GCI) over the tolerance: 1.25 times the relative change between
     the two finest grids, over r^p - 1, with the refinement ratio r and the order p that the three finest
-    show. Changes that do not shrink are an error. Oscillation is a warning.
+    show. Changes that do not shrink are an error. Oscillation is a warning, if it dies down or stays within
+    the tolerance.
 
     Assumes: Similar grids, refined by 1.3 or more, and solutions iterated until their change is far below
     that between grids.
@@ -52,6 +55,7 @@ def order_lost(target: StudyTarget) -> Iterator[Check]:
     Detects: An observed order that falls short of `order` by more than the tolerance, as a share of
     `order`. With an `exact` value it comes from the errors on the two finest grids, and otherwise from the
     changes between the three finest. A shortfall that the stored digits may explain is not judged.
+    Without `order`, it finds an error against `exact` that has stopped falling while it is over `gci`.
 
     Assumes: A smooth solution, and grids fine enough for the leading error term to dominate.
 
@@ -65,11 +69,15 @@ def order_lost(target: StudyTarget) -> Iterator[Check]:
     """
     if (formal := target.spec.order) is not None:
         yield from _each_quantity(target, lambda name: _order(target, name, formal))
+    else:
+        yield from _each_quantity(target, lambda name: _consistency(target, name), list(target.exact))
 
 
-def _each_quantity(target: StudyTarget, check: Callable[[str], Check]) -> Iterator[Check]:
+def _each_quantity(
+    target: StudyTarget, check: Callable[[str], Check], names: Iterable[str] | None = None
+) -> Iterator[Check]:
     finest = target.table.location(target.rows[0])
-    for name in target.quantities():
+    for name in target.quantities() if names is None else names:
         try:
             found = replace(check(name), subject=name)
         except PinneappleError as error:
@@ -101,10 +109,19 @@ def _judge_index(series: Series, found: Convergence, tolerance: float) -> Check:
         moves = f"changes by only {number(change)} of its size" if change else "is identical"
         message = f"{name} {moves} on the three finest grids, so no order can be observed"
         return verdict(True, message, value=change, tolerance=tolerance)
-    if series.exact == 0 and (np.diff(np.abs(finest)) > 0).all():
+    if found.behaviour == "identical":
+        message = f"the GCI of {name} is 0, as it is identical on the two finest grids: no order shows"
+        return verdict(True, message, value=0.0, tolerance=tolerance)
+    if series.exact == 0 and _approaches_exact(series):
         return verdict(
             True, f"{name} falls towards its exact value of 0, where a relative GCI has no meaning"
         )
+    if found.behaviour == "divergent" and change <= tolerance and np.prod(np.sign(np.diff(finest))) < 0:
+        message = (
+            f"{name} oscillates without dying down, by {number(change)} of its size "
+            f"(limit {number(tolerance)}), so it has no GCI; add a finer grid"
+        )
+        return Check(Status.WARN, message, value=change, tolerance=tolerance)
     if found.behaviour == "divergent":
         fine, coarse = (f"{step:+.3g}" for step in -np.diff(finest))
         message = f"{name} diverges: refining changes it by {coarse} and then by {fine}, so it has no GCI"
@@ -122,6 +139,26 @@ def _judge_index(series: Series, found: Convergence, tolerance: float) -> Check:
         )
     detail = f"it is {finest[0]:.6g} on the finest grid, and extrapolates to {found.extrapolated:.6g}"
     return judge(f"the fine-grid GCI of {name}", found.gci_fine, tolerance, detail=detail)
+
+
+def _approaches_exact(series: Series) -> bool:
+    """Whether the error falls from each of the three finest grids to the next."""
+    errors, h = np.abs(series.values[:3] - series.exact), series.h[:3]
+    return bool((errors[:-1] <= errors[1:] * (h[:-1] / h[1:]) ** _LEAST_ORDER).all())
+
+
+def _consistency(target: StudyTarget, name: str) -> Check:
+    """With no formal order to hold it to, a quantity must still come near its exact value."""
+    series = target.series(name, least=2)
+    assert series.exact is not None
+    if _approaches_exact(series):
+        return verdict(True, f"{name} approaches its exact value of {series.exact:.6g}")
+    finest = float(series.values[0])
+    return judge(
+        f"{name} is {finest:.6g}, and does not approach the exact {series.exact:.6g}: the relative error",
+        abs(finest - series.exact) / (abs(series.exact) or float(np.abs(series.values).max())),
+        target.tolerance("gci"),
+    )
 
 
 def _order(target: StudyTarget, name: str, formal: float) -> Check:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pinneapple_check.records import Check, Curve, Figure, Mark, number, verdict
+from pinneapple_check.records import Check, Curve, Figure, Mark, not_run, number, verdict
 from pinneapple_check.rules.registry import rule
 
 if TYPE_CHECKING:
@@ -42,6 +42,9 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     if target.spec.queries is not None:
         training, table = _queries(target)
         yield box_check(training.box, training.columns(table, training.box.ranges, "queries"), table)
+    elif target.spec.kind == "result" and target.spec.train_range:
+        reason = "nothing says which inputs this result was predicted for: add queries"
+        yield not_run(reason, subject="queries", location=target.locate("train-range"))
 
 
 @rule("PC602", "gap-in-training-data", on=["model"], severity="warning", tolerances=["gap"])

@@ -187,7 +187,7 @@ def _calibration(seen: Observations, name: str) -> Check:
         raise DeclarationError(f"'{name}' is no output; {nearest(name, seen.predicted)}", ("std", name))
     observed, predicted, std = seen.compared(name)
     assert std is not None
-    found = CalibrationMetrics.of(observed, predicted, std)
+    found = CalibrationMetrics(observed, predicted, std)
     held = f"its {found.nominal:.0%} intervals hold {found.coverage:.1%} of {len(observed):,} observations"
     detail = f"{held}, and the errors are {found.std_factor:.3g} times {target.spec.std[name]}"
     measures = {
@@ -208,7 +208,7 @@ def _calibration(seen: Observations, name: str) -> Check:
     return replace(
         gravest,
         location=target.locate("std", name),
-        evidence={key: value for key, value in found._asdict().items() if key != "curve"},
+        evidence=found.figures(),
         figure=Figure(f"Calibration of {name}", "level of the predicted quantile", "share below it", curves),
     )
 

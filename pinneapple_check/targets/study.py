@@ -15,11 +15,15 @@ from pinneapple_check.readers.tables import read_table
 from pinneapple_check.targets.base import Target
 
 _DESCRIBES_THE_RUN = re.compile(
-    r"h|cells|n[xyz]|d[xyzt]|(grid|mesh|level|run|case)([ _-]?(id|no|number))?|id|index|nodes|elements|dofs?"
-    r"|iterations|(cpu|wall|run)[ _-]?time",
-    re.IGNORECASE,
+    r"h|d[xyzt]|timestep|(grid|mesh|level|run|case)(id|no|number|level|size)?|id|index|refinement(ratio|level)?"
+    r"|n[xyz]?|(n|num|numberof)?(cell|node|element|point|face|dof|iteration|step|core)s|dof|(cell|element)(count|size)"
+    r"|(cpu|wall|run|clock|solve|execution)time|memory|(observed)?order|gci.*"
+    r"|(max|min|mean|avg|average)?(y[+]|yplus|skewness|aspectratio|nonorthogonality|cfl|courant(number)?)"
+    r"(max|min|mean|avg)?"
 )
+"""Matches a column's name in lower case, with nothing between its words."""
 _NO_GRID = re.compile(r"\s*(total|sum|mean|average|extrapolat|richardson|exact|gci)", re.IGNORECASE)
+_FRACTION = re.compile(r"\s*(\d{1,9}) */ *([1-9]\d{0,8})\s*")
 _LEAST_DIGITS = 4
 """1.5 and 1.25 are more likely exact than rounded."""
 
@@ -38,6 +42,9 @@ class Series(NamedTuple):
 class StudyTarget(Target[StudySpec]):
     def load(self) -> None:
         self.table = table = read_table(self.path(self.spec.path))
+        for name, texts in list(table.texts.items()):
+            if name.lower() == "h" and all(fractions := list(map(_FRACTION.fullmatch, texts))):
+                table.columns[name] = np.array([int(each[1]) / int(each[2]) for each in fractions if each])
         size = table.find("h") or table.find("cells")
         if size is None:
             found = ", ".join(table.columns) or "none"
@@ -76,7 +83,7 @@ class StudyTarget(Target[StudySpec]):
         names = [
             name
             for name in self.table.columns
-            if name in self.exact or not _DESCRIBES_THE_RUN.fullmatch(name)
+            if name in self.exact or not _DESCRIBES_THE_RUN.fullmatch(re.sub(r"[ _.-]", "", name.lower()))
         ]
         if not names:
             raise Unreadable("the study has no quantity: add a column of numbers for each", self.table.path)

@@ -101,13 +101,14 @@ class Training:
 
     @cached_property
     def box(self) -> TrainingBox:
-        """`train-range`, else the range of `train-samples`, else the domain."""
+        """For each input, `train-range` or else the range of `train-samples`. With neither, the domain."""
         for name in (name for name in self.spec.train_range if self.inputs and name not in self.inputs):
             raise DeclarationError(
                 f"'{name}' is no input; {nearest(name, self.inputs)}", ("train-range", name)
             )
-        if self.spec.train_range:
-            return TrainingBox(self.spec.train_range, self.log)
+        declared = self.spec.train_range
+        if declared and (not self.has_samples or declared.keys() >= set(self.inputs)):
+            return TrainingBox(declared, self.log)
         if self.has_samples:
             ranges = TrainingBox.around(self.sample_columns, self.log).ranges
             for name in ranges.keys() & self.domain_ranges:  # the margin stops where the domain does
@@ -117,7 +118,7 @@ class Training:
                     self.sample_columns[name].max(),
                 )
                 ranges[name] = (max(ranges[name][0], min(seen)), min(ranges[name][1], max(seen)))
-            return TrainingBox(ranges, self.log)
+            return TrainingBox(ranges | declared, self.log)
         if self.domain_ranges:
             return TrainingBox(self.domain_ranges, self.log)
         raise DeclarationError("there is nothing to compare queries with: add train-range", ("queries",))

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pinneapple_check.api import declare
-from pinneapple_check.arrays import Floats, numbers
+from pinneapple_check.arrays import Floats
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine.checking import stamp
 from pinneapple_check.engine.picking import Picked
@@ -21,7 +21,7 @@ from pinneapple_check.schema import validate
 from pinneapple_check.targets import Session
 from pinneapple_check.targets.model import ModelTarget
 from pinneapple_check.targets.training import Training
-from pinneapple_check.uncertainty.training_box import columns_of
+from pinneapple_check.uncertainty.training_box import by_name, columns_of
 
 ConfigPath = str | os.PathLike[str] | None
 
@@ -48,12 +48,16 @@ class ModelDoor:
     """A model in this process, with the rules that its declaration selects."""
 
     def __init__(self, model: Any, keys: Mapping[str, Any]) -> None:
-        """`model` is what `path` takes, or a whole declaration."""
-        declaration = model if isinstance(model, Declaration) else declare("model", {"path": model, **keys})
+        """`model` is what `path` takes, a whole entry as a mapping, or a declaration."""
+        entry = model if isinstance(model, Mapping) and "path" in model else {"path": model}
+        declaration = model if isinstance(model, Declaration) else declare("model", {**entry, **keys})
         spec = declaration.spec
         if not spec.domain and spec.train_range.keys() >= set(spec.inputs):
-            domain = {name: validate(InputSpec, ends) for name, ends in spec.train_range.items()}
-            declaration = replace(declaration, spec=spec.model_copy(update={"domain": domain}))
+            declaration = _with_domain(declaration, spec.train_range)
+        self._domain_is_fitted = False
+        self._open(declaration)
+
+    def _open(self, declaration: Declaration[Any]) -> None:
         self.plan = make_plan(declaration)
         self.target = ModelTarget(declaration, Session(self.plan.seed, self.plan.rules))
         self.target.resident = True
@@ -64,11 +68,24 @@ class ModelDoor:
         self.target.load()
         self.training = training = Training(self.target)
         self.inputs = self.target.inputs or tuple(training.sample_columns if training.has_samples else ())
+        if self._lacks_domain and training.has_samples:
+            self.differentiate_within(training.box.ranges)
+
+    @property
+    def _lacks_domain(self) -> bool:
+        spec = self.target.spec
+        return bool(spec.physics or spec.equation) and (not spec.domain or self._domain_is_fitted)
+
+    def differentiate_within(self, ranges: Mapping[str, tuple[float, float]]) -> None:
+        """A residual needs a domain. Where none is declared, the training range stands in."""
+        if self._lacks_domain:
+            self._domain_is_fitted = True
+            self._open(_with_domain(self.target.declaration, ranges))
+            self.target.load()
 
     def columns(self, points: Any) -> dict[str, Floats]:
-        """From a mapping, a data frame, or a matrix with a row for each point, in the order of `inputs`."""
-        if not hasattr(points, "keys"):
-            return _of_matrix(numbers("the points", points), self.inputs)
+        """From a mapping, a data frame, a list of records, or a matrix in the order of `inputs`."""
+        points = by_name(points, self.inputs)
         if not (names := self.inputs or list(points)):
             raise UsageError("the points are empty: give a value for each input")
         fixed = {name: value for name in names if (value := self.training.fixed(name)) is not None}
@@ -83,11 +100,6 @@ class ModelDoor:
         return report_on(self.target.declaration, checks)
 
 
-def _of_matrix(matrix: Floats, inputs: Sequence[str]) -> dict[str, Floats]:
-    matrix = matrix.reshape(-1, 1) if matrix.ndim < 2 and len(inputs) < 2 else matrix
-    matrix = matrix[None] if matrix.ndim == 1 else matrix
-    if matrix.ndim != 2 or matrix.shape[1] != len(inputs or matrix.T):
-        raise UsageError(
-            f"the points have shape {matrix.shape}: give a column for each of {', '.join(inputs)}"
-        )
-    return dict(zip(inputs or (f"x{i}" for i in range(matrix.shape[1])), matrix.T, strict=True))
+def _with_domain(declaration: Declaration[Any], ranges: Mapping[str, Any]) -> Declaration[Any]:
+    domain = {name: validate(InputSpec, ends) for name, ends in ranges.items()}
+    return replace(declaration, spec=declaration.spec.model_copy(update={"domain": domain}))

@@ -68,10 +68,10 @@ class QueryGate:
     A call changes nothing in the gate, so threads may share one if they may share the model.
     """
 
-    def __init__(self, model: Any, /, *, held_out: Any = None, **keys: Any) -> None:
+    def __init__(self, model: Any = None, *, held_out: Any = None, **keys: Any) -> None:
         self._door = door = ModelDoor(model, keys)
-        self._target = target = door.target
         door.load()
+        self._target = target = door.target
         held = None if held_out is None else door.columns(held_out)
         self._of_inputs = list(screens.of_inputs(door.training, door.runs))
         self._of_answers = list(screens.of_answers(target, door.training, door.runs, held))
@@ -82,7 +82,7 @@ class QueryGate:
         return cls(declared_in(config, name, ["model"]), held_out=held_out)
 
     def __call__(self, queries: Any = None, /, **named: Any) -> Answer:
-        """Queries are columns or single numbers by name, a data frame, or a matrix in the order of `inputs`.
+        """Queries are columns or numbers by name, a data frame, records, or a matrix in `inputs` order.
 
         A row that is not finite gets NaN without a call. So do those outside the training range if the
         model raises; if it also raises without them, that is a `ModelFailure`.

@@ -18,7 +18,7 @@ from pinneapple_check.rules.uncertainty import spread_check
 from pinneapple_check.targets.predictions import Ensemble
 from pinneapple_check.trust.door import ConfigPath, ModelDoor, declared_in
 from pinneapple_check.uncertainty.mahalanobis import TrainingGaussian
-from pinneapple_check.uncertainty.training_box import TrainingBox
+from pinneapple_check.uncertainty.training_box import TrainingBox, by_name
 
 
 class TrustGate:
@@ -30,10 +30,11 @@ class TrustGate:
     """
 
     def __init__(
-        self, model: Any = None, /, *, min_share: float = 0.7, p_value: float = 0.01, **keys: Any
+        self, model: Any = None, *, min_share: float = 0.7, p_value: float = 0.01, **keys: Any
     ) -> None:
         self.min_share = 1.0 if min_share == 1 else probability("min_share", min_share)
         self.p_value = probability("p_value", p_value)
+        model = keys.pop("path", model)
         self._door = ModelDoor("prediction" if model is None else model, keys)
         target = self._door.target
         self._is_familiar: Callable[[Mapping[str, Floats]], Any] | None = None
@@ -54,16 +55,24 @@ class TrustGate:
 
     def fit(self, samples: Any) -> Self:
         """A point is familiar if its Mahalanobis distance has a chi-squared p-value of at least `p_value`."""
-        cloud = TrainingGaussian(self._scaled(self._door.columns(samples)))
+        columns = self._door.columns(samples)
+        cloud = TrainingGaussian(self._scaled(columns))
+        self._door.differentiate_within({name: (x.min(), x.max()) for name, x in columns.items()})
         self._door.inputs = tuple(cloud.inputs)
         self._is_familiar = lambda points: cloud.p_values(self._scaled(points)) >= self.p_value
         return self
 
-    def fit_from_bounds(self, bounds: Mapping[str, tuple[float, float]]) -> Self:
-        """A point is familiar if it is in the box, whose corners a Gaussian rejects from six inputs up."""
+    def fit_from_bounds(self, bounds: Mapping[str, tuple[float, float]] | ArrayLike) -> Self:
+        """A point is familiar if it is in the box, whose corners a Gaussian rejects from six inputs up.
+
+        `bounds` gives (low, high) by name, or in a list in the order of the inputs.
+        """
         if not isinstance(bounds, Mapping):
-            raise UsageError("bounds must give each input's range by name, as in {'x': (0, 1)}")
+            if (pairs := numbers("bounds", bounds)).shape[1:] != (2,):
+                raise UsageError("bounds must give each input's range by name, as in {'x': (0, 1)}")
+            bounds = by_name(pairs.T, self._door.inputs)
         box = TrainingBox(bounds)
+        self._door.differentiate_within(box.ranges)
         self._door.inputs = self._door.inputs or tuple(bounds)
         self._is_familiar = lambda points: box.excess(points) == 0
         return self

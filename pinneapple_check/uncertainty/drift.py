@@ -13,7 +13,7 @@ from pinneapple_check.arrays import Floats, finite, matching, positive, rms
 from pinneapple_check.errors import UsageError
 from pinneapple_check.uncertainty.calibration import CalibrationMetrics
 from pinneapple_check.uncertainty.series import autocorrelation, effective_size, slope
-from pinneapple_check.uncertainty.training_box import TrainingBox, columns_of
+from pinneapple_check.uncertainty.training_box import TrainingBox, by_name, columns_of
 
 Action = Literal["ok", "review", "retrain"]
 ACTIONS: tuple[Action, ...] = ("ok", "review", "retrain")
@@ -92,8 +92,11 @@ def assess_drift(
     predicted, observed = matching(
         predicted=predicted, observed=finite("observed", observed, LEAST_OBSERVATIONS)
     )
-    if observed.ndim > 1:
+    if observed.size > len(observed):
         raise UsageError(f"observed has shape {observed.shape}: assess one output at a time")
+    if std is not None:
+        std = matching(observed=observed, std=std)[1].ravel()
+    predicted, observed = predicted.ravel(), observed.ravel()
     size = nrmse(predicted, observed, scale=scale)
     errors, floor = observed - predicted, limits.floor * (scale or float(np.ptp(observed)))
     action = _grade(size, limits.nrmse_review, limits.nrmse_retrain)
@@ -104,12 +107,12 @@ def assess_drift(
         _trend(errors, floor, limits),
     ]
     if std is not None:
-        signals.append(_coverage(CalibrationMetrics.of(observed, predicted, std), limits))
+        signals.append(_coverage(CalibrationMetrics(observed, predicted, std), limits))
     if train_samples is not None or train_range is not None:
         if inputs is None:
             raise UsageError("there is nothing to compare with the training data: pass inputs= as well")
-        for name, column in columns_of(inputs, inputs).items():
-            if len(column) != len(observed):
+        for name, column in by_name(inputs).items():
+            if np.ndim(column) and len(column) != len(observed):
                 raise UsageError(f"the input {name} has {len(column)} rows, and observed has {len(observed)}")
         signals.extend(input_drift(inputs, train_samples, train_range, limits).signals.values())
     return _concluded(signals)
@@ -127,7 +130,8 @@ def input_drift(
     Assumes: rows in the order taken.
     Cannot see: whether the model is any worse at the shifted inputs.
     """
-    limits, samples = thresholds or DriftThresholds(), train_samples or {}
+    limits = thresholds or DriftThresholds()
+    samples = {} if train_samples is None else by_name(train_samples, list(train_range or ()))
     box = TrainingBox.around(samples) if train_range is None else TrainingBox(train_range)
     columns = {name: finite(name, each) for name, each in columns_of(inputs, [*box.ranges, *samples]).items()}
     share = float(np.mean(box.excess(columns) > 0))

@@ -24,9 +24,9 @@ class TrainingGaussian:
     """
 
     def __init__(self, samples: Mapping[str, ArrayLike]) -> None:
-        if not samples:
+        self.inputs = list(columns_of(samples))
+        if not self.inputs:
             raise UsageError("the samples are empty: give a column for each input")
-        self.inputs = list(samples)
         points = finite("the samples", self._points(samples))
         if len(points) <= points.shape[1] + 1 or not np.ptp(points, axis=0).any():
             raise UsageError(f"a covariance needs {points.shape[1] + 2} samples or more, which differ")

@@ -39,7 +39,7 @@ def propagate(
     model: Callable[..., Any],
     inputs: Mapping[str, Uniform | Normal | tuple[float, float] | float],
     *,
-    limits: Mapping[str, tuple[float, float]] | None = None,
+    limits: Mapping[str, tuple[float | None, float | None]] | None = None,
     n: int = 10_000,
     confidence: float = 0.95,
     seed: int = 0,
@@ -63,7 +63,7 @@ def propagate(
     for name, ends in (limits or {}).items():
         if name not in outputs:
             raise UsageError(f"limits names '{name}', which is no output; {nearest(name, outputs)}")
-        low, high = _pair(f"the limits of {name}", ends)
+        low, high = _pair(f"the limits of {name}", _opened(ends))
         within[name] = ((low <= outputs[name]) & (outputs[name] <= high)).reshape(n, -1).all(axis=1)
 
     def share(passes: Any) -> Estimate:
@@ -84,6 +84,13 @@ def _draw(name: str, spread: Any, n: int, seed: int) -> Floats:
     if isinstance(spread, Normal):
         return random.normal(spread.mean, positive(f"the std of {name}", spread.std), n)
     return random.uniform(*_pair(f"the input {name}", values), n) if values.ndim else np.full(n, values)
+
+
+def _opened(ends: Any) -> Any:
+    """None is no limit on that side."""
+    if isinstance(ends, list | tuple) and len(ends) == 2:
+        return -np.inf if ends[0] is None else ends[0], np.inf if ends[1] is None else ends[1]
+    return ends
 
 
 def _pair(name: str, ends: Any) -> tuple[float, float]:

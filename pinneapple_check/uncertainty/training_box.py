@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ class TrainingBox:
         outermost ten samples cover: a sliver for a sharp edge, and more for a thinning tail.
         """
         ranges = {}
-        for name, values in samples.items():
+        for name, values in by_name(samples).items():
             column = finite(f"the training samples of {name}", values, least=1).ravel()
             on_log = name in log and column.min() > 0
             ordered = np.sort(np.log(column) if on_log else column)
@@ -69,10 +69,25 @@ class TrainingBox:
         return np.asarray(beyond.reshape(len(column), -1).max(axis=1))
 
 
-def columns_of(table: Mapping[str, Any], names: Iterable[str]) -> dict[str, Floats]:
-    """These columns as arrays with one length. A bare number stands for every row."""
-    columns = {}
-    for name in names:
+def by_name(table: Any, names: Sequence[str] = ()) -> dict[str, Any]:
+    """The columns of a mapping, a data frame, a list of records, or a matrix in the order of `names`."""
+    if hasattr(table, "keys"):
+        return {name: table[name] for name in table.keys()}  # noqa: SIM118 (a Series iterates over values)
+    if isinstance(table, list | tuple) and table and all(isinstance(row, Mapping) for row in table):
+        return {name: [row.get(name, np.nan) for row in table] for name in table[0]}
+    matrix = numbers("the table of points", table)
+    matrix = matrix.reshape(-1, 1) if matrix.ndim < 2 and len(names) < 2 else np.atleast_2d(matrix)
+    if matrix.ndim != 2 or matrix.shape[1] != len(names or matrix.T):
+        wanted = ", ".join(names) or "the inputs"
+        raise UsageError(f"the points have shape {matrix.shape}: give a column for each of {wanted}")
+    return dict(zip(names or (f"x{i}" for i in range(matrix.shape[1])), matrix.T, strict=True))
+
+
+def columns_of(table: Any, names: Iterable[str] | None = None) -> dict[str, Floats]:
+    """These columns, or all, as arrays with one length. A bare number stands for every row."""
+    names = list(dict.fromkeys(names or ()))
+    table, columns = by_name(table, names), {}
+    for name in names or table:
         if name not in table:
             raise UsageError(f"the input '{name}' is missing; {nearest(name, map(str, table))}")
         columns[name] = numbers(name, table[name])

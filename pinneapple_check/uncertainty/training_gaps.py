@@ -56,9 +56,9 @@ class TrainingSamples:
     """
 
     def __init__(self, samples: Mapping[str, ArrayLike], log: Collection[str] = ()) -> None:
-        if not samples:
+        self.columns = columns_of(samples)
+        if not self.columns:
             raise UsageError("the training samples are empty: give a column for each input")
-        self.columns = columns_of(samples, samples)
         for name, column in self.columns.items():
             (positive if name in log else finite)(f"the training samples of {name}", column)
         self.log = set(log)

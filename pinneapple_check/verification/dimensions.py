@@ -77,8 +77,8 @@ def dimensional_analysis(
     Assumes: every quantity that matters is listed, and a bare number other than 0 has no unit.
     Cannot see: a wrong number or sign, a missing term, or mm mixed with m.
     """
-    if not units:
-        raise UsageError("units is empty: give each quantity's unit, as in {'U': 'm/s', 'L': 'm'}")
+    if not units or not isinstance(units, Mapping):
+        raise UsageError(f"units is {units or 'empty'}: give the units first, as in {{'U': 'm/s', 'L': 'm'}}")
     powers = {name: np.array(unit(str(text)).powers) for name, text in (_COORDINATES | dict(units)).items()}
     mismatches: list[str] = []
     if equation is not None:

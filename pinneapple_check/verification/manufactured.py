@@ -29,21 +29,28 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
 _SMOOTH = "sqrt exp log sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh erf erfc"
 _TO_SYMPY = {name: name for name in _SMOOTH.split()} | {"abs": "Abs", "sign": "sign"}
 _FROM_SYMPY = {theirs: ours for ours, theirs in _TO_SYMPY.items()}
+_SOURCES = ("f", "q", "s", "source")
 
 
 def manufacture(
-    equation: str, solution: Mapping[str, Formula] | str, parameters: Mapping[str, Formula] | None = None
-) -> str:
+    equation: str | Sequence[str],
+    solution: Mapping[str, Formula] | str,
+    parameters: Mapping[str, Formula] | None = None,
+) -> Any:
     """The source `s` with which `solution` solves `left = right + s`, as text that a configuration takes.
 
+    If the equation has a term f, q, s or source of its own, without a formula, the answer is that term.
     `solution` maps each field to a formula of x, y, z and t, or to a list of them for a vector. One bare
     formula is for the only field that the equation differentiates. Other names stay as constants unless
-    `parameters` gives their formula. A vector equation gives "[sx, sy]". Needs the `sympy` extra.
+    `parameters` gives their formula. A vector equation gives "[sx, sy]", and a list of equations a list.
+    Needs the `sympy` extra.
 
     Guarantees: exact derivatives, with the operators read just as the residual rules read them.
     Assumes: a smooth solution, in Cartesian coordinates.
     Cannot see: whether the solution exercises every term. A linear one tests no second derivative.
     """
+    if not isinstance(equation, str):
+        return [manufacture(each, solution, parameters) for each in equation]
     sympy = require("sympy", "sympy", "manufacturing a solution")
     tree = parse_equation(equation)
     given = {name: _read(formula) for name, formula in (parameters or {}).items()}
@@ -63,9 +70,16 @@ def manufacture(
         scalars.update({f"{name}.{axis}": part for axis, part in zip(axes, parts, strict=False)})
         return [Name(f"{name}.{axis}") for axis in axes]
 
-    rows = components(tree, meaning, axes)
-    sources = [_from_sympy(sympy.factor_terms(_to_sympy(row, given | scalars, sympy))) for row in rows]
+    rows = [_to_sympy(row, given | scalars, sympy) for row in components(tree, meaning, axes)]
+    sources = [_from_sympy(sympy.factor_terms(_source(row))) for row in rows]
     return str(sources[0] if len(sources) == 1 else Call("vector", tuple(sources)))
+
+
+def _source(residual: Any) -> Any:
+    """What the equation's own source term must be, if it has one, or else the residual itself."""
+    own = [each for each in residual.free_symbols if each.name.lower() in _SOURCES]
+    terms = [each for each in own if residual.diff(each) in (1, -1)]
+    return -residual.subs(terms[0], 0) / residual.diff(terms[0]) if len(terms) == 1 else residual
 
 
 def _read(formula: Formula) -> Expression:

@@ -94,3 +94,22 @@ def test_a_bad_table_is_named_with_its_line(project, table, keys, rule, words, l
     check = the_check(study(project, table, keys), rule)
     assert words in check.message
     assert check.location.line == line
+
+
+def test_a_small_lasting_oscillation_warns_and_a_large_one_fails(project):
+    assert the_check(study(project, [1, 1.001, 0.9995]), "PC706", "Cd").status == "warn"
+    assert the_check(study(project, [1, 1.1, 0.9]), "PC706", "Cd").status == "fail"
+
+
+@pytest.mark.parametrize(("exact", "status"), [(1, "pass"), (1.01, "pass"), (2, "fail"), (0, "fail")])
+def test_without_an_order_a_quantity_must_still_approach_its_exact_value(project, exact, status):
+    report = study(project, [1 + h**2 for h in H], f"exact = {{ Cd = {exact} }}")
+    assert the_check(report, "PC707", "Cd").status == status
+
+
+def test_mesh_quality_is_no_quantity_and_h_may_be_a_fraction(project):
+    project.write(
+        "study.csv", "h,N,y+,Max skewness,Cd\n1/4,4,4,.8,1.16\n1/8,8,2,.82,1.04\n1/16,16,1,.7,1.01\n"
+    )
+    report = project.check('[[study]]\npath = "study.csv"\norder = 2')
+    assert {(check.subject, check.status) for check in report.checks} == {("Cd", "pass")}

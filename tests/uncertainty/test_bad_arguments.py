@@ -11,7 +11,7 @@ OF_TWO_ARRAYS = {
     "pinball": lambda a, b: u.pinball_loss(a, b, 0.5),
     "crps_gaussian": lambda a, b: u.crps_gaussian(a, mean=b, std=1),
     "crps_ensemble": lambda a, b: u.crps_ensemble(a, [b, b]),
-    "calibration": lambda a, b: u.CalibrationMetrics.of(a, b, 1),
+    "calibration": lambda a, b: u.CalibrationMetrics(a, b, 1),
     "drift": u.assess_drift,
     "nrmse": u.nrmse,
     "split_variance": u.split_variance,

@@ -43,7 +43,7 @@ def test_pinball_loss_trains_a_quantile_in_torch():
 @pytest.mark.parametrize(("std", "ece"), [(1, 0), (0.5, 0.102), (2, 0.102)])
 def test_calibration_against_closed_forms(std, ece):
     y = np.random.default_rng(2).normal(size=10_000)
-    found = CalibrationMetrics.of(y, mean=0, std=std)
+    found = CalibrationMetrics(y, mean=0, std=std)
     assert found.ece == pytest.approx(ece, abs=0.01)
     assert found.coverage == pytest.approx(2 * stats.norm.cdf(1.6449 * std) - 1, abs=0.015)
     assert found.nll == pytest.approx(-stats.norm(0, std).logpdf(y).mean())
@@ -52,5 +52,5 @@ def test_calibration_against_closed_forms(std, ece):
 
 
 def test_chance_rarely_exceeds_the_noise_of_calibration():
-    found = [CalibrationMetrics.of(y, 0, 1) for y in np.random.default_rng(3).normal(size=(1000, 50))]
+    found = [CalibrationMetrics(y, 0, 1) for y in np.random.default_rng(3).normal(size=(1000, 50))]
     assert np.mean([m.ece > m.ece_noise or abs(m.coverage - 0.9) > m.coverage_noise for m in found]) < 0.01

@@ -96,3 +96,11 @@ def test_bad_dimensional_arguments():
         dimensional_analysis(PIPE, "U = k")
     with pytest.raises(UsageError, match="independent"):
         dimensional_analysis(PIPE, repeating=["D", "L", "U"])
+
+
+def test_an_equation_with_its_own_source_term_gets_that_term():
+    pytest.importorskip("sympy")
+    assert manufacture("-lap(u) = f", "x**3") == manufacture("lap(u) + q = 0", "x**3") == "-6*x"
+    assert manufacture("lap(u) = f", "x**2", {"f": 2}) == "0"
+    assert "f" in manufacture("dt(u) = f*u", "x*t")  # a coefficient is no source
+    assert manufacture(["dt(u) = dx(v)", "dt(v) = dx(u)"], {"u": "2*t", "v": "5*t"}) == ["2", "5"]
