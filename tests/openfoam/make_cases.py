@@ -89,6 +89,7 @@ CASES = {
         (),
         (),
     ),
+    "two-materials": (r.two_materials(), ("setFields",), ()),
     "warming": (
         r.conduction("Euler") | r.control("laplacianFoam", 0.5, 0.02, 1, more="purgeWrite 2;"),
         (),
@@ -121,7 +122,7 @@ def solve(case, files, before, after):
 def blank_path(case):
     """A collated block names the folder it was written in. Its length is part of the file's layout."""
     folder = bytes(case.resolve())
-    for path in case.glob("processors*/*/*"):
+    for path in case.glob("processors*/**/*"):
         if path.is_file():
             path.write_bytes(path.read_bytes().replace(folder, b"." * len(folder)))
 

@@ -193,6 +193,16 @@ def conduction(time="steadyState", **chosen):
     }
 
 
+def two_materials():
+    files = conduction()
+    return files | {
+        "system/fvSchemes": files["system/fvSchemes"].replace("linear corrected", "harmonic corrected"),
+        "system/setFieldsDict": """
+            regions (boxToCell { box (1 -1 -1) (3 2 1); fieldValues (volScalarFieldValue DT 2); });""",
+        "0/DT": field(DIFFUSIVITY, 0.1, rest=FREE),
+    }
+
+
 def tracer():
     return {
         **conduction("Euler", more="div(phi,T) Gauss vanLeer;"),

@@ -29,6 +29,7 @@ def line_of(check):
         *((name, FLOW, 1e-3) for name in ("uniform", "swirl", "three-digits", "euler")),
         ("backward", FLOW, 1e-4),
         ("conduction", ("PC103", "PC301", "PC404"), 1e-5),
+        ("two-materials", ("PC103", "PC301"), 1e-5),
         ("warming", ("PC103", "PC301", "PC404"), 2e-3),
         ("tracer", ("PC301",), 1e-3),
         ("bracket", ("PC104",), 1e-5),

@@ -48,7 +48,7 @@ def damaged(data, rng):
     ],
 )
 def test_damage_gives_a_report(case, project, name):
-    files = sorted(path for path in case(name).rglob("*") if path.is_file())
+    files = sorted(path for path in case(name).rglob("*") if path.is_file() and path.stat().st_size)
     rng, unreadable = random.Random(name), 0
     for _ in range(ROUNDS):
         path = rng.choice(files)

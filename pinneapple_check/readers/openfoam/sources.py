@@ -102,4 +102,6 @@ def blocks(source: Source, offset: int) -> list[Source]:
             raise source.damaged(f"the block of processor {len(found)} is cut short; write it again", start)
         found.append(source._replace(start=start, stop=stop))
         offset = stop + len(match[2])
+    if not found:
+        raise source.damaged("it holds no processor's block: it is cut short; write it again", offset)
     return found
