@@ -16,12 +16,13 @@ from pinneapple_check.errors import CannotJudge, DeclarationError, UsageError, n
 from pinneapple_check.metamorphic import wording
 from pinneapple_check.metamorphic.claims import Claim
 from pinneapple_check.metamorphic.domain import Domain, box_sampler
-from pinneapple_check.metamorphic.extent import find_extent, uniform_share
+from pinneapple_check.metamorphic.extent import find_extent, output_figure, uniform_share
 from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
 from pinneapple_check.metamorphic.meter import Meter
 from pinneapple_check.metamorphic.probe import Probe, Witness
 from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, Outcome, search, worsen
 from pinneapple_check.metamorphic.shrink import Shrinker
+from pinneapple_check.metamorphic.strategies.lines import own_axis
 from pinneapple_check.records import Check, Report, Status, judge, not_run, number, verdict
 
 METHODS = ("guided", "random", "hypothesis")
@@ -135,13 +136,17 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
     claim, worst = probe.claim, probe.value(witness)
     notes: list[str] = []
     evidence: dict[str, Any] = {}
-    extent = None
+    figure = None
     if witness.alone:
         # Shrinking comes first and last, so that a search that is short of rows still gives plain numbers.
-        plain, worse = Shrinker(probe, witness).shrink(), worsen(probe, witness)
+        plain, axis = Shrinker(probe, witness).shrink(), own_axis(probe)
+        overview = None if axis is None else output_figure(probe, plain, axis, {})
+        worse = worsen(probe, witness)
         worst = max(probe.value(worse), probe.value(plain))
         witness = plain if probe.value(plain) >= claim.keep * worst else Shrinker(probe, worse).shrink()
+        figure = overview if witness is plain else None
         if (extent := find_extent(probe, witness)) is not None:
+            figure = figure if probe.meter.exhausted else extent.figure
             evidence.update(region=extent.ranges, free=extent.free)
             notes.append(wording.extent_note(extent))
         broken, total = uniform_share(probe)
@@ -173,7 +178,7 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
         counterexample=wording.counterexample(claim, witness.batch),
         evidence={**check.evidence, "worst": max(worst, probe.value(witness)), **evidence},
         notes=notes,
-        figure=extent.figure if extent else None,
+        figure=figure,
     )
 
 

@@ -46,8 +46,10 @@ def confirm(probe: Probe, trials: Trials) -> Witness | None:
 def _is_excused(probe: Probe, trials: Trials, row: int) -> bool:
     claim, scales = probe.claim, probe.scales
     point, readings = trials.points[row], trials.readings[:, row : row + 1]
-    faint = (readings[GAP] <= LOUDEST * readings[REACH]) & (scales.by_comparison(readings) > claim.tolerance)
-    if faint.any():
+    faint = readings[GAP] <= LOUDEST * readings[REACH]
+    for _ in range(3):  # rounding may happen to be quiet along the first lines
+        if not (faint & (scales.by_comparison(readings) > claim.tolerance)).any():
+            break
         _measure_noise(probe, point, readings)
         if probe.meter.exhausted:  # what could not be measured may be noise
             scales.noise = np.where(faint[0], LOUDEST, scales.noise)

@@ -73,7 +73,7 @@ def find_extent(probe: Probe, witness: Witness) -> Extent | None:
         [space.names[axis] for axis in free],
         _violation_figure(probe, witness, narrowest)
         if own is None
-        else _output_figure(probe, witness, own, ranges),
+        else output_figure(probe, witness, own, ranges),
     )
 
 
@@ -144,14 +144,16 @@ def _violation_figure(probe: Probe, witness: Witness, scan: Scan) -> Figure | No
     )
 
 
-def _output_figure(probe: Probe, witness: Witness, axis: int, ranges: dict[int, Array]) -> Figure | None:
+def output_figure(probe: Probe, witness: Witness, axis: int, ranges: dict[int, Array]) -> Figure | None:
     """The output along the input, over a few times the stretch on which the claim breaks."""
     space, name = probe.space, probe.space.names[axis]
     low, high = ranges.get(axis, (space.low[axis], space.high[axis]))
     reach = max(2 * (high - low), 1e-3 * (space.span[axis] if probe.claim.pursues_jumps else 0))
     ends = np.tile(witness.point, (4, 1))
     ends[:, axis] = np.clip([low - reach, low, high, high + reach], space.low[axis], space.high[axis])
-    lines = [Line(start, end, space.log) for start, end in pairwise(ends)]
+    lines = [Line(start, end, space.log) for start, end in pairwise(ends) if end[axis] > start[axis]]
+    if not lines:
+        return None
     trials = probe.evaluate(points_on(probe, lines).reshape(-1, len(space)))
     column = int(np.nanargmax(probe.scales.by_comparison(witness.readings)[0]))
     output, shown = probe.names[column], np.isfinite(trials.readings[TRACE, :, column])

@@ -90,9 +90,9 @@ def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Outc
             hidden = np.fmax(hidden, np.where((each == 0) & (raw > tolerance), raw, 0.0).max(axis=0))
         closest = np.fmax(closest, np.fmax.reduce(values, axis=None))
     noise = 0.0
-    if np.any(hidden):
-        usual = np.ma.masked_invalid(scales.round_off(opening.readings) / scales.of(opening.readings))
-        noise = float(np.max(np.ma.median(np.ma.masked_equal(usual, 0), axis=0).filled(0) * (hidden > 0)))
+    for column in np.flatnonzero(hidden):
+        usual = (scales.round_off(opening.readings) / scales.of(opening.readings))[:, column]
+        noise = max(noise, float(np.median(usual[usual > 0])) if (usual > 0).any() else 0.0)
     broken = scales.violation(opening.readings[:, : len(owners)]) > tolerance
     return Outcome(
         witness, float(closest), float(np.max(hidden)), noise, sorted(set(owners[broken].tolist()))

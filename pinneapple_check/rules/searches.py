@@ -88,7 +88,8 @@ def model_not_finite(target: ModelTarget) -> Iterator[Check]:
     from pinneapple_check.metamorphic.claims import Finite
 
     if target.spec.domain:
-        yield searched(target, ("path",), "outputs", lambda: Finite("outputs", target.model, target.domain))
+        check = searched(target, ("path",), "outputs", lambda: Finite("outputs", target.model, target.domain))
+        yield replace(check, value=check.evidence.get("share", check.value))
 
 
 @variant("PC405", on=["model"])

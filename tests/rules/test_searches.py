@@ -93,6 +93,16 @@ def test_nan_at_equal_inputs_is_one_critical_finding():
     assert fired(report) == {"PC403"} and report.decision == "REJECT" and sample["a"] == sample["b"]
 
 
+def test_the_share_of_the_domain_that_is_nan_is_the_measure():
+    report = check_model(lambda x: np.sqrt(x - 0.3), domain=UNIT)
+    assert the_check(report, "PC403").value == pytest.approx(0.3, abs=0.05)
+
+
+def test_a_small_budget_still_draws_the_curve():
+    report = check_model(lambda k: np.abs(k - 0.6), domain={"k": (0, 1)}, relations=[COOLER], budget=500)
+    assert len(the_check(report, "PC303").figure.curves[0].x) > 20
+
+
 def test_two_implementations_get_the_same_inputs_and_their_worst_gap_is_found():
     first, second = (
         Counted(lambda x: {"y": np.sin(3 * x)}),
