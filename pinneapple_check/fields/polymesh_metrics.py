@@ -36,8 +36,8 @@ class Metrics(NamedTuple):
     """The neighbour's weight in the linear interpolation to each inner face."""
 
 
-def chunks(stop: int, start: int = 0) -> Iterator[slice]:
-    return (slice(first, min(first + CHUNK, stop)) for first in range(start, stop, CHUNK))
+def chunks(stop: int, start: int = 0, size: int = CHUNK) -> Iterator[slice]:
+    return (slice(first, min(first + size, stop)) for first in range(start, stop, size))
 
 
 def gather(values: NDArray[Any], index: NDArray[Any]) -> NDArray[Any]:
@@ -91,7 +91,7 @@ def polygon_metrics(polygons: Polygons) -> tuple[NDArray[Any], NDArray[Any]]:
     """The area vector and the centroid of each face."""
     points, nodes, starts = polygons
     areas, middles = np.empty((3, len(starts) - 1), np.float32), np.empty((3, len(starts) - 1))
-    for faces in chunks(len(starts) - 1):
+    for faces in chunks(len(starts) - 1, size=CHUNK // 4):
         first = starts[faces.start : faces.stop + 1]
         sizes = np.diff(first)
         if sizes.min() == sizes.max():
@@ -136,11 +136,12 @@ def _cells(
     areas: NDArray[Any], middles: NDArray[Any], owner: NDArray[Any], neighbour: NDArray[Any], count: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Volume and centroid, from the pyramids that join each face to the mean of its cell's face centres."""
-    apexes = np.zeros((3, count))
+    apexes, sides = np.zeros((3, count)), np.zeros(count)
     for cells in (owner, neighbour):
         for faces in chunks(len(cells)):
-            scatter(apexes, cells[faces].astype(np.intp), middles[:, faces])
-    apexes /= np.bincount(owner, minlength=count) + np.bincount(neighbour, minlength=count)
+            scatter(apexes, index := cells[faces].astype(np.intp), middles[:, faces])
+            np.add.at(sides, index, 1.0)
+    apexes /= sides
     volumes, moments = np.zeros(count), np.zeros((3, count))
     for cells, add in ((owner, np.add), (neighbour, np.subtract)):
         for faces in chunks(len(cells)):

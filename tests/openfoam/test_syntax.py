@@ -111,6 +111,12 @@ def test_an_include_is_not_followed_out_of_the_case(read, project):
         ("List<scalar> 2(-nan inf)", [np.nan, np.inf]),
         ("List<scalar> 2(1 // first; (of two)\n 2 /* ) */)", [1, 2]),
         ("List<vector> 2((1 2 3)(4 5 6))", [[1, 2, 3], [4, 5, 6]]),
+        (
+            "List<label> 8(0 12 345 6789 10000 654321 9999999 7)",
+            [0, 12, 345, 6789, 10000, 654321, 9999999, 7],
+        ),
+        ("List<label> 2(12345678 -3)", [12345678, -3]),
+        ("List<label> 2(12345678 3)", [12345678, 3]),
         ("List<scalar> 0()", []),
         ("List<scalar> 0", []),
     ],

@@ -64,9 +64,9 @@ class Laplacian(NamedTuple):
     ) -> tuple[Array, Array | None]:
         """The normal gradient, and the interpolated one if any flux depends on it."""
         slope = jump * closeness
-        skew = faces.normal - faces.reach * closeness
-        corrected = self.correction and abs(skew).max() > 1e-5
-        if not corrected and faces.along_axes:
+        skew = faces.normal - faces.reach * closeness if self.correction else np.zeros(1)
+        corrected = abs(skew).max() > 1e-5
+        if not corrected and faces.axis is not None:
             return slope, None
         mean = faces.between(slopes)
         if corrected:

@@ -56,9 +56,22 @@ class Inner(Faces):
         return self.jump(self.mesh.metrics.centres)
 
     @cached_property
-    def along_axes(self) -> bool:
-        """Whether every face looks along an axis, so that slopes within it carry nothing through it."""
-        return bool((abs(self.area).max(axis=0) >= (1 - 2e-7) * abs(self.area).sum(axis=0)).all())
+    def axis(self) -> Array | None:
+        """The axis that each face looks along, if all do. Two thirds of a sum by axis then vanish."""
+        shown = abs(self.area)
+        sizeable = shown > 2e-7 * self.size
+        if np.count_nonzero(sizeable) != len(self.owner) or not self.size.all():
+            return None
+        return np.asarray(sizeable[1] + 2 * sizeable[2].view(np.int8), np.intp)
+
+    def spread_by_axis(self, totals: Array, to_owner: Array, to_neighbour: Array) -> None:
+        """Add `(components, faces)` to `(axes, components, cells)`, each face under its own `axis`."""
+        assert self.axis is not None
+        flat, offset = totals.reshape(-1), self.axis * totals[0].size
+        for cells, values in ((self.owner, to_owner), (self.neighbour, to_neighbour)):
+            index = cells + offset
+            for component, row in enumerate(values.astype(totals.dtype, copy=False)):
+                np.add.at(flat[component * totals.shape[-1] :], index, row)
 
     def jump(self, values: Array) -> Array:
         """The neighbour's value less the owner's."""
@@ -135,7 +148,10 @@ class Cells:
         """The area that each cell shows along each axis."""
         shown = self.zeros(3)
         for faces in self.inner():
-            faces.spread(shown, abs(faces.area) / 2)
+            if faces.axis is None:
+                faces.spread(shown, abs(faces.area) / 2)
+            else:
+                faces.spread_by_axis(shown[:, None], faces.size[None] / 2, faces.size[None] / 2)
         for side in self.sides.values():
             add_side(shown, side, abs(side.area) / 2)
         return shown

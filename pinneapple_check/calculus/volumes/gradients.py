@@ -56,9 +56,10 @@ def _gauss(cells: Cells, field: CellField) -> Array:
     """The sum of S (face value - cell value) / V, in which a large constant cancels exactly."""
     sums = cells.zeros(3, len(field.values))
     for faces in cells.inner():
-        rise = faces.area[:, None] * faces.jump(field.values)
+        aligned = faces.axis is not None
+        rise = (faces.area.sum(axis=0) if aligned else faces.area[:, None]) * faces.jump(field.values)
         near = rise * faces.share
-        faces.spread(sums, near, rise - near)
+        (faces.spread_by_axis if aligned else faces.spread)(sums, near, rise - near)
     for edge in field.edges.values():
         add_side(sums, edge.side, edge.side.area[:, None] * edge.jump)
     sums /= cells.mesh.volumes.astype(SINGLE)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from pinneapple_check.calculus.interface import Array
 from pinneapple_check.calculus.terms import Variable, evaluate
 from pinneapple_check.calculus.volumes.conditions import Edge, by_component, has_value
-from pinneapple_check.calculus.volumes.faces import Cells, Faces
+from pinneapple_check.calculus.volumes.faces import SINGLE, Cells, Faces
 from pinneapple_check.calculus.volumes.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Expression, Name
@@ -124,4 +125,5 @@ def rounding(field: Field, values: Array) -> Array:
         stored = field.read(slice(0, 1)).dtype
         error: Array = abs(values) * (float(np.finfo(stored if stored.kind == "f" else float).eps) / 2)
         return error
-    return np.asarray(5 * 10.0 ** (np.floor(np.log10(abs(values) + 1e-300)) - field.digits))
+    decades = np.floor(np.log10(abs(values).clip(1e-36, 1e36), dtype=SINGLE))
+    return np.asarray(np.exp(decades * math.log(10)), float) * (5 * 10.0**-field.digits)

@@ -148,18 +148,24 @@ class Transport:
             closeness = laplacian.closeness(faces)
             slope, mean = laplacian.gradient(faces, faces.jump(values), closeness, slopes)
             coefficient = np.asarray(laplacian.coefficient(faces, diffusivity.cells), SINGLE)
-            by_axis = (coefficient * faces.area)[:, None] * with_normal(faces, slope, mean)
-            if stresses is not None:
-                _add_diagonal(by_axis, transposed_stress(faces.area, faces.between(stresses)))
-            faces.carry(sums.by_axis, by_axis)
             weight = coefficient * faces.size
-            faces.spread(sums.fluxes, weight * abs(slope).sum(axis=0))
+            flux = weight * slope
+            if mean is None:
+                faces.spread_by_axis(sums.by_axis, flux, -flux)
+            else:
+                faces.carry(
+                    sums.by_axis, (coefficient * faces.area)[:, None] * with_normal(faces, slope, mean)
+                )
+            if stresses is not None:
+                for axis, part in enumerate(transposed_stress(faces.area, faces.between(stresses))):
+                    faces.carry(sums.by_axis[axis, axis], part)
+            faces.spread(sums.fluxes, abs(flux).sum(axis=0))
             faces.spread(sums.conductance, weight * closeness)
         for patch, edge in self.field.edges.items():
             side, coefficient, whole = edge.side, diffusivity.sides[patch], side_gradient(edge, slopes)
             by_axis = (coefficient * side.area)[:, None] * whole
-            if stresses is not None:
-                _add_diagonal(by_axis, coefficient * transposed_stress(side.area, whole))
+            if stresses is not None:  # each component counts with the derivative along its own axis
+                by_axis[[0, 1, 2], [0, 1, 2]] += coefficient * transposed_stress(side.area, whole)
             add_side(sums.by_axis, side, by_axis)
             add_side(sums.fluxes, side, coefficient * side.size * abs(edge.slope).sum(axis=0))
             if edge.condition.kind != "wedge" and not edge.has_set_gradient:
@@ -183,9 +189,3 @@ class Transport:
             return force, 0.0
         error = abs(factor) * rounding(stored, stored.read(cells))
         return force, error * self.cells.breadths[:, cells] / self.volumes[cells]
-
-
-def _add_diagonal(by_axis: Array, flux: Array) -> None:
-    """Count each component of a flux with the derivative along its own axis."""
-    for axis in range(3):
-        by_axis[axis, axis] += flux[axis]

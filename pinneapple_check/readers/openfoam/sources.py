@@ -17,7 +17,7 @@ MAX_DICTIONARY_BYTES = 16 << 20
 MAX_GZIP_RATIO = 200
 """For mesh files, beyond the size of a dictionary. The size of a field is limited by its mesh instead."""
 HEAD_BYTES = 4096
-PIECE = 1 << 18
+PIECE = 1 << 17
 
 Buffer = bytes | mmap.mmap
 
