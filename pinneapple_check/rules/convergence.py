@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _NEGLIGIBLE = 1e-3
 """Changes under this share of the tolerance are iteration error or rounding, whichever way they go."""
 _LEAST_ORDER = 0.25
-"""Errors that fall more slowly than this have stalled. Even a shock gives 0.5, and a crack tip too."""
+"""Errors that fall more slowly than this have stalled. Even a shock or a crack tip gives about 0.5."""
 _MOST_GRIDS_DRAWN = 50
 
 
@@ -112,7 +112,7 @@ def _judge_index(series: Series, found: Convergence, tolerance: float) -> Check:
     if found.behaviour == "identical":
         message = f"the GCI of {name} is 0, as it is identical on the two finest grids: no order shows"
         return verdict(True, message, value=0.0, tolerance=tolerance)
-    if series.exact == 0 and _approaches_exact(series):
+    if series.exact == 0 and _approaches(series, 0):
         return verdict(
             True, f"{name} falls towards its exact value of 0, where a relative GCI has no meaning"
         )
@@ -141,9 +141,9 @@ def _judge_index(series: Series, found: Convergence, tolerance: float) -> Check:
     return judge(f"the fine-grid GCI of {name}", found.gci_fine, tolerance, detail=detail)
 
 
-def _approaches_exact(series: Series) -> bool:
+def _approaches(series: Series, exact: float) -> bool:
     """Whether the error falls from each of the three finest grids to the next."""
-    errors, h = np.abs(series.values[:3] - series.exact), series.h[:3]
+    errors, h = np.abs(series.values[:3] - exact), series.h[:3]
     return bool((errors[:-1] <= errors[1:] * (h[:-1] / h[1:]) ** _LEAST_ORDER).all())
 
 
@@ -151,7 +151,7 @@ def _consistency(target: StudyTarget, name: str) -> Check:
     """With no formal order to hold it to, a quantity must still come near its exact value."""
     series = target.series(name, least=2)
     assert series.exact is not None
-    if _approaches_exact(series):
+    if _approaches(series, series.exact):
         return verdict(True, f"{name} approaches its exact value of {series.exact:.6g}")
     finest = float(series.values[0])
     return judge(
