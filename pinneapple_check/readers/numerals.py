@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,9 @@ _GROUPED = {
     mark: re.compile(rf"[-+(]?[1-9]\d{{0,2}}(?:[{mark}]\d\d)*(?:[{mark}]\d{{3}})+(?:[{other}]\d*)?[)%]?")
     for mark, other in (",.", ".,")
 }
+_FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD](?=[-+\d])|(?=[-+]\d{3}(?!\S)))")
+"""`1.5D3`, and `0.1-100`, where a third digit has pushed the letter out."""
+_WINDOWS_NAN = re.compile(r"1\.#(?:QNAN|SNAN|IND)\d*")
 _MANTISSA = re.compile(r"(?<![\w.,+-])[-+]?[0.]*+(\d[\d.]*)")
 
 
@@ -65,11 +69,18 @@ def parse_numbers(text: str, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
     """Numbers between white space, as programs write them."""
     if not text or text.isspace():
         return np.zeros(0, dtype)
-    try:
-        with warnings.catch_warnings(action="error"):  # older releases of NumPy only warn, and stop there
-            return np.fromstring(text, dtype, sep=" ")
-    except (ValueError, DeprecationWarning):
-        raise Unreadable(f"'{name}' holds text that is no number of its type: write it again") from None
+    with suppress(ValueError, DeprecationWarning):
+        return _split(text, dtype)
+    with suppress(ValueError, DeprecationWarning):
+        values = _split(_WINDOWS_NAN.sub("nan", _FORTRAN_EXPONENT.sub("e", text)), np.dtype(float))
+        if dtype.kind == "f" or (values.astype(dtype) == values).all():
+            return values.astype(dtype)
+    raise Unreadable(f"'{name}' holds text that is no number of its type: write it again")
+
+
+def _split(text: str, dtype: np.dtype[Any]) -> NDArray[Any]:
+    with warnings.catch_warnings(action="error"):  # older releases of NumPy only warn, and stop there
+        return np.fromstring(text, dtype, sep=" ")
 
 
 def significant_digits(text: str) -> int | None:

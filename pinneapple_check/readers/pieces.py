@@ -18,6 +18,7 @@ from pinneapple_check.readers.cells import POLY_VERTEX, Cells
 from pinneapple_check.readers.names import split_heading
 
 GHOSTS = ("vtkGhostType", "vtkGhostLevels")
+TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 _HIDDEN = {"points": 2, "cells": 32}
 """The bits of vtkGhostType that blank a value."""
 
@@ -37,6 +38,24 @@ class Lattice(NamedTuple):
     places: Sequence[NDArray[Any]] | NDArray[Any]
     """The positions along z, y and x or, where it is bent, every point."""
     fields: Sequence[Field]
+
+    @classmethod
+    def image(
+        cls,
+        first: NDArray[Any],
+        shape: tuple[int, ...],
+        fields: Sequence[Field],
+        origin: NDArray[Any] | None = None,
+        spacing: NDArray[Any] | None = None,
+        direction: NDArray[Any] | None = None,
+    ) -> Lattice:
+        """Even steps from the indices `first`. As in VTK, the last three are listed from x to z."""
+        origin = np.zeros(3) if origin is None else origin
+        steps = zip(first, shape, np.ones(3) if spacing is None else spacing[::-1], strict=True)
+        lines = [(start + np.arange(size)) * step for start, size, step in steps]
+        if direction is None or np.array_equal(direction, np.eye(3).ravel()):
+            return cls(shape, [line + at for line, at in zip(lines, origin[::-1], strict=True)], fields)
+        return cls(shape, origin + cls(shape, lines, ()).piece().points @ direction.reshape(3, 3).T, fields)
 
     def piece(self) -> Piece:
         points = self.places

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -16,142 +16,161 @@ from pinneapple_check.fields.result import Field, Quantity, Result
 from pinneapple_check.readers.cells import NO_ROWS, POLYHEDRON, Cells, Ragged, chain
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import check_size
-from pinneapple_check.readers.numerals import parse_numbers, significant_digits
-from pinneapple_check.readers.pieces import Lattice, Piece, frame_of
+from pinneapple_check.readers.pieces import TIME_NAMES, Lattice, Piece, frame_of
 from pinneapple_check.readers.variables import as_float
-from pinneapple_check.readers.vtk.xml import TIME_NAMES
+from pinneapple_check.readers.vtk.words import TEXT_TYPES, Words
 from pinneapple_check.records import Location
 
-_TYPES = {
-    "char": "i1", "signed_char": "i1", "unsigned_char": "u1", "short": "i2", "unsigned_short": "u2",
-    "int": "i4", "unsigned_int": "u4", "long": "i8", "unsigned_long": "u8", "vtkidtype": "i4",
-    "vtktypeint32": "i4", "vtktypeint64": "i8", "vtktypeuint64": "u8", "float": "f4", "double": "f8",
+_COMPONENTS = {
+    "VECTORS": 3, "NORMALS": 3, "TENSORS": 9, "TENSORS6": 6, "GLOBAL_IDS": 1, "PEDIGREE_IDS": 1,
+    "EDGE_FLAGS": 1,
 }  # fmt: skip
-_COMPONENTS = {"VECTORS": 3, "NORMALS": 3, "TENSORS": 9, "TENSORS6": 6, "GLOBAL_IDS": 1, "PEDIGREE_IDS": 1}
 _POLY_SECTIONS = ("VERTICES", "LINES", "POLYGONS", "TRIANGLE_STRIPS")
-_LINE = re.compile(rb"\s*+([^\n]*+)\n?")
-_NEXT_WORD = re.compile(rb"\n[ \t]*+(?!(?:nan|inf|infinity)\s)[^\s\d.+-]", re.IGNORECASE)
-_BLANK_LINE = re.compile(rb"\n\r?\n|\Z")
+_LATTICE_NUMBERS = {
+    "DIMENSIONS": 3,
+    "EXTENT": 6,
+    "ORIGIN": 3,
+    "SPACING": 3,
+    "ASPECT_RATIO": 3,
+    "DIRECTION": 9,
+}
 
 
 def read_legacy_vtk(path: Path, layout: Layout) -> Result:
     file = _File(path)
-    while words := file.words():
-        file.section(words[0].upper(), words[1:])
     frame = frame_of([file.part()])
     frame.time = next((file.constants.pop(name).value for name in TIME_NAMES if name in file.constants), None)
-    return Result([frame], [frame.time], layout.select([frame.time]), quantities=file.constants)
+    loose = {} if frame.fields else file.loose
+    return Result([frame], [frame.time], layout.select([frame.time]), quantities=file.constants, loose=loose)
+
+
+def legacy_part(path: Path) -> Piece | Lattice:
+    return _File(path).part()
 
 
 class _File:
     def __init__(self, path: Path) -> None:
-        self.path, self.data = path, path.read_bytes()
-        head = re.match(rb"# vtk DataFile[^\n]*\n[^\n]*\n\s*(ASCII|BINARY)", self.data, re.IGNORECASE)
-        if not head:
-            raise Unreadable("it does not start with '# vtk DataFile', a title, and ASCII or BINARY")
-        self.at, self.binary = head.end(), head[1].upper() == b"BINARY"
+        self.path, self.words = path, Words(path.read_bytes())
         self.on, self.rows = "", 0
-        self.digits: int | None = None
         self.arrays: dict[str, NDArray[Any]] = {}
         self.lists: dict[str, Ragged] = {}
         self.fields: list[Field] = []
+        self.loose: dict[str, Field] = {}
         self.constants: dict[str, Quantity] = {}
-
-    def words(self) -> list[str]:
-        """The next line that is not empty and no metadata."""
-        while (line := _LINE.match(self.data, self.at)) and line[1].strip() == b"METADATA":
-            self.at = next(_BLANK_LINE.finditer(self.data, line.end() - 1)).end()
-        assert line
-        self.at = line.end()
-        return line[1][:1000].decode(errors="replace").split()
-
-    def follows(self, keyword: bytes) -> bool:
-        return self.data[self.at : self.at + 100].lstrip().upper().startswith(keyword)
-
-    def numbers(self, name: str, count: int, kind: str) -> NDArray[Any]:
-        if kind.lower() not in _TYPES:
-            raise Unreadable(f"'{name}' is of type {kind[:20]}, which is not read: save it as VTK XML")
-        dtype = np.dtype(_TYPES[kind.lower()])
-        if self.binary:
-            held = (len(self.data) - self.at) // dtype.itemsize
-            values = np.frombuffer(self.data, dtype.newbyteorder(">"), max(0, min(count, held)), self.at)
-            self.at += values.nbytes
-        else:
-            end = found.start() if (found := _NEXT_WORD.search(self.data, self.at - 1)) else len(self.data)
-            text, self.at = self.data[self.at : end].decode(), max(end, self.at)
-            values = parse_numbers(text, dtype, name)
-            self.digits = significant_digits(text) if dtype.kind == "f" else None
-        if len(values) != count:
-            raise Unreadable(f"'{name}' should have {count:,} values and has {len(values):,}: write it again")
-        return values.astype(dtype, copy=False)
+        while keyword := self.words.word().upper():
+            self.section(keyword)
 
     def field(self, name: str, kind: str, components: int, rows: int) -> None:
         name = unquote(name)
-        values = as_float(self.numbers(name, rows * components, kind))
-        location = Location(str(self.path))
+        if kind.lower() in TEXT_TYPES:
+            self.words.skip_texts(name, rows * components, kind)
+            self.words.metadata(components)
+        else:
+            self.keep(name, self.words.numbers(name, rows * components, kind), components)
+
+    def keep(self, name: str, values: NDArray[Any], components: int) -> None:
+        unit, location = self.words.metadata(components), Location(str(self.path))
+        values = as_float(values).reshape(-1, components) if components > 1 else as_float(values)
+        field = Field.of(name, values, components=components, digits=self.words.digits, unit=unit)
         if self.on:
-            shaped = values.reshape(rows, components) if components > 1 else values
-            details = {"components": components, "digits": self.digits, "location": location}
-            self.fields.append(Field.of(name, shaped, on=self.on, **details))
-        elif len(values) == 1:
-            self.constants[name] = Quantity(float(values[0]), location=location)
+            self.fields.append(replace(field, on=self.on, location=location))
+        elif values.size == 1:
+            self.constants[name] = Quantity(float(values[0]), unit, location)
+        else:
+            self.loose[name] = replace(field, location=location)
 
     def cell_list(self, name: str, count: int, size: int) -> Ragged:
-        if self.follows(b"OFFSETS"):
-            offsets = self.numbers(name, count, self.words()[1])
-            return Ragged.ending(self.numbers(name, size, self.words()[1]), offsets[1:])
-        stream = self.numbers(name, size, "int")
+        words = self.words
+        if words.take("OFFSETS"):
+            offsets = words.numbers(name, count, words.word())
+            words.metadata(1)
+            words.take("CONNECTIVITY")
+            return Ragged.ending(words.numbers(name, size, words.word()), offsets[1:])
+        stream = words.numbers(name, size, "int")
         firsts = chain(stream + 1, count)
         return Ragged.cut(stream, firsts + 1, stream[firsts])
 
-    def section(self, keyword: str, words: list[str]) -> None:
-        if keyword in ("DIMENSIONS", "ORIGIN", "SPACING", "ASPECT_RATIO"):
-            self.arrays[keyword.replace("ASPECT_RATIO", "SPACING")] = np.array(words[2::-1], float)
+    def section(self, keyword: str) -> None:
+        words = self.words
+        if keyword == "DATASET":
+            words.word()
+        elif keyword in _LATTICE_NUMBERS:
+            numbers = [words.word() for _ in range(_LATTICE_NUMBERS[keyword])]
+            self.arrays[keyword.replace("ASPECT_RATIO", "SPACING")] = np.array(numbers, float)
         elif keyword == "POINTS":
-            self.arrays[keyword] = as_float(self.numbers(keyword, 3 * int(words[0]), words[1])).reshape(-1, 3)
-        elif keyword.endswith("_COORDINATES") or keyword == "CELL_TYPES":
-            self.arrays[keyword] = self.numbers(keyword, int(words[0]), words[1] if words[1:] else "int")
+            points = words.numbers(keyword, 3 * words.count(), words.word())
+            self.arrays[keyword] = as_float(points).reshape(-1, 3)
+            words.metadata(3)
+        elif keyword.endswith("_COORDINATES") and keyword[0] in "XYZ":
+            self.arrays[keyword] = words.numbers(keyword, words.count(), words.word())
+        elif keyword == "CELL_TYPES":
+            self.arrays[keyword] = words.numbers(keyword, words.count(), "int")
         elif keyword == "CELLS" or keyword in _POLY_SECTIONS:
-            self.lists[keyword] = self.cell_list(keyword, int(words[0]), int(words[1]))
+            self.lists[keyword] = self.cell_list(keyword, words.count(), words.count())
+        elif keyword == "BLANKING":
+            shown = words.numbers(keyword, words.count(), words.word())
+            self.fields.append(Field.of("vtkValidPointMask", shown))
         elif keyword in ("POINT_DATA", "CELL_DATA"):
-            self.on, self.rows = "points" if keyword == "POINT_DATA" else "cells", int(words[0])
-        elif keyword == "SCALARS":
-            if self.follows(b"LOOKUP_TABLE"):
-                self.words()
-            self.field(words[0], words[1], int(words[2]) if words[2:] else 1, self.rows)
+            self.on, self.rows = "points" if keyword == "POINT_DATA" else "cells", words.count()
+        else:
+            self.attribute(keyword)
+        words.metadata(1)
+
+    def attribute(self, keyword: str) -> None:
+        words = self.words
+        name = words.word()
+        if keyword == "SCALARS":
+            kind, components = words.word(), words.optional_count(1)
+            if words.take("LOOKUP_TABLE"):
+                words.word()
+            self.field(name, kind, components, self.rows)
         elif keyword in _COMPONENTS:
-            self.field(words[0], words[1], _COMPONENTS[keyword], self.rows)
+            self.field(name, words.word(), _COMPONENTS[keyword], self.rows)
         elif keyword == "TEXTURE_COORDINATES":
-            self.field(words[0], words[2], int(words[1]), self.rows)
-        elif keyword in ("COLOR_SCALARS", "LOOKUP_TABLE"):
-            count = int(words[1]) * (4 if keyword == "LOOKUP_TABLE" else self.rows)
-            self.numbers(keyword, count, "unsigned_char" if self.binary else "float")
+            components = words.count()
+            self.field(name, words.word(), components, self.rows)
+        elif keyword == "COLOR_SCALARS":  # as VTK writes any scalars of one byte, colours or not
+            components = words.count()
+            self.keep(unquote(name), self.colours(name, components * self.rows), components)
+        elif keyword == "LOOKUP_TABLE":
+            self.colours(name, 4 * words.count())
         elif keyword == "FIELD":
-            for _ in range(int(words[1])):
-                name, components, rows, kind = self.words()
-                self.field(name, kind, int(components), int(rows))
-        elif keyword != "DATASET":
+            for _ in range(words.count()):
+                if (name := words.word()) != "NULL_ARRAY":
+                    components, rows = words.count(), words.count()
+                    self.field(name, words.word(), components, rows)
+        else:
             raise Unreadable(f"'{keyword[:40]}' stands where a section should start: write it again")
+
+    def colours(self, name: str, count: int) -> NDArray[Any]:
+        """Bytes, which text holds as shares of 255."""
+        if self.words.binary:
+            return self.words.numbers(name, count, "unsigned_char")
+        return np.rint(255 * self.words.numbers(name, count, "float"))
+
+    def lattice(self) -> Lattice:
+        arrays = self.arrays
+        extent = arrays["EXTENT"] if "EXTENT" in arrays else np.outer(arrays["DIMENSIONS"] - 1, [0, 1])
+        first, last = extent.reshape(3, 2)[::-1].astype(int).T
+        shape = tuple((last - first + 1).tolist())
+        check_size("DIMENSIONS", math.prod(shape), len(self.words.data), self.path)
+        if "POINTS" in arrays:
+            return Lattice(shape, arrays["POINTS"], self.fields)
+        if "X_COORDINATES" in arrays:
+            return Lattice(shape, [arrays[f"{axis}_COORDINATES"] for axis in "ZYX"], self.fields)
+        return Lattice.image(first, shape, self.fields, *map(arrays.get, ("ORIGIN", "SPACING", "DIRECTION")))
 
     def part(self) -> Piece | Lattice:
         arrays = self.arrays
-        if "DIMENSIONS" in arrays:
-            shape = tuple(int(size) for size in arrays["DIMENSIONS"])
-            check_size("DIMENSIONS", math.prod(shape), len(self.data), self.path)
-            if "POINTS" in arrays:
-                return Lattice(shape, arrays["POINTS"], self.fields)
-            if "X_COORDINATES" in arrays:
-                return Lattice(shape, [arrays[f"{axis}_COORDINATES"] for axis in "ZYX"], self.fields)
-            steps = zip(
-                arrays.get("ORIGIN", np.zeros(3)), arrays.get("SPACING", np.ones(3)), shape, strict=True
-            )
-            return Lattice(shape, [at + step * np.arange(size) for at, step, size in steps], self.fields)
-        if "POINTS" not in arrays:
+        if "DIMENSIONS" in arrays or "EXTENT" in arrays:
+            return self.lattice()
+        if "POINTS" not in arrays and not (self.loose or self.constants):
             raise Unreadable("it has no POINTS and no DIMENSIONS: write it again")
+        points = arrays.get("POINTS", np.zeros((0, 3)))
         if "CELLS" not in self.lists:
             cells = Cells.of_polygons([self.lists.get(name, NO_ROWS) for name in _POLY_SECTIONS])
-            return Piece(arrays["POINTS"], cells, self.fields)
+            return Piece(points, cells, self.fields)
         cells = Cells(arrays.get("CELL_TYPES", NO_ROWS.items), self.lists["CELLS"])
         if (general := cells.types == POLYHEDRON).any():
             cells = cells.with_face_stream(cells.nodes.items, cells.nodes.starts[:-1][general])
-        return Piece(arrays["POINTS"], cells, self.fields)
+        return Piece(points, cells, self.fields)

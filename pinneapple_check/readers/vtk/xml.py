@@ -18,15 +18,15 @@ from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, R
 from pinneapple_check.readers.cells import NO_ROWS, POLYHEDRON, Cells, Ragged
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import check_size, reading
-from pinneapple_check.readers.pieces import GHOSTS, Lattice, Piece, frame_of, shape_on
+from pinneapple_check.readers.pieces import GHOSTS, TIME_NAMES, Lattice, Piece, frame_of, shape_on
 from pinneapple_check.readers.series import series
 from pinneapple_check.readers.variables import as_float
 from pinneapple_check.readers.vtk.encoding import TYPES, Array, Document
+from pinneapple_check.readers.vtk.legacy import legacy_part
 from pinneapple_check.records import Location
 
 _PLACES = {"PointData": "points", "CellData": "cells"}
 _POLY_SECTIONS = ("Verts", "Lines", "Polys", "Strips")
-TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 _MAX_LEVELS = 3
 """Of files that name files: a series, of blocks, of pieces."""
 
@@ -89,7 +89,7 @@ def _parts_of_file(path: Path, level: int) -> list[Piece | Lattice]:
     if level > _MAX_LEVELS:
         raise Unreadable(f"files may name other files {_MAX_LEVELS} levels deep at most")
     with reading(path):
-        return _parts(Document(path), level)
+        return [legacy_part(path)] if path.suffix.lower() == ".vtk" else _parts(Document(path), level)
 
 
 def _parts(document: Document, level: int = 0) -> list[Piece | Lattice]:
@@ -175,21 +175,9 @@ def _lattice(document: Document, piece: Element) -> tuple[NDArray[Any], Lattice]
             shape, [each.read() for each in _arrays(document, piece.find("Coordinates"))][::-1], fields
         )
     check_size("the extent", math.prod(shape), document.size, document.path)
-    origin, spacing, direction = (
-        np.array(data.get(name, default).split(), float)
-        for name, default in (("Origin", "0 0 0"), ("Spacing", "1 1 1"), ("Direction", "1 0 0 0 1 0 0 0 1"))
-    )
-    lines = [
-        (start + np.arange(size)) * step
-        for start, size, step in zip(first, shape, spacing[::-1], strict=True)
-    ]
-    if np.array_equal(direction.reshape(3, 3), np.eye(3)):
-        return first, Lattice(
-            shape, [line + at for line, at in zip(lines, origin[::-1], strict=True)], fields
-        )
-    return first, Lattice(
-        shape, origin + Lattice(shape, lines, ()).piece().points @ direction.reshape(3, 3).T, fields
-    )
+    placing = (data.get(name) for name in ("Origin", "Spacing", "Direction"))
+    numbers = (np.array(text.split(), float) if text else None for text in placing)
+    return first, Lattice.image(first, shape, fields, *numbers)
 
 
 def _whole_lattice(documents: Sequence[Document]) -> Lattice:
