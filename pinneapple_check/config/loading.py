@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -175,10 +176,14 @@ class _Loader:
     def declarations(self, project: Project) -> Iterator[Declaration[TargetSpec]]:
         entries = [(kind, *entry) for kind in TARGET_TABLES for entry in self.entries(kind)]
         models = {_name(keys): (keys, at) for kind, keys, at in entries if kind == "model"}
+        uses: Counter[str] = Counter()
         for kind, keys, at in sorted(entries, key=lambda entry: entry[2].line):
             if kind == "model":
                 keys, at = self.inherit(keys, at, models)
             if spec := self.table(TARGET_TABLES[kind], keys, at):
+                uses[spec.label] += 1
+                if not spec.name and uses[spec.label] > 1:
+                    spec = spec.model_copy(update={"name": f"{spec.label} ({uses[spec.label]})"})
                 yield Declaration(spec, project, keys, at)
 
     def inherit(

@@ -106,6 +106,11 @@ def test_a_file_as_people_save_it_means_the_same(project, saved):
     assert declaration.locate("relations", 0).line == 6
 
 
+def test_targets_on_one_path_need_no_names(project):
+    config = load_config(project.write("a.toml", '[[result]]\npath = "a"\n' * 2))
+    assert [each.spec.label for each in config.declarations] == ["a", "a (2)"]
+
+
 def test_amounts_are_numbers_with_units_expressions_or_vectors(project):
     text = '[[result]]\npath = "a"\nparameters = { E = "2 GPa", q = "2*x", body-force = [0, "1 kN/m3"] }'
     parameters = load_config(project.write("a.toml", text)).declarations[0].spec.parameters
