@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.callables.answers import UNNAMED, Answers, BadAnswer, stack
-from pinneapple_check.callables.columns import Array, Columns, Model, rows_of, take
+from pinneapple_check.callables.columns import Array, Columns, Model, all_scalar, join, rows_of, take
 from pinneapple_check.callables.conventions import CONVENTIONS, Convention, conventions, entry_point
 from pinneapple_check.callables.tracebacks import describe, own_frames, own_traceback
 from pinneapple_check.errors import DeclarationError, ModelFailure, Unreadable, UsageError, nearest
@@ -82,7 +82,7 @@ class Adapter:
                 raise ModelFailure(
                     f"the model returned '{name}' only at first: return it always", take(columns, 0)
                 )
-            if outputs[name].shape[1:] != shape and _all_scalar(columns):  # fields may come at any resolution
+            if outputs[name].shape[1:] != shape and all_scalar(columns):  # fields may come at any resolution
                 raise ModelFailure(
                     f"the shape of a sample's '{name}' changes between calls: "
                     "look for an array of shape (n, 1) that meets one of shape (n,)"
@@ -107,8 +107,12 @@ class Adapter:
             if self._settled
             else conventions(self.function, inputs, columns, self.call, self._partial)
         ):
+            if convention.pack and _took_a_dict(failures):
+                continue
             try:
-                outputs = self._attempt(convention, columns)
+                outputs = (
+                    self._attempt(convention, columns) if self._settled else self._try(convention, columns)
+                )
             except _Failed as failure:
                 failures.append(failure)
                 continue
@@ -125,9 +129,16 @@ class Adapter:
             return square
         raise self._explain(failures, columns)
 
+    def _try(self, convention: Convention, columns: Columns) -> dict[str, Array]:
+        """A square matrix goes in two parts, since code for one vector would take its rows for inputs."""
+        rows = rows_of(columns)
+        if self.call or convention.name != "matrix" or rows != len(convention.positional) or rows == 1:
+            return self._attempt(convention, columns)
+        return join([self._attempt(convention, take(columns, part)) for part in (slice(-1), slice(-1, None))])
+
     def _attempt(self, convention: Convention, columns: Columns) -> dict[str, Array]:
         rows, row = rows_of(columns), None
-        scalar_inputs = _all_scalar(columns)
+        scalar_inputs = all_scalar(columns)
         try:
             if convention.name != "scalar":
                 positional, keywords = convention.arguments(columns)
@@ -136,6 +147,8 @@ class Adapter:
             samples = []
             for row in range(rows):
                 positional = [lists[name][row] for name in convention.positional]
+                if convention.pack:
+                    positional = [convention.pack(dict(zip(convention.positional, positional, strict=True)))]
                 keywords = {parameter: lists[name][row] for parameter, name in convention.keywords.items()}
                 samples.append(self._answers.of_sample(self._entry(*positional, **keywords), scalar_inputs))
             row = None
@@ -152,6 +165,8 @@ class Adapter:
         return list((column.astype(int) if whole else column).tolist())
 
     def _explain(self, failures: Sequence[_Failed], columns: Columns) -> ModelFailure:
+        # A guess at a rarer kind of argument says something only if it worked on some samples.
+        failures = [each for each in failures if each.row or not each.convention.pack] or failures
         failure = max(failures, key=lambda each: each.progress)
         notes = []
         if not (failure.row or isinstance(failure.cause, BadAnswer | SystemExit)):
@@ -184,19 +199,20 @@ class Adapter:
         return failure, columns
 
 
-def _all_scalar(columns: Columns) -> bool:
-    return all(column.ndim == 1 for column in columns.values())
-
-
 def _has_square(outputs: Columns, rows: int) -> bool:
     widths = [len(outputs), *(column[0].size for column in outputs.values())]
     return rows > 1 and rows in widths
 
 
+def _took_a_dict(failures: Sequence[_Failed]) -> bool:
+    """It ran on the batch and answered wrongly, which another kind of argument must not hide."""
+    return any(each.convention.name == "columns" and isinstance(each.cause, BadAnswer) for each in failures)
+
+
 def _excuses_wrong_rows(failures: Sequence[_Failed], columns: Columns, outputs: Columns) -> bool:
     """Three rows for any batch are too few rows, and no vector of three for each sample."""
     miscounted = any(isinstance(failure.cause, BadAnswer) for failure in failures)
-    return miscounted and _all_scalar(columns) and not _all_scalar(outputs)
+    return miscounted and all_scalar(columns) and not all_scalar(outputs)
 
 
 def as_model(

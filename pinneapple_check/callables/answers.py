@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from pinneapple_check.callables.columns import Array
 from pinneapple_check.errors import nearest
 
 UNNAMED = "output"
+_OF_NUMBERS = ("__array__", "__float__", "__len__")
 
 
 class BadAnswer(Exception):
@@ -55,7 +55,8 @@ class Answers:
         if (fields := _fields(answer)) is not None:
             return self._pick(fields)
         if isinstance(answer, tuple):
-            return dict(zip(self._names_for(len(answer)), map(_numbers, answer), strict=True))
+            parts = [part for part in answer if not isinstance(part, str)]  # such as the name of a regime
+            return dict(zip(self._names_for(len(parts)), map(_numbers, parts), strict=True))
         return None
 
     def _pick(self, fields: Mapping[str, Any]) -> dict[str, Array]:
@@ -106,13 +107,11 @@ def stack(samples: Sequence[Mapping[str, Any]], rows: int) -> dict[str, Array]:
 
 
 def _fields(answer: Any) -> dict[str, Any] | None:
-    """The named parts of a dict, data frame, data set, named tuple, record array or data class."""
+    """The named parts of a dict, data frame, data set, named tuple, record array or plain object."""
     if isinstance(answer, Mapping):
         return {str(name): answer[name] for name in answer}
     if hasattr(answer, "_asdict"):
         return dict(answer._asdict())
-    if isinstance(answer, SimpleNamespace):
-        return vars(answer)
     if dataclasses.is_dataclass(answer):
         return {field.name: getattr(answer, field.name) for field in dataclasses.fields(answer)}
     labels = getattr(getattr(answer, "dtype", None), "names", None) or getattr(answer, "columns", None)
@@ -120,6 +119,8 @@ def _fields(answer: Any) -> dict[str, Any] | None:
         labels = answer.keys()
     if labels is not None and all(isinstance(label, str) for label in labels):
         return {label: answer[label] for label in labels}
+    if hasattr(answer, "__dict__") and not any(hasattr(answer, each) for each in _OF_NUMBERS):
+        return {name: value for name, value in vars(answer).items() if not name.startswith("_")}
     return None
 
 

@@ -18,6 +18,10 @@ def rows_of(columns: Columns) -> int:
     return len(next(iter(columns.values()), ()))
 
 
+def all_scalar(columns: Columns) -> bool:
+    return all(column.ndim == 1 for column in columns.values())
+
+
 def take(columns: Columns, rows: Any) -> dict[str, Array]:
     return {name: column[rows] for name, column in columns.items()}
 

@@ -2,6 +2,7 @@ import math
 import sys
 from collections import namedtuple
 from dataclasses import make_dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -32,6 +33,10 @@ class Callable:
         return a + 2 * b, a * b
 
 
+def mixes_arrays(a: float, b: float):
+    return a + 2 * np.mean([b, b]), a * b
+
+
 FUNCTIONS = {
     "columns": lambda x: {"s": x["a"] + 2 * x["b"], "p": x["a"] * x["b"]},
     "matrix": Estimator().predict,
@@ -52,6 +57,13 @@ OTHERS = {
     "data class": lambda a, b: make_dataclass("Out", "sp")(a + 2 * b, a * b),
     "record array": lambda a, b: np.rec.fromarrays([a + 2 * b, a * b], names="s,p"),
     "list of dicts": lambda x: [{"s": a + 2 * b, "p": a * b} for a, b in zip(x["a"], x["b"], strict=True)],
+    "plain object": lambda a, b: SimpleNamespace(s=a + 2 * b, p=a * b),
+    "with a remark": lambda a, b: (a + 2 * b, a * b, "laminar"),
+    "vectorized": np.vectorize(lambda b, a: (a + 2 * b, a * b)),
+    "bare wrapper": lambda *given, **named: Callable()(*given, **named),
+    "annotated for numbers": mixes_arrays,
+    "one vector": lambda x: (x[0] + 2 * x[1], x[0] * x[1]),
+    "one record": lambda x: (math.fsum([x["a"], x.b, x.b]), x.a * x.b),
     "column vectors": lambda a, b: {"s": (a + 2 * b)[:, None], "p": (a * b)[:, None], "note": "ok"},
 }
 
@@ -65,6 +77,15 @@ def test_each_convention_declared_or_not(call, declared):
 @pytest.mark.parametrize("name", OTHERS)
 def test_other_signatures_and_answers(name):
     assert_sum_and_product(as_model(OTHERS[name], "ab", "sp"))
+
+
+def test_a_square_first_batch_is_not_taken_for_one_vector():
+    assert as_model(lambda x: x[0] * x[1] ** 2, "ab")(samples(2))["output"].tolist() == [4, 18]
+
+
+def test_a_function_of_a_data_frame_gets_one():
+    pytest.importorskip("pandas")
+    assert_sum_and_product(as_model(lambda df: df.assign(s=df.a + 2 * df.b, p=df.a * df.b), "ab", "sp"))
 
 
 def test_a_data_frame_is_read_by_name():
@@ -127,6 +148,7 @@ def test_an_inverse_takes_and_returns_what_it_likes():
         (lambda a, b: a[:-1], "returned 4 rows of 'y' for 5 samples"),
         (lambda a, b: np.zeros(3), "returned 3 rows"),
         (lambda x: x["a"].mean(), "a single number"),
+        (lambda x: np.atleast_1d(x["a"])[:1], "returned 1 row"),
         (lambda a, b: None, "returned None"),
         (lambda a, b: "done", "returned a str"),
         (lambda a, b: a * 1j, "complex"),
