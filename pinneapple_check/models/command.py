@@ -15,13 +15,15 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.callables.answers import BadAnswer
-from pinneapple_check.callables.columns import Array, Columns, as_matrix, rows_of
+from pinneapple_check.callables.columns import Columns, as_matrix, rows_of
 from pinneapple_check.errors import PinneappleError, Unreadable
 from pinneapple_check.files import decode
 
 FREE_BYTES, BYTES_PER_ROW = 2**26, 2**12
 """A program may write 64 MiB, and 4 KiB more for each row."""
-_NUMBER = re.compile(r"\s*[-+]?(\.?\d|nan\b|inf(inity)?\b)", re.IGNORECASE)
+_NUMBER = re.compile(r"[\s\"]*[-+]?(\.?\d|nan\b|inf(inity)?\b)", re.IGNORECASE)
+_PLAIN = str.maketrans(',;"dD', "   ee")
+"""Separators and quotes become spaces. Fortran writes 1.5D+02."""
 
 
 class ProgramFailure(PinneappleError):
@@ -107,9 +109,11 @@ class Program:
 
     def _answer(self, text: str, rows: int) -> Any:
         """A matrix where there is no header, and else named columns."""
+        if not (lines := [line for line in text.splitlines() if line.strip()[:1] not in ("", "#")]):
+            raise BadAnswer("wrote nothing on standard output: write a row there for each sample")
         try:
-            if _NUMBER.match(text):
-                answer: Any = _matrix(text)
+            if _NUMBER.match(lines[0]):
+                answer: Any = np.loadtxt([line.translate(_PLAIN) for line in lines], ndmin=2)
                 found = len(answer)
             else:
                 table = self.parse_table(text)
@@ -120,7 +124,3 @@ class Program:
         if found != rows:
             raise BadAnswer(f"wrote {found} row{'s' * (found != 1)} for {rows} samples: write one for each")
         return answer
-
-
-def _matrix(text: str) -> Array:
-    return np.loadtxt(io.StringIO(text.replace(",", " ").replace(";", " ")), ndmin=2)

@@ -37,7 +37,7 @@ def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence
             )
         with only_allowed(guard.allow_pickle), warnings.catch_warnings(record=True, action="always") as heard:
             try:
-                model = _unpack(data, file.suffix.lower())
+                model = _unpack(data, file.suffix.lower(), inputs, outputs)
             finally:
                 _refuse_other_version(name, [each.message for each in heard])
     except PinneappleError:
@@ -61,7 +61,7 @@ def _external_weights(file: Path, graph: bytes, guard: Guard) -> dict[str, bytes
     return weights
 
 
-def _unpack(data: bytes, suffix: str) -> Any:
+def _unpack(data: bytes, suffix: str, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
     """An archive says by its members what wrote it, whatever its name."""
     members = zipfile.ZipFile(io.BytesIO(data)).namelist() if data.startswith(b"PK") else []
     names = {PurePosixPath(member).name for member in members}
@@ -69,7 +69,7 @@ def _unpack(data: bytes, suffix: str) -> Any:
         skops = require("skops.io", "skops", "reading .skops files")
         return skops.loads(data, trusted=skops.get_untrusted_types(data=data))  # the scan has judged them
     if names & {"archive_format", "serialized_exported_program.json"}:
-        return pytorch.load_exported(data)
+        return pytorch.ExportedModel(data, inputs, outputs)
     if "constants.pkl" in names:
         return pytorch.load_script(data)
     if "data.pkl" in names or suffix in (".pt", ".pth", ".ckpt"):
@@ -90,6 +90,12 @@ def _refuse_other_version(name: str, heard: Sequence[Any]) -> None:
 def _usable(model: Any, name: str) -> Any:
     if callable(model) or hasattr(model, "predict"):
         return model
+    parts = model.values() if isinstance(model, Mapping) else model if isinstance(model, list | tuple) else ()
+    if any(hasattr(part, "predict") for part in parts):
+        raise Unreadable(
+            f"{name} holds a {type(model).__name__} with an estimator in it: save the estimator alone, in a "
+            'Pipeline with any scaler, or load it in a Python function and name that as "model.py:predict"'
+        )
     found = "a state dict or other weights" if isinstance(model, Mapping) else f"a {type(model).__name__}"
     raise Unreadable(
         f"{name} holds {found}, and no model to call: export it with torch.export.save or to ONNX, "

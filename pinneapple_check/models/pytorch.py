@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.extras import require
-from pinneapple_check.models.batches import in_batches
+from pinneapple_check.models.graphs import Graph, Slot
 
 
 def _torch() -> Any:
@@ -25,31 +25,46 @@ def load_saved(data: bytes) -> Any:
     return saved.eval() if hasattr(saved, "training") else saved
 
 
-def load_exported(data: bytes) -> Any:
-    torch = _torch()
-    program = torch.export.load(io.BytesIO(data))
-    module = program.module(check_guards=False)  # guards are Python source in the file
-    inputs = set(program.graph_signature.user_inputs)
-    examples = [node.meta["val"] for node in program.graph.nodes if node.name in inputs]
-    size = examples[0].shape[0]
-    return _of_any_batch(torch, module, size) if isinstance(size, int) else module
+class ExportedModel(Graph):
+    def __init__(self, data: bytes, inputs: Sequence[str], outputs: Sequence[str]) -> None:
+        self._torch = torch = _torch()
+        self._program = program = torch.export.load(io.BytesIO(data))
+        self._module = program.module(check_guards=False)  # guards are Python source in the file
+        names = program.graph_signature.user_inputs
+        examples = {node.name: node.meta["val"] for node in program.graph.nodes if node.name in names}
+        self._examples = [examples.get(name, name) for name in names]  # a constant stands for itself
+        paths = torch.utils._pytree.tree_leaves_with_path(self._arguments(range(len(names))))
+        slots = [
+            Slot(getattr(path[-1], "key", name), list(examples[name].shape))
+            for name, (path, _) in zip(names, paths, strict=True)
+            if torch.is_tensor(examples.get(name))
+        ]
+        super().__init__(slots, inputs, outputs)
 
+    def _arguments(self, leaves: Iterable[Any]) -> Any:
+        return self._torch.utils._pytree.tree_unflatten(leaves, self._program.call_spec.in_spec)
 
-def _of_any_batch(torch: Any, module: Any, size: int) -> Any:
-    """`torch.export` fixes the batch size unless it is told otherwise."""
-    from torch.utils._pytree import tree_flatten, tree_unflatten
+    def batch_size(self, rows: int) -> int:
+        """A dynamic size may have bounds. Its default lower one, 2, is not enforced."""
+        if isinstance(length := self.slots[0].shape[0], int):
+            return super().batch_size(rows)
+        bounds = self._program.range_constraints.get(length.node.expr)
+        return int(min(max(rows, bounds.lower if bounds.lower > 2 else 1), bounds.upper)) if bounds else rows
 
-    class AnyBatch(torch.nn.Module):  # type: ignore[misc]
-        def __init__(self) -> None:
-            super().__init__()
-            self.exported = module
-
-        def forward(self, *tensors: Any) -> Any:
-            parts = in_batches(self.run, tensors, size)
-            return tree_unflatten(parts, self.layout)
-
-        def run(self, tensors: Sequence[Any]) -> list[Array]:
-            parts, self.layout = tree_flatten(self.exported(*tensors))
-            return [part.double().numpy(force=True) for part in parts]
-
-    return AnyBatch()
+    def run(self, arrays: Sequence[Array]) -> dict[Any, Array]:
+        torch, given = self._torch, iter(arrays)
+        positional, keywords = self._arguments(
+            torch.tensor(next(given), dtype=each.dtype) if torch.is_tensor(each) else each
+            for each in self._examples
+        )
+        answer = self._module(*positional, **keywords)
+        parts = (
+            answer
+            if isinstance(answer, Mapping)
+            else dict(enumerate(torch.utils._pytree.tree_leaves(answer)))
+        )
+        return {
+            name: (part if part.is_complex() else part.double()).numpy(force=True)
+            for name, part in parts.items()
+            if torch.is_tensor(part)
+        }

@@ -68,14 +68,22 @@ def _compare(target: ModelTarget, vectors: Vectors) -> Check:
         return check
     listed = ", ".join(map(str, rows[wrong][:_ROWS_LISTED] + 1)) + ", ..." * int(wrong.sum() > _ROWS_LISTED)
     inputs = {each: column[row] for each, column in target.golden.inputs.items()}
+    notes = [f"{wrong.sum():,} of {len(rows):,} rows differ: {listed}"] if wrong.sum() > 1 else []
     return replace(
         check,
         location=target.golden.table.location(row) or check.location,
         counterexample={"input": inputs, "output": {name: found[worst]}},
         evidence={**check.evidence, "row": row + 1, "known": known[worst], "count": wrong.sum()},
-        notes=[f"{wrong.sum():,} of {len(rows):,} rows differ: {listed}"] if wrong.sum() > 1 else (),
+        notes=[*notes, *_unconverted(target, [*inputs, name])],
         figure=_figure(name, rows + 1, error, worst, tolerance),
     )
+
+
+def _unconverted(target: ModelTarget, names: list[str]) -> Iterator[str]:
+    table = target.golden.table
+    units = {name: table.units.get(table.find(name) or "") for name in names if name not in target.spec.units}
+    if listed := ", ".join(f"{name} in {unit}" for name, unit in units.items() if unit):
+        yield f"the table has {listed}, taken as written: declare the model's own in `units`"
 
 
 def _limits(target: ModelTarget, vectors: Vectors) -> tuple[float, float]:

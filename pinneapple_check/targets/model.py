@@ -131,13 +131,13 @@ class ModelTarget(Target[ModelSpec]):
                 options["scope"] = scope.active
         elif isinstance(source, str):
             from pinneapple_check.models.formats import load_file
-            from pinneapple_check.models.onnx import OnnxModel
+            from pinneapple_check.models.graphs import Graph
 
             # The project's folders could shadow a library, so they are only used for what is allowed.
             folders = [package_root(file) for file in self._allowed_modules(source)]
             with self._scope(folders).active() if folders else nullcontext():
                 source = load_file(self._root / source, self.guard, inputs, outputs)
-            call = "columns" if isinstance(source, OnnxModel) else call
+            call = "columns" if isinstance(source, Graph) else call
         return as_model(source, inputs, outputs, call, **options)
 
     def _verify(self, source: Any) -> None:

@@ -42,10 +42,17 @@ def test_a_c_program_as_model_and_as_second_implementation(project, header, slip
     assert fired(report) == findings
 
 
+def test_bare_numbers_as_fortran_and_csv_writers_print_them(project):
+    project.write("rows.txt", '# engine 1.2\n  5.0D-01\n"0.75"\n0.25,\n')
+    path = f"{{ command = ['{sys.executable}', '-c', 'print(open(\"rows.txt\").read())'] }}"
+    assert the_check(project.check(MODEL.format(path=path), select="PC702"), "PC702").passed
+
+
 @pytest.mark.parametrize(
     ("script", "words"),
     [
         ("print('T\\n1')", "wrote 1 row for 3"),
+        ("pass", "wrote nothing"),
         ("print('hello')", "no usable table"),
         ("import sys; '4.0' in sys.stdin.read() and sys.exit('no convergence')", "exited with status 1"),
     ],

@@ -62,6 +62,15 @@ def test_onnx_with_several_inputs_and_outputs_by_name_or_in_order(project, names
     np.testing.assert_allclose([found["d"], found["s"]], [X @ [1, -1], X @ [1, 1]], atol=1e-6)
 
 
+def test_onnx_without_a_batch_axis_and_with_names_in_another_case(project):
+    nodes = [("MatMul", "XW", "S"), ("MatMul", "XV", "D")]
+    save_graph(nodes, {"X": [2]}, {"S": [1], "D": [1]}, {"W": [[1], [1]], "V": [[1], [-1]]})
+    found = load("m.onnx", outputs=["d", "s"])(COLUMNS)
+    np.testing.assert_allclose([found["d"], found["s"]], [X @ [1, -1], X @ [1, 1]], atol=1e-6)
+    with pytest.raises(ModelFailure, match="no output 'sum'"):
+        load("m.onnx", outputs=["D", "sum"])(COLUMNS)
+
+
 def test_onnx_of_another_width_or_damaged(project):
     save_graph([("Relu", "X", "Y")], {"X": ["n", 3]}, {"Y": ["n", 3]})
     with pytest.raises(ModelFailure, match="gets 2 numbers a sample"):
@@ -110,6 +119,19 @@ def test_an_estimator_fitted_on_a_data_frame_gets_its_columns_by_name(project):
     frame = pandas.DataFrame(COLUMNS)[["b", "a"]]
     joblib.dump(estimators()[1].fit(frame, frame["a"]), "m.joblib", compress=3)
     np.testing.assert_allclose(load("m.joblib")(COLUMNS)["output"], COLUMNS["a"], rtol=0.1)
+
+
+def test_a_column_that_the_pipeline_drops_need_not_be_an_input(project):
+    pandas = pytest.importorskip("pandas")
+    from sklearn import compose, linear_model, pipeline
+
+    chosen = compose.make_column_transformer(("passthrough", ["a", "b"]))
+    estimator = pipeline.make_pipeline(chosen, linear_model.LinearRegression())
+    estimator.fit(pandas.DataFrame({"run": 7, **COLUMNS}), X[:, 0])
+    np.testing.assert_allclose(load(estimator)(COLUMNS)["output"], X[:, 0])
+    (project.root / "m.pkl").write_bytes(pickle.dumps({"model": estimator}))
+    with pytest.raises(Unreadable, match="save the estimator alone"):
+        load("m.pkl")
 
 
 def test_files_beside_a_pickle_run_only_if_they_are_allowed(project, monkeypatch):
@@ -163,6 +185,29 @@ def test_pytorch(project, torch, network, form):
         torch.export.save(torch.export.export(network, example, dynamic_shapes=shapes), path := "m.pt2")
     expected = network(torch.tensor(X).float()).detach()[:, 0]
     np.testing.assert_allclose(load(path)(COLUMNS)["output"], expected, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("form", ["traced", "one batch size", "bounded batch", "no batch"])
+def test_a_torch_file_gets_its_arguments_by_name(project, torch, form):
+    class Difference(torch.nn.Module):
+        def forward(self, b, a):
+            return a - b
+
+    example = tuple(torch.ones(() if form == "no batch" else (4, 1)) for _ in "ba")
+    if form == "traced":
+        torch.jit.trace(Difference(), example).save("m.pt")
+    else:
+        shapes = [{0: torch.export.Dim("n", max=8)}] * 2 if form == "bounded batch" else None
+        torch.export.save(torch.export.export(Difference(), example, dynamic_shapes=shapes), "m.pt2")
+    found = load("m.pt" if form == "traced" else "m.pt2")(COLUMNS)["output"]
+    np.testing.assert_allclose(found, X @ [1, -1], atol=1e-6)
+
+
+def test_a_convolution_gets_a_field_with_its_channel(torch):
+    network, fields = torch.nn.Conv2d(1, 1, 3, padding=1), torch.rand(3, 1, 5, 5)
+    found = load(network, inputs="a")({"a": fields[:, 0].numpy()})["output"]
+    np.testing.assert_allclose(found, network(fields).detach()[:, 0], atol=1e-6)
 
 
 @pytest.mark.parametrize("join", ["cat", "stack"])

@@ -75,3 +75,7 @@ def test_fields_in_memory(factor, status):
         lambda a: {"u": factor * a}, inputs="a", reference={"a": fields, "u": 2 * fields}, select="PC702"
     )
     assert the_check(report, "PC702").status == status
+
+
+def test_a_unit_that_nothing_converts_is_pointed_out(project):
+    assert "x in mm, taken as written" in the_check(check(project, "x [mm],y\n2000,4\n"), "PC702").notes[0]
