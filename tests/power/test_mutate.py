@@ -54,7 +54,7 @@ def test_an_exact_reference_scores_high_and_gates_the_exit_status(project):
         budget = 200
         """,
     )
-    done = project.cli("mutate", "--format", "json", "--min-score", 0.95)
+    done = project.cli("mutate", "slab.py", "--format", "json", "--min-score", 0.95)
     report = json.loads(done.stdout)
     assert (done.returncode, report["score"] >= 0.95) == (0, True)
     scale = {"kind": "scale", "caught": 4, "total": 4, "smallest_caught": 0.01, "rules": ["PC701"]}
@@ -65,7 +65,9 @@ def test_mutants_that_change_nothing_or_cannot_run_are_left_out(project):
     project.write(
         "m.py", "import os\ndef f(a, b):\n    return {'y': a * b} if a.min() > 0.5 else os._exit(1)"
     )
-    power = mutate([declare("model", {"path": "m.py:f", "domain": {"a": [1, 2], "b": [1, 2]}, "budget": 50})])
+    declared = [declare("model", {"path": "m.py:f", "domain": {"a": [1, 2], "b": [1, 2]}, "budget": 50})]
+    power = mutate(declared, jobs=3)
+    assert power == mutate(declared, jobs=1)
     found = {(trial.kind, trial.subject): trial.outcome for trial in power.targets[0].trials}
     assert (found["swapped inputs", "a and b"], found["unit slip", "a"]) == ("unchanged", "broken")
     assert (power.score, power.exit_status(), power.exit_status(0.1)) == (0, 0, 1)

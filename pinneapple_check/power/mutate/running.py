@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -22,7 +23,7 @@ from pinneapple_check.targets import Session
 _MUTATORS = {"model": "models:ModelMutator", "result": "fields:FieldMutator", "dataset": "data:DataMutator"}
 _OF_FILES = ("PC8", "PC9")
 """Hashes would catch every change on disk, right or wrong, so they say nothing of the physics."""
-_SHORT_BUDGET = 1000
+_SHORT_BUDGET, _MOST_JOBS = 1000, 8
 Progress = Callable[[float, int], None]
 
 
@@ -30,6 +31,7 @@ def mutate(
     declarations: Sequence[Declaration[Any]],
     seed: int | None = None,
     progress: Progress | None = None,
+    jobs: int | None = None,
 ) -> Power:
     chosen = [each for each in declarations if each.spec.kind in _MUTATORS]
     if not chosen:
@@ -38,58 +40,71 @@ def mutate(
     for done, declaration in enumerate(chosen):
         plan = make_plan(declaration, seed=seed)
         plan = plan._replace(rules=tuple(id for id in plan.rules if not id.startswith(_OF_FILES)))
-        trials: list[Trial] = []
+        # Each worker holds a mutated field or data set whole, so those get one unless more are asked for.
+        lanes = jobs or (min(os.cpu_count() or 1, _MOST_JOBS) if declaration.spec.kind == "model" else 1)
+        trials: dict[int, Trial] = {}
         problem = None
         try:
-            for trial, total in _trials(declaration, plan):
-                trials.append(trial)
+            for index, trial, total in _trials(declaration, plan, lanes):
+                trials[index] = trial
                 if progress:
                     progress(done + len(trials) / total, len(chosen))
         except PinneappleError as error:
             problem = str(error)
-        targets.append(TargetPower(declaration.spec.label, declaration.spec.kind, trials, problem))
+        in_order = [trials[index] for index in sorted(trials)]
+        targets.append(TargetPower(declaration.spec.label, declaration.spec.kind, in_order, problem))
     return Power(targets)
 
 
-def _trials(declaration: Declaration[Any], plan: Plan) -> Iterator[tuple[Trial, int]]:
-    """Each trial, with the number of all. A mutant that crashes or hangs costs its worker, and no more."""
-    done, pending, total = 0, None, 0
-    while True:
-        for kind, value in _events(declaration, plan, done):
+def _trials(declaration: Declaration[Any], plan: Plan, jobs: int) -> Iterator[tuple[int, Trial, int]]:
+    """Each trial, with its index and the number of all. Each worker takes every `jobs`-th mutant.
+
+    After a mutant that crashes or hangs, fresh workers go on from where the others were.
+    """
+    starts = list(range(jobs))
+    while starts:
+        upcoming, pending, total = dict(enumerate(starts)), {}, 0
+        tasks = [
+            workers.Task(_work, (declaration, plan, start, jobs), folder=declaration.project.root)
+            for start in starts
+        ]
+        for kind, lane, value in _events(tasks, make_target(declaration).timeout):
             if kind == "pending":
-                pending, total = value
-            elif kind == "trial":
-                done, pending = done + 1, None
-                yield value, total
+                pending[lane], total = value
             elif kind == "done":
-                return
+                del upcoming[lane]
             elif kind == "raised":
                 raise value
-            elif kind == "lost" and pending is None:
+            elif kind == "lost" and lane not in pending:
                 raise UsageError(f"it {value}")
-        assert pending is not None
-        yield pending, total
-        done, pending = done + 1, None
+            elif kind in ("trial", "lost"):
+                unfinished = pending.pop(lane)
+                yield upcoming[lane], value if kind == "trial" else unfinished, total
+                upcoming[lane] += jobs
+        starts = list(upcoming.values())
 
 
-def _events(declaration: Declaration[Any], plan: Plan, start: int) -> Iterator[tuple[str, Any]]:
-    """The worker's events, until it ends or one run of the checks outlasts the target's `timeout`."""
-    task = workers.Task(_work, (declaration, plan, start), folder=declaration.project.root)
-    timeout, heard = make_target(declaration).timeout, time.monotonic()
-    with contextlib.closing(workers.run_tasks([task], jobs=1)) as events:
-        for kind, _, value in events:
-            if kind != "tick":
-                heard = time.monotonic()
-                yield kind, value
-            elif time.monotonic() - heard > 1.1 * timeout + 5:
-                yield "lost", f"did not return within its timeout of {timeout:g} s"
+def _events(tasks: Sequence[workers.Task], timeout: float) -> Iterator[workers.Event]:
+    """The workers' events, until all end, or one is lost or one run of the checks outlasts `timeout`."""
+    heard: dict[int, float] = {}
+    with contextlib.closing(workers.run_tasks(tasks, jobs=len(tasks))) as events:
+        for event in events:
+            now = time.monotonic()
+            if event.kind != "tick":
+                heard[event.task] = now
+            elif now - heard.setdefault(event.task, now) > 1.1 * timeout + 5:
+                event = workers.Event(
+                    "lost", event.task, f"did not return within its timeout of {timeout:g} s"
+                )
+            yield event
+            if event.kind == "lost":
                 return
 
 
-def _work(declaration: Declaration[Any], plan: Plan, start: int) -> None:
+def _work(declaration: Declaration[Any], plan: Plan, start: int, step: int) -> None:
     bench = _Bench(declaration, plan)
     mutants = list(bench.mutator.mutants())
-    for mutant in mutants[start:]:
+    for mutant in mutants[start::step]:
         workers.send("pending", (Trial(*mutant[:3], "broken"), len(mutants)))
         trial, source = bench.run(mutant)
         if trial.outcome == "survived":
