@@ -1,5 +1,6 @@
 """`pinneapple manifest`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -21,7 +22,7 @@ def nearest_project(config: Path | None) -> Project:
 def command(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(help="A folder, or files. By default, the folder of the configured manifest."),
+        typer.Argument(help="A folder, or files. By default, the configured manifest's folder, or this one."),
     ] = None,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the manifest here.")
@@ -31,15 +32,15 @@ def command(
     """Record the SHA-256 of every file in a folder, as sha256sum does."""
     project, given = nearest_project(config), [path.absolute() for path in paths or ()]
     declared = project.root / project.integrity.manifest if project.integrity.manifest else None
-    manifest = output or declared
-    if (
-        given
-        and not output
-        and not (declared and all(path.is_relative_to(declared.parent) for path in given))
-    ):
-        manifest = (given[0] if given[0].is_dir() else given[0].parent) / DEFAULT_NAME
-    if manifest is None:
-        raise UsageError("name a folder, or set `manifest` under [integrity]")
+    if str(output) == "-":
+        raise UsageError("a manifest's names are relative to its own folder: name a file with --output")
+    if output:
+        manifest = output
+    elif declared and all(path.is_relative_to(declared.parent) for path in given):
+        manifest = declared
+    else:
+        folders = [path if path.is_dir() else path.parent for path in given or [Path.cwd()]]
+        manifest = Path(os.path.commonpath(map(os.path.normpath, folders))) / DEFAULT_NAME
     changes = record(manifest.absolute(), given, project.excludes)
     emit(f"{relative(manifest)}: {changes}\n")
     if manifest.absolute() != declared:

@@ -17,7 +17,14 @@ from pinneapple_check.report.text import harmless
 
 def command(
     key: Annotated[
-        Path, typer.Option("--key", metavar="FILE", help="The private key: PEM, Ed25519 or ECDSA P-256.")
+        Path,
+        typer.Option(
+            "--key",
+            "--private-key",
+            "-k",
+            metavar="FILE",
+            help="The private key: PEM, Ed25519 or ECDSA P-256.",
+        ),
     ],
     files: Annotated[
         list[Path] | None, typer.Argument(help="The files to sign. By default, those that `signed` names.")

@@ -14,6 +14,7 @@ _INTEGERS = {"INT", "BININT", "BININT1", "BININT2", "LONG", "LONG1", "LONG4"}
 _PYTHON_2 = {"__builtin__": "builtins", "copy_reg": "copyreg"}
 _JOBLIB_ARRAY = "joblib.numpy_pickle.NumpyArrayWrapper"
 _GETATTR = "builtins.getattr"  # gives a method to call, if a user has allowed it
+_OLD_NEW = "copyreg._reconstructor"  # how protocols 0 and 1 make an instance of its first argument
 _OPAQUE = object()
 MAX_NESTING = 8
 
@@ -131,6 +132,8 @@ class PickleWalk:
         if isinstance(maker, _Made) and maker.maker != _GETATTR:
             raise Unparsable("it calls an object that it has built")
         self._well_formed |= isinstance(maker, Global)
+        if isinstance(maker, Global) and str(maker) == _OLD_NEW and isinstance(arguments, list):
+            return self._call(arguments[0], arguments[1:])
         return _Made(maker, arguments)
 
     def _change(self, name: str, target: Any, items: list[Any]) -> Any:

@@ -71,6 +71,8 @@ def make_key(path: Path) -> Path:
 def sign_files(paths: Sequence[Path], key_file: Path, password: bytes, guard: Guard | None) -> list[Path]:
     """Sign all or none. A key whose signatures `guard` would refuse is an error."""
     key, files = signatures.private_key(key_file, password), _files(paths)
+    if paths and not files:
+        raise UsageError(f"there is no file to sign in {relative(paths[0])}, and a .sig is never signed")
     public = guard.public_key if guard and any(map(guard.is_signed, files)) else None
     if public and public.is_file() and key.public_key() != signatures.public_key(public):
         raise UsageError(f"{relative(key_file)} is not the private half of {relative(public)}: use that one")

@@ -17,8 +17,8 @@ from typing import IO, Any
 
 from pinneapple_check.integrity.exports import code_in_export
 from pinneapple_check.integrity.pickles import MAX_NESTING, Global, PickleWalk, Unparsable
+from pinneapple_check.integrity.recognition import PICKLE_SUFFIXES
 
-PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ckpt", ".skops", ".dill")
 FREE_BYTES, BYTES_PER_BYTE = 2**28, 100
 """A file may unpack to 256 MiB and 100 times its size."""
 FREE_OPCODES, OPCODES_PER_BYTE = 10**6, 10

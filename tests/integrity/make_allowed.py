@@ -19,6 +19,7 @@ import pandas as pd
 import scipy.sparse
 import scipy.special
 import torch
+from sklearn.experimental import enable_halving_search_cv, enable_iterative_imputer  # noqa: F401
 from sklearn.utils import all_estimators
 
 from pinneapple_check.integrity import allowed
@@ -48,7 +49,9 @@ PLAIN = {
     "sklearn.feature_selection._mutual_info": "mutual_info_regression",
     "sklearn.feature_selection._univariate_selection": "f_regression r_regression",
     "sklearn.metrics._regression": "max_error mean_absolute_error mean_absolute_percentage_error "
-    "mean_squared_error r2_score root_mean_squared_error",
+    "mean_pinball_loss mean_squared_error mean_squared_log_error median_absolute_error r2_score "
+    "explained_variance_score root_mean_squared_error root_mean_squared_log_error",
+    "sklearn.model_selection._search_successive_halving": "_SubsampleMetaSplitter",
     "sklearn.utils._bunch": "Bunch",
     "torch": "Size Tensor device",
     "torch._C._nn": "gelu",

@@ -18,6 +18,7 @@ from pinneapple_check.errors import Unreadable
 from pinneapple_check.integrity import scanning
 from pinneapple_check.integrity.allowed import only_allowed
 from pinneapple_check.integrity.guard import Guard
+from pinneapple_check.integrity.recognition import is_model_file
 from tests.support import fired, the_check
 
 
@@ -87,7 +88,7 @@ def test_every_protocol(protocol):
     assert scan(pickle.dumps([np.eye(2), {1}, 1j, b"b", np.float32(1)], protocol)).passed
 
 
-@pytest.mark.parametrize("protocol", [2, 4])
+@pytest.mark.parametrize("protocol", [0, 2, 4])
 def test_joblib_arrays_are_stepped_over(protocol):
     arrays = [np.frombuffer(PAYLOAD, np.uint8), np.array(["ab"]), np.zeros(2, "f4,S3"), np.zeros(1, "M8[s]")]
     arrays += [np.array([None, "a"]), np.asfortranarray(np.eye(3)), np.empty(0), np.array(1.0)]
@@ -202,3 +203,19 @@ def test_discovered_files_are_scanned_and_never_loaded(project):
         ("PC803", "good.pkl", True),
     ]
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize("protocol", [0, 1, 2, 5])
+@pytest.mark.parametrize(
+    "wrap", [bytes, gzip.compress, zlib.compress, lzma.compress, lambda data: zipped({"m/data.pkl": data})]
+)
+def test_a_pickle_under_another_name_is_recognised(tmp_path, protocol, wrap):
+    (tmp_path / "model.bin").write_bytes(wrap(pickle.dumps(Payload(), protocol)))
+    assert is_model_file(tmp_path / "model.bin")
+
+
+def test_other_files_are_not_taken_for_models(tmp_path):
+    for data in (b"cat\ndog\nbird\n", b"x,y\n1,2\n", b"", gzip.compress(b"1 2"), saved(np.savez, np.ones(3))):
+        (tmp_path / "data.bin").write_bytes(data)
+        assert not is_model_file(tmp_path / "data.bin")
+    assert is_model_file(tmp_path / "forest.PKL.bz2")

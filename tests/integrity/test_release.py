@@ -196,3 +196,18 @@ def test_a_damaged_manifest_gives_entries_or_marked_lines():
         assert all(
             guard.entry(entry).message and len(entry.digest) in (0, 64) for entry in read_manifest(path)
         )
+
+
+def test_a_manifest_without_configuration_lies_above_all_that_it_lists(project):
+    project.write("more/c.txt", "c")
+    Path("pinneapple.toml").unlink(missing_ok=True)
+    for arguments in (["models", "more"], []):
+        assert project.cli("manifest", *arguments).stdout.startswith("SHA256SUMS: ")
+    assert "more/c.txt" in Path("SHA256SUMS").read_text()
+
+
+def test_signing_nothing_is_an_error(project):
+    make_key(Path("key.pem"))
+    Path("empty").mkdir()
+    with pytest.raises(UsageError, match="no file to sign"):
+        sign_files([Path("empty")], Path("key.pem"), b"", None)
