@@ -83,7 +83,7 @@ def on_constraint(own: Array, kind: str, side: Side) -> Array:
         middle[np.argmax(abs(mean))] = np.sign(mean[np.argmax(abs(mean))])
         axis, cosine = cross(middle, normal), dot(middle, normal)
         return _mapped(own, lambda v: cosine * v + cross(axis, v) + axis * dot(axis, v) / (1 + cosine))
-    return np.asarray(own + _mapped(own, lambda v: v - 2 * normal * dot(normal, v))) / 2
+    return np.asarray((own + _mapped(own, lambda v: v - 2 * normal * dot(normal, v))) / 2)
 
 
 def _mapped(values: Array, turn: Callable[[Array], Array]) -> Array:

@@ -126,4 +126,4 @@ def rounding(field: Field, values: Array) -> Array:
         error: Array = abs(values) * (float(np.finfo(stored if stored.kind == "f" else float).eps) / 2)
         return error
     decades = np.floor(np.log10(abs(values).clip(1e-36, 1e36), dtype=SINGLE))
-    return np.asarray(np.exp(decades * math.log(10)), float) * (5 * 10.0**-field.digits)
+    return np.asarray(np.exp(decades * math.log(10)).astype(float) * (5 * 10.0**-field.digits))
