@@ -75,7 +75,7 @@ def run_in_workers(
     ]
     made: list[list[Check]] = [[] for _ in jobs]
     shares = [0.0] * len(jobs)
-    with contextlib.closing(workers.run_tasks(tasks, count or _cores(), _memory_available())) as events:
+    with contextlib.closing(workers.run_tasks(tasks, count or cores(), _memory_available())) as events:
         for kind, index, value in events:
             if kind == "check":
                 made[index].append(value)
@@ -107,7 +107,7 @@ def _check(declaration: Declaration[Any], plan: Plan, runs_code: bool) -> tuple[
     return outcome.errors, reads
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
