@@ -34,6 +34,20 @@ class ResultSpec(LayoutSpec):
     train_range: dict[str, Range] = {}
     queries: Data | None = None
 
+    @property
+    def values_only(self) -> bool:
+        """Whether the checks can do without the places of the values."""
+        needs = (
+            self.physics,
+            self.equation,
+            self.bc,
+            self.ic,
+            self.conserved,
+            self.integrals,
+            self.reference,
+        )
+        return not any((*needs, self.axes, self.domain, self.time not in ("latest", "all")))
+
     def files(self) -> Iterator[str]:
         yield from super().files()
         yield from paths_among(self.queries)

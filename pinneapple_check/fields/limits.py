@@ -71,11 +71,16 @@ def _is(kind: str, name: str) -> bool:
     return len(name) < 100 and bool(re.fullmatch(_NAMES[kind], name))
 
 
+def names_a_difference(title: str) -> bool:
+    """Whether a description such as "SST anomaly" lets a temperature or a density be negative."""
+    return _is("difference", title[:99]) or bool(re.search("departure|deviation|tendency", title.lower()))
+
+
 def physical_limit(
     name: str, unit_text: str | None, beside: Iterable[str] = (), meaning: str | None = None
 ) -> Limit | None:
     """The range of a quantity, if its name and its unit, or the names `beside` it, tell what it is."""
-    if meaning == "tracer" or _is("difference", name):
+    if meaning in ("tracer", "difference") or _is("difference", name):
         return None
     kind = next((kind for kind in _NAMES if _is(kind, name)), None)
     kind = {"phase-fraction": "phase", "mass-fraction": "fraction"}.get(meaning or "", kind)

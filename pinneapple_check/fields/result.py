@@ -71,7 +71,7 @@ class Field:
     nan_fills: bool = False
     """The file declares NaN as its fill value."""
     meaning: str | None = None
-    """What the solver knows where names mislead: "tracer", "phase-fraction" or "mass-fraction"."""
+    """What the file knows where names mislead: "tracer", "difference", "phase-fraction", "mass-fraction"."""
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any], **details: Any) -> Field:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Callable
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ class Survey:
         if not self.precision and field.extremes.magnitude:
             self.precision = field.rounding / field.extremes.magnitude
         gaps = None if found.all_finite else gaps_in(frame, field)
-        if gaps and found.low > found.high and gaps.total > 1:
+        if gaps and found.low > found.high and gaps.total > 1 and self.has_values:
             self._empty = self._empty or gaps._replace(bad=gaps.total, first=Spot(math.nan, when(frame)))
         self._gaps.append(gaps if gaps and gaps.bad else None)
 
@@ -82,7 +83,10 @@ class Survey:
         if faulty and earlier and faulty[0].pattern is not None and self.name in (frame := earlier()).fields:
             patterns += [] if (other := frame.fields[self.name]) is field else [gaps_in(frame, other).pattern]
         attested = len(patterns) > 1 or bool(field and field.nan_fills)
-        if faulty and not (attested and None not in patterns and len(set(patterns)) == 1):
+        masked = attested and None not in patterns and len(set(patterns)) == 1
+        # Clouds come and go in a field whose fill value is NaN, where a blow-up only spreads.
+        moving = None not in patterns and len(set(patterns)) == len(patterns) and field and field.nan_fills
+        if faulty and not (masked or (moving and any(a.bad > b.bad for a, b in pairwise(faulty)))):
             changed = (gaps for gaps in faulty if gaps.pattern is None or gaps.pattern != patterns[0])
             self.flaw = next(changed, faulty[0])
         elif self.has_values:  # a writer turns the NaNs of a blow-up into fill values

@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.fields.geometry import AXES, Grid
+from pinneapple_check.fields.places import NOWHERE
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers.axes import COMPONENT, Axes, Labels, find_axes, line_of, varying_axis
 from pinneapple_check.readers.cells import NO_ROWS, Cells
 from pinneapple_check.readers.groups import shortened, split_groups
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import MAX_FRAMES
-from pinneapple_check.readers.names import coordinate_names
+from pinneapple_check.readers.names import coordinate_names, possible_coordinates
 from pinneapple_check.readers.pieces import Piece, frame_of
 from pinneapple_check.readers.points import finite_coordinate, from_columns
 from pinneapple_check.readers.series import from_parts
@@ -38,26 +39,44 @@ def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
     arrays = {each.name: each for each in _with_coordinate_columns(variables) if math.prod(each.shape)}
     if not arrays:
         raise Unreadable("there is no array of real numbers to check")
-    names = coordinate_names(arrays)
+    names = coordinate_names(possible_coordinates(list(arrays.values())))
     if not any(each.shape for name, each in arrays.items() if name not in names.values()):
         names = {}  # alone, x and y are a model's input and output
     coordinates = {axis: arrays.pop(name) for axis, name in names.items()}
     stamp = coordinates.pop("t") if "t" in coordinates and coordinates["t"].shape == () else None
     coordinates = {axis: each for axis, each in coordinates.items() if each.shape}
     fields = [each for each in arrays.values() if each.shape]
-    if fields:
-        result = _arranged(fields, coordinates, layout)
-    else:
-        result = Result([Frame(Grid((), ()), {})], [None], [0])
+    if "t" in coordinates:
+        coordinates["t"] = _without_extra_time(coordinates["t"], fields)
+    try:
+        result = _arranged(fields, coordinates, layout) if fields else _unplaced(())
+    except Unreadable:
+        # Named dimensions cannot disagree, and an axis more than there are coordinates counts samples.
+        sound = any(each.dimensions or len(each.shape) > max(2, len(coordinates)) for each in fields)
+        if not (sound and layout.values_only):
+            raise
+        result = _unplaced([*fields, *coordinates.values()])
     if stamp and result.times == [None]:
         result.frames[0].time = float(stamp.values)
         result.times = [result.frames[0].time]
-    scalars = (each for each in arrays.values() if not each.shape)
+    scalars = (each for each in arrays.values() if not (each.shape or (each.filled and each.filled(()))))
     result.quantities = {
         each.name: Quantity(float(each.values), each.unit, each.location) for each in scalars
     }
     result.coordinate_units = {axis: each.unit for axis, each in coordinates.items() if each.unit}
     return result
+
+
+def _without_extra_time(time: Variable, fields: Sequence[Variable]) -> Variable:
+    """PDEBench's `t-coordinate` ends with a time that has no frame."""
+    shape = max((each.shape for each in fields), key=math.prod, default=())
+    if time.name != "t-coordinate" or len(time.shape) > 1 or time.shape[0] - 1 not in shape[:2]:
+        return time
+    return time if time.shape[0] in shape[:2] else Variable.of(time.name, time.values[:-1], unit=time.unit)
+
+
+def _unplaced(variables: Sequence[Variable]) -> Result:
+    return Result([Frame(NOWHERE, {})], [None], [0], loose={each.name: each.whole() for each in variables})
 
 
 def _with_coordinate_columns(variables: Sequence[Variable]) -> list[Variable]:

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pinneapple_check.fields.limits import names_a_difference
+from pinneapple_check.readers.numerals import to_number
 from pinneapple_check.readers.variables import Index, Variable, as_float
 
-DEFAULT_FILL = 9.969209968386869e36
-"""What netCDF leaves in floats that were never written."""
+DEFAULT_FILLS = {
+    "i2": -32767, "u2": 65535, "i4": -2147483647, "u4": 4294967295,
+    "f4": 9.969209968386869e36, "f8": 9.969209968386869e36,
+}  # fmt: skip
+"""What netCDF leaves in values that were never written, by their type."""
+_FILLS = ("_FillValue", "missing_value", "FillValue", "fill_value")
+_TITLES = ("standard_name", "long_name", "description")
 
 
 def text_of(value: Any) -> str | None:
@@ -24,28 +31,39 @@ def described(stored: Variable, dtype: np.dtype[Any], attributes: Mapping[str, A
     """`stored`, whose values are as on disk, with the CF conventions applied."""
 
     def numbers(*names: str) -> list[Any]:
-        found = (np.ravel(attributes[name]) for name in names if name in attributes)
+        found = [np.ravel(attributes[name]) for name in names if name in attributes]
+        found += [np.ravel(to_number(text)) for each in found if (text := text_of(each))]
         return [number for each in found if each.dtype.kind in "fiu" for number in each]
 
-    fills = np.array(numbers("_FillValue", "missing_value"), float)
+    fills = np.array(numbers(*_FILLS), float)
     factor, offset = (numbers("scale_factor") or [1])[0], (numbers("add_offset") or [0])[0]
     packed = (factor, offset) != (1, 0)
     with np.errstate(over="ignore", invalid="ignore"):
         marks = fills[~np.isnan(fills)].astype(dtype)
     unsigned = dtype.kind == "i" and text_of(attributes.get("_Unsigned")) == "true"
 
+    valid = numbers("valid_range") or (numbers("valid_min") or [-np.inf]) + (numbers("valid_max") or [np.inf])
+    # Some writers give the range of packed values unpacked, which its type betrays.
+    ranged = len(valid) == 2 and valid[0] < valid[1] and np.isfinite(valid).any() and not unsigned
+    ranged = ranged and not (packed and any(np.isfinite(end) and end.dtype.kind == "f" for end in valid))
+
+    def absent(raw: NDArray[Any]) -> NDArray[Any]:
+        invalid = ((raw < valid[0]) | (raw > valid[1])) & np.isfinite(raw) if ranged else False
+        return np.asarray(np.isin(raw, marks) | invalid)
+
     def read(index: Index) -> NDArray[Any]:
         raw = stored.read(index)
         values = as_float(raw.astype(f"u{dtype.itemsize}") if unsigned else raw)
         values = np.asarray(values * float(factor) + float(offset)) if packed else values
-        return np.where(np.isin(raw, marks), np.nan, values) if len(marks) else values
+        return np.where(absent(raw), np.nan, values) if len(marks) or ranged else values
 
-    filled: Callable[[Index], NDArray[Any]] = lambda index: np.isin(stored.read(index), marks)  # noqa: E731
     units = (text_of(attributes.get(name)) for name in ("units", "unit", "Units", "Unit"))
+    titles = (text_of(attributes.get(name)) or "" for name in _TITLES)
     return stored._replace(
+        meaning="difference" if any(map(names_a_difference, titles)) else None,
         read=read,
         unit=next(filter(None, units), None),
-        filled=filled if len(marks) else None,
+        filled=(lambda index: absent(stored.read(index))) if len(marks) or ranged else None,
         nan_fills=bool(np.isnan(fills).any()),
         step=abs(float(factor)) if packed and dtype.kind in "iu" else 0.0,
     )

@@ -36,7 +36,9 @@ class Axes(NamedTuple):
             labels = tuple(self.dimensions.get(name, COMPONENT) for name in variable.dimensions)
             sizes = dict(zip(labels, variable.shape, strict=True))
             fits = len(sizes) == len(labels) and sizes.pop(COMPONENT, 1) <= MAX_COMPONENTS
-            return labels if fits and sizes in (self.lengths, space, {"t": self.lengths.get("t")}) else None
+            return (
+                labels if fits and (labels == ("t",) or (sizes and sizes in (self.lengths, space))) else None
+            )
         for lengths in (self.lengths, space):
             if lengths and (found := _fit(variable.shape, lengths)):
                 return found[0]

@@ -10,7 +10,7 @@ from pinneapple_check.errors import PinneappleError
 from pinneapple_check.files import decode, walk
 from pinneapple_check.readers import openfoam
 from pinneapple_check.readers.formats import ARRAY_FILES, RESULT_FILES, array_opener, named_files, plugins
-from pinneapple_check.readers.names import axis_of
+from pinneapple_check.readers.names import axis_of, possible_coordinates
 
 MODEL_FILES = frozenset((".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ckpt", ".skops", ".onnx"))
 _FIELD_NAME = re.compile(
@@ -82,7 +82,8 @@ def _is_result(path: Path, asked_for: bool) -> bool:
     except PinneappleError:  # a result that a full disk cut short must not vanish
         return head.startswith(_SIGNATURES) and not (suffix == ".npy" and b"'descr': '<f" not in head[:128])
     names = [each.name.rpartition("/")[2] for each in arrays]
-    fields = [each for each, name in zip(arrays, names, strict=True) if not axis_of(name) and each.shape]
+    coordinates = set(possible_coordinates(arrays))
+    fields = [each for each in arrays if each.name not in coordinates and each.shape]
     if not fields or asked_for or any(each.unit or each.dimensions for each in fields):
         return bool(fields)
     return any(axis_of(name) or _FIELD_NAME.fullmatch(name) for name in names)

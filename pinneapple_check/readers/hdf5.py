@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -15,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
-from pinneapple_check.readers.attributes import DEFAULT_FILL, described, text_of
+from pinneapple_check.readers.attributes import DEFAULT_FILLS, described, text_of
 from pinneapple_check.readers.limits import MAX_NESTING, check_size, reading
 from pinneapple_check.readers.names import axis_of
 from pinneapple_check.readers.variables import Index, Variable, in_memory, is_numeric
@@ -73,7 +72,7 @@ class Archive:
         elif "DIMENSION_LIST" in dataset.attrs or "DIMENSION_LABELS" in attributes:
             names = [each[0].name.rpartition("/")[2] if len(each) else each.label for each in dataset.dims]
             variable = variable._replace(dimensions=tuple(names) if all(names) else ())
-        if variable.dimensions and math.isclose(dataset.fillvalue, DEFAULT_FILL, rel_tol=1e-6):
+        if variable.dimensions and dataset.fillvalue == DEFAULT_FILLS.get(dataset.dtype.str[1:]):
             attributes.setdefault("_FillValue", dataset.fillvalue)
         yield described(variable, dataset.dtype, attributes) if attributes else variable
 

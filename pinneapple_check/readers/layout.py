@@ -14,6 +14,8 @@ class Layout(NamedTuple):
     centering: str | None = None
     time: str | float = "latest"
     region: str | None = None
+    values_only: bool = False
+    """Nothing is declared that needs to know where a value lies."""
 
     @classmethod
     def of(cls, spec: Any) -> Layout:

@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pinneapple_check.readers.variables import Variable
 
 _SPACE = re.compile(
     r"(?:(?:coord(?:inate)?s?|pos(?:ition)?|points?|grid)[ _.:-]?)?([xyz])"
@@ -36,6 +40,18 @@ def coordinate_names(names: Iterable[str]) -> dict[str, str]:
         if axis := axis_of(name):
             found.setdefault(axis, name)
     return {axis: found[axis] for axis in "txyz" if axis in found}
+
+
+def possible_coordinates(variables: Sequence[Variable]) -> list[str]:
+    """In weather data, `t(time, lat, lon)` is a temperature and `z(level, lat, lon)` a geopotential."""
+    lines = [each for each in variables if len(each.dimensions) == 1 and axis_of(each.name)]
+    placed = {each.dimensions[0] for each in lines}
+    return [
+        each.name
+        for each in variables
+        if (axis := axis_of(each.name))
+        and (len(each.dimensions) < 2 or (axis != "t" and placed.isdisjoint(each.dimensions)))
+    ]
 
 
 def vectors_among(names: Iterable[str]) -> dict[str, list[str]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.extras import require
-from pinneapple_check.readers.attributes import DEFAULT_FILL, described
+from pinneapple_check.readers.attributes import DEFAULT_FILLS, described
 from pinneapple_check.readers.limits import reading
 from pinneapple_check.readers.variables import Index, Variable, is_numeric
 from pinneapple_check.records import Location
@@ -41,6 +41,6 @@ def _variable(path: Path, dataset: Any, array: Any) -> Variable:
         with reading(path):
             return np.asarray(dataset[array.name][index or ...])
 
-    attributes = {"_FillValue": DEFAULT_FILL} if array.dtype.kind == "f" else {}
+    attributes = {"_FillValue": DEFAULT_FILLS.get(array.dtype.str[1:])}
     stored = Variable(array.name, array.shape, read, array.dimensions, location=Location(str(path)))
     return described(stored, array.dtype, attributes | vars(array))

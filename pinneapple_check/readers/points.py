@@ -80,7 +80,8 @@ def _by_time(columns: Sequence[Variable]) -> Sequence[Variable]:
 def from_columns(columns: Sequence[Variable], layout: Layout) -> Result:
     """Points on a full lattice make a grid, in any order of rows. Others make a cloud."""
     by_name = {column.name: column for column in columns}
-    coordinates = {axis: by_name.pop(name) for axis, name in coordinate_names(by_name).items()}
+    names = coordinate_names(column.name for column in columns if len(column.shape) == 1)
+    coordinates = {axis: by_name.pop(name) for axis, name in names.items()}
     units = {axis: column.unit for axis, column in coordinates.items() if column.unit}
     places = {axis: finite_coordinate(column) for axis, column in coordinates.items()}
     fields = {
@@ -133,7 +134,10 @@ def _joined(name: str, parts: Sequence[Variable]) -> Field:
         return replace(first.whole(), components=math.prod(first.shape[1:]))
     values = np.column_stack([part.values for part in parts])
     digits = max((part.digits for part in parts if part.digits), default=None)
-    details = {"unit": first.unit, "location": first.location, "lines": first.lines}
+    details: dict[str, Any] = {"unit": first.unit, "location": first.location, "lines": first.lines}
+    if any(part.filled for part in parts):
+        marks = [part.filled(()) if part.filled else np.zeros(part.shape, bool) for part in parts]
+        details["filled"] = np.column_stack(marks).__getitem__
     return Field.of(name, values, components=len(parts), digits=digits, **details)
 
 

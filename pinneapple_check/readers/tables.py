@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 import weakref
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,8 @@ from pinneapple_check.readers.npy import read_part
 from pinneapple_check.readers.variables import Index, Variable, in_memory
 from pinneapple_check.records import Location
 
+_PROBE_MASK = "vtkValidPointMask"
+"""ParaView writes NaN where a probe lies outside the mesh, and 0 in this column."""
 PIECE_BYTES = 2**21
 
 
@@ -144,8 +147,15 @@ def parse_table(text: str, path: Path | None = None) -> Table:
     location = Location(str(path), int(sheet.lines[0])) if path else None
     variables: dict[str, Variable] = {}
     texts = {}
+    headings = {heading: split_heading(heading) for heading, *_ in sheet.columns}
+    uses = Counter(name for name, _ in set(headings.values()))
+    outside = next((values == 0 for heading, values, *_ in sheet.columns if heading == _PROBE_MASK), None)
     for heading, values, absent, digits in sheet.columns:
-        name, unit = split_heading(heading)
+        name, unit = headings[heading]
+        if unit and uses[name] > 1:  # SU2's rms[Rho] and rms[RhoU], or a temperature in two units
+            name, unit = heading.strip(), None
+        if outside is not None and values.dtype.kind == "f":
+            absent = (outside & np.isnan(values)) | (False if absent is None else absent)
         if not name or name.startswith("Unnamed: "):  # a data frame's index, or a trailing separator
             continue
         if values.dtype.kind != "f":

@@ -31,6 +31,7 @@ class Variable(NamedTuple):
     """Between neighbouring values that packed integers can hold."""
     column_major: bool = False
     nan_fills: bool = False
+    meaning: str | None = None
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any], **details: Any) -> Variable:
@@ -52,6 +53,7 @@ class Variable(NamedTuple):
             filled=(lambda rows: view(filled, rows)) if filled else None,
             location=self.location,
             nan_fills=self.nan_fills,
+            meaning=self.meaning,
             stored_rounding=(lambda: self.step / 2) if self.step else None,
             **details,
         )

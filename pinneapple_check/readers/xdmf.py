@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import Element, parse
+from xml.etree.ElementTree import Element
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,10 +16,10 @@ from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.readers.cells import KINDS, LINE, POLY_LINE, POLY_VERTEX, POLYGON, Cells, Ragged, chain
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import MAX_NESTING, check_size, reading
-from pinneapple_check.readers.numerals import parse_numbers, significant_digits
 from pinneapple_check.readers.pieces import Lattice, Piece, frame_of
 from pinneapple_check.readers.series import series
 from pinneapple_check.readers.variables import Index, Variable
+from pinneapple_check.readers.xdmf_items import Document, word
 from pinneapple_check.records import Location
 
 _TOPOLOGIES = {
@@ -32,8 +30,11 @@ _TOPOLOGIES = {
     "hexahedron_20": (48, 25), "hexahedron_24": (49, 33), "hexahedron_27": (50, 29),
 }  # fmt: skip
 """Each cell's number in a mixed topology, and in VTK."""
+MAX_GRIDS = 10**6
+_SIMPLICES = {"interval": 1, "triangle": 2, "tetrahedron": 3}
+_LAGRANGE = {"edge": 68, "triangle": 69, "quadrilateral": 70, "tetrahedron": 71, "hexahedron": 72}
+"""VTK's numbers for cells of any order, such as DOLFINx's `Triangle_10`."""
 _SHORT = {"tri": "triangle", "quad": "quadrilateral", "tet": "tetrahedron", "hex": "hexahedron"}
-_NUMBER_TYPES = {"float": "f", "int": "i", "uint": "u", "char": "i", "uchar": "u"}
 
 
 def read_xdmf(path: Path, layout: Layout) -> Result:
@@ -54,57 +55,20 @@ def read_xdmf(path: Path, layout: Layout) -> Result:
 
 
 def named_files(path: Path) -> list[Path]:
-    """The files that hold the arrays."""
+    """The files that it includes, and those that hold the arrays."""
     with reading(path):
-        items = (each for each in parse(path).iter("DataItem") if _word(each, "Format") in ("hdf", "binary"))
-        return list(dict.fromkeys(_heavy(path, each)[0] for each in items))
+        file = _File(path)
+        for parent in file.root.iter():
+            if any(child.get("href") for child in parent):
+                file.children(parent, "Grid")
+        items = (item for each in (file, *file.included.values()) for item in each.root.iter("DataItem"))
+        heavy = (file.heavy(item)[0] for item in items if word(item, "Format") in ("hdf", "binary"))
+        return list(dict.fromkeys([*file.included, *heavy]))
 
 
-def _word(element: Element, *names: str) -> str:
-    return next((element.attrib[name].strip().lower() for name in names if name in element.attrib), "")
-
-
-def _heavy(path: Path, item: Element) -> tuple[Path, str]:
-    text = (item.text or "").strip()
-    name, _, inside = text.rpartition(":") if _word(item, "Format") == "hdf" else (text, "", "")
-    return path.parent / name, inside
-
-
-class _File:
-    def __init__(self, path: Path) -> None:
-        self.path, self.root = path, parse(path).getroot()
-        self.top = Element("document")
-        self.top.append(self.root)
-        self.select, self.archive = cache(self._select), cache(_archive)
-
-    def _select(self, pointer: str) -> list[Element]:
-        """The part of XPath that writers use to share a mesh between times."""
-        if steps := re.fullmatch(r"element\(((?:/\d+)+)\)", pointer):
-            found = self.top
-            for step in steps[1].split("/")[1:]:
-                found = found[int(step) - 1]
-            return [found]
-        way = re.sub(r"^xpointer\((.*)\)$", r"\1", pointer.strip())
-        way, _, choice = way.partition("[self::")
-        if not (chosen := [e for e in self.top.findall("." + way) if not choice or e.tag in choice]):
-            raise Unreadable(f"nothing is at the reference {pointer[:80]}: write it again")
-        return chosen
-
-    def children(self, parent: Element, tag: str) -> list[Element]:
-        """With what they include, or refer to, in their place."""
-        found = []
-        for child in parent:
-            if child.tag.endswith("include"):
-                if child.get("href"):
-                    raise Unreadable(
-                        "it includes another XML file, which is not read: check that file itself"
-                    )
-                found += self.select(child.attrib["xpointer"])
-            elif reference := child.get("Reference"):
-                found += self.select((child.text or "") if reference == "XML" else reference)[:1]
-            else:
-                found.append(child)
-        return [each for each in found if each.tag == tag]
+class _File(Document):
+    visits = 0
+    """Of grids, which includes can multiply."""
 
     def grids(
         self, parent: Element | None, time: float | None, level: int
@@ -114,71 +78,51 @@ class _File:
         if parent is None:
             return
         listed = [self.array(item).values.ravel() for item in parent.findall("Time/DataItem")]
-        for index, grid in enumerate(parent.findall("Grid")):
+        for index, grid in enumerate(self.children(parent, "Grid")):
+            self.visits += 1
+            if self.visits > MAX_GRIDS:
+                raise Unreadable(f"it may hold {MAX_GRIDS:,} grids at most: split it")
             own = grid.find("Time[@Value]")
             now = time
             if own is not None:
                 now = float(own.attrib["Value"])
-            elif listed and _word(parent.findall("Time")[0], "TimeType", "Type") == "hyperslab":
+            elif listed and word(parent.findall("Time")[0], "TimeType", "Type") == "hyperslab":
                 now = float(listed[0][0] + index * listed[0][1])
-            elif _word(parent, "CollectionType") == "temporal":
+            elif word(parent, "CollectionType") == "temporal":
                 now = float(listed[0][index] if listed else index)
-            yield from self.grids(grid, now, level + 1) if grid.find("Grid") is not None else [(now, grid)]
-
-    def array(self, item: Element) -> Variable:
-        kind, form = _word(item, "ItemType", "Type"), _word(item, "Format") or "xml"
-        if kind == "hyperslab":
-            choice, source = (self.array(each) for each in item.findall("DataItem"))
-            box = tuple(
-                slice(at, at + step * n, step) for at, step, n in choice.values.astype(int).reshape(3, -1).T
-            )
-            return Variable.of("", source.read(box))
-        if kind not in ("", "uniform"):
-            raise Unreadable(f"a DataItem of type {kind[:20]} is not read: store its values")
-        if form == "hdf":
-            path, name = _heavy(self.path, item)
-            with reading(path):
-                stored: Variable = self.archive(path).stored(name)
-                return stored
-        shape = tuple(map(int, item.attrib["Dimensions"].split()))
-        code = _NUMBER_TYPES[_word(item, "NumberType", "DataType") or "float"]
-        if form == "xml":
-            values = parse_numbers(item.text or "", np.dtype(code + "8"), "a DataItem")
-            return Variable.of("", values.reshape(shape), digits=significant_digits(item.text or ""))
-        width = 1 if "char" in _word(item, "NumberType", "DataType") else int(item.get("Precision", 4))
-        dtype = np.dtype(f"{'>' if _word(item, 'Endian') == 'big' else '='}{code}{width}")
-        path, start = _heavy(self.path, item)[0], int(item.get("Seek", 0))
-        if start + math.prod(shape) * width > path.stat().st_size:
-            raise Unreadable(f"{path.name} is too short for an array of shape {shape}: write it again", path)
-        return Variable.of("", np.fromfile(path, dtype, math.prod(shape), offset=start).reshape(shape))
-
-    def arrays(self, holder: Element) -> list[NDArray[Any]]:
-        return [self.array(item).values for item in self.children(holder, "DataItem")]
+            nested = word(grid, "GridType") in ("collection", "tree") or grid.find("Grid") is not None
+            yield from self.grids(grid, now, level + 1) if nested else [(now, grid)]
 
     def frame(self, grids: Sequence[Element]) -> Frame:
         """Grids on one mesh pool their fields, as FEniCS writes one grid for each. Others are pieces."""
         meshes: dict[str, tuple[Element, Element, list[Element]]] = {}
         for grid in grids:
-            (topology, *_), (geometry, *_) = self.children(grid, "Topology"), self.children(grid, "Geometry")
+            topology, *_ = self.children(grid, "Topology") or [Element("Topology", Type="Polyvertex")]
+            if not (geometry := next(iter(self.children(grid, "Geometry")), Element(""))).tag:
+                raise Unreadable("a Grid has no Geometry: write it again")
             key = "".join([*topology.itertext(), *geometry.itertext()])
             meshes.setdefault(key, (topology, geometry, []))[2].extend(self.children(grid, "Attribute"))
         with_fields = [mesh for mesh in meshes.values() if mesh[2]] or list(meshes.values())
         return frame_of([self.part(*mesh) for mesh in with_fields])
 
     def part(self, topology: Element, geometry: Element, attributes: list[Element]) -> Piece | Lattice:
-        kind, form = _word(topology, "TopologyType", "Type"), _word(geometry, "GeometryType", "Type") or "xyz"
+        kind, form = word(topology, "TopologyType", "Type"), word(geometry, "GeometryType", "Type") or "xyz"
         arrays = [each.astype(float) if each.dtype.kind != "f" else each for each in self.arrays(geometry)]
         places: Any = arrays[0].reshape(-1, len(form)) if form in ("xy", "xyz") else None
         if form in ("x_y", "x_y_z"):
             places = np.column_stack([each.ravel() for each in arrays])
         if not kind.endswith("mesh"):
             cells = _cells(kind, topology, self.arrays(topology), len(places))
-            return Piece(places, cells, self.fields(attributes, len(places), len(cells.types)))
-        sizes = [int(size) for size in _word(topology, "Dimensions", "NumberOfElements").split()]
+            functions = [each for each in attributes if word(each, "ItemType") == "finiteelementfunction"]
+            fields = self.fields([a for a in attributes if a not in functions], len(places), len(cells.types))
+            fields += [field for each in functions for field in self.checkpoint(each, cells, len(places))]
+            return Piece(places, cells, fields)
+        sizes = [int(size) for size in word(topology, "Dimensions", "NumberOfElements").split()]
         shape = (1, 1, *sizes)[-3:]
         check_size("the topology", math.prod(shape), 2**23, self.path)
         if form.startswith("origin"):  # listed from z to x, like the dimensions
-            places = [at + step * np.arange(size) for at, step, size in zip(*arrays, sizes, strict=True)]
+            origin, spacing = (each.ravel()[-len(sizes) :] for each in arrays)
+            places = [at + by * np.arange(size) for at, by, size in zip(origin, spacing, sizes, strict=True)]
         elif form.startswith("vx"):
             places = arrays[::-1]
         places = [np.zeros(1), np.zeros(1), *places][-3:] if isinstance(places, list) else places
@@ -188,11 +132,7 @@ class _File:
     def fields(self, attributes: list[Element], points: int, cells: int) -> list[Field]:
         found = []
         for attribute in attributes:
-            name, centre = attribute.attrib["Name"], _word(attribute, "Center") or "node"
-            if _word(attribute, "ItemType") == "finiteelementfunction":
-                raise Unreadable(
-                    f"'{name}' is a FEniCS checkpoint, not values at nodes: save it with write()"
-                )
+            name, centre = attribute.attrib["Name"], word(attribute, "Center") or "node"
             if centre in ("node", "cell"):
                 stored = self.array(self.children(attribute, "DataItem")[0])
                 stored = stored._replace(name=name, location=Location(str(self.path)))
@@ -201,11 +141,26 @@ class _File:
                 )
         return found
 
+    def checkpoint(self, function: Element, cells: Cells, points: int) -> list[Field]:
+        """FEniCS lists the unknowns of each cell one component after another, with its vertices first."""
+        name, family = function.attrib["Name"], word(function, "ElementFamily")
+        degree, space = int(function.attrib["ElementDegree"]), _SIMPLICES.get(word(function, "ElementCell"))
+        numbers, vector, *_ = self.arrays(function)
+        unknowns = vector.ravel()[numbers.reshape(len(cells.types), -1)].astype(float)
 
-def _archive(path: Path) -> Any:
-    from pinneapple_check.readers.hdf5 import Archive
+        def field(name: str, values: NDArray[Any], on: str) -> Field:
+            stored = Variable.of(name, values, location=Location(str(self.path)))
+            return _in_rows(stored, on, len(values))
 
-    return Archive(path)
+        if family in ("dg", "dq") and degree == 0:
+            return [field(name, unknowns, "cells")]
+        every = field(f"{name}.dofs", unknowns, "cells")
+        if family != "cg" or not space:
+            return [every]
+        by_component = unknowns.reshape(len(unknowns), -1, math.comb(degree + space, space))
+        values = np.zeros((points, by_component.shape[1]))
+        values[cells.nodes.items.reshape(-1, space + 1)] = by_component[..., : space + 1].swapaxes(1, 2)
+        return [field(name, values, "points"), *([every] if degree > 1 else [])]
 
 
 def _in_rows(stored: Variable, on: str, count: int) -> Field:
@@ -228,12 +183,17 @@ def _in_rows(stored: Variable, on: str, count: int) -> Field:
 def _cells(kind: str, topology: Element, arrays: list[NDArray[Any]], points: int) -> Cells:
     stream = arrays[0].ravel().astype(np.int64) if arrays else np.arange(points)
     if kind == "mixed":
-        return _mixed_cells(stream, int(_word(topology, "NumberOfElements", "Dimensions")))
+        if not (count := word(topology, "NumberOfElements", "Dimensions")):
+            raise Unreadable("its mixed topology has no NumberOfElements: add it")
+        return _mixed_cells(stream, int(count))
     stem, bar, order = kind.partition("_")
-    if (kind := _SHORT.get(stem, stem) + bar + order) not in _TOPOLOGIES:
+    if (kind := (stem := _SHORT.get(stem, stem)) + bar + order) in _TOPOLOGIES:
+        number = _TOPOLOGIES[kind][1]
+        length = KINDS[number][1] or int(topology.get("NodesPerElement", 2 if number == POLY_LINE else 1))
+    elif stem in _LAGRANGE and order.isdecimal():
+        number, length = _LAGRANGE[stem], int(order)
+    else:
         raise Unreadable(f"the topology '{kind[:40]}' is not read: save it as VTK XML")
-    number = _TOPOLOGIES[kind][1]
-    length = KINDS[number][1] or int(topology.get("NodesPerElement", 2 if number == POLY_LINE else 1))
     nodes = stream.reshape(-1, length) - int(topology.get("BaseOffset", 0))
     return Cells(
         np.full(len(nodes), LINE if (number, length) == (POLY_LINE, 2) else number), Ragged.even(nodes)

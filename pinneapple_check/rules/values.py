@@ -137,7 +137,8 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
     its domain. The measure is their number. One finding covers all the fields of a result.
 
     Assumes: A fill value or an empty cell of a table marks a value as absent, and NaN at the same places in
-    every frame is a mask. Neither is a fault, unless a whole frame is absent while others are not.
+    every frame is a mask. Neither is a fault, unless a whole frame is absent after others that
+    are not.
 
     Cannot see: A blow-up that is still finite (see PC503), and NaN in the only frame of a file that declares
     NaN as its fill value. For a model, a region too small for the search to find.
@@ -183,6 +184,8 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
         yield verdict(True, f"every value of {listed} is finite", value=0.0, tolerance=0.0, notes=empty)
     elif surveys:
         yield not_run("every value is marked as absent: write the result again")
+    elif target.declaration.discovered and not target.fields:  # a solver's input, beside its results
+        yield verdict(True, "it holds a mesh with finite coordinates, and no field", value=0.0, tolerance=0.0)
 
 
 @rule("PC405", "constraint-broken", on=["result"])

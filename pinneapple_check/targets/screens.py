@@ -69,7 +69,8 @@ class Screens:
     def impossible(self) -> Array:
         scores = []
         for name in self.values:
-            if limit := physical_limit(name, self.first.unit_text(name), self.first.fields):
+            fields = self.first.fields
+            if limit := physical_limit(name, self.first.unit_text(name), fields, fields[name].meaning):
                 low, high = limit.widened(self.first.tolerance)
                 scores.append(self._outside(name, np.nextafter(low, np.inf) if limit.strict else low, high))
         return self._largest(scores)

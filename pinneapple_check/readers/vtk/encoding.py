@@ -54,14 +54,14 @@ class Document:
         parser, pending = XMLParser(), b""
         with path.open("rb") as file:
             while chunk := file.read(_CHUNK_BYTES):
-                pending += chunk
+                pending += chunk if pending else chunk.lstrip()
                 if found := _APPENDED.search(pending):
                     self.appended, self.raw = file.tell() - len(pending) + found.end(), b"raw" in found[1]
                     pending = pending[: found.start()] + b"</VTKFile>"
                     break
                 parser.feed(pending[:-512])
                 pending = pending[-512:]
-        parser.feed(pending)
+        parser.feed(pending.rstrip(b"\0 \r\n"))
         self.root: Element = parser.close()
         if self.root.tag != "VTKFile":
             raise Unreadable(f"it starts with <{self.root.tag[:40]}>, not <VTKFile>: save it as VTK XML")
@@ -80,15 +80,15 @@ class Array:
 
     def __init__(self, document: Document, element: Element) -> None:
         self.document, self.name = document, element.get("Name") or "an array"
-        self.components = int(element.get("NumberOfComponents") or 1)
+        self.components = int(element.get("NumberOfComponents") or 1) or 1
         self.dtype = np.dtype(document.order + TYPES[element.attrib["type"]])
         self.digits: int | None = None
         self._blocks: NDArray[Any] | None = None
         form, text = (
-            element.get("format", "ascii"),
+            element.get("format", "ascii").lower(),
             "".join([element.text or "", *(each.tail or "" for each in element)]),
         )
-        if form == "ascii":
+        if form == "ascii" or (form == "binary" and (not text or text.isspace())):
             self._whole = parse_numbers(text, self.dtype.newbyteorder("="), self.name)
             self.size = len(self._whole)
             if self.dtype.kind == "f":

@@ -50,7 +50,7 @@ def read_vtk_xml(path: Path, layout: Layout) -> Result:
 def read_pvd(path: Path, layout: Layout) -> Result:
     steps: dict[float | None, list[Path]] = {}
     for entry in Document(path).root.iter("DataSet"):
-        time = float(entry.attrib["timestep"]) if "timestep" in entry.attrib else None
+        time = float(entry.attrib["timestep"]) if entry.get("timestep") else None
         steps.setdefault(time, []).append(_source(path, entry))
     if not steps:
         raise Unreadable("it lists no file: run the solver to its first output")
@@ -103,9 +103,12 @@ def _parts(document: Document, level: int = 0) -> list[Piece | Lattice]:
 
 
 def _arrays(document: Document, parent: Element | None) -> Iterator[Array]:
+    return (Array(document, each) for each in _numeric(parent))
+
+
+def _numeric(parent: Element | None) -> list[Element]:
     """Text and bits are no values to check."""
-    elements = [] if parent is None else parent.findall("DataArray")
-    return (Array(document, each) for each in elements if each.get("type") in TYPES)
+    return [each for each in (() if parent is None else parent) if each.get("type") in TYPES]
 
 
 def _fields(document: Document, piece: Element) -> list[Field]:
@@ -121,12 +124,7 @@ def _fields(document: Document, piece: Element) -> list[Field]:
             array.name, lambda rows: as_float(array.read(rows)), array.shape, on, array.components, **details
         )
 
-    return [
-        field(element, on)
-        for tag, on in _PLACES.items()
-        for element in piece.findall(f"{tag}/DataArray")
-        if element.get("type") in TYPES
-    ]
+    return [field(element, on) for tag, on in _PLACES.items() for element in _numeric(piece.find(tag))]
 
 
 def _points(document: Document, piece: Element, count: int) -> NDArray[Any]:
@@ -141,7 +139,7 @@ def _piece(document: Document, piece: Element) -> Piece:
         return {array.name: array.indices() for array in _arrays(document, piece.find(tag))}
 
     def nodes(found: dict[str, NDArray[Any]]) -> Ragged:
-        return Ragged.ending(found["connectivity"], found["offsets"]) if found else NO_ROWS
+        return Ragged.ending(found["connectivity"], found["offsets"]) if "offsets" in found else NO_ROWS
 
     fields = _fields(document, piece)
     points = _points(document, piece, int(piece.attrib["NumberOfPoints"]))
