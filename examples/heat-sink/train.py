@@ -15,33 +15,34 @@ DOMAIN = {"speed": (1, 5), "height": (0.015, 0.05), "k": (120, 400), "power": (1
 OUTPUTS = ("R", "dp")
 
 
-def simulate(name, rows, seed):
+def simulate(ranges, rows, seed):
     inputs = qmc.scale(
-        qmc.LatinHypercube(len(DOMAIN), rng=seed).random(rows), *np.transpose([*DOMAIN.values()])
+        qmc.LatinHypercube(len(ranges), rng=seed).random(rows), *np.transpose([*ranges.values()])
     )
     inputs = inputs.round(5)
-    outputs = np.column_stack(list(heat_sink(*inputs.T).values()))
-    header = ",".join([*DOMAIN, *OUTPUTS])
-    np.savetxt(HERE / name, np.hstack([inputs, outputs]), "%.8g", ",", header=header, comments="")
-    return inputs, outputs
+    return inputs, np.column_stack(list(heat_sink(*inputs.T).values()))
 
 
-def train(inputs, outputs):
-    """The steps of the graph. Both sides are standardised logarithms, in which power laws are straight."""
+def save(path, *columns, names=(*DOMAIN, *OUTPUTS)):
+    np.savetxt(path, np.column_stack(columns), "%.8g", ",", header=",".join(names), comments="")
+
+
+def train(inputs, outputs, weights=(1, 1), rounds=1, **settings):
+    """The steps of the graph, and the loss after each round of L-BFGS.
+
+    Both sides are standardised logarithms, in which power laws are straight. `weights` are those of the
+    outputs in the loss.
+    """
     x, y = np.log(inputs), np.log(outputs)
+    scale = y.std(0) / np.sqrt(weights)
     network = MLPRegressor(
-        hidden_layer_sizes=(16, 16),
-        activation="tanh",
-        solver="lbfgs",
-        max_iter=5000,
-        tol=1e-6,
-        random_state=0,
+        hidden_layer_sizes=(16, 16), activation="tanh", solver="lbfgs", warm_start=True, **settings
     )
-    network.fit((x - x.mean(0)) / x.std(0), (y - y.mean(0)) / y.std(0))
+    losses = [network.fit((x - x.mean(0)) / x.std(0), (y - y.mean(0)) / scale).loss_ for _ in range(rounds)]
     steps = [("Log",), ("Sub", x.mean(0)), ("Div", x.std(0))]
-    for weights, bias in zip(network.coefs_, network.intercepts_, strict=True):
-        steps += [("MatMul", weights), ("Add", bias), ("Tanh",)]
-    return [*steps[:-1], ("Mul", y.std(0)), ("Add", y.mean(0)), ("Exp",)]
+    for matrix, bias in zip(network.coefs_, network.intercepts_, strict=True):
+        steps += [("MatMul", matrix), ("Add", bias), ("Tanh",)]
+    return [*steps[:-1], ("Mul", scale), ("Add", y.mean(0)), ("Exp",)], losses
 
 
 def export(steps, path):
@@ -58,8 +59,13 @@ def export(steps, path):
 
 
 if __name__ == "__main__":
-    export(train(*simulate("train.csv", 300, seed=1)), HERE / "surrogate.onnx")
-    inputs, outputs = simulate("test.csv", 100, seed=2)
+    training = simulate(DOMAIN, 300, seed=1)
+    save(HERE / "train.csv", *training)
+    steps, _ = train(*training, max_iter=5000, tol=1e-6, random_state=0)
+    export(steps, HERE / "surrogate.onnx")
+
+    inputs, outputs = simulate(DOMAIN, 100, seed=2)
+    save(HERE / "test.csv", inputs, outputs)
     (predicted,) = onnxruntime.InferenceSession(HERE / "surrogate.onnx").run(
         None, {"inputs": np.float32(inputs)}
     )
