@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count, groupby
@@ -42,6 +42,7 @@ def write(report: Report, view: View) -> str:
         anchors={target.name: f"target-{index}" for index, target in enumerate(report.targets)},
         counts=Counter(map(standing, checks)),
         findings=findings[:MOST_IN_FULL],
+        findings_of=_numbered_by_target(findings[:MOST_IN_FULL]),
         further_findings=len(findings[MOST_IN_FULL:]),
         not_run=[check for check in checks if standing(check) == "not run"][:MOST_IN_FULL],
         checks_of=by_target(checks),
@@ -88,6 +89,13 @@ def fill(template: str, **values: Any) -> str:
     )
     page: str = environment.get_template(template).render(rules=RULES, version=__version__, **values)
     return page
+
+
+def _numbered_by_target(findings: Sequence[Check]) -> dict[str, list[tuple[int, Check]]]:
+    groups = defaultdict(list)
+    for index, check in enumerate(findings, 1):
+        groups[check.target].append((index, check))
+    return groups
 
 
 def _measure(check: Check) -> str:

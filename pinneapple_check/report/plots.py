@@ -20,14 +20,21 @@ _SETTINGS = {
     "text.parse_math": False,  # labels hold users' names
     "axes.formatter.use_mathtext": False,
     "axes.formatter.limits": (-4, 5),
+    "axes.formatter.useoffset": False,  # "1e-6+1.8e-1" in a corner is easily missed
     "font.size": 10,
     "axes.spines.top": False,
     "axes.spines.right": False,
 }
-_LINE_STYLES = {"line": "-", "dashed": "--", "dots": "o"}
+_STYLES: dict[str, dict[str, Any]] = {
+    "line": {},
+    "dashed": {"linestyle": "--", "color": "#59636e"},  # a limit, or what is due
+    "dots": {"linestyle": "", "marker": "o", "markersize": 4.5, "zorder": 3},
+}
 _MARKERS = "oDs^v"
 _ALERT = "#c62828"
 _INCHES = (5.2, 3.6)
+LEGEND_WIDTH = 60
+"""In characters, of which the symbol before a label takes seven."""
 MOST_STRETCH = 5
 """A map keeps its true shape unless one side is this many times the other."""
 
@@ -39,7 +46,7 @@ def draw(figure: Figure, prefix: str) -> str:
     svg = io.StringIO()
     with style.context(["default", _SETTINGS]), warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")  # missing glyphs and empty ranges: the browser does what it can
-        picture = canvas.Figure(figsize=_INCHES, layout="constrained")
+        picture = canvas.Figure(figsize=_INCHES, layout="compressed")
         _compose(figure, picture)
         picture.savefig(
             svg, format="svg", dpi=130, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
@@ -62,9 +69,12 @@ def _compose(figure: Figure, picture: Any) -> None:
     else:
         axes.grid(color="#e6e6e6")
     for curve in figure.curves:
-        shape = _LINE_STYLES.get(curve.style, "-")
-        (line,) = axes.plot(_numbers(curve.x), _numbers(curve.y), shape, markersize=4)
-        handles.append((line, curve.label))
+        (line,) = axes.plot(_numbers(curve.x), _numbers(curve.y), **_STYLES.get(curve.style, {}))
+        if len(figure.curves) > 1 or curve.label != figure.y_label:
+            handles.append((line, curve.label))
+    # The rounding of an even curve would otherwise fill the picture.
+    if len({y for curve in figure.curves for y in curve.y}) == 1 and not figure.log_y:
+        axes.axhline(0, color="#59636e", linewidth=0.8)
     for index, mark in enumerate(figure.marks):
         (dot,) = axes.plot(
             _numbers([mark.x]),
@@ -88,7 +98,8 @@ def _compose(figure: Figure, picture: Any) -> None:
             set_scale("log")
             _label_decades(axis)
     if labelled := [(handle, _label(label)) for handle, label in handles if label]:
-        columns = max(1, 56 // (max(len(label) for _, label in labelled) + 7))
+        widths = [len(label) + 7 for _, label in labelled]
+        columns = len(widths) if sum(widths) <= LEGEND_WIDTH else max(1, LEGEND_WIDTH // max(widths))
         picture.legend(*zip(*labelled, strict=True), loc="outside lower center", ncols=columns, frameon=False)
 
 
@@ -123,6 +134,7 @@ def _map(points: Points, axes: Any) -> None:
         axes.set_facecolor("#e9e9e9")
     if np.ptp(y) / MOST_STRETCH < np.ptp(x) < np.ptp(y) * MOST_STRETCH:
         axes.set_aspect("equal")
+        axes.figure.set_figheight(np.clip(1.1 + 3.6 * np.ptp(y) / np.ptp(x), 2.6, _INCHES[1]))
     axes.figure.colorbar(drawn, label=_label(points.label))
 
 

@@ -52,6 +52,19 @@ def test_a_finding_shows_its_declaration_and_what_to_do(project):
     assert "What to do" in page
 
 
+def test_a_decision_links_to_its_findings(mixed):
+    found = elements(render(mixed, "html"))
+    articles = [f"#{attributes['id']}" for tag, attributes in found if tag == "article"]
+    assert len(articles) == 3
+    assert set(articles) <= {attributes["href"] for tag, attributes in found if tag == "a"}
+
+
+def test_an_even_curve_is_drawn_from_zero():
+    even = Figure("", "x", "y", [Curve("", [1, 2], [0.182, 0.182])], marks=[Mark("worst", 2, 0.181995)])
+    labels = re.findall(r">([^<>]+)</text>", draw(even, "a"))
+    assert {"0.000", "0.175"} <= set(labels)
+
+
 def test_users_text_adds_no_element_and_nothing_is_fetched(hostile):
     page = render(hostile, "html")
     assert "&lt;script&gt;" in page
