@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -60,14 +61,18 @@ def weigh(name: str, claims: Sequence[Claim]) -> Factor:
         return Factor(name, Support.UNSUPPORTED, f"contradicted: {_texts(against)}")
     for support in (Support.VERIFIED, Support.INFERRED):
         if basis := [claim for claim in own if claim.decisive and claim.support is support]:
-            return Factor(name, support, _texts(basis))
+            unmet = ", ".join(f'"{claim.text}"' for claim in own if claim.unmet)
+            caveat = f". Found false: {unmet}" if unmet else ""
+            return Factor(name, support, _texts(basis) + caveat)
     return Factor(name, Support.UNSUPPORTED, f"no evidence that would settle it: {_WHAT_WOULD_VERIFY[name]}")
 
 
 def _texts(claims: Sequence[Claim]) -> str:
-    texts = [claim.text for claim in claims]
-    counted = [text + (f" ({texts.count(text)} checks)" if texts.count(text) > 1 else "") for text in texts]
-    counted = list(dict.fromkeys(counted))
+    texts = Counter(
+        "It keeps its relations" if claim.topic == "PC303" and not claim.contradicted else claim.text
+        for claim in claims
+    )
+    counted = [text + (f" ({count} checks)" if count > 1 else "") for text, count in texts.items()]
     return ". ".join(counted[:MOST_NAMED]) + (
         f", and {len(rest)} more" if (rest := counted[MOST_NAMED:]) else ""
     )

@@ -102,7 +102,7 @@ def calibration(probe: Probe) -> Iterator[Claim]:
         usable = np.isfinite(true + mean + std) & (std > 0)
         if 2 * usable.sum() < len(usable):
             raise CannotJudge(f"the error bars of {name} are zero or not finite for most samples")
-        found = CalibrationMetrics.of(true[usable], mean[usable], std[usable])
+        found = CalibrationMetrics(true[usable], mean[usable], std[usable])
         ece, coverage = target.tolerance("ece"), target.tolerance("coverage")
         check = verdict(
             found.ece < ece and abs(found.coverage - found.nominal) <= coverage,

@@ -16,6 +16,7 @@ from pinneapple_check.version import __version__
 
 FORMATS = ("markdown", "html", "json")
 SCHEMA_VERSION = 1
+MOST_INPUTS_IN_SHORT = 8
 
 _HEADLINES = {
     Decision.APPROVED: "The evidence is enough for the stated use, in the domain of use below.",
@@ -59,16 +60,8 @@ def render_card(card: Card, format: str = "markdown") -> str:
 
 def _blocks(card: Card) -> Iterator[Block]:
     yield Block("title", f"Credibility card: {card.target.name}")
-    results = Counter(_ANSWERS[item.status] for item in card.checklist)
-    tally = ", ".join(f"{results[word]} {word}" for word in _ANSWERS.values() if results[word])
-    failed = "".join(
-        f" It fails the item '{item.text}'." for item in card.checklist if item.status is Status.FAIL
-    )
-    yield Block(
-        "lead", f"{_HEADLINES[card.decision]} {card.reason} Checklist: {tally}.{failed}", card.decision
-    )
-    use = " ".join((card.context_of_use or "none is declared: add context-of-use.").split())
-    yield Block("text", use, f"Stated use ({card.risk} risk)" if card.risk else "Stated use")
+    yield Block("lead", f"{_HEADLINES[card.decision]} {card.reason}", card.decision)
+    yield Block("list", rows=list(_in_short(card)))
     if against := [claim for claim in card.claims if claim.contradicted]:
         yield Block("heading", "Claims that this run contradicts")
         yield Block("list", rows=[(f'"{claim.text}" is false', claim.evidence) for claim in against])
@@ -94,6 +87,30 @@ def _blocks(card: Card) -> Iterator[Block]:
         yield Block("aside", "Shifted values may leave the domain of use, so they do not enter the decision.")
         yield _table("Shift", card.shifts)
     yield from _record(card)
+
+
+def _in_short(card: Card) -> Iterator[tuple[str, str]]:
+    """What a reviewer needs in the first minute."""
+    use = " ".join((card.context_of_use or "none is declared: add context-of-use.").split())
+    yield f"Stated use ({card.risk} risk)" if card.risk else "Stated use", use
+    if card.regions:
+        inside = card.regions[0]
+        limits = [f"{each.input} {each.use} {each.unit}".strip() for each in card.ranges]
+        if len(limits) > MOST_INPUTS_IN_SHORT:
+            limits = [f"the ranges of {len(limits)} inputs below"]
+        limits += [f"where {card.where}"] if card.where else []
+        yield "Only with", f"{'; '.join(limits)}."
+        yield f"Accuracy there is {inside.support}", f"{inside.evidence}."
+    for item in card.checklist:
+        if item.status is Status.FAIL:
+            yield "It fails the checklist item", f'"{item.text}".'
+    if lacking := [_title(each.name) for each in card.factors if each.support is not Support.VERIFIED]:
+        yield "Not verified", f"{', '.join(lacking).lower()}."
+    results = Counter(_ANSWERS[item.status] for item in card.checklist)
+    yield (
+        "Checklist",
+        ", ".join(f"{results[word]} {word}" for word in _ANSWERS.values() if results[word]) + ".",
+    )
 
 
 def _use(card: Card) -> Iterator[Block]:

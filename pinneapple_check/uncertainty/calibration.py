@@ -47,10 +47,6 @@ class CalibrationMetrics:
             3 * math.sqrt(nominal * (1 - nominal) / effective_size(z.size, rho**2)) + 0.5 / z.size
         )
 
-    @classmethod
-    def of(cls, y: ArrayLike, mean: ArrayLike, std: ArrayLike) -> CalibrationMetrics:
-        return cls(y, mean, std)
-
     def figures(self) -> dict[str, float]:
         return {name: value for name, value in vars(self).items() if name != "curve"}
 

@@ -88,6 +88,18 @@ def test_measured_errors_verify_the_domain_and_the_shells_up_to_the_break(card_o
     assert len(card.checklist) == 8
 
 
+def test_the_top_says_for_what_and_where_and_what_is_lacking(card_of):
+    top = render_card(card_of({"card.seeds": '"models.py:twin"', "where": '"k > 11"'})).partition("## ")[0]
+    for words in ("Sizing a wall", "k 10 to 20; where k", "T 1 %", "Error bars are", "solution verification"):
+        assert words in top
+
+
+def test_a_verified_factor_names_what_was_found_false(card_of):
+    factor = card_of({"card.seeds": '"models.py:twin"'}).factors[FACTORS.index("uncertainty")]
+    assert factor.support is VERIFIED
+    assert "Found false: \"The ensemble's spread" in factor.basis
+
+
 def test_errors_over_the_accepted_ones_are_contradicted(card_of):
     card = card_of({"card.accepted-errors.T.rel": "0.005"})
     assert (card.decision, card.target.decision) == (Decision.REVIEW, Decision.APPROVED)
