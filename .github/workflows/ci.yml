@@ -20,7 +20,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        python: ["3.11", "3.x"] # the oldest supported, and the newest released
+        # The oldest supported, and the newest that h5py has a wheel for: it has none for 3.15.
+        python: ["3.11", "3.14"]
     steps:
       - uses: actions/checkout@v7
         with:
