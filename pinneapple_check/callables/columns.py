@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,13 @@ def rows_of(columns: Columns) -> int:
 
 def all_scalar(columns: Columns) -> bool:
     return all(column.ndim == 1 for column in columns.values())
+
+
+def matching(names: Sequence[str], offered: Collection[Any]) -> dict[str, str]:
+    """The offered name for each of `names` that has one, if need be in another letter case."""
+    by_lower = {str(name).lower(): name for name in offered if name not in names}
+    found = {name: name if name in offered else by_lower.pop(name.lower(), "") for name in names}
+    return {name: own for name, own in found.items() if own}
 
 
 def take(columns: Columns, rows: Any) -> dict[str, Array]:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.callables.columns import Array, Columns, all_scalar, as_matrix
+from pinneapple_check.callables.columns import Array, Columns, all_scalar, as_matrix, matching
 from pinneapple_check.errors import ModelFailure, nearest
 from pinneapple_check.extras import require
 
@@ -119,7 +119,8 @@ def _in_script_order(model: Any, inputs: Sequence[str]) -> Sequence[str]:
     """TorchScript has no signature, but its schema names the arguments."""
     schema = getattr(model.forward, "schema", None) if _is_module(model) else None
     names = [each.name for each in schema.arguments[1:]] if schema else []
-    return names if set(names) == set(inputs) else inputs
+    named = matching(names, inputs)
+    return list(named.values()) if len(named) == len(names) == len(inputs) else inputs
 
 
 def _parameters(model: Any) -> list[Parameter]:
@@ -169,10 +170,13 @@ def _bind(
 def _matrix(model: Any, inputs: Sequence[str]) -> Convention:
     """A scikit-learn estimator that was fitted on a data frame gets one, with its columns in its order."""
     fitted = list(getattr(model, "feature_names_in_", ()))
-    if fitted and set(inputs) <= set(fitted):  # a column transformer does without the columns that it drops
-        inputs = fitted = [name for name in fitted if name in inputs]
+    named = matching(fitted, inputs)
+    if len(named) == len(inputs):  # a column transformer does without the columns that it drops
+        fitted = list(named)
     if len(fitted) != len(inputs) or not fitted:
         return Convention("matrix", inputs)
+    others = (name for name in inputs if name not in named.values())
+    inputs = [named.get(name) or next(others) for name in fitted]
     return Convention("matrix", inputs, convert=lambda matrix: _frame(matrix, columns=fitted))
 
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.callables.columns import Array, Columns, as_matrix, rows_of
+from pinneapple_check.callables.columns import Array, Columns, as_matrix, matching, rows_of
 from pinneapple_check.errors import ModelFailure
 
 
@@ -37,7 +37,7 @@ class Graph(ABC):
 
     def __call__(self, columns: Columns) -> Any:
         named = self._answers(columns)
-        matched = _matched(self.outputs, named)
+        matched = matching(self.outputs, named)
         if matched and len(named) >= len(self.outputs):  # if one is misspelt, their order is no guide
             return {**named, **{name: named[own] for name, own in matched.items()}}
         if not self.outputs and all(isinstance(name, str) for name in named):
@@ -67,7 +67,7 @@ class Graph(ABC):
     def _groups(self, columns: Columns) -> list[list[str]]:
         """The columns for each slot. Failing names, each takes the next ones until it is full."""
         inputs = list(self.inputs or columns)
-        if len(matched := _matched([slot.name for slot in self.slots], columns)) == len(self.slots):
+        if len(matched := matching([slot.name for slot in self.slots], columns)) == len(self.slots):
             return [[name] for name in matched.values()]
         if len(self.slots) == len(inputs):
             return [[name] for name in inputs]
@@ -77,13 +77,6 @@ class Graph(ABC):
             count = int(np.searchsorted(np.cumsum([columns[name][0].size for name in inputs]), room)) + 1
             groups, inputs = [*groups, inputs[:count]], inputs[count:]
         return [*groups, inputs]
-
-
-def _matched(names: Sequence[str], offered: Collection[Any]) -> dict[str, str]:
-    """The offered name for each of `names` that has one, if need be in another letter case."""
-    by_lower = {str(name).lower(): name for name in offered if name not in names}
-    found = {name: name if name in offered else by_lower.pop(name.lower(), "") for name in names}
-    return {name: own for name, own in found.items() if own}
 
 
 def _is_fixed(shape: Sequence[Any]) -> bool:

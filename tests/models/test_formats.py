@@ -119,6 +119,9 @@ def test_an_estimator_fitted_on_a_data_frame_gets_its_columns_by_name(project):
     frame = pandas.DataFrame(COLUMNS)[["b", "a"]]
     joblib.dump(estimators()[1].fit(frame, frame["a"]), "m.joblib", compress=3)
     np.testing.assert_allclose(load("m.joblib")(COLUMNS)["output"], COLUMNS["a"], rtol=0.1)
+    for first, second in (("A", "B"), ("alpha", "b")):
+        found = load("m.joblib", inputs=[first, second])({first: X[:, 0], second: X[:, 1]})
+        np.testing.assert_allclose(found["output"], COLUMNS["a"], rtol=0.1)
 
 
 def test_a_column_that_the_pipeline_drops_need_not_be_an_input(project):

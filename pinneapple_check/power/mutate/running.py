@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -13,6 +12,7 @@ from typing import Any
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine import workers
 from pinneapple_check.engine.checking import check_target, make_target
+from pinneapple_check.engine.jobs import cores
 from pinneapple_check.engine.plan import Plan, make_plan
 from pinneapple_check.errors import PinneappleError, UsageError
 from pinneapple_check.power.mutate.records import Advice, Mutant, Mutator, Power, TargetPower, Trial
@@ -41,7 +41,7 @@ def mutate(
         plan = make_plan(declaration, seed=seed)
         plan = plan._replace(rules=tuple(id for id in plan.rules if not id.startswith(_OF_FILES)))
         # Each worker holds a mutated field or data set whole, so those get one unless more are asked for.
-        lanes = jobs or (min(os.cpu_count() or 1, _MOST_JOBS) if declaration.spec.kind == "model" else 1)
+        lanes = jobs or (min(cores(), _MOST_JOBS) if declaration.spec.kind == "model" else 1)
         trials: dict[int, Trial] = {}
         problem = None
         try:
