@@ -238,10 +238,11 @@ class RelationSpec(Table):
     condition: OfOutputs | None = None
     equal: _Sides | None = None
 
+    @model_validator(mode="wrap")
     @classmethod
-    def expand(cls, data: Any) -> Any:
-        """A relation object stands for the keys that it was made from."""
-        return getattr(data, "declared", data)
+    def _unwrap(cls, data: Any, read: Callable[[Any], Self]) -> Self:
+        """A relation object stands for the keys or the spec that it was made from."""
+        return read(getattr(data, "declared", data))
 
     @classmethod
     def leave_context(cls, table: Mapping[str, Any], context: dict[str, Any]) -> None:
