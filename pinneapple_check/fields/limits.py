@@ -36,6 +36,8 @@ _CEILINGS = {
 }
 """In SI, and far above engineering: 100 km/s, a fusion plasma, ten times the stiffest solid, and so on."""
 UNITLESS_CEILING = 1e15
+_THINNEST = 1e-7
+"""In kg/m3. Any solid in t/mm3 is below it, and air only above 100 km."""
 
 
 class Limit(NamedTuple):
@@ -122,3 +124,12 @@ def plausible_ceiling(name: str, unit_text: str | None) -> tuple[float, str] | N
         return next(((own.from_si(ceiling), what) for ceiling, what in fitting), None)
     kinds = (kind for kind in ("velocity", "pressure", "temperature", "displacement") if _is(kind, name))
     return next(((UNITLESS_CEILING, f"a {kind} in any usual unit") for kind in kinds), None)
+
+
+def plausible_floor(name: str, unit_text: str | None, beside: Iterable[str]) -> float | None:
+    """What the largest value of a density must reach, in its unit. A gas that moves may be far thinner."""
+    own = known_unit(unit_text)
+    if not (own and _is("density", name) and own.powers == unit("kg/m3").powers):
+        return None
+    may_be_gas = any(_is(kind, other) for kind in ("velocity", "pressure", "temperature") for other in beside)
+    return None if may_be_gas else own.from_si(_THINNEST)

@@ -163,3 +163,5 @@ class Result:
     """Values with one entry for each of `times` and no place: a time series, or an outflow rate."""
     loose: Mapping[str, Field] = field(default_factory=dict)
     """Arrays that fit no axis of the frames. Only their values can be checked."""
+    unread: Mapping[str, str] = field(default_factory=dict)
+    """Why these names in the file are no fields."""

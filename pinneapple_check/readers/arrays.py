@@ -37,8 +37,10 @@ def from_arrays(variables: Sequence[Variable], layout: Layout) -> Result:
 def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
     variables = shortened(variables)
     arrays = {each.name: each for each in _with_coordinate_columns(variables) if math.prod(each.shape)}
+    unread = {each.name: each.unread for each in variables if each.unread}
     if not arrays:
-        raise Unreadable("there is no array of real numbers to check")
+        causes = "".join(f"; '{name}': {why}" for name, why in list(unread.items())[:1])
+        raise Unreadable(f"there is no array of real numbers to check{causes}")
     names = coordinate_names(possible_coordinates(list(arrays.values())))
     if not any(each.shape for name, each in arrays.items() if name not in names.values()):
         names = {}  # alone, x and y are a model's input and output
@@ -63,6 +65,7 @@ def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
     result.quantities = {
         each.name: Quantity(float(each.values), each.unit, each.location) for each in scalars
     }
+    result.unread = unread
     result.coordinate_units = {axis: each.unit for axis, each in coordinates.items() if each.unit}
     return result
 

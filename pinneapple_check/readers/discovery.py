@@ -8,11 +8,11 @@ from pathlib import Path
 
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.files import decode, walk
+from pinneapple_check.integrity.recognition import MODEL_SUFFIXES, is_model_file
 from pinneapple_check.readers import openfoam
 from pinneapple_check.readers.formats import ARRAY_FILES, RESULT_FILES, array_opener, named_files, plugins
 from pinneapple_check.readers.names import axis_of, possible_coordinates
 
-MODEL_FILES = frozenset((".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ckpt", ".skops", ".onnx"))
 _FIELD_NAME = re.compile(
     r"(?:[uvwpT]|U|[uvU]_?[xyz]|rho|phi|psi|omega|(?i:temp|temperature|pressure|velocity|density|vorticity"
     r"|displacement|stress|concentration|solution|field))(?:_\d+)?"
@@ -35,7 +35,7 @@ def _case_around(path: Path) -> Path | None:
     """A part of a decomposed case has a mesh of its own, but no `system`."""
     for folder in (path, *path.parents):
         if openfoam.is_case(folder) and not folder.name.startswith("processor"):
-            own = path == folder or path.suffix.lower() not in {*ARRAY_FILES, *RESULT_FILES, *MODEL_FILES}
+            own = path == folder or path.suffix.lower() not in {*ARRAY_FILES, *RESULT_FILES, *MODEL_SUFFIXES}
             return folder if own else None
         if (folder / ".git").exists():
             break
@@ -55,9 +55,11 @@ def _under(top: Path, excluded: Callable[[Path], bool]) -> Iterator[tuple[str, P
     pieces = {piece.resolve() for file in files for piece in named_files(file) if piece != file}
     yield from (("result", case) for case in cases if openfoam.has_result(case))
     for file in files:
-        if file.suffix.lower() in MODEL_FILES and not excluded(file):
+        if excluded(file) or (pieces and file.resolve() in pieces):
+            continue
+        if is_model_file(file):
             yield "artefact", file
-        elif not (excluded(file) or (pieces and file.resolve() in pieces)) and _is_result(file, file == top):
+        elif _is_result(file, file == top):
             yield "result", file
 
 

@@ -51,7 +51,11 @@ class Archive:
             if axis_of(name) == "t" and np.ndim(value) == 0 and is_numeric(np.asarray(value).dtype):
                 yield Variable.of(prefix + name, np.asarray(value))
         for name in group:
-            if name in skipped or group.id.links.get_info(name.encode()).type != h5py.h5l.TYPE_HARD:
+            link = group.id.links.get_info(name.encode()).type
+            if link == h5py.h5l.TYPE_EXTERNAL:
+                why = "it links to another file, which is not followed: copy the values in"
+                yield Variable.of(prefix + name, np.empty(0), unread=why)
+            if name in skipped or link != h5py.h5l.TYPE_HARD:
                 continue
             item = group[name]
             if isinstance(item, h5py.Group) and hash(item) not in seen:

@@ -92,7 +92,7 @@ class _File:
 
     def __init__(self, variables: Sequence[Variable], path: Path | None, rank: int) -> None:
         self.path = path
-        shared, groups = split_groups(variables)
+        shared, groups = split_groups([each for each in variables if not each.unread])
         self.groups = [shortened(group) for group in groups.values()]
         self.group_names, shared = list(groups), shortened(shared)
         if not groups and _is_one_sample(shared, rank):

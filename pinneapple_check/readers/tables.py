@@ -78,7 +78,7 @@ def read_table(source: Any) -> Table:
 
     path = Path(source).absolute()
     if opener := array_opener(path):
-        return Table(shortened(opener(path)), path)
+        return Table(shortened([each for each in opener(path) if not each.unread]), path)
     return _read_text(path)
 
 

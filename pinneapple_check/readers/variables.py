@@ -32,6 +32,8 @@ class Variable(NamedTuple):
     column_major: bool = False
     nan_fills: bool = False
     meaning: str | None = None
+    unread: str | None = None
+    """Why an entry of the file is given without its values."""
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any], **details: Any) -> Variable:

@@ -113,24 +113,25 @@ def missing_unit(target: ResultTarget) -> Iterator[Check]:
 
 @rule("PC503", "implausible-magnitude", on=["result"], severity="warning")
 def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
-    """A field is too large to be true.
+    """A field is too large, or too small, to be true.
 
     Detects: A blow-up that is still finite, an undeclared fill value, and a unit that is far off. The limits
     are 1e5 m/s, 1e9 K, 1e13 Pa, 1e10 m2/s2 and 1e6 kg/m3, and 1e15 for a velocity, pressure, temperature or
     displacement with no unit. Any field is flagged that grows over a series by a factor of 1e10, to above
-    1e10. The measure is the largest magnitude over its limit.
+    1e10. A density is flagged if all of it is under 1e-7 kg/m3, as in t/mm3, unless a velocity, pressure or
+    temperature beside it may make it a thin gas. The measure is the factor by which the limit is passed.
 
     Assumes: Conditions of engineering and the earth sciences. Ignore this rule for stars.
 
-    Cannot see: A unit that is off by a factor of a thousand, and values that are too small. Declare `bounds`
-    for those.
+    Cannot see: A unit that is off by a factor of a thousand, and other values that are too small: 20 K
+    is right for liquid hydrogen. Declare `bounds` for those.
 
     Method: The largest magnitude is compared with the limit for the dimension of the unit.
 
     Fix: If the field grew, shorten the time step or relax the solver. Otherwise correct the unit, or declare
     the fill value in the file.
     """
-    from pinneapple_check.fields.limits import plausible_ceiling
+    from pinneapple_check.fields.limits import plausible_ceiling, plausible_floor
 
     found = []
     for survey in readable_surveys(target):
@@ -139,6 +140,8 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
         name, text, largest = survey.name, target.unit_text(survey.name), survey.extremes.magnitude
         if ceiling := plausible_ceiling(name, text):
             found.append((largest / ceiling[0], survey, f"{ceiling[0]:.3g} is the limit for {ceiling[1]}"))
+        if 0 < largest < (floor := plausible_floor(name, text, target.fields) or 0.0):
+            found.append((floor / largest, survey, f"only a near vacuum stays under {floor:.3g}"))
         if largest > (grown := _GROWTH * max(1.0, survey.first_magnitude)):
             found.append((largest / grown, survey, f"it started within {survey.first_magnitude:.3g}"))
     if not found:

@@ -131,7 +131,7 @@ class DatasetTarget(Target[DatasetSpec]):
             return None
 
         @cache
-        def numbered() -> Frame:
+        def numbered() -> Result:
             """A sample whose values are their own indices shows how the arrays were turned and flipped."""
             own = [
                 Variable.of(
@@ -139,11 +139,12 @@ class DatasetTarget(Target[DatasetSpec]):
                 )
                 for v in batch.own
             ]
-            return self._result([*batch.shared, *own]).frames[0]
+            return self._result([*batch.shared, *own])
 
         @cache
         def stacked(name: str) -> NDArray[Any]:
-            laid = numbered().fields[name].values
+            frames = [frame.fields[name].values for frame in numbered().frames]
+            laid = frames[0] if numbered().times == [None] else np.stack(frames)
             if name not in values:
                 return np.broadcast_to(laid, (batch.size, *laid.shape))
             rows = values[name].reshape(batch.size, -1)

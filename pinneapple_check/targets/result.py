@@ -130,7 +130,8 @@ class ResultTarget(Target[ResultSpec]):
     def stored_name(self, name: str, key: Key = ()) -> str:
         """The field or quantity that a declaration means, whatever its case and spacing."""
         if (found := find_name(name, self.fields)) is None:
-            raise DeclarationError(f"the result has no field '{name}'; {nearest(name, self.fields)}", key)
+            hint = self.result.unread.get(name) or nearest(name, self.fields)
+            raise DeclarationError(f"the result has no field '{name}'; {hint}", key)
         return found
 
     def stored_unit(self, name: str) -> str | None:

@@ -174,3 +174,43 @@ def test_inputs_and_outputs_may_be_called_x_and_y(project, shapes):
     y[13] = np.inf
     np.savez("a.npz", x=x, y=y)
     assert named(project.check('[[dataset]]\npath = "a.npz"')) == {"PC403": [13]}
+
+
+def test_screens_of_series_clear_correct_samples_and_change_no_finding(project, monkeypatch):
+    monkeypatch.setattr(samples, "PIECE_VALUES", 10**5)
+    t, x = np.linspace(0, 0.5, 21)[:, None], np.linspace(0, 1, 33)
+    u = np.array([size * np.sin(2 * np.pi * (x - 0.4 * t)) for size in np.linspace(1, 2, 6)])
+    u[1] = u[1, ::-1]
+    u[3, 7] = u[3, 6]
+    u[4] += 0.02 * t
+    np.savez("waves.npz", t=t[:, 0], x=x, u=u / np.linspace(1, 2, 6)[:, None, None])
+    config = """
+        [[dataset]]
+        path = "waves.npz"
+        equation = "dt(u) + 0.4*dx(u) = 0"
+        conserved = ["u"]
+        bc."x=min".u = "-sin(0.8*pi*t)"
+    """
+    suspects, scores = {}, screens.Screens.scores
+
+    def noted(self, rule):
+        if (found := scores(self, rule)) is not None:
+            suspects[rule] = np.flatnonzero(found > 1).tolist()
+        return found
+
+    monkeypatch.setattr(screens.Screens, "scores", noted)
+    screened = project.check(config).checks
+    assert [suspects[rule] for rule in ("PC105", "PC201", "PC301", "PC452")] == [[4], [1, 3, 4], [1, 3], [3]]
+    monkeypatch.setattr(screens, "_SCREENS", {})
+    assert project.check(config).checks == screened
+
+
+def test_the_screen_of_the_maximum_principle_follows_a_series(project, monkeypatch):
+    monkeypatch.setattr(samples, "PIECE_VALUES", 10**5)
+    t = np.linspace(0, 1, 11)
+    u = np.arange(1, 5)[:, None, None] * np.exp(-0.1 * np.pi**2 * t[:, None]) * np.sin(np.pi * LINE)
+    u[2, 6, 8] = 3.5
+    np.savez("heat.npz", t=t, x=LINE, u=u)
+    assert named(project.check('[[dataset]]\npath = "heat.npz"\nequation = "dt(u) = 0.1*lap(u)"'))[
+        "PC404"
+    ] == [2]
