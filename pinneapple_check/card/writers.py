@@ -100,7 +100,7 @@ def _in_short(card: Card) -> Iterator[tuple[str, str]]:
             limits = [f"the ranges of {len(limits)} inputs below"]
         limits += [f"where {card.where}"] if card.where else []
         yield "Only with", f"{'; '.join(limits)}."
-        yield f"Accuracy there is {inside.support}", f"{inside.evidence}."
+        yield f"Use there is {inside.support}", f"{inside.evidence}."
     for item in card.checklist:
         if item.status is Status.FAIL:
             yield "It fails the checklist item", f'"{item.text}".'
