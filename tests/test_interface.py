@@ -29,7 +29,8 @@ NAMES = {
 }
 FLAGS = (
     "config target select extend-select ignore format output json sarif junit summary html fail-on exit-zero "
-    "show-passed baseline write-baseline no-baseline seed jobs no-cache shard scheduler list-rules explain version"
+    "show-passed baseline write-baseline no-baseline seed jobs no-cache shard scheduler "
+    "list-rules explain version"
 )
 ERRORS = (
     "001 003 101 102 103 104 105 106 201 202 204 205 301 302 303 401 402 403 404 405 451 453 501 504 601 604 "
@@ -49,9 +50,9 @@ TOLERANCES = {
 KEYS = {
     "CheckSpec": "select extend-select ignore fail-on severity exclude baseline seed min-coverage min-score",
     "ModelSpec": "name path physics equation parameters roles units bounds constraints bc ic conserved flux "
-    "integrals reference tolerances ignore sha256 method context-of-use risk history inputs outputs call domain "
-    "where relations search train-range train-samples queries agrees-with extends observations std ensemble "
-    "perturb n-points budget timeout",
+    "integrals reference tolerances ignore sha256 method context-of-use risk history inputs outputs "
+    "call domain where relations search train-range train-samples queries agrees-with extends "
+    "observations std ensemble perturb n-points budget timeout",
     "ResultSpec": "time region axes domain centering plane-stress",
     "DatasetSpec": "test inputs axes",
     "StudySpec": "dimensions order exact",

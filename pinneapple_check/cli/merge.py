@@ -10,9 +10,7 @@ from pinneapple_check.engine.shards import merge, read_report
 
 
 def command(
-    reports: Annotated[
-        list[Path], typer.Argument(metavar="REPORT", help="The JSON report of each shard.")
-    ],
+    reports: Annotated[list[Path], typer.Argument(metavar="REPORT", help="The JSON report of each shard.")],
     format: shared.Format = "text",
     output: shared.Output = None,
     json: shared.JsonFile = None,

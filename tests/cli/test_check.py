@@ -84,7 +84,7 @@ def test_an_internal_error_is_status_2_and_no_pass(project, broken, monkeypatch)
 
 
 def test_a_report_that_cannot_be_written_does_not_cost_the_others(broken):
-    with pytest.raises(UsageError, match="cannot write slab.py/r.json"):
+    with pytest.raises(UsageError, match=r"cannot write slab\.py/r\.json"):
         invoke("--json", "slab.py/r.json", "--junit", "r.xml")
     assert Path("r.xml").exists()
 

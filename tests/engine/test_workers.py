@@ -57,7 +57,8 @@ def test_no_worker_outlives_the_run(project, slabs, sent):
         code="import subprocess\n"
         + HEAD
         + "child = subprocess.Popen(['sleep', '600'])\n"
-        + "    open('draft', 'w').write(f'{os.getpid()} {child.pid}'); os.rename('draft', 'pids'); child.wait()"
+        + "    open('draft', 'w').write(f'{os.getpid()} {child.pid}'); os.rename('draft', 'pids')\n"
+        + "    child.wait()"
     )
     start = "import signal; signal.signal(2, signal.default_int_handler); import pinneapple_check.cli as c"
     run = subprocess.Popen([sys.executable, "-c", f"{start}; c.check_main()"], stderr=subprocess.PIPE)
