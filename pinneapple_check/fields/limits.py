@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from pinneapple_check.units import Unit, UnitError, unit
@@ -63,10 +64,12 @@ class Limit(NamedTuple):
 
 def known_unit(text: str | None) -> Unit | None:
     """Files hold all sorts of text as units. What is none counts as none."""
-    try:
-        return unit(text.partition(" since ")[0]) if text else None  # netCDF's "days since 2000-01-01"
-    except UnitError:
-        return None
+    spelling = (text or "").partition(" since ")[0]  # netCDF's "days since 2000-01-01"
+    words_lowered = re.sub("[A-Za-z]{5,}", lambda word: word[0].lower(), spelling)  # "Kelvin", "METERS"
+    for each in dict.fromkeys((spelling, words_lowered)) if spelling else ():
+        with suppress(UnitError):
+            return unit(each)
+    return None
 
 
 def _is(kind: str, name: str) -> bool:

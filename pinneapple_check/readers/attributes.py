@@ -32,7 +32,7 @@ def described(stored: Variable, dtype: np.dtype[Any], attributes: Mapping[str, A
 
     def numbers(*names: str) -> list[Any]:
         found = [np.ravel(attributes[name]) for name in names if name in attributes]
-        found += [np.ravel(to_number(text)) for each in found if (text := text_of(each))]
+        found += [np.array([to_number(text)]) for each in found if (text := text_of(each))]
         return [number for each in found if each.dtype.kind in "fiu" for number in each]
 
     fills = np.array(numbers(*_FILLS), float)

@@ -23,14 +23,14 @@ ARRAY_FILES = {
     **dict.fromkeys((".nc", ".nc4", ".cdf"), "netcdf:open_netcdf"),
 }
 """Files of named arrays, which can also be tables and data sets."""
-RESULT_FILES = {
-    **dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), "points:read_csv"),
+MESH_FILES = {
     **dict.fromkeys((".vtu", ".vtp", ".vti", ".vtr", ".vts"), "vtk.xml:read_vtk_xml"),
     **dict.fromkeys((".pvtu", ".pvtp", ".pvti", ".pvtr", ".pvts", ".vtm"), "vtk.xml:read_vtk_xml"),
     ".pvd": "vtk.xml:read_pvd",
     ".vtk": "vtk.legacy:read_legacy_vtk",
     **dict.fromkeys((".xdmf", ".xmf"), "xdmf:read_xdmf"),
 }
+RESULT_FILES = MESH_FILES | dict.fromkeys((".csv", ".tsv", ".txt", ".dat"), "points:read_csv")
 
 
 @cache

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from functools import lru_cache
-from itertools import groupby
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.readers import are_fields
-from pinneapple_check.readers.formats import array_opener
-from pinneapple_check.readers.groups import shortened, split_groups
+from pinneapple_check.readers.formats import MESH_FILES, array_opener
+from pinneapple_check.readers.groups import shortened, split_groups, split_parts
 from pinneapple_check.readers.limits import reading
 from pinneapple_check.readers.names import axis_of
 from pinneapple_check.readers.tables import open_columns
@@ -158,20 +159,33 @@ def _is_one_sample(variables: Sequence[Variable], rank: int) -> bool:
 
 
 class Samples:
-    """`source` is a list of files, or arrays in memory. `rank` counts the declared axes of one sample."""
+    """`source` is a list of files, or arrays in memory. `rank` counts the declared axes of one sample.
 
-    def __init__(self, source: Any, rank: int = 0) -> None:
+    Of files that hold both, it is the training part or else the parts that are `held_back`.
+    """
+
+    def __init__(self, source: Any, rank: int = 0, held_back: bool = False) -> None:
         is_files = isinstance(source, list | tuple)
-        sets = [source] if not is_files or are_fields(source) else [[path] for path in source]
+        files = [source] if not is_files or are_fields(source) else [[path] for path in source]
+
+        @lru_cache(1)
+        def opened(index: int) -> list[Variable]:
+            return [each for path in files[index] for each in _open(path)] if is_files else in_memory(source)
+
+        parts = list(split_parts(opened(0)))
+        self.is_split = bool(parts)
+        sets = list(product((parts[1:] if held_back else parts[:1]) or [""], range(len(files))))
 
         @lru_cache(2)  # a glob may match more files than can be open at once
         def file(index: int) -> _File:
-            if not is_files:
-                return _File(in_memory(source), None, rank)
-            with reading(sets[index][0]):
-                return _File([each for path in sets[index] for each in _open(path)], sets[index][0], rank)
+            part, at = sets[index]
+            path = files[at][0] if is_files else None
+            with reading(path) if path else nullcontext():
+                if part and part not in split_parts(opened(at)):
+                    raise Unreadable(f"it has no part '{part}', as the first file has: split them alike")
+                return _File(split_parts(opened(at))[part] if part else opened(at), path, rank)
 
-        self._file, self._several = file, len(sets) > 1
+        self._file, self._several = file, len(files) > 1
         self.pieces: list[Piece] = []
         self.count = 0
         for index in range(len(sets)):
@@ -228,4 +242,7 @@ class Samples:
 
 def _open(path: Path) -> Sequence[Variable]:
     opener = array_opener(path)
-    return opener(path) if opener else open_columns(path)
+    if not opener and path.suffix.lower() in MESH_FILES:
+        raise Unreadable(f"{path.name} is a mesh, and samples are arrays: check it as a [[result]]", path)
+    with reading(path):
+        return opener(path) if opener else open_columns(path)

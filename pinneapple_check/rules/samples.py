@@ -147,6 +147,7 @@ def repeated_frame(target: ResultTarget) -> Iterator[Check]:
 @variant("PC452", on=["dataset"])
 def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
     from pinneapple_check.fields.twins import twins
+    from pinneapple_check.targets.dataset import without_labels
 
     if len(target.first.result.times) > 3 and "PC452" in _tallies(target):
         yield from (
@@ -155,7 +156,9 @@ def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
     for label, part in target.parts.items():
         if part.count < 2 or not target.sketches[label]:
             continue
-        repeats, originals = twins(list(target.sketches[label].values()))
+        repeats, originals = twins(
+            [target.sketches[label][n] for n in without_labels(target.sketches[label])]
+        )
         passed = f"all {part.count:,} {label}s are distinct"
         failed = f"{len(repeats):,} of {part.count:,} {label}s repeat an earlier one"
         yield _twins_check(target, label, repeats, originals, label, failed if len(repeats) else passed)

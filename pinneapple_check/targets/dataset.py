@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -28,6 +29,7 @@ from pinneapple_check.targets.base import Session, Target
 from pinneapple_check.targets.result import ResultTarget
 from pinneapple_check.targets.screens import Screens
 
+_LABEL = re.compile(r"(?i)(?:(?:sample|case|run|design|row|sim)[ _-]?(?:id|index|no|number)?|id|idx|index)")
 _on_this_worker: dict[bytes, DatasetTarget] = {}
 
 
@@ -39,9 +41,11 @@ class DatasetTarget(Target[DatasetSpec]):
         """`session.source` is the arrays of the data set, or those and the arrays of its test part."""
         source = self.session.source
         train, test = source if isinstance(source, tuple) else (source, None)
-        self.train = Samples(self._paths(self.spec.path) if train is None else train, len(self.spec.axes))
+        train = self._paths(self.spec.path) if train is None else train
+        self.train = Samples(train, len(self.spec.axes))
         test = self._paths(self.spec.test) if test is None and self.spec.test else test
-        self.test = None if test is None else Samples(test, len(self.spec.axes))
+        test = train if test is None and self.train.is_split else test
+        self.test = None if test is None else Samples(test, len(self.spec.axes), held_back=True)
         self.applicable: dict[str, bool] = {}
         """The rules for samples, which the first piece works out for the others."""
         self._token = os.urandom(16)
@@ -73,7 +77,7 @@ class DatasetTarget(Target[DatasetSpec]):
             raise DeclarationError(
                 "the test samples share no name with the others: name them alike", ("test",)
             )
-        return [find_name(name, known) or name for name in self.spec.inputs] or known
+        return [find_name(name, known) or name for name in self.spec.inputs] or without_labels(known)
 
     @cached_property
     def _as_result(self) -> Declaration[ResultSpec]:
@@ -184,6 +188,12 @@ class DatasetTarget(Target[DatasetSpec]):
         for done, outcome in enumerate(self.session.map(function, self.tasks), 1):
             self.session.progress(before + done, passes * len(self.tasks))
             yield outcome
+
+
+def without_labels(names: Iterable[str]) -> list[str]:
+    """A running number makes every sample distinct, and so would hide repeats and leaks."""
+    names = list(names)
+    return [name for name in names if not _LABEL.fullmatch(name)] or names
 
 
 def _reopened(declaration: Declaration[DatasetSpec], source: Any, token: bytes) -> DatasetTarget:

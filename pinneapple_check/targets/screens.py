@@ -191,7 +191,7 @@ class Screens:
             ):
                 raise CannotJudge("the terms of this equation mix frames")
 
-        def apply(stencils: Sequence[Stencil], values: Array, derivative: int) -> Array:
+        def apply(stencils: Sequence[Stencil], values: Array, derivative: int) -> Any:
             frames = np.array([each.frames for each in stencils]).T
             weights = np.array([(each.mean, each.slope, each.curvature)[derivative] for each in stencils]).T
             weights = weights.reshape(*frames.shape, *[1] * len(axes))
@@ -254,7 +254,7 @@ class Screens:
             push = np.broadcast_to(math.prod(block.at(each, block.centre) for each in parts), values.shape)
             values = values[:, None] if self.steady else values
             space = tuple(range(2, values.ndim))
-            inside = values[(..., *[slice(1, -1)] * len(space))]
+            inside = values[(slice(None),) * 2 + (slice(1, -1),) * len(space)]
             rim = np.dstack([values.take([0, -1], axis).reshape(*values.shape[:2], -1) for axis in space])
             for side, extreme in ((1, np.maximum), (-1, np.minimum)):
                 found, bound = extreme.reduce(inside, axis=space), extreme.reduce(rim, axis=2)

@@ -214,3 +214,19 @@ def test_the_screen_of_the_maximum_principle_follows_a_series(project, monkeypat
     assert named(project.check('[[dataset]]\npath = "heat.npz"\nequation = "dt(u) = 0.1*lap(u)"'))[
         "PC404"
     ] == [2]
+
+
+@pytest.mark.parametrize("name", ["{}/a", "a_{}"])
+def test_both_parts_in_one_file(project, name):
+    a = np.random.default_rng(0).random((30, 4, 4))
+    with h5py.File("all.h5", "w") as file:
+        for part, rows in (("train", a[:20]), ("test", a[20:25]), ("valid", a[[28, 7]])):
+            file[name.format(part)] = rows
+    leak = the_check(project.check('[[dataset]]\npath = "all.h5"'), "PC453", "test")
+    assert (list(leak.evidence["samples"]), list(leak.evidence["originals"])) == ([6], [7])
+
+
+def test_a_running_number_hides_no_repeat(project):
+    a = np.random.default_rng(0).random(20)
+    np.savez("rows.npz", run_id=np.arange(21), a=np.append(a, a[2]))
+    assert fired(project.check('[[dataset]]\npath = "rows.npz"')) == {"PC452"}

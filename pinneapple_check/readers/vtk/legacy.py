@@ -16,6 +16,7 @@ from pinneapple_check.fields.result import Field, Quantity, Result
 from pinneapple_check.readers.cells import NO_ROWS, POLYHEDRON, Cells, Ragged, chain
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import check_size
+from pinneapple_check.readers.numerals import is_number
 from pinneapple_check.readers.pieces import TIME_NAMES, Lattice, Piece, frame_of
 from pinneapple_check.readers.variables import as_float
 from pinneapple_check.readers.vtk.words import TEXT_TYPES, Words
@@ -57,7 +58,7 @@ class _File:
         self.fields: list[Field] = []
         self.loose: dict[str, Field] = {}
         self.constants: dict[str, Quantity] = {}
-        while keyword := self.words.word().upper():
+        while keyword := self.words.keyword():
             self.section(keyword)
 
     def field(self, name: str, kind: str, components: int, rows: int) -> None:
@@ -139,6 +140,8 @@ class _File:
                 if (name := words.word()) != "NULL_ARRAY":
                     components, rows = words.count(), words.count()
                     self.field(name, words.word(), components, rows)
+        elif is_number(keyword):
+            raise Unreadable("an array has more values than its count says: write it again")
         else:
             raise Unreadable(f"'{keyword[:40]}' stands where a section should start: write it again")
 
@@ -146,7 +149,7 @@ class _File:
         """Bytes, which text holds as shares of 255."""
         if self.words.binary:
             return self.words.numbers(name, count, "unsigned_char")
-        return np.rint(255 * self.words.numbers(name, count, "float"))
+        return np.asarray(255 * self.words.numbers(name, count, "float")).round()
 
     def lattice(self) -> Lattice:
         arrays = self.arrays

@@ -21,11 +21,12 @@ _TYPES = {
 }  # fmt: skip
 TEXT_TYPES = ("string", "utf8_string", "variant")
 _HEAD = re.compile(rb"\s*+# *vtk DataFile[^\n]*\n(?:[^\n]*\n)?\s*+(ASCII|BINARY)(?=\s)", re.IGNORECASE)
-_WORD = re.compile(rb"(?:[\0- ]++|#[^\n]*+)*+([^\0- ]*+)")
+_WORD = re.compile(rb"[\0- ]*+([^\0- ]*+)")
+_COMMENTS = re.compile(rb"(?:[\0- ]*+#[^\n]*+)*+")
 _LINE = re.compile(rb"[^\n]*+\n?")
 _BLANK_LINE = re.compile(rb"\n\r?\n|\Z")
 _UNIT = re.compile(rb"NAME UNITS_LABEL LOCATION \w+\s+DATA (\S+)")
-_KEYWORD = re.compile(r"(?<!\S)[A-Z_]{4}")
+_KEYWORD = re.compile(r"(?<!\S)(?!INFINITY)[A-Z_]{4}")
 _WINDOW_BYTES = 2**20
 
 
@@ -46,6 +47,11 @@ class Words:
     def word(self) -> str:
         """Empty at the end of the file."""
         return self._match(_WORD)[1][:1000].decode(errors="replace")
+
+    def keyword(self) -> str:
+        """The next word that is in no comment."""
+        self._match(_COMMENTS)
+        return self.word().upper()
 
     def take(self, keyword: str) -> bool:
         """Pass over `keyword` if it comes next."""
