@@ -16,9 +16,9 @@ from pinneapple_check.errors import CannotJudge, DeclarationError, UsageError, n
 from pinneapple_check.metamorphic import wording
 from pinneapple_check.metamorphic.claims import Claim
 from pinneapple_check.metamorphic.domain import Domain, box_sampler
-from pinneapple_check.metamorphic.extent import find_extent, output_figure, uniform_share
+from pinneapple_check.metamorphic.extent import field_figure, find_extent, output_figure, uniform_share
 from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
-from pinneapple_check.metamorphic.meter import Meter
+from pinneapple_check.metamorphic.meter import Meter, Pace
 from pinneapple_check.metamorphic.probe import Probe, Witness
 from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, Outcome, search, worsen
 from pinneapple_check.metamorphic.shrink import Shrinker
@@ -35,6 +35,7 @@ class Effort(NamedTuple):
     seconds: float = math.inf
     seed: int = 0
     first_samples: int = FIRST_SAMPLES
+    pace: Pace | None = None
 
 
 def check_relations(
@@ -45,7 +46,7 @@ def check_relations(
     search: str = "guided",
     *,
     budget: int = BUDGET,
-    timeout: float = math.inf,
+    timeout: float | None = None,
     seed: int = 0,
     outputs: Sequence[str] = (),
     call: str | None = None,
@@ -61,7 +62,10 @@ def check_relations(
     domain = domain if isinstance(domain, Domain) else box_sampler(domain)
     adapted = as_model(model, tuple(domain.inputs), outputs, call)
     claims = [relation.on(adapted, domain, units) for relation in relations_from_spec(relations)]
-    effort = Effort(search, count("budget", budget), timeout, seed, count("n", n))
+    timeout = math.inf if timeout is None else timeout
+    if not timeout > 0:
+        raise UsageError(f"found timeout = {timeout}, expected seconds above zero")
+    effort = Effort(search, count("budget", budget), timeout, seed, count("n", n), Pace(timeout))
     deadline, checks = time.monotonic() + timeout, []
     for index, claim in enumerate(claims):
         seconds = (deadline - time.monotonic()) / (len(claims) - index)
@@ -70,13 +74,19 @@ def check_relations(
             effort._replace(seconds=seconds),
             wording.preamble({"model": model}, {"outputs": outputs, "call": call}),
         )
-        checks.append(replace(check, status=Status.WARN) if check.evidence.get("vacuous") else check)
+        vacuous = check.evidence.get("vacuous")
+        checks.append(
+            replace(check, rule="PC304", status=Status.WARN) if vacuous else replace(check, rule="PC303")
+        )
     return Report.of(checks)
 
 
 def examine(claim: Claim, effort: Effort, preamble: Sequence[str] = ()) -> Check:
     """`preamble` is the Python that defines `model`, for the lines that reproduce a counterexample."""
-    meter = Meter(effort.budget, effort.seconds)
+    meter, pace = Meter(effort.budget, effort.seconds), effort.pace or Pace()
+    if not pace.allows(claim.rows):
+        reason = f"{claim.name}: time ran out before its first trial: raise timeout"
+        return replace(not_run(reason), subject=claim.name, evaluations=0, cut_short=True)
     with np.errstate(all="ignore"):
         probe = Probe(claim, meter, effort.seed)
         try:
@@ -88,6 +98,7 @@ def examine(claim: Claim, effort: Effort, preamble: Sequence[str] = ()) -> Check
                 check = _finding(probe, outcome, outcome.witness, preamble)
         except CannotJudge as error:
             check, searched = not_run(f"{claim.name}: {error}"), meter.spent
+    pace.note(meter)
     evidence = {"search": effort.method, "searched": searched, **check.evidence}
     if meter.cut_short:
         evidence["budget"] = meter.spent
@@ -178,7 +189,7 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
         counterexample=wording.counterexample(claim, witness.batch),
         evidence={**check.evidence, "worst": max(worst, probe.value(witness)), **evidence},
         notes=notes,
-        figure=figure,
+        figure=figure or field_figure(probe, witness),
     )
 
 
@@ -202,6 +213,9 @@ def _verdict(probe: Probe, witness: Witness) -> Check:
             False, f"{what} is false{f', by {number(by)},' if by else ''}{_place(witness)}", value=value
         )
     scale = float(np.broadcast_to(probe.scales.of(witness.readings), (1, len(probe.names)))[0, column])
+    what = what.replace(
+        ": the ", ": the relative ", 1
+    )  # beside a table of outputs, it would read in their unit
     detail = claim.breach(witness) or _place(witness).strip()
     return judge(
         what, value, claim.tolerance, detail=detail, evidence={"scale": scale, "of": probe.names[column]}

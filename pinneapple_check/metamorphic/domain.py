@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns, join, rows_of, take
-from pinneapple_check.errors import DeclarationError, Key
+from pinneapple_check.errors import DeclarationError, Key, UsageError
 from pinneapple_check.expressions import Expression
 from pinneapple_check.metamorphic.spec import InputSpec, OfInputs
-from pinneapple_check.schema import Table, validate
+from pinneapple_check.schema import Table, shown, validate
 from pinneapple_check.streams import stream
 
 LoadSamples = Callable[[str], Any]
@@ -174,6 +174,11 @@ def box_sampler(
     ranges: Mapping[str, Any], where: Any = None, parameters: Mapping[str, Any] | None = None
 ) -> Domain:
     """The domain that `ranges` declares, in the forms of a model's `domain` key."""
+    if not isinstance(ranges, Mapping):
+        raise UsageError(
+            f"found {shown(ranges)}, expected a domain such as {{'k': (1, 400)}}; "
+            "give draws of your own as {'a': {'samples': array}}"
+        )
     spec = validate(_BoxSpec, {"domain": ranges, "where": where}, inputs=list(ranges), parameters=parameters)
     return Domain.from_specs(spec.domain, spec.where, constants=parameters)
 

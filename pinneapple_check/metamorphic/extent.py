@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -14,7 +15,8 @@ from pinneapple_check.metamorphic.scales import TRACE
 from pinneapple_check.metamorphic.space import rounded
 from pinneapple_check.metamorphic.strategies.draws import uniform
 from pinneapple_check.metamorphic.strategies.lines import Line, own_axis, points_on
-from pinneapple_check.records import Curve, Figure, Mark
+from pinneapple_check.records import Curve, Figure, Mark, Points
+from pinneapple_check.records.figure import MAX_POINTS
 
 SAMPLES = 1000
 _ACROSS = np.linspace(0, 1, 13)
@@ -141,6 +143,25 @@ def _violation_figure(probe: Probe, witness: Witness, scan: Scan) -> Figure | No
         ],
         marks=[Mark("counterexample", float(witness.point[scan.axis]), value)],
         log_x=bool(probe.space.log[scan.axis]),
+    )
+
+
+def field_figure(probe: Probe, witness: Witness) -> Figure | None:
+    """Where in a field of one or two axes the claim breaks."""
+    if not np.isfinite(probe.value(witness)):
+        return None
+    column = int(np.nanargmax(probe.scales.by_comparison(witness.readings)[0]))
+    name, found, expected, *_ = probe.claim.compare(witness.batch)[column]
+    difference, title = (found - expected)[0], f"{probe.claim.name}: {name}, found less expected"
+    if difference.ndim not in (1, 2) or not np.isfinite(difference).all():
+        return None
+    stride = math.ceil(max(difference.shape) / int(MAX_POINTS ** (1 / difference.ndim)))
+    kept = difference[(slice(None, None, stride),) * difference.ndim]
+    indices = (stride * np.indices(kept.shape).reshape(kept.ndim, -1)).tolist()
+    if kept.ndim == 1:
+        return Figure(title, "index", name, [Curve(name, indices[0], _numbers(kept))])
+    return Figure(
+        title, "axis 0", "axis 1", points=Points(name, indices[0], indices[1], _numbers(kept.ravel()))
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,28 @@ STYLES = ("noise", "smooth", "piecewise", "spike")
 _WAVES = 3
 
 
-def reflect_field(field: Any, axis: int = 0) -> Array:
-    """Each sample mirrored along its own `axis`, as `flip` does in an expression."""
-    return np.asarray(FUNCTIONS["flip"].apply(field, axis))
+def reflect_field(field: Any, axis: int = 0) -> Any:
+    """Each sample mirrored along its own `axis`, as `flip` does. Of a dict of columns, every field is."""
+    return _moved("flip", field, axis)
 
 
-def rotate_field(field: Any, turns: int = 1) -> Array:
-    """Each sample after quarter turns in its first two axes, as `rot90` does in an expression."""
-    return np.asarray(FUNCTIONS["rot90"].apply(field, turns))
+def rotate_field(field: Any, k: int = 1) -> Any:
+    """Each sample after `k` quarter turns in its first two axes, as `rot90` does. It takes a dict too."""
+    return _moved("rot90", field, k)
+
+
+def _moved(move: str, field: Any, argument: int) -> Any:
+    if isinstance(field, Mapping):
+        return {
+            name: _moved(move, values, argument) if np.ndim(values) > 1 else values
+            for name, values in field.items()
+        }
+    try:
+        return np.asarray(FUNCTIONS[move].apply(field, argument))
+    except ValueError as error:
+        raise ValueError(
+            f"{error}: the first axis counts samples, so give one field as field[None]"
+        ) from None
 
 
 def coarsen(field: Array, factor: int) -> Array:

@@ -11,6 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pinneapple_check.errors import nearest
 from pinneapple_check.expressions import Expression
+from pinneapple_check.metamorphic.functions import PythonFunction
 from pinneapple_check.schema import (
     PAIR,
     TEXT,
@@ -79,19 +80,6 @@ class InputSpec(Table):
         return self
 
 
-class PythonFunction(Expression):
-    """Where a file has an expression, Python may have a function of the columns."""
-
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self.function = function
-
-    def evaluate(self, values: Mapping[str, Any]) -> Any:
-        return self.function({name: np.copy(value) for name, value in values.items()})
-
-    def __str__(self) -> str:
-        return f"{getattr(self.function, '__name__', 'function')}(...)"
-
-
 def _declared(info: ValidationInfo, *groups: str) -> list[str] | None:
     """The names in these groups of the context, or `None` if they are only known once the model runs."""
     names: list[str] = []
@@ -141,12 +129,15 @@ def _read_of_outputs(value: Any, info: ValidationInfo) -> Expression:
 def _read_transform(value: Any, info: ValidationInfo) -> Any:
     """New values by name, or from Python one function that gives them all."""
     if callable(value):
-        return PythonFunction(value)
+        return PythonFunction(value, table=True)
     if not isinstance(value, Mapping) or not value:
         raise ValueError(f'found {shown(value)}, expected a table of new values, such as {{ a = "-a" }}')
     inputs = info.field_name == "inputs"
     name, formula = (_read_input, _read_of_inputs) if inputs else (_read_output, _read_of_outputs)
-    return {name(key, info): formula(each, info) for key, each in value.items()}
+    return {
+        name(key, info): PythonFunction(each, key) if callable(each) else formula(each, info)
+        for key, each in value.items()
+    }
 
 
 def _read_inputs(value: Any, info: ValidationInfo) -> Any:

@@ -17,16 +17,19 @@ from pinneapple_check.rules.registry import variant
 if TYPE_CHECKING:
     from pinneapple_check.metamorphic.checking import Effort
     from pinneapple_check.metamorphic.claims import Claim
+    from pinneapple_check.metamorphic.meter import Pace
     from pinneapple_check.targets.model import ModelTarget
 
 RESERVED = 0.15
 """The share of `timeout` that searches leave to the other rules."""
 _begun: WeakKeyDictionary[ModelTarget, int] = WeakKeyDictionary()
+_paces: WeakKeyDictionary[ModelTarget, Pace] = WeakKeyDictionary()
 
 
 def next_effort(target: ModelTarget) -> Effort:
     """What the target's next search may spend: an equal part of the time that the earlier ones left."""
     from pinneapple_check.metamorphic.checking import Effort
+    from pinneapple_check.metamorphic.meter import Pace
 
     spec, rules = target.spec, set(target.session.rules)
     searches = {
@@ -42,7 +45,7 @@ def next_effort(target: ModelTarget) -> Effort:
     target.session.progress(begun - 1, total)
     left = target.seconds_left()
     seconds = max(left - RESERVED * target.timeout, RESERVED * left) / (total - begun + 1)
-    return Effort(spec.search, spec.budget, seconds, target.seed)
+    return Effort(spec.search, spec.budget, seconds, target.seed, pace=_paces.setdefault(target, Pace(left)))
 
 
 def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Claim]) -> Check:

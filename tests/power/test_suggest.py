@@ -72,3 +72,9 @@ def test_the_command_reports_one_model_and_the_failure_of_another(project):
     done = project.cli("suggest")
     assert done.returncode == 2 and "cannot probe m.py:g" in done.stderr and "Traceback" not in done.stderr
     assert "output-linear-in-x" in [each["name"] for each in tomli.loads(done.stdout)["relations"]]
+
+
+def test_an_offset_within_the_default_tolerance_is_a_near_miss():
+    held, found = suggested(lambda x, y: {"z": x**3 * y + 0.002}, {"x": (-1, 1), "y": (1, 2)})
+    assert "z-odd-in-x" not in held and "z-affine-in-y" in held
+    assert "z-odd-in-x" in [each.keys["name"] for each in found.near_misses]

@@ -27,7 +27,7 @@ def _callable_inverse(inverse: Any, inputs: Sequence[str], outputs: Sequence[str
 
 
 class Relation(Claim):
-    """Takes the keys of its kind as keywords. An expression may be a function of a dict of columns."""
+    """Takes the keys of its kind as keywords. An expression may be a Python function."""
 
     kind: ClassVar[str]
     default_tolerance: ClassVar[float] = 1e-2
@@ -89,9 +89,9 @@ class _Listed(Table):
 
 def relations_from_spec(relations: Any) -> list[Relation]:
     """Relations from tables of keys, as in a configuration. Relation objects may stand among them."""
-    if not (
-        isinstance(relations, list | tuple) and all(isinstance(each, RelationSpec) for each in relations)
-    ):
+    if isinstance(relations, Iterable) and not isinstance(relations, Mapping | Table | str):
+        relations = list(relations)
+    if not (isinstance(relations, list) and all(isinstance(each, RelationSpec) for each in relations)):
         relations = validate(_Listed, {"relations": relations}).relations
     made = [relation_from(spec) for spec in relations]
     taken = {each.spec.name for each in made}

@@ -132,6 +132,8 @@ class Continuity(Step):
         pairs[1:, step], pairs[2, side] = 100 * self.tiny, -point[side]
         if self.line in probe.space.names:  # from each end of the step, on past the other
             along = probe.space.names.index(self.line)
+            # A steep float32 model is a staircase, since it rounds its input: take in a few stairs.
+            pairs[1:, step] = max(100 * self.tiny, 2 * probe.scales.precision * abs(point[along]))
             pairs[2, along] = np.clip(point[along] + point[step] * point[side], self.low, self.high)
         narrow, *wide = np.abs(probe.evaluate(pairs).residual).max(axis=1)
         return bool(narrow < 0.8 * np.fmax(*wide))

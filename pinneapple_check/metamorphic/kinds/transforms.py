@@ -26,8 +26,6 @@ def transformed(transform: Any, values: Mapping[str, Any], old: Columns) -> dict
     """`old` with the new values that a table of expressions, or one Python function, gives."""
     if isinstance(transform, Expression):
         new = transform.evaluate(values)
-        if not isinstance(new, Mapping):
-            raise DeclarationError(f"{transform} must return a dict of new values by name")
     else:
         new = {name: expression.evaluate(values) for name, expression in (transform or {}).items()}
     result = dict(old)
@@ -219,12 +217,12 @@ class Superposition(Relation):
         return [source, mix(0, 1), mix(1, 1), mix(2, 0), *([mix(0, 0)] if self.spec.affine else [])]
 
     def compare(self, batch: Batch) -> list[Comparison]:
-        comparisons = []
+        comparisons, linear = [], next(iter(self.origins)) if len(self.origins) == 1 else "sample"
         for name in self.judged(batch.answers[0]):
             a, b, both, doubled, *origin = (answer[name] for answer in batch.answers)
             size = np.maximum(np.abs(a), np.abs(b)) if self.per_sample else a
-            comparisons.append(Comparison(f"{name}(a + b)", both, a + b - sum(origin), size))
-            comparisons.append(Comparison(f"{name}(2a)", doubled, 2 * a - sum(origin), a))
+            comparisons.append(Comparison(f"{name}({linear} + other)", both, a + b - sum(origin), size))
+            comparisons.append(Comparison(f"{name}(2 {linear})", doubled, 2 * a - sum(origin), a))
         return comparisons
 
     def measure(self, name: str) -> str:

@@ -28,6 +28,7 @@ PLAUSIBLE = 0.03
 """A guess is searched if its usual error is under this share of the effect of its inputs."""
 _SCREENED = 24
 _TIGHTEST = 1e-9
+_FAINTEST_OFFSET = 1e-6
 
 
 class Found(NamedTuple):
@@ -59,15 +60,15 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
         for guess in everything:
             if target.seconds_left() < 0.5 * target.timeout:
                 untried += 1
-            elif _is_plausible(target, guess):
-                plausible.append(guess)
+            elif screened := _screened(target, guess, sketch):
+                plausible.append(screened)
     for index, guess in enumerate(plausible):
         if (guess.implied_by and guess.implied_by <= held.keys()) or _only_of_ignored(guess, held):
             continue
         if (seconds := deadline - time.monotonic()) <= 0:
             untried += 1
             continue
-        keys = _with_tolerance(guess.keys, sketch)
+        keys = guess.keys
         effort = Effort("guided", target.spec.budget, seconds / (len(plausible) - index), target.seed)
         try:
             check = examine(_relation(target, keys), effort)
@@ -76,7 +77,7 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
         if check.passed:
             held[keys["name"]] = Found(guess.heading, _tightened(keys, check), check)
         elif check.status is Status.FAIL:
-            near_misses.append((guess._replace(keys=keys), check))
+            near_misses.append((guess, check))
     shown = [
         Found(guess.heading, guess.keys, check)
         for guess, check in near_misses
@@ -95,14 +96,26 @@ def _only_of_ignored(guess: Guess, held: dict[str, Found]) -> bool:
     )
 
 
-def _is_plausible(target: ModelTarget, guess: Guess) -> bool:
+def _screened(target: ModelTarget, guess: Guess, sketch: Sketch) -> Guess | None:
+    """The guess with its tolerance, if it is worth a search."""
     try:
         probe = Probe(_relation(target, guess.keys), Meter(target.spec.budget), target.seed)
         points = probe.region.pull(uniform(probe.space, probe.random, _SCREENED), 3)
         gaps = probe.evaluate(points, np.ones(_SCREENED, bool)).readings[GAP].max(axis=1)
     except DeclarationError:  # the guess does not fit the domain, or makes an input that the model refuses
-        return False
-    return probe.moved and median(gaps) <= PLAUSIBLE * guess.yardstick
+        return None
+    usual = median(gaps)
+    if not (probe.moved and usual <= PLAUSIBLE * guess.yardstick):
+        return None
+    keys = _with_tolerance(guess.keys, sketch)
+    share = usual / probe.scales.rms.max()
+    if keys["kind"] != "monotonic" and share > _FAINTEST_OFFSET and np.nanstd(gaps) < 0.01 * usual:
+        # The same error at every sample is an offset, which no tolerance should excuse.
+        tolerance = min(
+            keys.get("tol", Relation.default_tolerance), 10.0 ** math.floor(math.log10(share / 3))
+        )
+        return guess._replace(keys=keys | {"tol": tolerance}, expected=True)
+    return guess._replace(keys=keys)
 
 
 def _with_tolerance(keys: dict[str, Any], sketch: Sketch) -> dict[str, Any]:
