@@ -14,7 +14,7 @@ _PHASE = r"(?:[._]\w+)?"
 _NAMES = {
     "temperature": rf"T{_PHASE}|(?i:(?:\w+[ _-])?(?:temp|temperature)|sst|tas|t2m)",
     "difference": r"(?i:.*(?:delta|diff|rise|drop|anomal|change|prime|fluct|pert|err|resid|std|rms|sigma|bias"
-    r"|grad|excess|increment|offset|superheat|subcool|correct|relative).*)",
+    r"|grad|excess|increment|offset|superheat|subcool|correct|relative|flux|source|adjoint|fraction.rate).*)",
     "density": rf"rho{_PHASE}|thermo:rho{_PHASE}|(?i:(?:mass[ _-]?)?density)",
     "k": rf"k{_PHASE}|(?i:tke|turb\w*[ _-]kinetic[ _-]energy)",
     "epsilon": rf"epsilon{_PHASE}|(?i:turb\w*[ _-]diss\w*[ _-]rate)",

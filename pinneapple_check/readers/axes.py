@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from itertools import permutations
+from itertools import permutations, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -72,9 +72,12 @@ def find_axes(fields: Sequence[Variable], coordinates: Mapping[str, Variable], l
     lengths = {axis: each.shape[0] for axis, each in coordinates.items() if len(each.shape) == 1}
     meshed = _meshed(coordinates)
     lengths |= meshed
-    for wanted in (lengths, {axis: length for axis, length in lengths.items() if axis != "t"}):
+    spanned = {axis: length for axis, length in lengths.items() if length > 1}  # arrays may omit the others
+    for wanted, omitted in product((lengths, spanned), ("", "t")):
         for slack in (0, 1):  # coordinates one longer than the values are the edges of cells
-            sizes = {axis: length - slack * (axis != "t") for axis, length in wanted.items()}
+            sizes = {
+                axis: length - slack * (axis != "t") for axis, length in wanted.items() if axis != omitted
+            }
             for variable in by_size:
                 ways = _fit(variable.shape, sizes) if sizes else []
                 if (

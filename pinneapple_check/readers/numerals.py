@@ -27,7 +27,7 @@ _GROUPED = {
 }
 _FORTRAN_EXPONENT = re.compile(r"(?<=[\d.])(?:[dD](?=[-+\d])|(?=[-+]\d{3}(?!\S)))")
 """`1.5D3`, and `0.1-100`, where a third digit has pushed the letter out."""
-_WINDOWS_NAN = re.compile(r"1\.#(?:QNAN|SNAN|IND)\d*")
+_WINDOWS_WORD = re.compile(r"1\.#(QNAN|SNAN|IND|INF)\d*")
 _MANTISSA = re.compile(r"(?<![\w.,+-])[-+]?[0.]*+(\d[\d.]*)")
 
 
@@ -72,7 +72,8 @@ def parse_numbers(text: str, dtype: np.dtype[Any], name: str) -> NDArray[Any]:
     with suppress(ValueError, DeprecationWarning):
         return _split(text, dtype)
     with suppress(ValueError, DeprecationWarning):
-        values = _split(_WINDOWS_NAN.sub("nan", _FORTRAN_EXPONENT.sub("e", text)), np.dtype(float))
+        text = _WINDOWS_WORD.sub(lambda word: "inf" if word[1] == "INF" else "nan", text)
+        values = _split(_FORTRAN_EXPONENT.sub("e", text), np.dtype(float))
         if dtype.kind == "f" or (values.astype(dtype) == values).all():
             return values.astype(dtype)
     raise Unreadable(f"'{name}' holds text that is no number of its type: write it again")

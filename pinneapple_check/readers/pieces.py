@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -19,6 +20,7 @@ from pinneapple_check.readers.names import split_heading
 
 GHOSTS = ("vtkGhostType", "vtkGhostLevels")
 TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
+_is_vtks_own = re.compile("vtk(?:Ghost|ValidPoint|Original|Block|Composite|Process)").match
 _HIDDEN = {"points": 2, "cells": 32}
 """The bits of vtkGhostType that blank a value."""
 
@@ -74,9 +76,11 @@ def frame_of(parts: Sequence[Piece | Lattice], axes: Sequence[str] = AXES) -> Fr
     if not parts:
         raise Unreadable("it holds no mesh: write it again")
     first = parts[0]
+    if any(isinstance(part, Lattice) and min(part.shape) < 1 for part in parts):
+        raise Unreadable("it has a grid without points: write it again")
     if len(parts) == 1 and isinstance(first, Lattice) and not isinstance(first.places, np.ndarray):
-        places = {field.on for field in first.fields if not field.name.startswith("vtk")}
-        if len(places) < 2:
+        places = {field.on for field in first.fields if not _is_vtks_own(field.name)}
+        if len(places) < 2 and all(np.diff(line).all() for line in first.places):  # no doubled layer
             return _grid_frame(first, places.pop() if places else "points")
     pieces = [part.piece() if isinstance(part, Lattice) else part for part in parts]
     for piece in pieces:
@@ -95,11 +99,12 @@ def _check_rows(fields: Sequence[Field], counts: Mapping[str, int]) -> None:
 def _named(fields: Sequence[Field]) -> dict[str, Field]:
     """VTK's own arrays are left out. Of two with one name, the one at points was interpolated."""
     in_cells = {field.name for field in fields if field.on == "cells"}
-    named = {}
-    for field in (field for field in fields if not field.name.startswith("vtk")):
+    named: dict[str, Field] = {}
+    for field in (field for field in fields if not _is_vtks_own(field.name)):
         name, unit = split_heading(field.name)
         name += ".points" if field.on == "points" and field.name in in_cells else ""
         name = field.name if name in named else name
+        name += f".{len(named)}" if name in named else ""
         named[name] = replace(field, name=name, unit=field.unit or unit)
     return named
 
@@ -113,7 +118,7 @@ def _blanked(field: Field, fields: Sequence[Field]) -> Field:
         absent = marks["vtkGhostType"].values.astype(int) & _HIDDEN[field.on] > 0
     else:
         return field
-    if not absent.any() or field.name.startswith("vtk"):
+    if not absent.any() or _is_vtks_own(field.name):
         return field
     absent = np.broadcast_to(absent.reshape((-1,) + (1,) * (len(field.shape) - 1)), field.shape)
     return replace(

@@ -186,3 +186,14 @@ def test_a_density_in_tonnes_is_implausible_and_a_thin_gas_is_not():
     arrays, units = {"x": np.arange(3), "rho": np.full(3, 7.85e-9)}, {"rho": "kg/m3"}
     assert fired(check_result(arrays, units=units)) == {"PC503"}
     assert not fired(check_result(arrays | {"U": np.full(3, 7e3)}, units=units))
+
+
+@pytest.mark.parametrize("name", ["T", "vtkScalars"])
+def test_no_name_hides_a_field(tmp_path, name):
+    (tmp_path / "a.vtk").write_text(LEGACY.replace("SCALARS", f"SCALARS {name} float\n1 1.#INF 1 1\nSCALARS"))
+    assert fired(check_result(tmp_path / "a.vtk")) == {"PC403"}
+
+
+def test_a_coordinate_of_one_value_needs_no_axis():
+    arrays = {"x": np.arange(5), "y": np.arange(6), "z": np.zeros(1), "u": np.ones((6, 5))}
+    assert read_result(arrays).frames[0].geometry.axes == ("y", "x")

@@ -81,7 +81,9 @@ class Array:
     def __init__(self, document: Document, element: Element) -> None:
         self.document, self.name = document, element.get("Name") or "an array"
         self.components = int(element.get("NumberOfComponents") or 1) or 1
-        self.dtype = np.dtype(document.order + TYPES[element.attrib["type"]])
+        if (kind := element.get("type", "")) not in TYPES:
+            raise Unreadable(f"'{self.name}' is of type '{kind[:20]}': use one of VTK's, such as Float32")
+        self.dtype = np.dtype(document.order + TYPES[kind])
         self.digits: int | None = None
         self._blocks: NDArray[Any] | None = None
         form, text = (

@@ -21,7 +21,7 @@ from pinneapple_check.readers.limits import check_size, reading
 from pinneapple_check.readers.pieces import GHOSTS, TIME_NAMES, Lattice, Piece, frame_of, shape_on
 from pinneapple_check.readers.series import series
 from pinneapple_check.readers.variables import as_float
-from pinneapple_check.readers.vtk.encoding import TYPES, Array, Document
+from pinneapple_check.readers.vtk.encoding import Array, Document
 from pinneapple_check.readers.vtk.legacy import legacy_part
 from pinneapple_check.records import Location
 
@@ -108,7 +108,8 @@ def _arrays(document: Document, parent: Element | None) -> Iterator[Array]:
 
 def _numeric(parent: Element | None) -> list[Element]:
     """Text and bits are no values to check."""
-    return [each for each in (() if parent is None else parent) if each.get("type") in TYPES]
+    arrays = (each for each in (() if parent is None else parent) if each.tag in ("DataArray", "Array"))
+    return [each for each in arrays if each.get("type") not in ("String", "Bit")]
 
 
 def _fields(document: Document, piece: Element) -> list[Field]:
