@@ -13,6 +13,10 @@ from pinneapple_check.calculus.terms import Term, Variable
 
 SAFETY = 2.5
 """On the change that a disturbance makes, which is only the leading term of the error."""
+SINGULAR = 4 * SAFETY
+"""The same beside a singularity, which has no leading term. It caps the residual that counts as noise."""
+MARGIN = 1.2
+"""On a residual that counts as noise, so that it never outweighs itself."""
 _TEXT = 1e-7
 """Only text is coarser than float32."""
 

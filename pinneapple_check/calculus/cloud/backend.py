@@ -13,6 +13,7 @@ import numpy as np
 
 from pinneapple_check.calculus import measures
 from pinneapple_check.calculus.cloud.faces import face_of
+from pinneapple_check.calculus.cloud.gaps import round_gaps
 from pinneapple_check.calculus.cloud.residuals import Columns, Residuals, coefficients
 from pinneapple_check.calculus.cloud.stencils import Stencils
 from pinneapple_check.calculus.cloud.triangulation import triangulated
@@ -20,7 +21,7 @@ from pinneapple_check.calculus.elements import ElementCalculus
 from pinneapple_check.calculus.fits import Neighbours
 from pinneapple_check.calculus.interface import Array, Boundary, Estimate, Measure, Span, Trace
 from pinneapple_check.calculus.planes import at_table
-from pinneapple_check.calculus.rounding import SAFETY, Rounding
+from pinneapple_check.calculus.rounding import SAFETY, SINGULAR, Rounding
 from pinneapple_check.calculus.stored import Stored
 from pinneapple_check.calculus.terms import Equation, Variable
 from pinneapple_check.errors import CannotJudge
@@ -129,6 +130,10 @@ class CloudCalculus(Stored):
         doubt = np.maximum(SAFETY * np.abs(fine - rough), np.abs(rough - plane))
         for name in material:
             doubt += np.abs(fine) * fits[2].cross_a_jump(self._stored(name, frame)[kept])
+        if along:
+            # A slope from one side is the least sure, and unbounded at the corner of a gap.
+            beside_gap = round_gaps(neighbours)[fits[0].index].any(axis=1)
+            doubt += doubt.mean() / 2 + np.abs(fine) * (beside_gap & (np.abs(fine) < SINGULAR * doubt))
         # Two fits may agree by chance at one place, but not at all those round it.
         nearby, _ = Neighbours(places).around(places, 5)
         return fine, doubt[nearby].max(axis=1) + rounding

@@ -9,11 +9,12 @@ import numpy as np
 
 from pinneapple_check.calculus import floors
 from pinneapple_check.calculus.algebra import chain_rule
+from pinneapple_check.calculus.cloud.gaps import round_gaps
 from pinneapple_check.calculus.cloud.stencils import Stencils
 from pinneapple_check.calculus.fits import Neighbours
 from pinneapple_check.calculus.interface import Array
 from pinneapple_check.calculus.measures import View
-from pinneapple_check.calculus.rounding import SAFETY, Rounding, by_row
+from pinneapple_check.calculus.rounding import MARGIN, SAFETY, SINGULAR, Rounding, by_row
 from pinneapple_check.calculus.terms import Equation, Variable, axis_of, evaluate, order, variables
 from pinneapple_check.calculus.windows import window_sums
 from pinneapple_check.errors import CannotJudge
@@ -50,6 +51,7 @@ class Residuals:
         if self.rough.flat.mean() > 0.5:
             raise CannotJudge("the points lie on a line or a surface; store points throughout the domain")
         self.inner = np.flatnonzero(trust)
+        self.beside_gap = round_gaps(neighbours)[self.rough.index].any(axis=1)
         self.weights = volumes * trust * self._resolved(given)
 
     def views(self, frame: int, held: int) -> list[View]:
@@ -63,8 +65,12 @@ class Residuals:
         diagonal = float(np.linalg.norm(np.ptp(self.points, axis=0)))
         floor = np.full(len(self.points), floors.floor(self.equation, lambda name: now[name.name], diagonal))
         steady = by_row(terms) * [not term.time_order for term in terms]
+        change = steady @ (fine - rough)
+        # Beside a gap both fits miss a singularity alike, so there the residual itself is the noise.
+        most = SINGULAR * np.abs(change)[:, self.rough.index].mean(axis=2) * self.beside_gap
+        singular = [np.clip(steady @ each, -most, most) for each in (rough, fine)]
         rows = self.weights * np.vstack(
-            [rough, fine, steady @ (fine - rough), steady @ (rounded - rough), floor]
+            [rough, fine, change * ~self.beside_gap, steady @ (rounded - rough), *singular, floor]
         )
         return [
             *self._both_fits("at the points", self.points[self.inner], rows[:, self.inner]),
@@ -73,11 +79,14 @@ class Residuals:
 
     def _both_fits(self, name: str, places: Array, rows: Array) -> list[View]:
         count = len(self.equation.terms)
-        rough, fine, changes = np.split(rows[:-1], [count, 2 * count])
+        rough, fine, errors = np.split(rows[:-1], [count, 2 * count])
         # Where one stencil takes in much of the cloud, both fits miss the same detail.
         safety = SAFETY * (1.2 + 5 * self.fine.index.shape[1] / len(self.inner))
-        noise = safety * np.hypot(*np.split(changes, 2))
-        return [View(name, values, places, rows[-1], noise) for values in (rough, fine)]
+        change, rounding, *singular = np.split(errors, 4)
+        return [
+            View(name, values, places, rows[-1], safety * np.hypot(change, rounding) + MARGIN * np.abs(its))
+            for values, its in zip((rough, fine), singular, strict=True)
+        ]
 
     def _terms(self, equation: Equation, now: Columns, held: Columns, stencils: Stencils) -> Array:
         def derivative(axis: str, of: Expression) -> Array:

@@ -13,14 +13,16 @@ from pinneapple_check.calculus.elements.shapes import Array
 from pinneapple_check.calculus.elements.singularities import near_singularities
 from pinneapple_check.calculus.elements.topology import Topology, topology_of
 from pinneapple_check.calculus.elements.weak import Sampler, State, assemble, in_space
-from pinneapple_check.calculus.rounding import SAFETY, Rounding, by_row
+from pinneapple_check.calculus.rounding import SINGULAR, Rounding, by_row
 from pinneapple_check.calculus.stored import Stored
-from pinneapple_check.calculus.terms import ONE, Equation, Term, Variable
+from pinneapple_check.calculus.terms import ONE, Equation, Term, Variable, order
 from pinneapple_check.expressions import Name
 from pinneapple_check.fields.geometry import Mesh
 
 _VOLUME = Term("volume", "source", 0, ONE, None, ONE)
 _KEPT_VALUES = 1 << 24
+_FEW = 16
+"""With so few inner nodes, the one-sided slopes of the boundary hide half of a field's curvature."""
 _FINE = 100_000
 """Above this many nodes, the error of quadrature is not worth estimating."""
 
@@ -103,7 +105,10 @@ class Assembly:
             there = moved(other, other if held == frame else held) if same_mesh else change
             step = ((times[frame] or 0.0) - (times[other] or 0.0) if same_mesh else 0.0) or 1.0
             change[stored] = (change - there)[stored] / step ** orders[stored, None]
-        return change
+        topology = self.topology(frame)
+        if by == "rounding" or topology.degree > 1:
+            return change
+        return change * (1 + _FEW / max(int(topology.inner.sum()), _FEW // 2))
 
     def singular(self, equation: Equation, frame: int, held: int) -> Array:
         """By component, the part of the residual that a singularity nearby may explain."""
@@ -111,11 +116,13 @@ class Assembly:
             # Solvers save mid-side nodes only for their own element, whose equations hold at a corner too.
             return np.zeros((equation.rows, len(self.topology(frame).points)))
         steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
-        most = 4 * SAFETY * np.abs(steady) @ np.abs(self.change(equation, frame, held)[:-1])
+        most = SINGULAR * np.abs(steady) @ np.abs(self.change(equation, frame, held)[:-1])
         residual = np.abs(steady @ self.nodal(equation, frame, held)[:-1])
-        return np.asarray(
-            np.minimum(residual, most) * near_singularities(self.state(equation.variables, frame))
-        )
+        near = near_singularities(self.state(equation.variables, frame))
+        if not any(order(term.flux) for term in equation.terms):
+            # No diffusion evens out what the chords of a singular field lose, so it shows a cell further.
+            near = self.topology(frame).grown(near)
+        return np.asarray(np.minimum(residual, most) * near)
 
 
 def floor(equation: Equation, state: State) -> float:

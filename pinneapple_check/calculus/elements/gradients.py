@@ -9,6 +9,7 @@ from pinneapple_check.calculus.elements.assembly import Assembly
 from pinneapple_check.calculus.elements.faces import Face
 from pinneapple_check.calculus.elements.quadrature import nodal_gradient
 from pinneapple_check.calculus.elements.shapes import Array
+from pinneapple_check.calculus.elements.singularities import near_singularities
 from pinneapple_check.calculus.elements.weak import Sampler, fits_elements, in_space
 from pinneapple_check.calculus.interface import Trace
 from pinneapple_check.calculus.rounding import SAFETY
@@ -59,6 +60,8 @@ def from_reactions(
             + np.sqrt(np.mean(off[usable] ** 2))
             + SAFETY * face.nearby(np.abs(moved / conductance), usable)
         )
+        if topology.degree == 1:
+            off += np.abs(gradient) * near_singularities(state)
     # A reaction is a mean over the sides round a vertex, and a declared gradient may vary within them.
     varies = face.nearby(gradient, usable) + face.nearby(-gradient, usable)
     return _trace(face, usable, gradient, off + varies / 4)
