@@ -12,6 +12,9 @@ from pinneapple_check.uncertainty import wilson_interval
 
 START, END = "<!-- written by python -m arena -->", "<!-- end -->"
 LARGE = 0.1
+ENOUGH = 1000
+"""Correct cases, for rates that are worth publishing."""
+MOST_ALARMS, LEAST_CAUGHT = 0.01, 0.95
 _WARNINGS = {"PC203", "PC304", "PC452", "PC502", "PC503"}
 """These never give an error, so they have no rates here."""
 _SIZES = [*pairwise((0.01, 0.03, LARGE, 0.3, float("inf"))), (LARGE, float("inf"))]
@@ -24,6 +27,27 @@ def rate(outcomes: Iterable[bool]) -> str:
         return ""
     share, low, high = wilson_interval(sum(listed), len(listed))
     return f"{100 * share:.1f} ({100 * low:.1f}-{100 * high:.1f}) of {len(listed)}"
+
+
+def must_be_caught(trial: Trial) -> bool:
+    return bool(trial.plant.kind and FAULTS[trial.plant.kind].rules) and trial.change >= LARGE
+
+
+def verdict(trials: Sequence[Trial]) -> str:
+    """The two goals, and whether these trials meet them."""
+    alarms = [trial.flagged for trial in trials if not trial.plant.kind]
+    caught = [trial.flagged for trial in trials if must_be_caught(trial)]
+
+    def row(goal: str, outcomes: list[bool], met: bool) -> list[str]:
+        return [goal, f"{sum(outcomes)} of {len(outcomes)}", "yes" if outcomes and met else "no"]
+
+    quiet = f"An error on under {100 * MOST_ALARMS:g} % of correct cases"
+    sharp = f"{100 * LEAST_CAUGHT:g} % caught of the faults of {100 * LARGE:g} % or more that a check can see"
+    rows = [
+        row(quiet, alarms, sum(alarms) < MOST_ALARMS * len(alarms)),
+        row(sharp, caught, sum(caught) >= LEAST_CAUGHT * len(caught)),
+    ]
+    return _markdown(["Goal", "Found", "Met"], rows)
 
 
 def tables(trials: Sequence[Trial]) -> str:

@@ -1,8 +1,8 @@
-"""Running cases: each correct one, and its twins with a fault."""
+"""Running cases: each correct one, and its twin with a fault."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from arena import fem, foam, trained, volumes
@@ -46,13 +46,12 @@ def judged(case: Case, plant: Plant = Plant(), correct: Solved | None = None) ->
     """The trial, and its solution. A twin is measured against the `correct` one."""
     solved = case.solve(plant)
     report = solved.check()
-    if report.errors:
-        raise RuntimeError(f"internal error on {case.family.name} {case.seed}:\n{report.errors[0]}")
     changed = change(correct or case.solve(), solved) if plant.kind else 0.0
     ordered = sorted(report.checks, key=lambda check: (check.rule, -_WORST_FIRST.index(check.status)))
-    return Trial(
-        case, plant, changed, {check.rule: check.status for check in ordered}, _margin(report)
-    ), solved
+    statuses = {check.rule: check.status for check in ordered}
+    if report.errors:  # it counts against the product either way: as an alarm, and as no catch
+        statuses["internal error"] = Status.NOT_RUN if plant.kind else Status.FAIL
+    return Trial(case, plant, changed, statuses, _margin(report)), solved
 
 
 def _margin(report: Report) -> float:
@@ -60,12 +59,16 @@ def _margin(report: Report) -> float:
     return max((c.value / max(c.tolerance, c.evidence.get("noise", 0.0)) for c in measured), default=0.0)
 
 
-def trials(families: Sequence[Family], count: int, first_seed: int, twins: int = 1) -> Iterator[Trial]:
-    """At least `count` correct cases, shared among the families, each followed by its twins."""
+def drawn(families: Sequence[Family], count: int, first_seed: int) -> list[Case]:
+    """At least `count` cases, shared among the families."""
     whole = sum(family.share for family in families)
-    for family in families:
-        for seed in range(first_seed, first_seed + int(-(-count * family.share // whole))):
-            case = Case.drawn(family, seed)
-            trial, correct = judged(case)
-            yield trial
-            yield from (judged(case, case.plant(number), correct)[0] for number in range(twins))
+    return [
+        Case.drawn(family, first_seed + number)
+        for family in families
+        for number in range(int(-(-count * family.share // whole)))
+    ]
+
+
+def with_twin(case: Case) -> tuple[Trial, Trial]:
+    trial, correct = judged(case)
+    return trial, judged(case, case.plant(), correct)[0]

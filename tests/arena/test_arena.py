@@ -5,10 +5,11 @@ import pytest
 
 pytest.importorskip("fipy")
 
+from arena.__main__ import main
 from arena.cases import Case, Plant, change
 from arena.faults import FAULTS
 from arena.hunt import loudest_correct, worst_escape
-from arena.rates import END, START, rate, tables, with_tables
+from arena.rates import END, START, rate, tables, verdict, with_tables
 from arena.trials import FAMILIES, Trial, judged
 from pinneapple_check.records import Status
 from pinneapple_check.rules import RULES
@@ -56,6 +57,30 @@ def test_rates_count_by_rule_size_and_visibility():
     assert rows["PC301"][1] == "25.0 (4.6-69.9) of 4"
     assert rows["Any rule, faults that a check can see"][-1] == rate([True, False])
     assert rows["Any rule, all faults"][-1] == rate([True, False, False])
+
+
+@pytest.mark.parametrize(("alarms", "caught", "met"), [(0, 95, "yes"), (1, 94, "no")])
+def test_the_page_says_whether_each_goal_is_met(alarms, caught, met):
+    case = Case.drawn(FAMILIES["fem-heat"], 0)
+    trials = [
+        Trial(case, plant, plant.size, {"PC301": Status.FAIL if number < errors else Status.PASS}, 0.0)
+        for plant, errors in ((Plant(), alarms), (Plant("load", 0.2), caught))
+        for number in range(100)
+    ]
+    assert verdict(trials).count(f"of 100 | {met} |") == 2
+
+
+def test_a_run_on_worker_processes_writes_its_tables(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+    page = tmp_path / "page.md"
+    page.write_text(f"before\n{START}\nold\n{END}\nafter\n")
+    main(["fem-heat"], steps=1, cases=2, seed=0, jobs=1, page=page)
+    printed = capsys.readouterr()
+    assert "2 of 2 cases" in printed.err
+    assert "loudest correct case" in printed.out
+    assert "| 0 of 2 | yes |" in page.read_text()
+    assert "\nold\n" not in page.read_text()
 
 
 def test_only_the_tables_of_the_page_are_rewritten():
