@@ -4,6 +4,7 @@ import pytest
 from arena.meshes import unit_mesh
 from pinneapple_check import check_result
 from pinneapple_check.calculus.cloud import CloudCalculus
+from pinneapple_check.calculus.cloud.gaps import round_gaps
 from pinneapple_check.calculus.cloud.stencils import Stencils
 from pinneapple_check.calculus.fits import Neighbours
 from pinneapple_check.calculus.terms import Variable
@@ -129,3 +130,18 @@ def test_an_oblique_slice_gives_no_derivative_across_it():
     check = the_check(check_result(stored, equation="lap(u) = 2"), "PC301")
     assert check.status == "not_run"
     assert "surface" in check.message
+
+
+def test_only_the_points_round_a_hole_line_a_gap():
+    points = nodes(24, cut="hole").points
+    marked = round_gaps(Neighbours(points))
+    off_centre = np.abs(points - 0.5).max(axis=1)
+    assert marked[off_centre < 0.18].all()
+    assert not marked[off_centre > 0.4].any()
+
+
+def test_a_full_box_has_no_gaps_however_it_is_stretched():
+    strip = np.indices((200, 8)).reshape(2, -1).T * 1.0
+    for points in (strip, nodes(24).points * [1, 0.01], unit_mesh("hexahedron", 8, grading=0.6).points):
+        assert not round_gaps(Neighbours(points)).any()
+    assert round_gaps(Neighbours(scattered(3000).points)).mean() < 0.05

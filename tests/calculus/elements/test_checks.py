@@ -151,3 +151,29 @@ def test_the_example_and_its_twin():
     faulty = run(folder / "faulty.toml", **options)
     assert fired(faulty) == {"PC103", "PC301"}
     assert "fits k = 30, not 45" in the_check(faulty, "PC301").message
+
+
+@pytest.mark.parametrize(
+    ("family", "seed", "layout", "rule"),
+    [
+        pytest.param(HEAT, 100056, "cloud", "PC301", id="a cloud round a hole"),
+        pytest.param(CHANNEL, 100008, "cloud", "PC102", id="a cloud round an obstacle"),
+        pytest.param(HEAT, 100283, "cloud", "PC204", id="a fitted slope beside a notch"),
+        pytest.param(HEAT, 2075, "cloud", "PC204", id="a fitted slope from one side"),
+        pytest.param(HEAT, 100232, "vertices", "PC301", id="eight inner vertices"),
+        pytest.param(CHANNEL, 2146, "vertices", "PC102", id="vertices round an obstacle"),
+        pytest.param(HEAT, 1091, "vertices", "PC204", id="a reaction beside an inclusion"),
+    ],
+)
+def test_a_correct_result_that_is_saved_too_coarsely_is_quiet(family, seed, layout, rule):
+    case = Case.drawn(family, seed)
+    assert case.traits["layout"] == layout
+    report = case.solve().check()
+    assert checks_of(report, rule)
+    assert not fired(report)
+
+
+def test_a_cloud_round_a_hole_still_shows_a_wrong_source():
+    traits = {"element": "quad", "layout": "cloud", "cut": "hole", "material": "uniform", "source": "uniform"}
+    assert not fired(checked(HEAT, **traits))
+    assert "PC301" in fired(checked(HEAT, Plant("load", 0.8), **traits))
