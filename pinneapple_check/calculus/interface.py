@@ -77,7 +77,7 @@ class Trace(NamedTuple):
     location: Location | None = None
     """Of the patch's entry in the field's file."""
     inputs: Mapping[str, Array] = {}
-    """For a model: its other inputs at each place."""
+    """For a model: its other inputs, and the time, at each place."""
     rise: Array | float = 0.0
     """How far extrapolation took each value from that of its cell."""
 

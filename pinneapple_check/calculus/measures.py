@@ -20,7 +20,7 @@ from pinneapple_check.calculus.terms import Equation, order
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.records.figure import MAX_POINTS
 
-_GOLDEN = (math.sqrt(5) - 1) / 2
+GOLDEN = (math.sqrt(5) - 1) / 2
 _UNRESOLVED = 10.0
 """The error of the best time rule is at most this times the square of its lead over the next."""
 
@@ -175,7 +175,7 @@ def thinned(count: int, keep: int) -> Array:
     """Indices of as many places as a figure holds, `keep` among them."""
     if count <= MAX_POINTS:
         return np.arange(count)
-    spread = (np.arange(MAX_POINTS - 1) * _GOLDEN % 1 * count).astype(int)  # a stride would pick stripes
+    spread = (np.arange(MAX_POINTS - 1) * GOLDEN % 1 * count).astype(int)  # a stride would pick stripes
     return np.array(sorted({keep, *spread.tolist()}))
 
 

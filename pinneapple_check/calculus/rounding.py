@@ -1,4 +1,4 @@
-"""What the noise estimates of meshes and clouds share: above all, what storing did to values and points."""
+"""What the noise estimates of stored fields share: above all, what storing did to values and points."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ MARGIN = 1.2
 """On a residual that counts as noise, so that it never outweighs itself."""
 _TEXT = 1e-7
 """Only text is coarser than float32."""
+_FEWEST = 12
+"""With fewer different values, or fewer uneven ones, round numbers may be exact."""
 
 
 class Rounding(NamedTuple):
@@ -52,6 +54,26 @@ class Rounding(NamedTuple):
         along = spans > 1e-3 * spans.max()
         moved = self.coordinates * (np.abs(places[:, along]) / spans[along]).sum(axis=1)
         return np.asarray(self.fields[name] * np.abs(values) + 2 * np.pi * np.ptp(values) * moved)
+
+
+def hidden_rounding(lines: Sequence[Array], binary: float) -> float:
+    """Half the last place, if a grid's values were rounded to some decimals or digits and stored in binary.
+
+    `lines` are columns of values along each axis, and `binary` is the round-off of their type. A polynomial
+    at round coordinates is round as well, but its sixth differences vanish.
+    """
+    values = np.concatenate([each[np.isfinite(each)][:: each.size // 1024 + 1] for each in lines])
+    if len(set(values.tolist())) < _FEWEST:
+        return 0.0
+    steps = 10.0 ** np.arange(0, -9, -1)[:, None]
+    whole = (np.abs(values - steps * np.round(values / steps)) <= 4 * binary).all(axis=1)
+    decimals = steps[whole & (steps[:, 0] > 16 * binary)].max(initial=0.0) / 2
+    half = decimals or float(_last_place(np.abs(values).max(), _as_text(values, endings=5)))
+    for each in lines if half else ():
+        uneven = (np.abs(np.diff(each, 6, axis=0)) > half + 64 * binary).sum(axis=0)
+        if uneven.max() >= max(_FEWEST, len(each) // 5):
+            return float(half)
+    return 0.0
 
 
 def by_row(terms: Sequence[Term]) -> Array:

@@ -18,6 +18,7 @@ from pinneapple_check.records import Check, judge, not_run
 Declared = Sequence[tuple[Variable, Expression]]
 MOST_SLACK = 0.5
 """Of the scale. Past it, an extrapolated value says nothing."""
+MORE_DETAIL = "store it on a finer mesh or with more digits"
 JUMP, ABRUPT = 0.05, 0.8
 """A declared value jumps where it changes by this share of the scale in half a cell, and this unevenly."""
 FIRST_ORDER, INTERFACE = 0.3, 3.0
@@ -49,6 +50,8 @@ def value_at(
         if leaf.name != "t":
             calculus.require_lengths()
             return trace.places[:, calculus.axes.index(leaf.name)]
+        if "t" in trace.inputs:
+            return trace.inputs["t"]
         if calculus.times[frame] is None:
             raise CannotJudge("a declared value depends on t, and there are no times; store them")
         return calculus.times[frame]
@@ -161,7 +164,7 @@ def compared(
         difference = np.where(np.isfinite(excess), trace.values - worst.wanted, np.nan)
         return replace(check, figure=map_figure(what, "found - declared", axes, trace.places, difference))
     if slack > most_slack:
-        reason = f"{what} cannot be measured: the field changes too fast there; store it on a finer mesh"
+        reason = f"{what} cannot be measured: the field changes too fast there; {MORE_DETAIL}"
         return not_run(reason, **details)
     return check
 

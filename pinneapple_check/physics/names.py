@@ -26,6 +26,8 @@ class Catalogue(NamedTuple):
     """Of a field, a coordinate or "t"."""
     inputs: Sequence[str] = ()
     """Those fields that are a model's inputs, and so count as declared parameters."""
+    unnamed: bool = False
+    """A model gives one bare array."""
 
 
 class Names:
@@ -139,6 +141,10 @@ class Names:
                 raise DeclarationError(f"{self.kind.title} needs {name}: {cure}", ("parameters",))
         if name in within:
             raise ExpressionError(f"no field is called '{name}', and a parameter cannot be its own value")
+        if self.catalogue.unnamed:
+            raise ExpressionError(
+                f'the model\'s output has no name: if it is {name}, add outputs = ["{name}"]'
+            )
         known = [*self.parameters, *self.roles, *self.catalogue.fields, *self.axes]
         raise ExpressionError(f"'{name}' is no field, parameter or coordinate; {nearest(name, known)}")
 

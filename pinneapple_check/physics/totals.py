@@ -42,17 +42,22 @@ def drift(total: Totals, outflow: Array | None = None) -> Drift:
     """By the quadratures in space and time that fit best, since the solver's own are unknown."""
     lost, noise = np.zeros((1, len(total.times))), total.noise + total.noise[0]
     if outflow is not None:
-        gaps = np.diff(total.times)
-        rates = np.array([(outflow[1:] + outflow[:-1]) / 2, outflow[1:], outflow[:-1]])
-        lost = np.pad(np.cumsum(rates * gaps, axis=1), ((0, 0), (1, 0)))
-        # The trapezoid rule errs by h³ f'' / 12 in each interval.
-        bends = (
-            np.pad(np.abs(np.diff(outflow, 2)), (1, 0), "edge") if len(gaps) > 1 else np.abs(np.diff(outflow))
-        )
-        noise = noise + np.pad(np.cumsum(bends * gaps / 6), (1, 0))
+        lost, error = _carried(total.times, outflow)
+        noise = noise + error
     errors = np.abs((total.values - total.values[:, :1])[:, None] + lost).max(axis=2)
     space, time = np.unravel_index(np.argmin(errors), errors.shape)
     found, expected = total.values[space], total.values[space, 0] - lost[time]
     worst = int(np.argmax(np.abs(found - expected)))
     size = total.size or float(np.abs([found, expected]).max()) or 1.0  # a vessel may start empty
     return Drift(float(errors[space, time]) / size, float(noise[worst]) / size, total.times, found, expected)
+
+
+def _carried(times: Array, outflow: Array) -> tuple[Array, Array]:
+    """What has left by each time, by three rules, and its error. `outflow` may have even steps in between."""
+    parts = (len(outflow) - 1) // (len(times) - 1)
+    gaps = np.repeat(np.diff(times) / parts, parts)
+    rates = np.array([(outflow[1:] + outflow[:-1]) / 2, outflow[1:], outflow[:-1]])
+    lost = np.pad(np.cumsum(rates * gaps, axis=1), ((0, 0), (1, 0)))
+    # The trapezoid rule errs by h³ f'' / 12 in each interval.
+    bends = np.pad(np.abs(np.diff(outflow, 2)), (1, 0), "edge") if len(gaps) > 1 else np.abs(np.diff(outflow))
+    return lost[:, ::parts], np.pad(np.cumsum(bends * gaps / 6), (1, 0))[::parts]

@@ -100,14 +100,15 @@ def model_residual(target: Target[Any]) -> Iterator[Check]:
     Detects: An undertrained physics-informed network, and one that was trained on other parameters. The
     measure is that of PC301, at `n-points` samples of the domain.
 
-    Assumes: The coordinates are the inputs `x`, `y`, `z` and `t`, and the outputs are smooth in them. Other
-    inputs act as parameters.
+    Assumes: The coordinates are the inputs `x`, `y`, `z` and `t`. Other inputs act as parameters. With a
+    `where`, the outputs are smooth.
 
     Cannot see: A fault in a region too small to hold a sample, and a trivial solution such as a constant,
     which only boundary and initial values rule out.
 
     Method: Fourth-order finite differences whose points all stay inside the domain and its `where`. The
     step is the finest at which two successive steps agree, so float32 round-off does not pass for a fault.
+    A model with kinks or jumps, such as a ReLU network, is sampled on a grid and judged as for PC301.
 
     Fix: Train further, with more collocation points near the place that is named. If the message fits
     another value of a parameter, compare the declaration with the training script.

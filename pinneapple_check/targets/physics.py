@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
@@ -92,6 +92,10 @@ class Posed:
             if self.problem.knows_storage(law):
                 return Regime(self.expanded(law), calculus)
             return Regime(equation, calculus, "the field may be changing in time; declare rho-cp or alpha")
+        if self.spec.kind == "model":
+            return Regime(
+                equation, calculus, "t is fixed, so this may be a snapshot; give t a range in domain"
+            )
         stores = self.spec.physics == "heat" and self.problem.knows_storage(law)
         if calculus.times[0] or stores or self.spec.ic:
             return Regime(
@@ -126,14 +130,25 @@ class Posed:
             raise CannotJudge("a drift needs two frames with their times; store the series")
         last = max(calculus.selected) or len(calculus.times) - 1
         frames = range(last + 1) if name in self.spec.flux else sorted({0, *calculus.selected, last})
-        outflow = self.outflow(name, densities[0])[: last + 1] if name in self.spec.flux else None
         for setting in calculus.settings():
+            outflow = self.outflow(name, densities[0], setting, last) if name in self.spec.flux else None
             for density in densities:
                 yield drift(totals(setting, density, frames), outflow), setting.fixed
 
-    def outflow(self, name: str, density: Expression) -> Array:
-        """At each time, in the unit of the total of `density` per unit of time."""
-        raise DeclarationError("flux names a stored series, which a model does not have", ("flux", name))
+    def outflow(self, name: str, density: Expression, setting: Calculus, last: int) -> Array:
+        """Up to the frame `last`, in the unit of the total of `density` per unit of time."""
+        stored, rates = self.rates(name, setting, last)
+        unit_of = self.problem.names.catalogue.unit_of
+        own = unit_of(variables(density)[0].field)
+        if own is None or (rate := unit_of(stored)) is None:
+            return rates
+        lengths = math.prod(each.factor for each in map(unit_of, setting.axes) if each)
+        seconds = each.factor if (each := unit_of("t")) else 1.0
+        return rates * (rate.factor * seconds / (own.factor * lengths))
+
+    def rates(self, name: str, setting: Calculus, last: int) -> tuple[str, Array]:
+        """The field that `flux` names, and its values at each time, and maybe at even steps between them."""
+        raise NotImplementedError
 
     def flow(self) -> Regime:
         equation = self.problem.continuity()
@@ -237,16 +252,11 @@ class PosedResult(Posed):
             self._back_ends[on] = back_end(self._frame.geometry, on)(self.target.result, periodic)
         return self._back_ends[on]
 
-    def outflow(self, name: str, density: Expression) -> Array:
-        history, flux, unit_of = self.target.result.history, self.spec.flux[name], self.target.unit_of
+    def rates(self, name: str, setting: Calculus, last: int) -> tuple[str, Array]:
+        history, flux = self.target.result.history, self.spec.flux[name]
         if (stored := self.target.stored_name(flux, ("flux", name))) not in history:
             raise DeclarationError(f"{flux} must hold one net outflow rate for each time", ("flux", name))
-        rates, own = np.asarray(history[stored].values, float), unit_of(variables(density)[0].field)
-        if own is None or (rate := unit_of(stored)) is None:
-            return rates
-        lengths = math.prod(each.factor for each in map(unit_of, self._frame.geometry.axes) if each)
-        seconds = each.factor if (each := unit_of("t")) else 1.0
-        return rates * (rate.factor * seconds / (own.factor * lengths))
+        return stored, np.asarray(history[stored].values, float)[: last + 1]
 
     def flow(self) -> Regime:
         if "phi" not in self._frame.fields or self._frame.fields["phi"].on != "faces":
@@ -264,6 +274,8 @@ class PosedModel(Posed):
         return ModelCalculus(self.target.model, self.target.domain, self.spec.n_points, self.target.seed)
 
     def catalogue(self) -> Catalogue:
+        from pinneapple_check.callables.answers import UNNAMED
+
         calculus, units = self.back_end, self.spec.units
         if not (calculus.coordinates or calculus.outputs):
             raise CannotJudge(
@@ -275,7 +287,12 @@ class PosedModel(Posed):
             {**dict.fromkeys(inputs, 1), **calculus.outputs},
             lambda name: unit(units[name]) if name in units else None,
             inputs,
+            list(calculus.outputs) == [UNNAMED],
         )
 
     def calculus(self, variables: Iterable[Variable]) -> Calculus:
         return self.back_end
+
+    def rates(self, name: str, setting: Calculus, last: int) -> tuple[str, Array]:
+        rate = self.problem.names.field(self.spec.flux[name], ("flux", name))[0]
+        return rate.field, cast("ModelCalculus", setting).history(rate, last)

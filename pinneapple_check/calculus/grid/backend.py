@@ -15,8 +15,9 @@ from pinneapple_check.calculus.grid.axes import axes_of
 from pinneapple_check.calculus.grid.stencils import Block, schemes
 from pinneapple_check.calculus.grid.sweeps import MAX_PLACES, Source, Sweep, contract, outer
 from pinneapple_check.calculus.interface import Array, Boundary, Estimate, Measure, Span, Trace
+from pinneapple_check.calculus.rounding import hidden_rounding
 from pinneapple_check.calculus.stored import Stored
-from pinneapple_check.calculus.terms import Equation, Variable, variables
+from pinneapple_check.calculus.terms import Equation, Variable, order, variables
 from pinneapple_check.calculus.windows import lattice
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Expression, Name, Number
@@ -28,6 +29,10 @@ LINES = 12
 MOST_WINDOWS = 64
 RESOLVED, ALIASED = 1.5, 0.5
 """With fewer cells to a quarter wave, two spacings do not show the truncation error, which may be this."""
+ASYMPTOTIC, SAFETY = 3.0, 3.0
+"""With fewer cells to a quarter wave, two spacings understate that error by up to this factor."""
+FRONT = 0.1
+"""Of a field's scale. Solvers capture a larger step between neighbours with an error of first order."""
 SEAM = 1.5
 """Times the neighbouring differences: what may lie between the ends of a periodic axis."""
 
@@ -39,7 +44,7 @@ class GridCalculus(Stored):
         assert isinstance(grid, Grid)
         self.grid, self.lines = grid, axes_of(grid, periodic)
         self.typical = self.selected[len(self.selected) // 2]
-        self._along = cache(self._read_along)
+        self._along, self._hidden = cache(self._read_along), cache(self._find_hidden)
 
     def values(self, variable: Variable, frame: int, slab: slice = slice(None)) -> Array:
         if self.field(variable, frame).shape[: len(self.axes)] != self.grid.shape:
@@ -96,15 +101,21 @@ class GridCalculus(Stored):
         best = min(tried.values(), key=lambda each: each.value)
         if refined.value <= tolerance:
             return refined
-        coarse = np.less(source.widest, [RESOLVED * floors.median(axis.widths) for axis in self.lines]).any()
         notes = [f"the order of the axes was taken to be {', '.join(self.axes)}; if not, declare axes"]
         return best._replace(
             value=min(best.value, refined.value),
-            noise=max(refined.noise, ALIASED * coarse),
+            noise=max(refined.noise, self._aliasing(source, refined.noise)),
             remedy=refined.remedy,
             fits=tried[central].fits or best.fits,
             notes=notes if self.grid.order_assumed else (),
         )
+
+    def _aliasing(self, source: Source, noise: float) -> float:
+        """The truncation error of short waves."""
+        spacings = np.array([floors.median(axis.widths) for axis in self.lines])
+        if np.less(source.widest, RESOLVED * spacings).any():
+            return ALIASED
+        return min(SAFETY * noise, ALIASED) if np.less(source.features, ASYMPTOTIC * spacings).any() else 0.0
 
     def _source(self, equation: Equation) -> Source:
         frame, used = self.typical, equation.variables
@@ -121,13 +132,35 @@ class GridCalculus(Stored):
         extents = np.ptp(self.bounds(), axis=0)
         unknowns = variables(*(term.of or term.flux for term in equation.terms if term.axis)) or used
         features = np.min([self._features(variable, frame) for variable in unknowns], axis=0)
+        is_hyperbolic = equation.time_order and all(order(term.expression) < 2 for term in equation.terms)
         return Source(
             self.values,
             self.times,
             floors.floor(equation, value, float(np.linalg.norm(extents))),
+            features.tolist(),
             np.maximum(features, extents / MOST_WINDOWS).tolist(),
-            {variable: self.field(variable, frame).rounding for variable in used},
+            {variable: self._rounding(variable, frame) for variable in used},
+            bool(is_hyperbolic and self.axes) and any(map(self._has_front, unknowns)),
         )
+
+    def _has_front(self, variable: Variable) -> bool:
+        span = self.span(variable, self.typical)
+        steepest = max(self._steepest(variable, i) for i in range(len(self.axes)))
+        return steepest > FRONT * floors.scale(span.low, span.high)
+
+    def _steepest(self, variable: Variable, i: int) -> float:
+        """The largest step between neighbours along an axis, in the first, middle and last frames."""
+        shown = {self.selected[0], self.typical, self.selected[-1]}
+        steps = (np.abs(np.diff(self._along(variable, frame)[i], axis=0)) for frame in shown)
+        return max(float(np.fmax.reduce(each, axis=None)) for each in steps)
+
+    def _rounding(self, variable: Variable, frame: int) -> float:
+        return max(self.field(variable, frame).rounding, self._hidden(variable) if self.axes else 0.0)
+
+    def _find_hidden(self, variable: Variable) -> float:
+        field = self.field(variable, self.typical)
+        binary = max(field.rounding, np.finfo(float).eps / 2 * field.extremes.magnitude)
+        return hidden_rounding(self._along(variable, self.typical), binary)
 
     def _features(self, variable: Variable, frame: int) -> list[float]:
         """A quarter of the field's wavelength along each axis. Wider windows average the terms away."""
@@ -218,7 +251,7 @@ class GridCalculus(Stored):
         return Estimate(plain, abs(corrected - plain) + rounding, (corrected, *others))
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
-        rounding = self.field(variable, frame).rounding
+        rounding = self._rounding(variable, frame)
         if (
             boundary.position is not None and math.isfinite(boundary.position)
         ) or boundary.points is not None:
@@ -233,7 +266,7 @@ class GridCalculus(Stored):
         if boundary.points is not None:
             raise CannotJudge(f"the points of {boundary.name} have no normals; name a face such as x=min")
         self.require_lengths()
-        rounding = self.field(variable, frame).rounding
+        rounding = self._rounding(variable, frame)
         return faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 1)
 
     def jump(self, variable: Variable, boundary: Boundary, opposite: Boundary, frame: int) -> Trace:
@@ -249,12 +282,9 @@ class GridCalculus(Stored):
             variable, frame, i, np.array([0, 1, -2, -1]) % len(line)
         )
         # A front that crosses the seam makes as large a step there as it makes anywhere else.
-        shown = {self.selected[0], self.typical, self.selected[-1]}
-        front = max(
-            np.fmax.reduce(np.abs(np.diff(self._along(variable, f)[i], axis=0)), axis=None) for f in shown
-        )
+        front = self._steepest(variable, i)
         step = np.fmax(np.abs(second - first), np.abs(last - last_but_one))
-        slack = SEAM * np.fmax(step, front) + 2 * self.field(variable, frame).rounding
+        slack = SEAM * np.fmax(step, front) + 2 * self._rounding(variable, frame)
         jumps = (first - last) * (1.0 if here < there else -1.0)
         return faces.face_trace(self.lines, i, here, np.sign(here - there), jumps, slack, 0)
 
@@ -304,7 +334,7 @@ class GridCalculus(Stored):
         choice = [np.arange(min(stride // 2, n // 2), n, stride) for n in self.grid.shape]
         places = lattice([axis.positions[index] for axis, index in zip(self.lines, choice, strict=True)])
         values = self._picked(variable, frame, choice)[0].ravel()
-        return Trace(places, values, self.field(variable, frame).rounding)
+        return Trace(places, values, self._rounding(variable, frame))
 
 
 def _joined(spans: Sequence[Span]) -> Span:

@@ -19,18 +19,21 @@ from pinneapple_check.expressions import Call, Expression, Name, Number
 
 Depth = tuple[int, ...]
 """By how many half cells a region exceeds the block's core along each axis. An odd one lies on faces."""
+ONE_SIDED = ("before", "after")
 
 
 class Scheme(NamedTuple):
     """Choices that solvers make differently, and that matter at any resolution near a jump or a layer."""
 
     mean: str = "harmonic"
-    """Of a diffusivity on a face: "harmonic", "arithmetic", or "exact" for a formula."""
+    """Of a diffusivity on a face: "harmonic", "arithmetic", "exact" for a formula, or its value "before" or
+    "after" the face, which is exact where a stored one changes on a node."""
     upwind: float = 0.0
     """Zero for central differences; else the sign with which convection enters the equation."""
 
     def __str__(self) -> str:
         means = {"arithmetic": "arithmetic means on faces", "exact": "coefficients taken on faces"}
+        means |= dict.fromkeys(ONE_SIDED, f"coefficients taken {self.mean} each face")
         return " and ".join(filter(None, (means.get(self.mean), "upwind convection" if self.upwind else "")))
 
 
@@ -40,6 +43,7 @@ def schemes(equation: Equation) -> Iterator[Scheme]:
         term.coefficient for term in equation.terms if term.kind == "diffusion" and term.coefficient.names
     ]
     means = ["harmonic", "arithmetic", "exact"] if varying else ["harmonic"]
+    means += ONE_SIDED if variables(*varying) else ()
     signs = [0.0]
     if any(term.kind == "convection" for term in equation.terms):
         senses = (
@@ -97,6 +101,8 @@ class Block:
         if term.kind == "diffusion" and term.coefficient.names and scheme.mean != "exact":
             assert term.of
             slope, own = self.at(Call(f"d{term.axis}", (term.of,)), faces), self.at(term.coefficient, nodes)
+            if scheme.mean in ONE_SIDED:
+                return self.sides(own, i)[ONE_SIDED.index(scheme.mean)] * slope
             if scheme.mean == "arithmetic":
                 return self.between(own, i, 1) * slope
             return slope / self.between(np.divide(1.0, own), i, 1, resistance=True)

@@ -14,7 +14,7 @@ from pinneapple_check.calculus.grid.axes import Axis
 from pinneapple_check.calculus.grid.stencils import Block, Scheme, reach
 from pinneapple_check.calculus.interface import Array
 from pinneapple_check.calculus.measures import View
-from pinneapple_check.calculus.terms import Equation, Variable
+from pinneapple_check.calculus.terms import Equation, Term, Variable
 from pinneapple_check.calculus.windows import bumps, lattice
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Number
@@ -34,9 +34,13 @@ class Source(NamedTuple):
     times: Sequence[float | None]
     floor: float
     """Per unit volume."""
+    features: Sequence[float]
+    """A quarter of the field's wavelength along each axis."""
     widest: Sequence[float]
     """The half-width of windows along each axis that still shows the field's own features."""
     rounding: Mapping[Variable, float]
+    shocked: bool
+    """The equation has no diffusion and the field has a front, which a solver smears with its own."""
 
 
 def contract(values: Array, weights: Sequence[Array]) -> Array:
@@ -220,7 +224,22 @@ class Sweep:
             for step in [self.source.rounding[variable]]
         }
         errors = [c + b - a for a, b, c in zip(fine, again(shaken, 1), corrections, strict=True)]
+        if self.source.shocked:
+            errors = list(map(np.add, errors, (self._smearing(term, block) for term in self.equation.terms)))
         return [*map(np.add, fine, corrections), *errors]
+
+    def _smearing(self, term: Term, block: Block) -> Any:
+        """The term's change across half a cell, which is the numerical diffusion of an upwind scheme."""
+        if term.axis not in block.index:
+            return 0.0
+        sides = []
+        for shift in (-1, 1):
+            core, i = list(block.core), block.index[term.axis]
+            core[i] = range(core[i].start + shift, core[i].stop + shift)
+            moved = Block(block.axes, core, block.origin, block.values, block.time)
+            factor = 1.0 if isinstance(term.factor, Number) else moved.at(term.factor, moved.centre)
+            sides.append(factor * moved.term(term, self.scheme))
+        return (sides[0] - sides[1]) / 4
 
     def _blocks(self, frame: int) -> Iterator[tuple[slice, Block]]:
         read, time = self.source.read, self.source.times[frame]

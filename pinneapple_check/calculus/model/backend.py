@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Self
 
@@ -13,9 +13,11 @@ import numpy as np
 from pinneapple_check.calculus import floors, measures
 from pinneapple_check.calculus.algebra import chain_rule, product
 from pinneapple_check.calculus.interface import Array, Boundary, Calculus, Estimate, Measure, Span, Trace
+from pinneapple_check.calculus.model.cubature import SIGMAS, integrate
 from pinneapple_check.calculus.model.differences import Stencils, answer, column, partials
+from pinneapple_check.calculus.model.kinks import has_kinks, on_grids
 from pinneapple_check.calculus.model.steps import Choice, choose
-from pinneapple_check.calculus.terms import Equation, Variable, evaluate
+from pinneapple_check.calculus.terms import Equation, Variable, evaluate, order, variables
 from pinneapple_check.callables.columns import Columns, Model, join, rows_of, take
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Call, Expression
@@ -24,13 +26,9 @@ from pinneapple_check.streams import stream
 
 TIMES = 9
 """How many instants of `t` serve as frames."""
+SUBSTEPS = 64
 SETTINGS = 4
 """How many choices of the other inputs are judged one by one."""
-SHIFTS = 8
-"""How many shifted copies of a lattice give an integral and its error."""
-SIGMAS = 3.0
-_GENERATORS = {1: 1.6180339887498949, 2: 1.3247179572447460, 3: 1.2207440846057595}
-"""The root of x**(d + 1) = x + 1, whose powers spread points evenly in d dimensions."""
 _REMEDY = "give the outputs in float64 or without a large offset, or make the model smooth"
 
 
@@ -69,14 +67,15 @@ class ModelCalculus(Calculus):
         return {name: size for name, size in sizes.items() if size <= 9}
 
     @property
-    def steady(self) -> bool:
-        return "t" not in self.coordinates
+    def steady(self) -> bool | None:
+        """A model that is asked at one fixed time gives a snapshot."""
+        return None if "t" in self.parameters else "t" not in self.coordinates
 
     def bounds(self) -> tuple[Array, Array]:
         inputs = [self.domain.inputs[axis] for axis in self.axes]
         return np.array([each.low for each in inputs]), np.array([each.high for each in inputs])
 
-    def settings(self) -> Sequence[Calculus]:
+    def settings(self) -> Sequence[Self]:
         others = [name for name in self.points if name not in self.coordinates]
         if all(self.domain.inputs[name].low == self.domain.inputs[name].high for name in others):
             return [self]
@@ -142,6 +141,8 @@ class ModelCalculus(Calculus):
 
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         choice = self.terms(equation, tolerance)
+        if self._is_kinked(equation):
+            return self._on_grids(equation, tolerance, lambda grid: grid.residual(equation, tolerance))
         kept, names = choice.kept, [*self.coordinates, *self._varying]
         places = np.column_stack([self.points[name][kept] for name in names])
         name = f"by differences with a step of {choice.step:g} of each range"
@@ -149,6 +150,38 @@ class ModelCalculus(Calculus):
             name, choice.values[:, kept], places, self._floor(equation), errors=choice.errors[:, kept]
         )
         return measures.residual_of(equation, view, names)._replace(remedy=_REMEDY)
+
+    def _is_kinked(self, equation: Equation) -> bool:
+        """A grid needs the whole box, and cannot stand for points that were given."""
+        if self._own or self.domain.conditions:
+            return False
+        orders: dict[tuple[str, Variable], int] = {}
+        for term in equation.terms:
+            if term.axis in self.axes:
+                for key in ((term.axis, each) for each in variables(term.flux)):
+                    orders[key] = max(orders.get(key, 1), order(term.expression, term.axis))
+        return any(
+            has_kinks(self.model, self.points, axis, self._box[axis], variable, depth)
+            for (axis, variable), depth in orders.items()
+            if variable.field not in self.points
+        )
+
+    def _on_grids(
+        self, equation: Equation, tolerance: float, measure: Callable[[Calculus], Measure]
+    ) -> Measure:
+        def of(setting: Self) -> Measure:
+            found = on_grids(self.model, setting.points, self._box, equation.variables, measure, tolerance)
+            return found._replace(worst={**found.worst, **setting.fixed})
+
+        return max(
+            map(of, self.settings()), key=lambda each: (each.value > max(tolerance, each.noise), each.value)
+        )
+
+    @property
+    def _box(self) -> dict[str, Sequence[float]]:
+        return {
+            name: (self.domain.inputs[name].low, self.domain.inputs[name].high) for name in self.coordinates
+        }
 
     @property
     def _varying(self) -> list[str]:
@@ -165,6 +198,9 @@ class ModelCalculus(Calculus):
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         """The net is the mean residual, which has far less sampling error than the flows that it equals."""
         choice = self.terms(equation, tolerance)
+        if self._is_kinked(equation):
+            measure = self._on_grids(equation, tolerance, lambda grid: grid.balance(equation, tolerance))
+            return measure._replace(interpolated=True)
         extents = np.ptp(self.bounds(), axis=0)
         values, errors = (each[:, choice.kept] / choice.kept.sum() for each in (choice.values, choice.errors))
         summed, size = measures.summing(equation), 0.0
@@ -186,15 +222,23 @@ class ModelCalculus(Calculus):
         if not self.axes:
             first = take(self._at_time(self.points, frame), slice(1))
             return Estimate(float(np.mean(self._evaluate(integrand, answer(self.model, first)))))
-        steps = np.arange(self.count)[:, None] * _GENERATORS[len(low)] ** -np.arange(1.0, len(low) + 1)
-        shares = (steps + stream(self.seed, "physics", "shifts").random((SHIFTS, 1, len(low)))) % 1
-        places = low + (high - low) * np.abs(2 * shares - 1).reshape(-1, len(low))  # folded, to be periodic
-        points = self._placed(dict(zip(self.axes, places.T, strict=True)), frame)
-        inside, density = self.domain.contains(points), np.zeros(len(places))
-        if inside.any():
-            density[inside] = self._evaluate(integrand, answer(self.model, take(points, inside)))
-        estimates = density.reshape(SHIFTS, -1).mean(axis=1) * np.prod(high - low)
-        return Estimate(float(estimates.mean()), SIGMAS * float(estimates.std(ddof=1)) / math.sqrt(SHIFTS))
+
+        def density(places: Array) -> Array:
+            points = self._placed(dict(zip(self.axes, places.T, strict=True)), frame)
+            inside, found = self.domain.contains(points), np.zeros(len(places))
+            if inside.any():
+                found[inside] = self._evaluate(integrand, answer(self.model, take(points, inside)))
+            return found
+
+        return integrate(density, low, high, self.count, stream(self.seed, "physics", "shifts"))
+
+    def history(self, variable: Variable, last: int) -> Array:
+        """At the first sample, from the start to the frame `last`, with `SUBSTEPS` to each frame."""
+        times = np.linspace(self._box["t"][0], self.times[last] or 0.0, SUBSTEPS * last + 1)
+        points = {**take(self.points, np.zeros(len(times), int)), "t": times}
+        if not self.domain.contains(points).all():
+            raise CannotJudge("where leaves out some times, so the outflow is unknown; narrow the range of t")
+        return column(answer(self.model, points), variable)
 
     @staticmethod
     def _evaluate(expression: Expression, columns: Columns) -> Array:
@@ -209,12 +253,18 @@ class ModelCalculus(Calculus):
         rows = np.arange(rows_of(places)) % self.count
         return self._at_time({**take(self.points, rows), **places}, frame)
 
+    def _since_last(self, points: Columns, frame: int | None) -> Columns:
+        """Spread back to the frame before, so that what a boundary does between frames is seen."""
+        if not frame:
+            return points
+        back = np.arange(rows_of(points)) * measures.GOLDEN % 1
+        return {**points, "t": points["t"] - back * np.ptp(self._box["t"]) / (TIMES - 1)}
+
     def _on(self, boundary: Boundary, frame: int | None) -> Columns:
-        if (
-            boundary.points is not None
-        ):  # a wall is where `where` stops holding, so its points are not filtered
-            repeats = max(1, self.count // len(boundary.points)) if self._varying else 1
-            return self._placed(dict(zip(self.axes, np.tile(boundary.points.T, repeats), strict=True)), frame)
+        if boundary.points is not None:  # a wall is where `where` stops holding, so it is not filtered
+            repeats = max(1, self.count // len(boundary.points)) if self._varying or frame else 1
+            places = dict(zip(self.axes, np.tile(boundary.points.T, repeats), strict=True))
+            return self._since_last(self._placed(places, frame), frame)
         if boundary.axis is None or boundary.position is None:
             cure = 'name a face like "x=min", or a table of points'
             raise DeclarationError(f"a model has no patch '{boundary.name}': {cure}")
@@ -223,7 +273,7 @@ class ModelCalculus(Calculus):
         if math.isfinite(boundary.position) and not math.isclose(position, boundary.position, rel_tol=1e-4):
             extent = f"{boundary.axis} runs from {own.low:g} to {own.high:g}"
             raise DeclarationError(f"{boundary.name} lies outside the domain, where {extent}")
-        points = self._placed({boundary.axis: np.full(self.count, position)}, frame)
+        points = self._since_last(self._placed({boundary.axis: np.full(self.count, position)}, frame), frame)
         if not (inside := self.domain.contains(points)).any():
             raise DeclarationError(
                 f"no point of {boundary.name} meets where: give the boundary as a table of points"
@@ -238,7 +288,8 @@ class ModelCalculus(Calculus):
         if boundary and boundary.axis:
             i, middle = self.axes.index(boundary.axis), np.mean(self.bounds(), axis=0)
             normals = np.sign(places - middle) * np.eye(len(self.axes))[i]
-        return Trace(places, values, normals=normals, inputs={name: columns[name] for name in self._varying})
+        others = [*self.coordinates[len(self.axes) :], *self._varying]
+        return Trace(places, values, normals=normals, inputs={name: columns[name] for name in others})
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
         columns = answer(self.model, self._on(boundary, frame))

@@ -68,14 +68,18 @@ class Stencils:
         self.reach = {a: 2 if max(partial.count(a) for partial in wanted) < 3 else 3 for a in self.axes}
         self.groups = sorted({tuple(sorted(set(partial))) for partial in wanted})
         count = rows_of(self.points)
-        self.steps = {
-            a: np.full(count, step * (domain.inputs[a].high - domain.inputs[a].low)) for a in self.axes
-        }
+        self.steps = {axis: step * self._range(axis) for axis in self.axes}
         self.shifts = {axis: np.zeros(count, int) for axis in self.axes}
         self.placed = self._place()
         self.around: dict[Partial, Columns] = {}
         for group in self.groups if len(self.placed) else ():
             self.around[group] = answer(model, self._moved(self.placed, group))
+
+    def _range(self, axis: str) -> Array:
+        """At each point. Along a logarithmic input, features shrink with the coordinate."""
+        own, here = self.domain.inputs[axis], self.points[axis]
+        whole = np.full(len(here), own.high - own.low)
+        return np.minimum(whole, np.maximum(here, own.low) * np.log(own.high / own.low)) if own.log else whole
 
     def _place(self) -> Array:
         """The points whose stencils fit. One that is itself outside the domain keeps a central stencil."""
