@@ -61,7 +61,7 @@ def test_the_total_of_a_narrow_puff(leak, status):
         }
 
     domain = {"x": (0, 6), "y": (0, 5), "t": (1, 2)}
-    report = check(puff, domain=domain, conserved=["c"], integrals=[{"of": "c", "equals": 1}])
+    report = check(puff, domain=domain, n_points=1024, conserved=["c"], integrals=[{"of": "c", "equals": 1}])
     assert [the_check(report, rule).status for rule in ("PC105", "PC106")] == [status] * 2
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from pinneapple_check.calculus import floors, measures
 from pinneapple_check.calculus.algebra import chain_rule, product
 from pinneapple_check.calculus.interface import Array, Boundary, Calculus, Estimate, Measure, Span, Trace
-from pinneapple_check.calculus.model.cubature import SIGMAS, integrate
+from pinneapple_check.calculus.model.cubature import integrate
 from pinneapple_check.calculus.model.differences import Stencils, answer, column, partials
 from pinneapple_check.calculus.model.kinks import has_kinks, on_grids
 from pinneapple_check.calculus.model.steps import Choice, choose
@@ -27,6 +27,7 @@ from pinneapple_check.streams import stream
 TIMES = 9
 """How many instants of `t` serve as frames."""
 SUBSTEPS = 64
+SIGMAS = 3.0
 SETTINGS = 4
 """How many choices of the other inputs are judged one by one."""
 _REMEDY = "give the outputs in float64 or without a large offset, or make the model smooth"

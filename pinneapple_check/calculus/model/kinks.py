@@ -25,7 +25,8 @@ MARGIN = 0.02
 """Of the range. A singularity on the boundary is no kink."""
 ISOLATED = 20.0
 """A kink stands this far above the differences around it, and round-off does not."""
-ROUND_OFF = 8 * float(np.finfo(np.float32).eps)
+LAST_PLACES = 8
+"""A step of fewer is round-off. Any model may work in float32 within."""
 ROWS = 256
 """The answers on the finest grid, as a multiple of `n-points`."""
 MOST_NODES, FEWEST_FRAMES, MOST_FRAMES = 4096, 12, 96
@@ -48,8 +49,18 @@ def has_kinks(
         peaks.append(bends.max(axis=1))
         starts = starts + step * np.clip(bends.argmax(axis=1) + 2 - ZOOM / 2, 0, ZOOM**2 - ZOOM)
         step /= ZOOM
-    noise = np.maximum(ISOLATED * np.median(bends, axis=1), ROUND_OFF * np.abs(values).max())
+    last_place = (
+        max(np.finfo(each).eps for each in (np.float32, _narrowed(values).dtype)) * np.abs(values).max()
+    )
+    noise = np.maximum(ISOLATED * np.median(bends, axis=1), LAST_PLACES * last_place)
     return bool(np.any((peaks[2] > noise) & (peaks[2] > peaks[1] / ZOOM ** (min(order, 2) - 0.5))))
+
+
+@np.errstate(over="ignore")
+def _narrowed(values: Array) -> Array:
+    """In the smallest type that holds them, which shows the precision that the model has."""
+    copies = (values.astype(each) for each in (np.float16, np.float32))
+    return next((copy for copy in copies if np.array_equal(copy, values)), values)
 
 
 def on_grids(
@@ -93,7 +104,7 @@ def _sampled(
     def field(name: str, values: Array) -> Field:
         size = values[0].size
         return Field.of(
-            name, values.reshape((*grid.shape, size) if size > 1 else grid.shape), components=size
+            name, _narrowed(values).reshape((*grid.shape, size) if size > 1 else grid.shape), components=size
         )
 
     def frame(time: float | None) -> Frame:
