@@ -207,11 +207,9 @@ class Screens:
         from pinneapple_check.calculus.grid.sweeps import outer
 
         case, scores = self._posed, []
-        if (
-            self.steady
-            or self.spec.flux
-            or not (case and all(map(case.problem.names.has, self.spec.conserved)))
-        ):
+        if self.steady or self.spec.flux or not (case and self.spec.conserved):
+            return None
+        if not all(map(case.problem.names.has, self.spec.conserved)):
             return None
         for variable in (part for name in self.spec.conserved for part in case.problem.names.field(name)):
             rules = zip(*(axis.quadratures() for axis in case.calculus([variable]).lines), strict=True)
