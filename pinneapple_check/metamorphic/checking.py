@@ -122,7 +122,7 @@ def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
             )
         raise CannotJudge(f"no trial could be judged in {spent} rows: raise budget or timeout")
     what = f"{claim.name}: {claim.measure(wording.listed(list(dict.fromkeys(probe.names))))}"
-    looked = f"{spent:,} rows of {effort.method} search"
+    looked = f"{spent:,} row{'s' * (spent != 1)} of {effort.method} search"
     if claim.exact:
         check = verdict(True, f"{what} in all {looked}", value=0.0)
     elif outcome.noise > claim.tolerance:
