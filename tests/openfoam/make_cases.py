@@ -81,6 +81,10 @@ CASES = {
     "crank-nicolson": (r.start_up("pimpleFoam", "CrankNicolson 0.9", 0.02, 0.3), (), ()),
     "large-steps": (r.start_up("pimpleFoam", "Euler", 0.25, 1), (), ()),
     "far-apart": (r.start_up("icoFoam", "Euler", 0.01, 0.3, every=10), (), ()),
+    "just-stopped": (r.coasting(0.03, 0.01, 1), (), ()),
+    "come-to-rest": (r.coasting(40, 0.1, 200), (), ()),
+    "stalled": (r.hump(div="bounded Gauss MUSCL"), (), ()),
+    "supersonic": (r.supersonic(), (), ()),
     "conduction": (r.conduction(), (), ()),
     "conduction-stopped-early": (
         r.conduction()

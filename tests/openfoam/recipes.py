@@ -128,6 +128,36 @@ def start_up(application, time, step, end, outer=1, nu=0.01, **output):
     return hump() | fluid(nu) | written | schemes(time, "Gauss linear") | solution(False, outer=outer)
 
 
+def coasting(end, step, every):
+    """A closed box whose fluid starts with a velocity that the walls stop at once."""
+    start = {"0/U": field(VELOCITY, "(1 0 0)", rest="type noSlip;")}
+    return cavity() | control("icoFoam", end, step, every) | start
+
+
+def supersonic():
+    """A gas with a speed of sound of 1 m/s, which also enters by a roof that has the type of a wall."""
+    gas = """
+        thermoType
+        {
+            type hePsiThermo; mixture pureMixture; transport const; thermo hConst;
+            equationOfState perfectGas; specie specie; energy sensibleInternalEnergy;
+        }
+        mixture
+        {
+            specie { molWeight 11640; } thermodynamics { Cp 2.5; Hf 0; } transport { mu 0; Pr 1; }
+        }"""
+    files = duct() | control("rhoCentralFoam", 0.05, 0.005) | fluid(0) | schemes("Euler")
+    files["system/fvSchemes"] += 'interpolationSchemes { "reconstruct.*" Minmod; }'
+    streams = {"inlet": fixed("(3 0 0)"), "roof": fixed("(3 -0.5 0)")}
+    return files | {
+        "system/fvSolution": 'solvers { ".*" { solver diagonal; } }',
+        "constant/thermophysicalProperties": gas,
+        "0/U": field(VELOCITY, "(3 0 0)", rest="type slip;", outlet=FREE, **streams),
+        "0/p": field(PASCAL, 1, rest=FREE, inlet=fixed(1)),
+        "0/T": field(KELVIN, 1, rest=FREE, inlet=fixed(1), roof=fixed(1)),
+    }
+
+
 def turbulent():
     wall = {"k": "kqRWallFunction", "omega": "omegaWallFunction", "nut": "nutkWallFunction"}
     starts = {"k": (KINEMATIC_PRESSURE, 0.01), "omega": ("0 0 -1 0 0 0 0", 2), "nut": (DIFFUSIVITY, 0.005)}

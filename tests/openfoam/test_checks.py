@@ -85,6 +85,7 @@ def test_a_faulty_run_is_caught_at_the_line_to_change(case, project, name, rule,
         ("bracket", "PC301", "PC104"),
         ("still-water", "PC101", "at rest"),
         ("still-water", "PC102", "at rest"),
+        ("come-to-rest", "PC102", "come to rest"),
     ],
 )
 def test_what_cannot_be_reproduced_is_not_run_with_the_reason(case, project, name, rule, reason):
@@ -145,6 +146,34 @@ def test_a_velocity_that_is_not_that_of_its_flux_is_caught_between_distant_times
     check = the_check(project.check(), "PC301")
     assert check.status is Status.FAIL
     assert check.location.path == "case/0.3/U"
+
+
+@pytest.mark.parametrize("removed", [(), ("0.02",), ("0.01", "0.02")])
+def test_what_a_sudden_stop_leaves_in_the_cell_velocities_is_no_fault(case, project, removed):
+    folder = case("just-stopped")
+    for time in removed:
+        shutil.rmtree(folder / time)
+    assert not project.check().findings
+
+
+def test_a_stalled_run_is_told_that_its_limiter_may_be_why(case, project):
+    case("stalled")
+    check = the_check(project.check(), "PC301")
+    assert check.status is Status.FAIL
+    assert "limiter of 'bounded Gauss MUSCL'" in check.notes[-1]
+
+
+def test_a_supersonic_stream_is_no_wall_but_a_slow_one_leaks(case, project):
+    folder = case("supersonic")
+    assert not project.check().findings
+    replace(folder / "0.05/U", "(3 -0.5 0)", "(0.3 -0.05 0)")
+    assert [check.rule for check in project.check().findings] == ["PC203"]
+
+
+def test_a_wall_whose_condition_is_made_to_pass_flow_may_do_so(case, project):
+    path = case("open-roof") / "400/U"
+    replace(path, "fixedValue", "fixedNormalInletOutletVelocity")
+    assert not project.check(select=["PC203"]).findings
 
 
 def test_without_phi_only_the_balance_is_judged_and_more_loosely(case, project):

@@ -11,12 +11,14 @@ from pinneapple_check.calculus.interface import Array, Measure
 from pinneapple_check.calculus.volumes import steps
 from pinneapple_check.calculus.volumes.pooling import FLOOR, MORE_DIGITS, Terms, pool
 from pinneapple_check.calculus.volumes.snapshot import Flux, Snapshot, rounding
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Unreadable
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Frame
 
 AT_REST = 0.02
 """Under this Froude number a free surface has only the solver's noise for a flow."""
+DIED_AWAY = 1e-5
+"""So has any flow under this share of the speed at its first stored time."""
 _VOLUME_FLUX, _MASS_FLUX = (0, 3, -1), (1, 0, -1)
 
 
@@ -157,7 +159,19 @@ class Continuity:
         if self.solver.gravity and self._at_rest(self.solver.gravity):
             remedy = "the free surface is at rest, so its fluxes are all the solver's noise"
             measure = measure._replace(noise=measure.value, remedy=remedy)
+        elif measure.value > FLOOR and self._has_died_away():
+            remedy = "the flow has come to rest, so its fluxes are all the solver's noise"
+            measure = measure._replace(noise=measure.value, remedy=remedy)
         return measure._replace(method="from phi", location=self.solver.locations.get("pressure"))
+
+    def _has_died_away(self) -> bool:
+        try:
+            first, last = (self._frames[index].fields.get(self.velocity) for index in (0, self._index))
+            if first is None or last is None:
+                return False
+            return last.extremes.magnitude < DIED_AWAY * first.extremes.magnitude
+        except Unreadable:  # initial conditions may hold code
+            return False
 
     def _at_rest(self, gravity: Sequence[float]) -> bool:
         heights = np.dot(gravity, self.mesh.metrics.centres)

@@ -47,6 +47,10 @@ def face_rise(snapshot: Snapshot, name: str, scheme: Scheme) -> Rise:
     raise unknown_scheme("convection", scheme)
 
 
+def has_limiter(scheme: Scheme) -> bool:
+    return any(word.removesuffix("V") in (*LIMITERS, "limitedLinear") for word in scheme.words)
+
+
 def linear(faces: Inner, outward: Array, jump: Array) -> Array:
     return np.asarray(faces.share * jump)
 

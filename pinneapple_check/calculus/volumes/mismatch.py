@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -13,6 +14,34 @@ from pinneapple_check.fields.polymesh_metrics import dot, ratio
 
 SMOOTHING = 0.1
 """What Rhie and Chow's smoothing may leave between the two, in the first steps after an impulsive start."""
+
+SAME_FLOW = 0.5
+"""Two fluxes that differ by less than this share of the later one are of the same flow."""
+
+
+def new_mismatch(
+    now: Snapshot, earlier: Callable[[], Snapshot], velocity: str, tolerance: float
+) -> Measure | None:
+    """A mismatch that the same flow did not have at the time before.
+
+    A pressure impulse stops the flux at once, and leaves a rest in the cell velocities that may be
+    all there is of them. So a mismatch alone, as after a valve has shut, is no fault.
+    """
+    found = flux_mismatch(now, velocity)
+    if not found.value > max(found.noise, tolerance):
+        return None
+    before = earlier()
+    if before.step.initial or velocity not in before.frame.fields or not _same_flow(now, before):
+        return None
+    return found if found.value > found.noise + 2 * flux_mismatch(before, velocity).value else None
+
+
+def _same_flow(now: Snapshot, before: Snapshot) -> bool:
+    new, old = now.flux(), before.flux()
+    if not (new and old) or new.field.shape != old.field.shape:
+        return False
+    change = np.linalg.norm(new.field.values - old.field.values)
+    return bool(change < SAME_FLOW * np.linalg.norm(new.field.values))
 
 
 def flux_mismatch(snapshot: Snapshot, velocity: str) -> Measure:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from pinneapple_check.calculus.interface import Array, Measure
 from pinneapple_check.calculus.terms import Equation
 from pinneapple_check.calculus.volumes import steps
 from pinneapple_check.calculus.volumes.conditions import SYMMETRIC
+from pinneapple_check.calculus.volumes.convection import has_limiter
 from pinneapple_check.calculus.volumes.form import Form
-from pinneapple_check.calculus.volumes.mismatch import flux_mismatch
+from pinneapple_check.calculus.volumes.mismatch import new_mismatch
 from pinneapple_check.calculus.volumes.pooling import Pooled, Terms, pool, within_digits
 from pinneapple_check.calculus.volumes.snapshot import Snapshot, rounding
 from pinneapple_check.calculus.volumes.transport import Transport
@@ -52,14 +53,14 @@ def residual(
     """Where the time step hides the momentum residual, the velocity must at least agree with the flux."""
     snapshot = snapshot_of(index)
 
+    def before() -> Snapshot:
+        return snapshot_of(index - 1)
+
     def mismatch() -> Measure | None:
-        found = flux_mismatch(snapshot, form.unknown) if form.is_momentum else None
-        return found if found and found.value > max(found.noise, tolerance) else None
+        return new_mismatch(snapshot, before, form.unknown, tolerance) if form.is_momentum and index else None
 
     try:
-        measure = _residual(
-            transport(snapshot, form, frames, index), lambda: snapshot_of(index - 1), tolerance
-        )
+        measure = _residual(transport(snapshot, form, frames, index), before, tolerance)
     except steps.UnknownRate:
         if found := mismatch():
             return found
@@ -89,9 +90,19 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
         method="under the solver's own schemes",
         terms={now.form.label(kind): value for kind, value in measure.terms.items()},
         fits=fits,
-        notes=["the run may have been stopped before it converged"] * (steady and not fits),
+        notes=list(_causes(now)) if steady and not fits else [],
         location=None if is_declared else now.solver.locations.get(line),
     )
+
+
+def _causes(now: Transport) -> Iterator[str]:
+    """Of a steady run's residual."""
+    yield "the run may have been stopped before it converged"
+    if now.flux and has_limiter(now.convection_scheme):
+        yield (
+            f"if the solver's own residuals have stalled, the limiter of '{now.convection_scheme}' is "
+            "switching to and fro and more iterations will not help; try linearUpwind in system/fvSchemes"
+        )
 
 
 def _splitting(now: Transport, snapshot: Snapshot, judged: Array | None) -> float:

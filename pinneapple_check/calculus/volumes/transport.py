@@ -32,6 +32,7 @@ from pinneapple_check.calculus.volumes.steps import Rate
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call
 from pinneapple_check.fields.polymesh_metrics import dot
+from pinneapple_check.fields.polymesh_solver import Scheme
 
 STRESS_KEYS = ("div((nuEff*dev2(T(grad(U)))))", "div((nuEff*dev(T(grad(U)))))")
 
@@ -117,12 +118,16 @@ class Transport:
         low, high, _ = self.stored.extremes
         return float(np.mean(self.diffusivity.cells)) * least_scale(low, high) / extent**2
 
+    @property
+    def convection_scheme(self) -> Scheme:
+        return self.solver.scheme("divSchemes", f"div(phi,{self.name})")
+
     @cached_property
     def _convection(self) -> Array:
         """The net outflow of the field from each cell."""
         flux, values = self.flux, self.field.values
         assert isinstance(flux, Flux)
-        scheme = self.solver.scheme("divSchemes", f"div(phi,{self.name})")
+        scheme = self.convection_scheme
         rise = face_rise(self.snapshot, self.name, scheme)
         # Counted from the cell's own value, which is the bounded form, a large constant cancels exactly.
         outflow = self.cells.zeros(len(values))

@@ -16,6 +16,8 @@ from pinneapple_check.records import Location
 _WITH_THE_MESH = ("movingWallVelocity", "movingWallSlipVelocity")
 _MEANT_TO_MOVE = ("slip", "Slip", "SlipU", "symmetry", "ixedValue", "WallVelocity", "ShearStress")
 """How the names of conditions end."""
+_MEANT_TO_PASS = ("ParSlipVelocity", "fixedNormalInletOutletVelocity", "flowRateInletVelocity")
+"""A free surface, a paddle and a burner, which cases give the patch type of a wall."""
 FACETS = 0.1
 """The flat faces of a curved wall are tangent to its velocity only within about this angle."""
 
@@ -40,7 +42,10 @@ def walls(snapshot: Snapshot, name: str, patches: Iterable[Patch], trust_case: b
         kind, _, _, written = stored.conditions[patch.name]
         wall = Wall(patch, kind, stored.locate_setting(patch) or written)
         turning = snapshot.solver.rotating and kind == "fixedValue"
-        if turning or kind in (*NO_SLIP, *_WITH_THE_MESH, "calculated"):
+        is_open = trust_case and (
+            kind.endswith(_MEANT_TO_PASS) or (kind == "fixedValue" and _is_supersonic(snapshot, name, patch))
+        )
+        if turning or is_open or kind in (*NO_SLIP, *_WITH_THE_MESH, "calculated"):
             yield wall
             continue
         edge = snapshot.field(name).edges[patch.name]
@@ -54,3 +59,13 @@ def walls(snapshot: Snapshot, name: str, patches: Iterable[Patch], trust_case: b
             place = snapshot.mesh.place("faces", patch.faces.start + face)
             wall = wall._replace(speed=speed, share=float(np.divide(speed, largest)), place=place)
         yield wall._replace(crossing=crossing)
+
+
+def _is_supersonic(snapshot: Snapshot, name: str, patch: Patch) -> bool:
+    """Whether the patch's velocity is over sqrt(p / rho) of the gas beside it: a free stream, not a wall."""
+    assert snapshot.solver
+    if not (snapshot.solver.compressible and all(each in snapshot.frame.fields for each in ("p", "rho"))):
+        return False
+    velocity, cells = snapshot.field(name).edges[patch.name].value, snapshot.mesh.owner[patch.faces]
+    pressure, density = (snapshot.stored(each).values[cells] for each in ("p", "rho"))
+    return bool(((density * dot(velocity, velocity) > pressure) & (pressure > 0)).all())
