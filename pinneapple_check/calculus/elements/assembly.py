@@ -21,6 +21,8 @@ from pinneapple_check.fields.geometry import Mesh
 
 _VOLUME = Term("volume", "source", 0, ONE, None, ONE)
 _KEPT_VALUES = 1 << 24
+SAME_PATTERN = 50
+"""A residual has the load's pattern where that part is so many times the rest."""
 _FEW = 16
 """With so few inner nodes, the one-sided slopes of the boundary hide half of a field's curvature."""
 _FINE = 100_000
@@ -105,15 +107,13 @@ class Assembly:
             there = moved(other, other if held == frame else held) if same_mesh else change
             step = ((times[frame] or 0.0) - (times[other] or 0.0) if same_mesh else 0.0) or 1.0
             change[stored] = (change - there)[stored] / step ** orders[stored, None]
-        topology = self.topology(frame)
-        if by == "rounding" or topology.degree > 1:
+        if by == "rounding" or self._is_own_solution(equation, frame):
             return change
-        return change * (1 + _FEW / max(int(topology.inner.sum()), _FEW // 2))
+        return change * (1 + _FEW / max(int(self.topology(frame).inner.sum()), _FEW // 2))
 
     def singular(self, equation: Equation, frame: int, held: int) -> Array:
         """By component, the part of the residual that a singularity nearby may explain."""
-        if self.topology(frame).degree > 1:
-            # Solvers save mid-side nodes only for their own element, whose equations hold at a corner too.
+        if self._is_own_solution(equation, frame):  # the element's equations hold at a corner too
             return np.zeros((equation.rows, len(self.topology(frame).points)))
         steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
         most = SINGULAR * np.abs(steady) @ np.abs(self.change(equation, frame, held)[:-1])
@@ -123,6 +123,27 @@ class Assembly:
             # No diffusion evens out what the chords of a singular field lose, so it shows a cell further.
             near = self.topology(frame).grown(near)
         return np.asarray(np.minimum(residual, most) * near)
+
+    def _is_own_solution(self, equation: Equation, frame: int) -> bool:
+        """Whether this very element gave the values, though perhaps for another load or coefficient.
+
+        Solvers save mid-side nodes only for their own element, and no other leaves just the load's pattern.
+        """
+        topology = self.topology(frame)
+        if topology.degree > 1:
+            return True
+        if equation.time_order or topology.inner.sum() < _FEW // 2:
+            return False
+        alike, unlike = like_the_load(equation, self.nodal(equation, frame, frame)[:-1, topology.inner])
+        return unlike < alike / SAME_PATTERN
+
+
+def like_the_load(equation: Equation, terms: Array) -> tuple[float, float]:
+    """The norms of the part of a residual that is a multiple of the load, and of the rest."""
+    rows = by_row(equation.terms)
+    load, net = (rows * [not in_space(term) for term in equation.terms]) @ terms, rows @ terms
+    alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
+    return float(np.linalg.norm(alike)), float(np.linalg.norm(net - alike))
 
 
 def floor(equation: Equation, state: State) -> float:

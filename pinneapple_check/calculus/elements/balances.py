@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from pinneapple_check.calculus import measures
-from pinneapple_check.calculus.elements.assembly import Assembly, floor
+from pinneapple_check.calculus.elements.assembly import SAME_PATTERN, Assembly, floor, like_the_load
 from pinneapple_check.calculus.elements.quadrature import boundary_chunks
 from pinneapple_check.calculus.elements.residuals import GALERKIN, NOISY, in_stages
 from pinneapple_check.calculus.elements.shapes import Array
@@ -66,10 +66,8 @@ def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, 
     fits = []
     for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
         terms = assembly.nodal(equation, frame, held, surplus)[:-1, topology.inner]
-        load, net = applied @ terms, rows @ terms
-        alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
-        fits.append((float(np.linalg.norm(net - alike)), name, float(np.linalg.norm(alike)), terms))
-    unlike, name, alike_size, terms = min(fits, key=lambda fit: fit[0])
+        fits.append((*like_the_load(equation, terms), name, terms))
+    alike, unlike, name, terms = min(fits, key=lambda fit: fit[1])
     size = np.linalg.norm(applied @ terms, axis=0).sum() + np.linalg.norm(
         (rows - applied) @ terms.sum(axis=1)
     )
@@ -78,7 +76,7 @@ def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, 
         rounding = rows @ assembly.change(equation, frame, held, "rounding")[:-1]
         noise = 2 * SAFETY * _scatter(topology, rounding)
         unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
-        if unlike > alike_size / 50:
+        if unlike > alike / SAME_PATTERN:
             noise += 2 * (unlike + _noise(assembly, equation, frame, held))
     totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
     return [View(method, totals, topology.points[:1], 0.0, noise / np.sqrt(len(rows)), size)]
