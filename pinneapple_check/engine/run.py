@@ -87,7 +87,9 @@ def run_picked(picked: Picked, options: Options) -> Report:
 
 def summary_of(declaration: Declaration[Any], checks: Sequence[Check]) -> TargetSummary:
     spec, limits = declaration.spec, declaration.project.check
-    return summarise(spec.label, spec.kind, spec.shown_path, checks, limits.min_coverage, limits.min_score)
+    summary = summarise(spec.label, spec.kind, spec.shown_path, checks, limits.min_coverage, limits.min_score)
+    at = declaration.locate("path")
+    return summary._replace(location=at and at._replace(path=relative(at.path)))
 
 
 def for_reader(check: Check, target: str) -> Check:

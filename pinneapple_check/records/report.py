@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any, NamedTuple
 
 from pinneapple_check.errors import UsageError
-from pinneapple_check.records.check import Check, Status, plain
+from pinneapple_check.records.check import Check, Location, Status, plain
 from pinneapple_check.version import __version__
 
 SCHEMA_VERSION = 1
@@ -37,6 +37,13 @@ class TargetSummary(NamedTuple):
     score: float
     reason: str = ""
     """Why the decision is not APPROVED."""
+    location: Location | None = None
+    """Where it is declared."""
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> TargetSummary:
+        location = Location(**data["location"]) if data.get("location") else None
+        return cls(**data)._replace(decision=Decision(data["decision"]), location=location)
 
 
 def summarise(
@@ -149,10 +156,9 @@ class Report:
     def from_json(cls, data: Mapping[str, Any]) -> Report:
         if (version := data["schema_version"]) != SCHEMA_VERSION:
             raise UsageError(f"this report has schema version {version}: upgrade pinneapple-check to read it")
-        targets = [TargetSummary(**target) for target in data["targets"]]
         return cls(
             [Check.from_json(check) for check in data["checks"]],
-            [target._replace(decision=Decision(target.decision)) for target in targets],
+            [TargetSummary.from_json(target) for target in data["targets"]],
             data.get("notices", ()),
             data.get("errors", ()),
             data.get("provenance", {}),

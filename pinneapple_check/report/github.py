@@ -19,7 +19,7 @@ _IN_PROPERTY = {**_IN_MESSAGE, ":": "%3A", ",": "%2C"}
 
 
 def write(report: Report, view: View) -> str:
-    repository = Repository()
+    repository = Repository(report)
     wanted = [("error", error.splitlines(), {"title": "Internal error"}) for error in report.errors]
     wanted += [
         (_LEVELS[standing(check)], [check.message, *details(check)], _properties(check, repository))

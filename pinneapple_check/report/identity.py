@@ -5,38 +5,55 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from pinneapple_check.files import relative, repository_root
-from pinneapple_check.records import Check, Location
+from pinneapple_check.records import Check, Location, Report
 
 
 class Repository:
     """The checkout that the run started in."""
 
-    def __init__(self) -> None:
+    def __init__(self, report: Report) -> None:
         # Without git in the job, GitHub's checkout is an unpacked archive.
         self.root = repository_root(Path.cwd()) or Path(os.environ.get("GITHUB_WORKSPACE", ".")).resolve()
-        self._files: dict[str, str] = {}
+        self._declared = {target.name: target.location for target in report.targets}
+        self._from_root = cache(self._path_from_root)
+        self._is_shown = cache(self._has_lines)
 
     def locate(self, check: Check) -> Location:
-        """A line of a file, from the root: services show nothing on a folder or through a link."""
+        """A line that a service can show, from the root. Where the check has none, its target's will do."""
         path, line = check.location or (check.target or ".", 1)
-        if path not in self._files:
-            file = _file_for(Path(path))
-            real = Path(os.path.realpath(file))
-            self._files[path] = relative(real if real.is_relative_to(self.root) else file, self.root)
-        return Location(self._files[path], max(line, 1))
+        if (declared := self._declared.get(check.target)) and not self._is_shown(path):
+            path, line = declared
+        return Location(self._from_root(path), max(line, 1))
+
+    def _path_from_root(self, path: str) -> str:
+        """Services show nothing on a folder or through a link."""
+        file = _file_for(Path(path))
+        real = Path(os.path.realpath(file))
+        return relative(real if real.is_relative_to(self.root) else file, self.root)
+
+    def _has_lines(self, path: str) -> bool:
+        """Whether it is in the checkout, and text as git judges it."""
+        file = Path(os.path.realpath(path))
+        if not (file.is_relative_to(self.root) and os.access(file, os.R_OK) and file.is_file()):
+            return False
+        with file.open("rb") as stream:
+            return b"\0" not in stream.read(8000)
 
 
-def fingerprints(checks: Iterable[Check]) -> Iterator[str]:
-    """One for each check, the same when its line moves or its value changes."""
+def fingerprints(checks: Iterable[Check]) -> dict[int, str]:
+    """By the `id` of each check. It stays when a line moves, or a value or a status changes."""
     seen: Counter[str] = Counter()
+    marks = {}
     for check in checks:
         key = ascii((check.rule, check.target, check.subject))
         seen[key] += 1
-        yield hashlib.sha256(f"{key}{seen[key]}".encode()).hexdigest()[:16]
+        marks[id(check)] = hashlib.sha256(f"{key}{seen[key]}".encode()).hexdigest()[:16]
+    return marks
 
 
 def _file_for(path: Path) -> Path:

@@ -16,9 +16,8 @@ _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skip
 
 
 def write(report: Report, view: View) -> str:
-    repository = Repository()
-    # Numbered in the report's order, so that a test keeps its name when its status changes.
-    marks = dict(zip(map(id, report.checks), fingerprints(report.checks), strict=True))
+    repository = Repository(report)
+    marks = fingerprints(report.checks)
     cases = [
         (check.target, _case(check, marks[id(check)], repository, report.fail_on))
         for check in worst_first(report.checks)
@@ -62,7 +61,7 @@ def _case(check: Check, fingerprint: str, repository: Repository, fail_on: str) 
         file=harmless(location.path),
         line=str(location.line),
     )
-    lines = [f"{check.rule} {check.message}", f"at {location}", *details(check)]
+    lines = [f"{check.rule} {check.message}", f"at {check.location or location}", *details(check)]
     word = standing(check)
     if word == "error" or (word == "warning" and fail_on == "warning"):
         _outcome(case, "failure", lines).set("type", check.rule)

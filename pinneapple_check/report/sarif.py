@@ -27,8 +27,9 @@ def write(report: Report, view: View) -> str:
     # GitHub opens an alert for every result, even a suppressed one, so only new findings are results.
     # What could not run is a notification.
     wanted = [check for check in worst_first(report.checks) if not check.passed and not check.baselined]
-    entries = list(zip(wanted, fingerprints(wanted), strict=True))
-    repository = Repository()
+    marks = fingerprints(report.checks)
+    entries = [(check, marks[id(check)]) for check in wanted]
+    repository = Repository(report)
     return fit(
         entries[:MAX_RESULTS],
         lambda some: dumps(_log(report, some, len(entries) - len(some), repository), indent=1) + "\n",

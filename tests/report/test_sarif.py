@@ -3,6 +3,7 @@ from dataclasses import replace
 from importlib.resources import files
 
 import jsonschema
+import numpy as np
 import pytest
 
 from pinneapple_check.records import Location, Status
@@ -54,6 +55,19 @@ def test_every_rule_has_the_texts_that_github_requires(project):
 def test_paths_start_at_the_repository_root(project, monkeypatch):
     monkeypatch.chdir(project.write("my models/é#1.toml", "").parent)
     assert uri_of("é#1.toml") == "my%20models/%C3%A9%231.toml"
+
+
+def test_a_finding_on_a_binary_file_points_at_its_declaration(project):
+    np.savez(project.root / "run.npz", x=[0, 1, 2], T=[1, np.nan, 3])
+    project.write("table.csv", "x,T\n0,1\n1,nan\n2,3\n")
+    report = project.check('[[result]]\npath = "run.npz"\n[[result]]\npath = "table.csv"\n')
+    places = [each["locations"][0]["physicalLocation"] for each in run_of(report)["results"]]
+    assert [each["artifactLocation"]["uri"] for each in places] == ["pinneapple.toml", "table.csv"]
+    assert places[0]["region"]["startLine"] == 2
+
+
+def test_an_alert_keeps_its_fingerprint_when_its_twin_is_mended(project):
+    assert marks(check(Status.PASS), check()) == marks(check(), check())[1:]
 
 
 def test_a_link_is_followed_and_a_folder_gives_one_of_its_files(project):
