@@ -16,7 +16,8 @@ def factors(node: Expression) -> tuple[float, list[Expression]]:
     if isinstance(node, Number):
         return node.value, []
     if isinstance(node, Call) and node.function in ("*", "neg"):
-        number, rest = (-1.0 if node.function == "neg" else 1.0), []
+        number = -1.0 if node.function == "neg" else 1.0
+        rest: list[Expression] = []
         for argument in node.arguments:
             each, others = factors(argument)
             number, rest = number * each, rest + others
@@ -30,7 +31,7 @@ def factors(node: Expression) -> tuple[float, list[Expression]]:
 
 
 def product(*parts: Expression) -> Expression:
-    number, rest = factors(reduce(lambda a, b: Call("*", (a, b)), parts, ONE))
+    number, rest = factors(Call("*", parts))
     if not rest or number == 0:
         return Number(number + 0.0)
     return reduce(_times, rest if number == 1 else [Number(number), *rest])

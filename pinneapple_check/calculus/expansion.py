@@ -23,7 +23,8 @@ MAX_LABEL = 50
 
 Value = Expression | Sequence[Expression]
 """A scalar, or a vector with one component for each axis."""
-Tensor = NDArray[np.object_]
+Tensor = NDArray[Any]
+"""Of expressions."""
 
 
 def expand(

@@ -77,7 +77,7 @@ def _membership(equation: Equation) -> Array:
 
 def summing(equation: Equation) -> Array:
     """The `(rows, terms)` matrix that adds terms up to the residual of each component."""
-    return _membership(equation) * np.array([term.kind != "gauge" for term in equation.terms])
+    return np.asarray(_membership(equation) * [term.kind != "gauge" for term in equation.terms])
 
 
 def parts(equation: Equation, view: View) -> tuple[Array, Array]:

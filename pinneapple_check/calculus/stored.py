@@ -53,7 +53,7 @@ class Stored(Calculus):
         """The largest relative error that storing a value has made."""
         field = self.field(variable, frame)
         stored = field.read(slice(0, 1)).dtype if field.shape else np.dtype(float)
-        binary = float(np.finfo(stored if stored.kind == "f" else float).eps) / 2
+        binary = float(np.finfo(stored.name if stored.kind == "f" else "float64").eps) / 2
         return max(binary, 5 * 10.0**-field.digits if field.digits else 0.0)
 
     def bounds(self) -> tuple[Array, Array]:

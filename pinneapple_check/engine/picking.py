@@ -78,7 +78,8 @@ class Picked:
 
         for kind, found in discover([path], excluded):
             name = relative(found, project.root)
-            for region in (openfoam.regions(found) if found.is_dir() else ()) or [None]:
+            regions: Sequence[str | None] = openfoam.regions(found) if found.is_dir() else ()
+            for region in regions or [None]:
                 keys = {"path": name} | ({"region": region, "name": f"{name}:{region}"} if region else {})
                 spec = validate(ResultSpec, keys) if kind == "result" else validate(ArtefactSpec, keys)
                 self._discovered[found, region] = Declaration(spec, project, keys, discovered=True)
