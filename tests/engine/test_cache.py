@@ -8,6 +8,7 @@ import pytest
 from pinneapple_check import run
 from pinneapple_check.engine import cache as cache_module
 from pinneapple_check.engine import run as run_module
+from pinneapple_check.engine import watch
 
 MODEL = """
 import importlib, json, os
@@ -29,6 +30,8 @@ def predict(q, k):
 @pytest.fixture
 def checked(monkeypatch):
     """Runs the checker, and gives its report with the number of targets that were not in the cache."""
+    # Other tests leave h5py loaded, and a worker that is forked from here inherits it.
+    monkeypatch.setattr(watch, "_NATIVE_READERS", watch._NATIVE_READERS - set(sys.modules))
     executed = []
     results = run_module._results
     monkeypatch.setattr(
@@ -151,12 +154,13 @@ def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, 
 
 @pytest.mark.parametrize(
     "statement",
-    ["import os; os.system('true')", "import h5py", "open('slab.py', 'r+').write('import')"],
+    ["import os; os.system('true')", "import catboost", "open('slab.py', 'r+').write('import')"],
     ids=["runs", "compiled", "edits"],
 )
-def test_what_cannot_be_vouched_for_is_not_kept(slabs, checked, statement):
+def test_what_cannot_be_vouched_for_is_not_kept(project, slabs, checked, statement):
+    project.write("catboost.py", "")
     slabs.add(code=f"import os\n{statement}\ndef predict(q, k):\n    return {{'T': 300 + q / k}}")
-    assert [checked()[1], checked()[1]] == [1, 1]
+    assert [(report.passed, executed) for report, executed in (checked(), checked())] == [(True, 1)] * 2
 
 
 @pytest.mark.parametrize(

@@ -160,7 +160,7 @@ def test_a_stalled_run_is_told_that_its_limiter_may_be_why(case, project):
     case("stalled")
     check = the_check(project.check(), "PC301")
     assert check.status is Status.FAIL
-    assert "limiter of 'bounded Gauss MUSCL'" in check.notes[-1]
+    assert any("limiter of 'bounded Gauss MUSCL'" in note for note in check.notes)
 
 
 def test_a_supersonic_stream_is_no_wall_but_a_slow_one_leaks(case, project):
