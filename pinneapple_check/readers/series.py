@@ -11,11 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from pinneapple_check.errors import DeclarationError
 from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
 from pinneapple_check.readers.layout import Layout
 
 _TIME_IN_NAME = re.compile(r"(?:^|[_-])t(?:ime)?[_=-]?(\d+\.\d+(?:e[-+]?\d+)?)", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?", re.IGNORECASE)
 
 
 def series(times: Sequence[float | None], make: Callable[[int], Frame]) -> LazyFrames:
@@ -61,6 +63,19 @@ def from_parts(paths: Sequence[str], read: Callable[[str, Layout], Result], layo
     if all(time is not None for time, _, _ in entries):
         entries.sort(key=lambda entry: entry[0])
     times = [time for time, _, _ in entries]
+    if layout.time == "latest" and not _ordered(paths, times):
+        if not layout.values_only:
+            raise DeclarationError(
+                f"{Path(paths[0]).name} to {Path(paths[-1]).name} are no series, as they store no times and "
+                "their names differ in more than a number; declare a [[result]] for each",
+                ("path",),
+            )
+        whole = True
     frames = series(times, lambda index: opened(entries[index][1]).frames[entries[index][2]])
     last = opened(entries[-1][1])
     return replace(last, frames=frames, times=times, selected=layout.select(times, whole), history={})
+
+
+def _ordered(paths: Sequence[str], times: Sequence[float | None]) -> bool:
+    """Whether one of these is the latest. Else to judge the last alone would pass the others unseen."""
+    return None not in times or len({_NUMBER.sub("", path) for path in paths}) == 1

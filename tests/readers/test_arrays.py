@@ -118,6 +118,21 @@ def test_npy_files_are_the_fields_of_one_result_or_a_series(tmp_path):
     assert [frame.fields["u"].values[0] for frame in series.frames] == [0, 1, 2]
 
 
+@pytest.mark.parametrize(("names", "judged"), [(("a", "b"), [0, 1]), (("step_9", "step_10"), [1])])
+def test_only_files_in_an_order_have_a_latest(tmp_path, names, judged):
+    paths = [tmp_path / f"{name}.npz" for name in names]
+    for path in paths:
+        np.savez(path, x=LINES["x"], u=LINES["x"])
+    assert list(read_result(paths, Layout(values_only=True)).selected) == judged
+
+
+def test_files_in_no_order_are_not_solved_as_a_series(tmp_path):
+    for name in "ab":
+        np.savez(tmp_path / name, x=LINES["x"], u=LINES["x"])
+    with pytest.raises(DeclarationError, match=r"a\.npz to b\.npz are no series"):
+        read_result(sorted(tmp_path.iterdir()))
+
+
 def test_a_glob_is_sorted_by_its_stored_times(tmp_path):
     for name, time in {"a": 2.0, "b": 1.0}.items():
         np.savez(tmp_path / name, t=time, x=LINES["x"], u=time * LINES["x"])
