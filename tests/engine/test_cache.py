@@ -154,11 +154,11 @@ def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, 
 
 @pytest.mark.parametrize(
     "statement",
-    ["import os; os.system('true')", "import catboost", "open('slab.py', 'r+').write('import')"],
+    ["import os; os.system('true')", "import wave", "open('slab.py', 'r+').write('import')"],
     ids=["runs", "compiled", "edits"],
 )
-def test_what_cannot_be_vouched_for_is_not_kept(project, slabs, checked, statement):
-    project.write("catboost.py", "")
+def test_what_cannot_be_vouched_for_is_not_kept(slabs, checked, monkeypatch, statement):
+    monkeypatch.setattr(watch, "_NATIVE_READERS", {"wave"} if "wave" in statement else set())
     slabs.add(code=f"import os\n{statement}\ndef predict(q, k):\n    return {{'T': 300 + q / k}}")
     assert [(report.passed, executed) for report, executed in (checked(), checked())] == [(True, 1)] * 2
 
