@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import struct
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -86,7 +87,7 @@ def read_faces(source: Source, offset: int) -> tuple[NDArray[Any], NDArray[Any]]
 
 def _faces(piece: Source) -> tuple[NDArray[Any], NDArray[Any]]:
     text = piece.data[piece.start : piece.stop]
-    numbers, count = _parse(piece, text, True), text.count(b"(")
+    numbers, count = _parse(piece, text, True), np.count_nonzero(np.frombuffer(text, np.uint8) == ord("("))
     if count and len(numbers) and len(numbers) == count * (int(numbers[0]) + 1):
         table = numbers.reshape(count, -1)
         if (table[:, 0] == numbers[0]).all():
@@ -177,7 +178,7 @@ def _short_labels(text: bytes) -> NDArray[Any] | None:
         return None
     is_digit = np.frombuffer(padded, np.uint8) > ord(" ")
     starts = np.flatnonzero(is_digit[1:] > is_digit[:-1])
-    words: NDArray[Any] = np.ndarray(len(padded) - 8, "<u8", padded, 1, (1,))[starts]
+    words: NDArray[Any] = np.ndarray(len(padded) - 8, "<u8", padded, 1, (1,)).take(starts)
     blanks = ~words & 0x1010101010101010  # a digit has this bit, and a space has not
     if not blanks.all():
         return None
@@ -194,9 +195,9 @@ def _parse(piece: Source, text: bytes, whole: bool) -> NDArray[Any]:
         return labels
     if not whole:
         # As OpenFOAM lays them out, the numbers become JSON, whose parser is four times as quick as NumPy's.
-        with suppress(ValueError, OverflowError):
+        with suppress(ValueError, OverflowError, struct.error):
             listed = from_json(b"[%s]" % text.translate(_AS_JSON).strip(b", "))
-            return np.fromiter(listed, float, len(listed))
+            return np.frombuffer(struct.pack(f"{len(listed)}d", *listed))  # thrice as quick as `fromiter`
     try:
         numbers = parse_numbers(
             text.translate(_UNBRACKET).decode("latin-1"), np.dtype(int if whole else float), ""
