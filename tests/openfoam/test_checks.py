@@ -1,5 +1,6 @@
 """Whole runs on cases that OpenFOAM solved: quiet on the correct ones, and sharp on their faulty twins."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -146,6 +147,16 @@ def test_a_velocity_that_is_not_that_of_its_flux_is_caught_between_distant_times
     check = the_check(project.check(), "PC301")
     assert check.status is Status.FAIL
     assert check.location.path == "case/0.3/U"
+
+
+@pytest.mark.parametrize(("start", "status"), [("(0 0 0)", Status.FAIL), ("(1 0 0)", Status.NOT_RUN)])
+def test_a_lasting_difference_from_the_flux_is_a_fault_in_a_run_from_rest(case, project, start, status):
+    folder = case("far-apart")
+    for path in folder.glob("0.*/U"):
+        scale_vectors(path, 1.5)
+    initial = folder / "0/U"
+    initial.write_text(re.sub(r"(internalField\s+uniform) \(.*?\)", rf"\1 {start}", initial.read_text()))
+    assert the_check(project.check(), "PC301").status is status
 
 
 @pytest.mark.parametrize("removed", [(), ("0.02",), ("0.01", "0.02")])

@@ -8,9 +8,14 @@ from collections.abc import Callable
 import numpy as np
 
 from pinneapple_check.calculus.interface import Measure
+from pinneapple_check.calculus.volumes.conditions import MIRRORS, NO_SLIP
 from pinneapple_check.calculus.volumes.faces import add_side
 from pinneapple_check.calculus.volumes.snapshot import Snapshot
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.fields.polymesh import PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot, ratio
+from pinneapple_check.fields.polymesh_solver import SolvedFrame
+from pinneapple_check.fields.result import Frame
 
 SMOOTHING = 0.1
 """What Rhie and Chow's smoothing may leave between the two, in the first steps after an impulsive start."""
@@ -18,22 +23,43 @@ SMOOTHING = 0.1
 SAME_FLOW = 0.5
 """Two fluxes that differ by less than this share of the later one are of the same flow."""
 
+_CONSTANT = {"fixedValue", "zeroGradient", "inletOutlet", "empty", "wedge", "cyclic", *NO_SLIP, *MIRRORS}
+"""Conditions on a velocity that cannot shut."""
 
-def new_mismatch(
-    now: Snapshot, earlier: Callable[[], Snapshot], velocity: str, tolerance: float
+
+def unexplained_mismatch(
+    now: Snapshot, earlier: Callable[[], Snapshot], start: Frame, velocity: str, tolerance: float
 ) -> Measure | None:
-    """A mismatch that the same flow did not have at the time before.
+    """A mismatch that no sudden stop can have left.
 
     A pressure impulse stops the flux at once, and leaves a rest in the cell velocities that may be
-    all there is of them. So a mismatch alone, as after a valve has shut, is no fault.
+    all there is of them. So where a flow may have been stopped, as by a valve, a mismatch is a fault
+    only if the same flow did not have it at the time before.
     """
     found = flux_mismatch(now, velocity)
     if not found.value > max(found.noise, tolerance):
         return None
+    if _never_stopped(start, velocity):
+        return found
     before = earlier()
     if before.step.initial or velocity not in before.frame.fields or not _same_flow(now, before):
         return None
     return found if found.value > found.noise + 2 * flux_mismatch(before, velocity).value else None
+
+
+def _never_stopped(start: Frame, velocity: str) -> bool:
+    """Whether the run began at rest, under conditions that do not change."""
+    try:
+        field = start.fields.get(velocity)
+        return (
+            isinstance(start, SolvedFrame)
+            and start.step.initial
+            and isinstance(field, PatchedField)
+            and not field.values.any()
+            and all(condition.kind in _CONSTANT for condition in field.conditions.values())
+        )
+    except Unreadable:  # initial conditions may hold code
+        return False
 
 
 def _same_flow(now: Snapshot, before: Snapshot) -> bool:

@@ -14,7 +14,7 @@ from pinneapple_check.calculus.volumes import steps
 from pinneapple_check.calculus.volumes.conditions import SYMMETRIC
 from pinneapple_check.calculus.volumes.convection import has_limiter
 from pinneapple_check.calculus.volumes.form import Form
-from pinneapple_check.calculus.volumes.mismatch import new_mismatch
+from pinneapple_check.calculus.volumes.mismatch import unexplained_mismatch
 from pinneapple_check.calculus.volumes.pooling import Pooled, Terms, pool, within_digits
 from pinneapple_check.calculus.volumes.snapshot import Snapshot, rounding
 from pinneapple_check.calculus.volumes.transport import Transport
@@ -57,7 +57,9 @@ def residual(
         return snapshot_of(index - 1)
 
     def mismatch() -> Measure | None:
-        return new_mismatch(snapshot, before, form.unknown, tolerance) if form.is_momentum and index else None
+        if not (form.is_momentum and index):
+            return None
+        return unexplained_mismatch(snapshot, before, frames[0], form.unknown, tolerance)
 
     try:
         measure = _residual(transport(snapshot, form, frames, index), before, tolerance)
