@@ -81,6 +81,11 @@ class Trace(NamedTuple):
     rise: Array | float = 0.0
     """How far extrapolation took each value from that of its cell."""
 
+    @property
+    def abrupt(self) -> Array:
+        """Where a material's property jumps so near the face that the field has a kink there."""
+        return np.asarray(self.slack > np.abs(self.values) / 2)
+
 
 class Span(NamedTuple):
     """The least and greatest of some values, and where they are."""

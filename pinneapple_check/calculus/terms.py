@@ -104,6 +104,12 @@ def variables(*expressions: Expression) -> tuple[Variable, ...]:
     return tuple(dict.fromkeys(node for node in nodes if isinstance(node, Variable)))
 
 
+def materials(equation: Equation | None) -> tuple[Variable, ...]:
+    """The stored fields in the coefficients of diffusion."""
+    terms = equation.terms if equation else ()
+    return variables(*(term.coefficient for term in terms if term.kind == "diffusion"))
+
+
 def axis_of(node: Expression) -> str | None:
     """The axis along which this node differentiates, if it does."""
     return DERIVATIVES.get(node.function) if isinstance(node, Call) else None

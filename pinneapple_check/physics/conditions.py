@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pinneapple_check.calculus.floors import median
 from pinneapple_check.calculus.interface import Array, Boundary, Calculus, Trace
-from pinneapple_check.calculus.terms import Equation, Variable, evaluate, variables
+from pinneapple_check.calculus.terms import Equation, Variable, evaluate, materials
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Expression, Name
 from pinneapple_check.physics.findings import at, map_figure
@@ -21,7 +22,7 @@ MOST_SLACK = 0.5
 MORE_DETAIL = "store it on a finer mesh or with more digits"
 JUMP, ABRUPT = 0.05, 0.8
 """A declared value jumps where it changes by this share of the scale in half a cell, and this unevenly."""
-FIRST_ORDER, INTERFACE = 0.3, 3.0
+FIRST_ORDER, INTERFACE = 0.5, 3.0
 """The error of an extrapolation over its length: with convection, and where a material changes nearby."""
 
 
@@ -84,9 +85,8 @@ def value_on(
     if equation is None or not np.any(trace.rise):
         return trace
     share: Any = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
-    for material in variables(*(term.coefficient for term in equation.terms if term.kind == "diffusion")):
-        own = calculus.trace(material, boundary, frame)
-        share = np.where(own.slack > np.abs(own.values) / 2, INTERFACE, share)
+    for material in materials(equation):
+        share = np.where(calculus.trace(material, boundary, frame).abrupt, INTERFACE, share)
     return trace._replace(slack=trace.slack + share * trace.rise)
 
 
@@ -150,7 +150,7 @@ def compared(
     place |= {} if worst.time is None else {"t": worst.time}
     place |= {name: float(column[index]) for name, column in trace.inputs.items()}
     found, wanted = float(trace.values[index]), float(np.broadcast_to(worst.wanted, excess.shape)[index])
-    slack = float(np.nanmedian(np.broadcast_to(trace.slack, excess.shape))) / size
+    slack = median(np.broadcast_to(trace.slack, excess.shape)[np.isfinite(excess)]) / size
     details["location"] = trace.location or details.get("location")
     check = judge(
         what,

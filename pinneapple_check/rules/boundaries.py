@@ -129,7 +129,8 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     derivative.
 
     Method: One-sided differences of second order, with an allowance like that of PC201.
-    On elements, the nodal reactions of the field's equation.
+    With a steady equation, the balance of the cells beside the face on a grid of cells, and the nodal
+    reactions on elements.
 
     Fix: Correct the condition in the solver. Check its sign: the normal points out of the domain.
     """

@@ -101,6 +101,21 @@ def test_balances_integrals_and_boundaries_are_of_second_order_or_more(stretched
     assert (np.log2(errors(48) / errors(96)) > 1.85).all()
 
 
+@pytest.mark.parametrize("end", [0, 1])
+@pytest.mark.parametrize("stretched", [False, True])
+def test_a_slope_from_the_balance_of_cells_is_of_second_order_and_surer(stretched, end):
+    def error(n):
+        grid = calculus("exp(3*x)*sin(3*y + 1)", *[line(n, stretched, centred=True)] * 2)
+        face = Boundary("face", "x", (-math.inf, math.inf)[end])
+        plain, sharp = (grid.normal_gradient(u, face, 0, each) for each in (None, equation("lap(u) = 0")))
+        errors = np.abs(sharp.values - (-3, 3 * np.exp(3))[end] * np.sin(3 * sharp.places[:, 1] + 1))
+        assert (errors <= sharp.slack).all()
+        assert np.median(sharp.slack) < np.median(plain.slack) / 4
+        return errors[1:-1].max()
+
+    assert observed_order(lambda n: error(2 * n)) > 1.85
+
+
 @pytest.mark.parametrize(
     ("positions", "centred"),
     [

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.calculus import floors, measures
-from pinneapple_check.calculus.grid import faces
-from pinneapple_check.calculus.grid.axes import axes_of
+from pinneapple_check.calculus.grid import faces, reactions
+from pinneapple_check.calculus.grid.axes import UNIFORM, axes_of
 from pinneapple_check.calculus.grid.stencils import Block, schemes
 from pinneapple_check.calculus.grid.sweeps import MAX_PLACES, Source, Sweep, contract, outer
 from pinneapple_check.calculus.interface import Array, Boundary, Estimate, Measure, Span, Trace
 from pinneapple_check.calculus.rounding import hidden_rounding
 from pinneapple_check.calculus.stored import Stored
-from pinneapple_check.calculus.terms import Equation, Variable, order, variables
+from pinneapple_check.calculus.terms import Equation, Variable, materials, order, variables
 from pinneapple_check.calculus.windows import lattice
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Expression, Name, Number
@@ -267,7 +267,18 @@ class GridCalculus(Stored):
             raise CannotJudge(f"the points of {boundary.name} have no normals; name a face such as x=min")
         self.require_lengths()
         rounding = self._rounding(variable, frame)
-        return faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 1)
+        found = faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 1)
+        kinked = np.any([self.trace(each, boundary, frame).abrupt for each in materials(equation)], 0)
+        found = found._replace(slack=found.slack + kinked * np.abs(found.values))
+        i, position = faces.locate(self.lines, boundary)
+        axis = self.lines[i]
+        ends = np.abs(axis.edges[[0, -1]] - position) <= UNIFORM * axis.widths[[0, -1]]
+        if not (equation and ends.any() and reactions.gives_reactions(equation, variable, self.lines, i)):
+            return found
+        outermost = np.arange(len(axis.positions))[:: -1 if ends[1] else 1][: reactions.LAYERS]
+        layers = {each: self._layers(each, frame, i, outermost) for each in equation.variables}
+        time = self.times[frame] or 0.0
+        return reactions.sharpened(found, equation, variable, self.lines, i, layers, time, rounding)
 
     def jump(self, variable: Variable, boundary: Boundary, opposite: Boundary, frame: int) -> Trace:
         if boundary.points is not None:

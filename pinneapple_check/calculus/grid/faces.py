@@ -53,9 +53,9 @@ def on_face(axes: Sequence[Axis], boundary: Boundary, layers: Layers, rounding: 
     straight, values, cubic = (np.tensordot(each, stack[: len(each)], 1) for each in weights)
     # The cubic covers the places where the curvature passes through zero, or a material changes nearby.
     error = np.fmax(2 * np.abs(values - straight), 4 * (order + 1) * np.abs(cubic - values))
-    slack = _spread(error) + rounding * np.abs(weights[1]).sum()
+    slack = spread(error) + rounding * np.abs(weights[1]).sum()
     trace = face_trace(axes, i, position, outward, values, slack, CORNER)
-    return trace if order else trace._replace(rise=_spread(np.abs(values - stack[0])).ravel())
+    return trace if order else trace._replace(rise=spread(np.abs(values - stack[0])).ravel())
 
 
 def face_trace(
@@ -70,7 +70,7 @@ def face_trace(
     return Trace(places, values.ravel(), np.broadcast_to(slack, values.shape).ravel(), normals, rim.ravel())
 
 
-def _spread(slack: Array) -> Array:
+def spread(slack: Array) -> Array:
     """The largest among neighbours: an estimate passes through zero where the error itself does not."""
     for axis in range(slack.ndim):
         index = np.arange(slack.shape[axis])
