@@ -12,7 +12,7 @@ from pinneapple_check.uncertainty import wilson_interval
 
 START, END = "<!-- written by python -m arena -->", "<!-- end -->"
 LARGE = 0.1
-ENOUGH = 1000
+ENOUGH = 4000
 """Correct cases, for rates that are worth publishing."""
 MOST_ALARMS, LEAST_CAUGHT = 0.01, 0.95
 _WARNINGS = {"PC203", "PC304", "PC452", "PC502", "PC503"}

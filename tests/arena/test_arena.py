@@ -87,3 +87,19 @@ def test_only_the_tables_of_the_page_are_rewritten():
     page = (ROOT / "docs" / "accuracy.md").read_text(encoding="utf-8")
     rewritten = with_tables(page, "new")
     assert rewritten == f"{page.partition(START)[0]}{START}\nnew\n{END}{page.partition(END)[2]}"
+
+
+@pytest.mark.parametrize(
+    ("family", "seed", "rule"),
+    [
+        pytest.param("fv-steady", 20042, "PC204", id="a leak beside coarse cells"),
+        pytest.param("fv-steady", 20344, "PC204", id="a leak beside two materials"),
+        pytest.param("fem-heat", 20608, "PC301", id="a bump beside a hole"),
+        pytest.param("fem-heat", 20132, "PC301", id="an unconverged quadratic field"),
+        pytest.param("fem-heat", 20153, "PC301", id="a bump in a cloud"),
+    ],
+)
+def test_a_fault_that_noise_could_hide_is_caught_and_its_correct_twin_is_quiet(family, seed, rule):
+    case = Case.drawn(FAMILIES[family], seed)
+    assert not judged(case)[0].flagged
+    assert judged(case, case.plant())[0].statuses[rule] is Status.FAIL

@@ -6,6 +6,7 @@ Fits need no boundary, so holes and corners that the points do not show cannot r
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,6 +19,7 @@ from pinneapple_check.calculus.cloud.residuals import Columns, Residuals, coeffi
 from pinneapple_check.calculus.cloud.stencils import Stencils
 from pinneapple_check.calculus.cloud.triangulation import triangulated
 from pinneapple_check.calculus.elements import ElementCalculus
+from pinneapple_check.calculus.elements.corrections import MOST_NODES, distance
 from pinneapple_check.calculus.fits import Neighbours
 from pinneapple_check.calculus.interface import Array, Boundary, Estimate, Measure, Span, Trace
 from pinneapple_check.calculus.planes import at_table
@@ -33,6 +35,8 @@ MOST_POINTS = 30_000
 """A residual is measured on a random choice of so many. Wider stencils also calm the rounding."""
 _SURELY_INSIDE, _LIKELY_INSIDE = 1.5, 2.5
 """The longest edge, in local spacings, of a triangle that crosses no hole."""
+_GROSS = 0.4
+"""Of a field's range. Slivers, and triangles across a notch, put a correct field up to 0.3 from theirs."""
 
 
 class CloudCalculus(Stored):
@@ -55,7 +59,19 @@ class CloudCalculus(Stored):
 
         residuals = Residuals(equation, self.axes, columns, rounding, self.selected[-1])
         found = measures.residual(self, equation, residuals.views)
+        if tolerance < found.value <= found.noise and (far := self._distance(equation)):
+            return far
         return found._replace(remedy="store more points and frames, or the mesh itself")
+
+    def _distance(self, equation: Equation) -> Measure | None:
+        """A gross fault makes noise of its own in the fits, but not in the distance from the solution."""
+        if len(self.points) > MOST_NODES or coefficients(equation):
+            return None
+        with suppress(CannotJudge):
+            found = distance(self._on_triangles(_SURELY_INSIDE).assembly, equation)
+            if found and found.value > _GROSS:
+                return found._replace(noise=_GROSS)
+        return None
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         raise CannotJudge("scattered points have no boundary to take flows over; store the mesh itself")

@@ -21,6 +21,8 @@ from pinneapple_check.calculus.terms import Equation, Term, order
 from pinneapple_check.errors import CannotJudge
 
 _MOST_COLUMNS = 1 << 16
+_SAFETY = 1.5
+"""Less than elsewhere will do for a balance, whose change is counted twice: net, and as scatter."""
 
 
 def balance(assembly: Assembly, equation: Equation, tolerance: float) -> Measure:
@@ -103,7 +105,7 @@ def _tapered(flows: View, topology: Topology, nodal: Array) -> View:
 def _noise(assembly: Assembly, equation: Equation, frame: int, held: int) -> float:
     topology, change = assembly.topology(frame), assembly.change(equation, frame, held)[:-1]
     singular = np.linalg.norm(assembly.singular(equation, frame, held)[:, topology.inner])
-    return SAFETY * _scatter(topology, by_row(equation.terms) @ change) + 2 * float(singular)
+    return _SAFETY * _scatter(topology, by_row(equation.terms) @ change) + 2 * float(singular)
 
 
 def _scatter(topology: Topology, change: Array) -> float:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from pinneapple_check.calculus import measures
 from pinneapple_check.calculus.elements.assembly import Assembly
+from pinneapple_check.calculus.elements.corrections import distance
 from pinneapple_check.calculus.elements.shapes import Array
 from pinneapple_check.calculus.elements.topology import Topology
 from pinneapple_check.calculus.interface import Measure
@@ -31,9 +32,13 @@ def in_stages(measure: Callable[[int], Measure], tolerance: float) -> Measure:
 
 def residual(assembly: Assembly, equation: Equation, tolerance: float) -> Measure:
     views = partial(_views, assembly, equation)
-    return in_stages(
-        lambda stage: measures.residual(assembly.stored, equation, partial(views, stage)), tolerance
-    )
+    measure = cache(lambda stage: measures.residual(assembly.stored, equation, partial(views, stage)))
+    found = in_stages(measure, tolerance)
+    if found.value <= max(tolerance, found.noise) and measure(GALERKIN).value > tolerance:
+        sharp = distance(assembly, equation)
+        if sharp and sharp.value > max(tolerance, sharp.noise):
+            return sharp
+    return found
 
 
 def _views(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
