@@ -57,7 +57,6 @@ def _dispatch(commands: Sequence[str], program: str) -> None:
     for name in commands:
         app.command(name)(import_module(f"{__name__}.{name}").command)
     gc.freeze()  # and a forked worker that never scans them never copies their pages
-    gc.set_threshold(10_000)  # each rule imports more, so the default of 700 would scan in vain
     gc.enable()
     app(prog_name=program)
 
