@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.config import Declaration, Project
-from pinneapple_check.config.document import TARGET_TABLES, CheckSpec
+from pinneapple_check.config.document import CheckSpec, target_spec
 from pinneapple_check.config.integrity import IntegritySpec
 from pinneapple_check.engine.checking import check_target, conclude, make_target
 from pinneapple_check.engine.jobs import Job, run_in_workers
@@ -103,7 +103,7 @@ def declare(kind: str, keys: Mapping[str, Any]) -> Declaration[Any]:
         return validate(table, taken, rules=RULES)
 
     project = Project(Path.cwd(), None, take(CheckSpec), take(IntegritySpec))
-    return Declaration(validate(TARGET_TABLES[kind], own, rules=RULES), project, own)
+    return Declaration(validate(target_spec(kind), own, rules=RULES), project, own)
 
 
 def _check_one(kind: str, keys: Mapping[str, Any], source: Any = None) -> Report:

@@ -9,9 +9,10 @@ import typer
 from pinneapple_check import run
 from pinneapple_check.cli import COMMANDS, check
 from pinneapple_check.config import DEFAULT_TOLERANCES
-from pinneapple_check.config.document import Document
+from pinneapple_check.config.document import TOP_LEVEL
 from pinneapple_check.engine.shards import merge, read_report
 from pinneapple_check.rules import RULES
+from pinneapple_check.scaffold.json_schema import Document
 from tests.support import ROOT
 
 STORED = ROOT / "tests" / "stored" / "v1"
@@ -83,6 +84,7 @@ def test_rules_and_tolerances():
 
 
 def test_configuration_keys():
+    assert tuple(Document.model_fields) == TOP_LEVEL
     tables = Document.model_json_schema()["$defs"]
     for table, keys in KEYS.items():
         assert set(keys.split()) <= set(tables[table]["properties"]), table

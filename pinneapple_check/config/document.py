@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import Annotated
 
-from pydantic import Field
-
-from pinneapple_check.config.dataset import DatasetSpec
-from pinneapple_check.config.integrity import IntegritySpec
-from pinneapple_check.config.model import ModelSpec
-from pinneapple_check.config.result import ResultSpec
-from pinneapple_check.config.study import StudySpec
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.config.values import PathText, Selector
 from pinneapple_check.records.report import FAIL_ON, MIN_COVERAGE, MIN_SCORE
 from pinneapple_check.schema import Several, Share, Table, one_of
 
 FORMAT_VERSION = 1
+TARGET_TABLES = ("model", "result", "dataset", "study")
+TOP_LEVEL = ("version", "check", *TARGET_TABLES, "method", "integrity")
 
 
 class CheckSpec(Table):
@@ -38,19 +34,7 @@ class MethodSpec(Table):
     evidence: Several[str] = ()
 
 
-class Document(Table):
-    """The whole file, for its JSON Schema. Loading validates table by table, and so builds no unused one."""
-
-    version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
-    check: CheckSpec = Field(default_factory=CheckSpec)
-    model: Several[ModelSpec] = ()
-    result: Several[ResultSpec] = ()
-    dataset: Several[DatasetSpec] = ()
-    study: Several[StudySpec] = ()
-    method: Several[MethodSpec] = ()
-    integrity: IntegritySpec = Field(default_factory=IntegritySpec)
-
-
-TARGET_TABLES: dict[str, type[TargetSpec]] = {
-    spec.kind: spec for spec in (ModelSpec, ResultSpec, DatasetSpec, StudySpec)
-}
+def target_spec(kind: str) -> type[TargetSpec]:
+    """Imported on first use, so that a run pays only for the tables that it has."""
+    spec: type[TargetSpec] = getattr(import_module(f"{__package__}.{kind}"), f"{kind.title()}Spec")
+    return spec

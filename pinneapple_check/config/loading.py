@@ -11,7 +11,14 @@ from typing import Any
 import tomli
 
 from pinneapple_check.config.declaration import Config, Declaration, Project
-from pinneapple_check.config.document import FORMAT_VERSION, TARGET_TABLES, CheckSpec, Document, MethodSpec
+from pinneapple_check.config.document import (
+    FORMAT_VERSION,
+    TARGET_TABLES,
+    TOP_LEVEL,
+    CheckSpec,
+    MethodSpec,
+    target_spec,
+)
 from pinneapple_check.config.integrity import IntegritySpec, ReleaseSpec
 from pinneapple_check.config.positions import Positions, scan
 from pinneapple_check.config.target import TargetSpec
@@ -105,7 +112,7 @@ def _from_pyproject(data: Any, positions: Positions) -> tuple[dict[str, Any], Po
     if not isinstance(data, dict) or not isinstance(data.get("check"), dict):
         return data if isinstance(data, dict) else {}, positions
     inner = positions.find(("check",))
-    lifted = {key: value for key, value in data["check"].items() if kebab(key) in Document.model_fields}
+    lifted = {key: value for key, value in data["check"].items() if kebab(key) in TOP_LEVEL}
     positions.children.update({key: inner.children[key] for key in lifted})
     settings = {key: value for key, value in data["check"].items() if key not in lifted}
     return {**data, "check": settings, **lifted}, positions
@@ -147,10 +154,10 @@ class _Loader:
 
     def check_top_level(self) -> None:
         for key in self.data:
-            if key not in Document.model_fields:
+            if key not in TOP_LEVEL:
                 table = "tool.pinneapple.check" if self.path.name == "pyproject.toml" else "check"
                 hint = f"put it under [{table}]" if key in map(kebab, CheckSpec.model_fields) else None
-                message = f"unknown key '{key}'; {hint or nearest(key, Document.model_fields)}"
+                message = f"unknown key '{key}'; {hint or nearest(key, TOP_LEVEL)}"
                 self.complain(self.positions, Problem((key,), message))
         if (version := self.data.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
             message = f"found {shown(version)}, and this release reads {FORMAT_VERSION}: upgrade the checker"
@@ -180,7 +187,7 @@ class _Loader:
         for kind, keys, at in sorted(entries, key=lambda entry: entry[2].line):
             if kind == "model":
                 keys, at = self.inherit(keys, at, models)
-            if spec := self.table(TARGET_TABLES[kind], keys, at):
+            if spec := self.table(target_spec(kind), keys, at):
                 uses[spec.label] += 1
                 if not spec.name and uses[spec.label] > 1:
                     spec = spec.model_copy(update={"name": f"{spec.label} ({uses[spec.label]})"})

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+from pydantic import Field
 from pydantic.json_schema import GenerateJsonSchema
 
-from pinneapple_check.config.document import TARGET_TABLES, Document
+from pinneapple_check.config.dataset import DatasetSpec
+from pinneapple_check.config.document import FORMAT_VERSION, TARGET_TABLES, CheckSpec, MethodSpec, target_spec
+from pinneapple_check.config.integrity import IntegritySpec
+from pinneapple_check.config.model import ModelSpec
+from pinneapple_check.config.result import ResultSpec
+from pinneapple_check.config.study import StudySpec
 from pinneapple_check.config.tolerances import DEFAULT_TOLERANCES, OPTIONAL_TOLERANCES
 from pinneapple_check.files import write_atomically
-from pinneapple_check.schema import NUMBER, PAIR, TEXT
+from pinneapple_check.schema import NUMBER, PAIR, TEXT, Several, Table
 
 FILE = Path(__file__).resolve().parent.parent / "pinneapple.schema.json"
 
@@ -21,6 +27,19 @@ _SHORT_FORMS = {
     "ReferenceSpec": [TEXT],
 }
 """What each table's `expand` accepts in its place."""
+
+
+class Document(Table):
+    """The whole file, for its JSON Schema. Loading validates table by table, and so builds no unused one."""
+
+    version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
+    check: CheckSpec = Field(default_factory=CheckSpec)
+    model: Several[ModelSpec] = ()
+    result: Several[ResultSpec] = ()
+    dataset: Several[DatasetSpec] = ()
+    study: Several[StudySpec] = ()
+    method: Several[MethodSpec] = ()
+    integrity: IntegritySpec = Field(default_factory=IntegritySpec)
 
 
 class _ForToml(GenerateJsonSchema):
@@ -48,7 +67,7 @@ def generate() -> str:
     limit = {"type": "number", "minimum": 0}
     offered = {key: {**limit, "default": value} for key, value in DEFAULT_TOLERANCES.items()}
     offered.update(dict.fromkeys(OPTIONAL_TOLERANCES, limit))
-    for spec in TARGET_TABLES.values():
+    for spec in map(target_spec, TARGET_TABLES):
         keys = tables[spec.__name__]["properties"]
         keys["tolerances"] = {"$ref": "#/definitions/Tolerances"}
         keys["parameters"]["patternProperties"] = {"^plane[-_]stress$": {"type": "boolean"}}
