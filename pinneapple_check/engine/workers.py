@@ -161,6 +161,9 @@ def _main_module_hidden() -> Iterator[None]:
 def _serve(pipe: Connection[Any, Any]) -> None:
     global _parent
     _parent = pipe
+    # Once glibc has freed a block this large it keeps smaller ones for reuse (see mallopt), which spares
+    # every temporary array its page faults.
+    bytes(1 << 24)
     if sys.platform != "win32":
         os.setsid()
     threading.Thread(target=_follow_parent, daemon=True).start()
