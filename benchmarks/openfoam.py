@@ -16,11 +16,13 @@ def rows(work: Path) -> Iterator[Row]:
         return
     for form in ("binary", "ascii"):
         case = cavity(work, CELLS_AN_EDGE, form)
-        ours, peer = compare(check("."), ["checkMesh", "-constant"], cwd=case, env=ENVIRONMENT)
+        ours, peer = compare(check("."), ["checkMesh", "-constant"], repeats=7, cwd=case, env=ENVIRONMENT)
         yield against(f"OpenFOAM, 1M cells, {form}, every check", ours, peer, "checkMesh", 0.8, 500)
         divergence = ["postProcess", "-func", "div(phi)", "-latestTime"]
         try:
-            ours, peer = compare(check(".", "--select", "PC101"), divergence, cwd=case, env=ENVIRONMENT)
+            ours, peer = compare(
+                check(".", "--select", "PC101"), divergence, repeats=7, cwd=case, env=ENVIRONMENT
+            )
         finally:
             for written in case.glob("*/div(phi)"):  # the next run must not have one more field to read
                 written.unlink()
