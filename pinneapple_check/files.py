@@ -65,7 +65,8 @@ def walk(top: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iter
 
 
 def natural_order(name: str) -> list[str | float]:
-    parts = re.split(r"([0-9]+(?:\.[0-9]+)?)", name)
+    """The text and the numbers of a name in turn, text first."""
+    parts = re.split(r"([0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?)", name)
     return [float(part) if index % 2 else part for index, part in enumerate(parts)]
 
 

@@ -14,10 +14,10 @@ import numpy as np
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
+from pinneapple_check.files import natural_order
 from pinneapple_check.readers.layout import Layout
 
 _TIME_IN_NAME = re.compile(r"(?:^|[_-])t(?:ime)?[_=-]?(\d+\.\d+(?:e[-+]?\d+)?)", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:\.\d+)?(?:e[-+]?\d+)?", re.IGNORECASE)
 
 
 def series(times: Sequence[float | None], make: Callable[[int], Frame]) -> LazyFrames:
@@ -78,4 +78,4 @@ def from_parts(paths: Sequence[str], read: Callable[[str, Layout], Result], layo
 
 def _ordered(paths: Sequence[str], times: Sequence[float | None]) -> bool:
     """Whether one of these is the latest. Else to judge the last alone would pass the others unseen."""
-    return None not in times or len({_NUMBER.sub("", path) for path in paths}) == 1
+    return None not in times or len({tuple(natural_order(path)[::2]) for path in paths}) == 1

@@ -7,6 +7,7 @@ import pytest
 
 from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.fields.geometry import Cloud, Grid, Mesh
+from pinneapple_check.files import natural_order
 from pinneapple_check.readers import Layout, npy, read_result
 from tests.readers.placing import assert_placed, linear
 
@@ -124,6 +125,14 @@ def test_only_files_in_an_order_have_a_latest(tmp_path, names, judged):
     for path in paths:
         np.savez(path, x=LINES["x"], u=LINES["x"])
     assert list(read_result(paths, Layout(values_only=True)).selected) == judged
+
+
+def test_numbers_with_exponents_in_names_are_in_order_of_size(tmp_path):
+    for number in (5e-05, 0.0001, 0.002):
+        np.savez(tmp_path / f"run_{number:g}.npz", x=LINES["x"], u=number + LINES["x"] * 0)
+    result = read_result(sorted(tmp_path.iterdir(), key=lambda path: natural_order(path.name)))
+    assert [frame.fields["u"].values[0] for frame in result.frames] == [5e-05, 0.0001, 0.002]
+    assert list(result.selected) == [2]
 
 
 def test_files_in_no_order_are_not_solved_as_a_series(tmp_path):
