@@ -8,8 +8,8 @@ import numpy as np
 import skfem
 from numpy.typing import NDArray
 
-from pinneapple_check.calculus.elements.shapes import shape_of
 from pinneapple_check.fields.geometry import CellBlock, Mesh
+from pinneapple_check.numerics.fem.shapes import shape_of
 
 Array = NDArray[Any]
 

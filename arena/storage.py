@@ -9,9 +9,9 @@ import numpy as np
 
 from arena.cases import Array, Traits
 from arena.meshes import in_pieces
-from pinneapple_check.calculus.elements.shapes import FAMILIES
 from pinneapple_check.fields.geometry import CellBlock, Cloud, Mesh
 from pinneapple_check.fields.result import Field, Frame, Result
+from pinneapple_check.numerics.fem.shapes import FAMILIES
 
 STORAGE = {
     "precision": ("float64", "float64", "float32", "float32", "6 digits", "5 digits"),

@@ -28,8 +28,8 @@ def command(
     output: Output = None,
 ) -> None:
     """Plant known faults in memory, and report which of them the checks catch."""
-    from pinneapple_check.power.mutate import mutate
-    from pinneapple_check.power.mutate.text import render
+    from pinneapple_check.mutate import mutate
+    from pinneapple_check.mutate.text import render
 
     declarations = Picked(config, paths or (), target or ()).declarations
     with progress_bar("mutating") as progress:

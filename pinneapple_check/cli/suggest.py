@@ -18,7 +18,7 @@ def command(
 ) -> None:
     """Probe each model, and print the relations that it obeys as TOML to paste."""
     from pinneapple_check.engine.workers import call_isolated
-    from pinneapple_check.power.suggest import render, suggest
+    from pinneapple_check.suggest import render, suggest
 
     models = [each for each in find_declarations(config, target) if each.spec.kind == "model"]
     if not models:

@@ -70,8 +70,8 @@ class Picked:
             self._discover(path, config.project, claimed)
 
     def _discover(self, path: Path, project: Project, claimed: Sequence[Path]) -> None:
-        from pinneapple_check.readers import openfoam
-        from pinneapple_check.readers.discovery import discover
+        from pinneapple_check.engine.discovery import discover
+        from pinneapple_check.solvers import openfoam
 
         def excluded(found: Path) -> bool:
             return project.excludes(found) or any(found.is_relative_to(folder) for folder in claimed)

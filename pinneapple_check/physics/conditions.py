@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.calculus.floors import median
-from pinneapple_check.calculus.interface import Array, Boundary, Calculus, Trace
-from pinneapple_check.calculus.terms import Equation, Variable, evaluate, materials
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Expression, Name
+from pinneapple_check.numerics.floors import median
+from pinneapple_check.numerics.interface import Array, Boundary, Calculus, Trace
+from pinneapple_check.numerics.terms import Equation, Variable, evaluate, materials
 from pinneapple_check.physics.findings import at, map_figure
 from pinneapple_check.records import Check, judge, not_run
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from pinneapple_check.calculus.interface import Array, Measure
-from pinneapple_check.calculus.measures import thinned
-from pinneapple_check.calculus.terms import Equation
 from pinneapple_check.expressions import Call, Expression, Number
+from pinneapple_check.numerics.interface import Array, Measure
+from pinneapple_check.numerics.measures import thinned
+from pinneapple_check.numerics.terms import Equation
 from pinneapple_check.records import Check, Curve, Figure, Mark, Points, Status, judge, number
 
 

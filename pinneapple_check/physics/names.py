@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
-from pinneapple_check.calculus.algebra import product, simplify
-from pinneapple_check.calculus.expansion import Value, components
-from pinneapple_check.calculus.terms import ZERO, Variable
 from pinneapple_check.errors import DeclarationError, Key, nearest
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Name, Number
+from pinneapple_check.numerics.algebra import product, simplify
+from pinneapple_check.numerics.expansion import Value, components
+from pinneapple_check.numerics.terms import ZERO, Variable
 from pinneapple_check.physics.kinds import ALSO_CALLED, VECTORS, Physics
 from pinneapple_check.units import Unit, si_name, unit
 

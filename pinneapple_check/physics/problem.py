@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from pinneapple_check.calculus.algebra import addends, derivative, total
-from pinneapple_check.calculus.expansion import expand
-from pinneapple_check.calculus.terms import ONE, Equation, Term, order
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, nearest
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Number, parse_equation
+from pinneapple_check.numerics.algebra import addends, derivative, total
+from pinneapple_check.numerics.expansion import expand
+from pinneapple_check.numerics.terms import ONE, Equation, Term, order
 from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given
 from pinneapple_check.physics.names import Catalogue, Names
 

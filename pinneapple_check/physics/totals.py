@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.calculus.interface import Array, Calculus
 from pinneapple_check.expressions import Call, Expression
+from pinneapple_check.numerics.interface import Array, Calculus
 
 
 class Totals(NamedTuple):

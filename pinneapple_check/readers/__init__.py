@@ -62,10 +62,6 @@ def _read(paths: Sequence[Path], layout: Layout) -> Result:
     path = paths[0]
     if not path.exists():
         raise Unreadable(f"there is no file or folder {path.name}: correct the path, or run the solver", path)
-    if path.is_dir() or path.suffix.lower() in (".foam", ".openfoam"):
-        from pinneapple_check.readers.openfoam import read_case
-
-        return read_case(path if path.is_dir() else path.parent, time=layout.time, region=layout.region)
     with reading(path):
         if opener := array_opener(path):
             from pinneapple_check.readers.arrays import from_arrays

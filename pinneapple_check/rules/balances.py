@@ -182,7 +182,7 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
 def _drift(target: Target[Any], name: str) -> Iterator[Check]:
     import numpy as np
 
-    from pinneapple_check.calculus.measures import thinned
+    from pinneapple_check.numerics.measures import thinned
     from pinneapple_check.physics.findings import at, rounded
 
     drift, fixed = max(posed(target).drifts(name), key=lambda each: np.nan_to_num(each[0].value, nan=np.inf))
@@ -231,8 +231,8 @@ def integral_off(target: Target[Any]) -> Iterator[Check]:
 
 
 def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
-    from pinneapple_check.calculus.terms import variables
     from pinneapple_check.expressions import Call
+    from pinneapple_check.numerics.terms import variables
     from pinneapple_check.physics.findings import at
 
     case = posed(target)

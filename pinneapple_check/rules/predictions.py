@@ -55,11 +55,11 @@ def _against_exact(
 def _difference(target: ModelTarget, name: str) -> Difference:
     import numpy as np
 
-    from pinneapple_check.calculus.model.differences import column
-    from pinneapple_check.calculus.terms import evaluate
     from pinneapple_check.expressions.functions import align
     from pinneapple_check.fields.difference import Difference
     from pinneapple_check.fields.places import Spot
+    from pinneapple_check.numerics.model.differences import column
+    from pinneapple_check.numerics.terms import evaluate
     from pinneapple_check.targets.physics import PosedModel
 
     case, reference, key = posed(target), target.spec.reference, ("reference", "exact", name)

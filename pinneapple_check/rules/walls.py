@@ -41,8 +41,8 @@ def undeclared_wall_velocity(target: ResultTarget) -> Iterator[Check]:
 
 
 def _checks(target: ResultTarget, name: str) -> Iterator[Check]:
-    from pinneapple_check.calculus.terms import Variable
-    from pinneapple_check.calculus.volumes import VolumeCalculus
+    from pinneapple_check.numerics.fvm import VolumeCalculus
+    from pinneapple_check.numerics.terms import Variable
     from pinneapple_check.physics.findings import at
 
     if target.result.frames[target.result.selected[-1]].fields[name].components != 3:

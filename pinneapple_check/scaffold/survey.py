@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 
 from pinneapple_check.config import is_config
 from pinneapple_check.config.loading import FILE_NAMES
+from pinneapple_check.engine.discovery import discover
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.extras import require
 from pinneapple_check.files import relative, walk
-from pinneapple_check.readers import read_result
-from pinneapple_check.readers.discovery import discover
+from pinneapple_check.solvers import read_result
 
 MODEL_FUNCTIONS = ("predict", "model", "surrogate", "evaluate", "forward")
 LARGEST_SCRIPT = 2**20
@@ -59,7 +59,7 @@ def survey(folder: Path) -> Iterator[FoundResult | FoundModel]:
 
 def _result(path: Path, name: str) -> FoundResult:
     try:
-        result = read_result(path)
+        result = read_result([path])
         fields = result.frames[len(result.times) - 1].fields if result.times else {}
     except (PinneappleError, OSError) as error:
         return FoundResult(name, {}, str(error))

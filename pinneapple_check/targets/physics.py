@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import numpy as np
 
-from pinneapple_check.calculus.expansion import components
-from pinneapple_check.calculus.floors import scale
-from pinneapple_check.calculus.interface import Array, Boundary, Calculus
-from pinneapple_check.calculus.stored import back_end
-from pinneapple_check.calculus.terms import Equation, Variable, order, variables
 from pinneapple_check.config.values import Amount
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, nearest
 from pinneapple_check.expressions import Expression, ExpressionError, Name, parse
+from pinneapple_check.numerics.expansion import components
+from pinneapple_check.numerics.floors import scale
+from pinneapple_check.numerics.interface import Array, Boundary, Calculus
+from pinneapple_check.numerics.stored import back_end
+from pinneapple_check.numerics.terms import Equation, Variable, order, variables
 from pinneapple_check.physics.dimensions import Dimension, dimensions
 from pinneapple_check.physics.names import Catalogue
 from pinneapple_check.physics.problem import Law, Problem
@@ -27,7 +27,7 @@ from pinneapple_check.targets.base import Target
 from pinneapple_check.units import Unit, unit
 
 if TYPE_CHECKING:
-    from pinneapple_check.calculus.model import ModelCalculus
+    from pinneapple_check.numerics.model import ModelCalculus
     from pinneapple_check.targets.model import ModelTarget
     from pinneapple_check.targets.result import ResultTarget
 
@@ -269,7 +269,7 @@ class PosedModel(Posed):
 
     @cached_property
     def back_end(self) -> ModelCalculus:
-        from pinneapple_check.calculus.model import ModelCalculus
+        from pinneapple_check.numerics.model import ModelCalculus
 
         return ModelCalculus(self.target.model, self.target.domain, self.spec.n_points, self.target.seed)
 

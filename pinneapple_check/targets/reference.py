@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pinneapple_check.calculus.measures import thinned
 from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable, nearest
 from pinneapple_check.fields.difference import Difference
 from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
@@ -18,12 +17,13 @@ from pinneapple_check.fields.limits import known_unit
 from pinneapple_check.fields.places import Spot, spot_at
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.fields.statements import slab_values, with_parameters
+from pinneapple_check.numerics.measures import thinned
 from pinneapple_check.readers import Layout
 from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.series import same
 
 if TYPE_CHECKING:
-    from pinneapple_check.calculus.interpolation import Interpolator
+    from pinneapple_check.numerics.interpolation import Interpolator
     from pinneapple_check.targets.result import ResultTarget
 
 
@@ -259,7 +259,7 @@ class Comparison:
     def _make_interpolator(
         self, own: Geometry, on: str, other: Geometry, other_on: str, onto_result: bool
     ) -> Interpolator:
-        from pinneapple_check.calculus.interpolation import Interpolator
+        from pinneapple_check.numerics.interpolation import Interpolator
 
         if onto_result:
             points = own.coordinates(on)[:, [own.axes.index(axis) for axis in other.axes]]

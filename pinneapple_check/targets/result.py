@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pinneapple_check import readers, solvers
 from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.errors import DeclarationError, Key, Unreadable, nearest
 from pinneapple_check.expressions import Expression, Number
@@ -19,7 +20,6 @@ from pinneapple_check.fields.places import NOWHERE
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.fields.survey import Survey
 from pinneapple_check.files import expand
-from pinneapple_check.readers import read_result
 from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.names import find_name
 from pinneapple_check.schema import kebab, validate
@@ -51,10 +51,10 @@ class ResultTarget(Target[ResultSpec]):
     def read(self, source: Any, layout: Any) -> Result:
         """The result that a declared path or glob names, or that arrays in memory hold."""
         if not isinstance(source, str):
-            return read_result(source, layout)
+            return readers.read_result(source, layout)
         if not (paths := expand(self.project.root, source)):
             raise Unreadable(f"nothing is at {source}: correct the path, or run the solver first")
-        return read_result(paths, layout)
+        return solvers.read_result(paths, layout)
 
     def frames(self) -> Iterator[Frame]:
         """The frames to judge."""

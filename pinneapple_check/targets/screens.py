@@ -22,9 +22,9 @@ from pinneapple_check.fields.limits import physical_limit, plausible_ceiling, pl
 from pinneapple_check.fields.statements import with_parameters
 
 if TYPE_CHECKING:
-    from pinneapple_check.calculus.grid.stencils import Block
-    from pinneapple_check.calculus.snapshots import Stencil
-    from pinneapple_check.calculus.terms import Equation, Variable
+    from pinneapple_check.numerics.grid.stencils import Block
+    from pinneapple_check.numerics.snapshots import Stencil
+    from pinneapple_check.numerics.terms import Equation, Variable
     from pinneapple_check.targets.result import ResultTarget
 
 Array = NDArray[Any]
@@ -122,7 +122,7 @@ class Screens:
         return np.asarray(values if variable.component is None else values[..., variable.component], float)
 
     def _block(self, variables: Iterable[Variable], margins: Iterable[int]) -> Block:
-        from pinneapple_check.calculus.grid.stencils import Block
+        from pinneapple_check.numerics.grid.stencils import Block
 
         lines = self._posed.calculus(variables := list(variables)).lines
         core = [
@@ -142,8 +142,8 @@ class Screens:
 
     def residual(self) -> Array | None:
         """Point by point and without a floor, by the schemes in space and time that fit each sample best."""
-        from pinneapple_check.calculus.grid.stencils import reach, schemes
-        from pinneapple_check.calculus.grid.sweeps import outer
+        from pinneapple_check.numerics.grid.stencils import reach, schemes
+        from pinneapple_check.numerics.grid.sweeps import outer
 
         if not self._posed:
             return None
@@ -178,8 +178,8 @@ class Screens:
 
     def _time_rules(self, equation: Equation, axes: Sequence[str]) -> list[Callable[[Array, int], Array]]:
         """Each turns the frames of a term into its mean, or that derivative in time, over every stretch."""
-        from pinneapple_check.calculus.snapshots import steps
-        from pinneapple_check.calculus.terms import order
+        from pinneapple_check.numerics.snapshots import steps
+        from pinneapple_check.numerics.terms import order
 
         if not equation.time_order:
             return [lambda values, _: values]
@@ -204,7 +204,7 @@ class Screens:
 
     def drift(self) -> Array | None:
         """Of scalar fields without a `flux`, by the quadrature that fits each sample best."""
-        from pinneapple_check.calculus.grid.sweeps import outer
+        from pinneapple_check.numerics.grid.sweeps import outer
 
         case, scores = self._posed, []
         if self.steady or self.spec.flux or not (case and self.spec.conserved):
@@ -232,8 +232,8 @@ class Screens:
 
     def overshoot(self) -> Array | None:
         """Of the interior past the outer layer and the start, on a side to which no source pushes."""
-        from pinneapple_check.calculus.algebra import total
-        from pinneapple_check.calculus.terms import order
+        from pinneapple_check.numerics.algebra import total
+        from pinneapple_check.numerics.terms import order
         from pinneapple_check.physics.principle import diffused
 
         if not self._posed:
@@ -269,7 +269,7 @@ class Screens:
 
     def boundary_values(self) -> Array | None:
         """Where each declared face holds a layer of nodes."""
-        from pinneapple_check.calculus.grid.faces import locate
+        from pinneapple_check.numerics.grid.faces import locate
 
         case, scores = self._posed, []
         for where, name, condition in (

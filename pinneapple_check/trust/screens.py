@@ -200,7 +200,7 @@ class _Residual:
     """A row's residual over its own terms, or over the domain's usual terms where its own nearly vanish."""
 
     def __init__(self, target: ModelTarget) -> None:
-        from pinneapple_check.calculus.model.backend import ModelCalculus
+        from pinneapple_check.numerics.model.backend import ModelCalculus
 
         case, self.domain, self.tolerance = posed(target), target.domain, target.tolerance("model-residual")
         self.laws = []

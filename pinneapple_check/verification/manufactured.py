@@ -9,10 +9,10 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any
 
-from pinneapple_check.calculus.expansion import components
 from pinneapple_check.errors import UsageError, nearest
 from pinneapple_check.expressions import OPERATORS, Call, Expression, Name, Number, parse, parse_equation
 from pinneapple_check.extras import require
+from pinneapple_check.numerics.expansion import components
 
 Formula = str | float | Sequence[str | float]
 SPACE = ("x", "y", "z")

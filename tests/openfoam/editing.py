@@ -2,7 +2,7 @@
 
 import re
 
-from pinneapple_check.readers.openfoam import read_case
+from pinneapple_check.solvers.openfoam import read_case
 
 
 def replace(path, old, new):

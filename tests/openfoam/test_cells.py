@@ -6,16 +6,16 @@ import numpy as np
 import pytest
 
 from pinneapple_check import check_result
-from pinneapple_check.calculus.volumes.conditions import Edge
-from pinneapple_check.calculus.volumes.convection import linear, upwind
-from pinneapple_check.calculus.volumes.diffusion import Laplacian
-from pinneapple_check.calculus.volumes.faces import Cells
-from pinneapple_check.calculus.volumes.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.fields.geometry import CellBlock, Mesh, Polyhedra
 from pinneapple_check.fields.polymesh import Condition
 from pinneapple_check.fields.polymesh_cells import from_cells
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Field, Frame, Result
+from pinneapple_check.numerics.fvm.conditions import Edge
+from pinneapple_check.numerics.fvm.convection import linear, upwind
+from pinneapple_check.numerics.fvm.diffusion import Laplacian
+from pinneapple_check.numerics.fvm.faces import Cells
+from pinneapple_check.numerics.fvm.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.records import Status
 from tests.support import fired, the_check
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from pinneapple_check.errors import DeclarationError, Unreadable
-from pinneapple_check.readers.openfoam import NoResult, has_result, is_case, read_case, regions
+from pinneapple_check.solvers.openfoam import NoResult, has_result, is_case, read_case, regions
 from tests.openfoam.editing import latest, replace
 from tests.openfoam.make_cases import MEASURED
 

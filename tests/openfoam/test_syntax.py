@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from pinneapple_check.errors import Unreadable
-from pinneapple_check.readers.openfoam.dictionary import Unknown
-from pinneapple_check.readers.openfoam.syntax import read_dictionary
+from pinneapple_check.solvers.openfoam.dictionary import Unknown
+from pinneapple_check.solvers.openfoam.syntax import read_dictionary
 
 
 @pytest.fixture

@@ -1,5 +1,0 @@
-"""The calculus on tensor-product grids, a slab at a time."""
-
-from pinneapple_check.calculus.grid.backend import GridCalculus
-
-__all__ = ["GridCalculus"]

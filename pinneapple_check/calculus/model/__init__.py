@@ -1,5 +1,0 @@
-"""The calculus on a callable: finite differences and sampling, all inside its domain."""
-
-from pinneapple_check.calculus.model.backend import ModelCalculus
-
-__all__ = ["ModelCalculus"]

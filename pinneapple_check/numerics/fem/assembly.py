@@ -1,0 +1,175 @@
+"""The weak forms of one result, each assembled once."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pinneapple_check.expressions import Name
+from pinneapple_check.fields.geometry import Mesh
+from pinneapple_check.numerics import floors
+from pinneapple_check.numerics.fem.quadrature import Chunk
+from pinneapple_check.numerics.fem.shapes import Array
+from pinneapple_check.numerics.fem.singularities import near_singularities
+from pinneapple_check.numerics.fem.topology import Topology, topology_of
+from pinneapple_check.numerics.fem.weak import Sampler, State, assemble, in_space
+from pinneapple_check.numerics.rounding import SINGULAR, Rounding, by_row
+from pinneapple_check.numerics.stored import Stored
+from pinneapple_check.numerics.terms import ONE, Equation, Term, Variable, order
+
+_VOLUME = Term("volume", "source", 0, ONE, None, ONE)
+_KEPT_VALUES = 1 << 24
+SAME_PATTERN = 50
+"""A residual has the load's pattern where that part is so many times the rest."""
+_FEW = 16
+"""With so few inner nodes, the one-sided slopes of the boundary hide half of a field's curvature."""
+_FINE = 100_000
+"""Above this many nodes, the error of quadrature is not worth estimating."""
+
+
+class Assembly:
+    def __init__(self, stored: Stored) -> None:
+        self.stored = stored
+        self._kept: dict[Any, Array] = {}
+
+    def mesh(self, frame: int) -> Mesh:
+        mesh = self.stored.result.frames[frame].geometry
+        assert isinstance(mesh, Mesh)
+        return mesh
+
+    def topology(self, frame: int) -> Topology:
+        return topology_of(self.mesh(frame))
+
+    def state(self, names: Sequence[Variable], frame: int) -> State:
+        on: dict[str, dict[Variable, Array]] = {"points": {}, "cells": {}}
+        for name in names:
+            on[self.stored.field(name, frame).on][name] = np.ascontiguousarray(
+                self.stored.values(name, frame)
+            )
+        time = self.stored.times[frame] or 0.0
+        return State(self.topology(frame), self.stored.axes, time, on["points"], on["cells"])
+
+    def disturbed(self, state: State, frame: int) -> State:
+        return state.disturbed(Rounding.of(self.stored, state.nodal, frame, state.topology.points))
+
+    def quadratures(self, equation: Equation) -> dict[str, int]:
+        """The rules that the solver may have used, by what a message says of each.
+
+        One that fits the nodes far worse is left out, since it could close a balance only by chance.
+        """
+        frame, rules = self.stored.selected[-1], {"": 0, ", by reduced integration": -1}
+        topology = self.topology(frame)
+        if equation.time_order or all(len(cells.shape.simplices) == 1 for cells in topology.blocks):
+            return {"": 0}
+        nets = (
+            by_row(equation.terms) @ self.nodal(equation, frame, frame, each)[:-1] for each in rules.values()
+        )
+        misfits = [np.linalg.norm(net[:, topology.inner]) for net in nets]
+        return {
+            name: rules[name]
+            for name, misfit in zip(rules, misfits, strict=True)
+            if not misfit > 2 * min(misfits)
+        }
+
+    def nodal(
+        self, equation: Equation, frame: int, held: int, surplus: int = 0, disturbed: str = ""
+    ) -> Array:
+        """The weak form of each term and, in a last row, the floor. See `change` for `disturbed`."""
+        key = (tuple(term.expression for term in equation.terms), frame, held, surplus, disturbed)
+        if key not in self._kept:
+            state = self.state(equation.variables, frame)
+            state = self.disturbed(state, frame) if disturbed else state
+            state = state._replace(slopes={}) if disturbed == "rounding" else state
+            held_state = state if held == frame else self.state(equation.variables, held)
+            nodal = assemble((*equation.terms, _VOLUME), state, held_state, surplus)
+            nodal[-1] *= floor(equation, state)
+            while len(self._kept) > max(_KEPT_VALUES // nodal.size, 2):
+                del self._kept[next(iter(self._kept))]
+            self._kept[key] = nodal
+        return self._kept[key]
+
+    def change(self, equation: Equation, frame: int, held: int, by: str = "everything") -> Array:
+        """What each term moves by with other "rounding", or also a higher order and finer quadrature."""
+        times, surplus = self.stored.times, int(by != "rounding" and len(self.topology(frame).points) < _FINE)
+
+        def moved(frame: int, held: int) -> Array:
+            return np.asarray(
+                self.nodal(equation, frame, held, surplus, by) - self.nodal(equation, frame, held)
+            )
+
+        change, other = moved(frame, held), frame - 1 if frame else 1
+        orders = np.array([*(term.time_order for term in equation.terms), 0])
+        if (stored := orders > 0).any():
+            # The error of a rate is the rate of the error.
+            same_mesh = other < len(times) and len(self.topology(other).points) == change.shape[1]
+            there = moved(other, other if held == frame else held) if same_mesh else change
+            step = ((times[frame] or 0.0) - (times[other] or 0.0) if same_mesh else 0.0) or 1.0
+            change[stored] = (change - there)[stored] / step ** orders[stored, None]
+        if by == "rounding" or self._is_own_solution(equation, frame):
+            return change
+        return change * (1 + _FEW / max(int(self.topology(frame).inner.sum()), _FEW // 2))
+
+    def singular(self, equation: Equation, frame: int, held: int) -> Array:
+        """By component, the part of the residual that a singularity nearby may explain."""
+        if self._is_own_solution(equation, frame):  # the element's equations hold at a corner too
+            return np.zeros((equation.rows, len(self.topology(frame).points)))
+        steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
+        most = SINGULAR * np.abs(steady) @ np.abs(self.change(equation, frame, held)[:-1])
+        residual = np.abs(steady @ self.nodal(equation, frame, held)[:-1])
+        near = near_singularities(self.state(equation.variables, frame))
+        if not any(order(term.flux) for term in equation.terms):
+            # No diffusion evens out what the chords of a singular field lose, so it shows a cell further.
+            near = self.topology(frame).grown(near)
+        return np.asarray(np.minimum(residual, most) * near)
+
+    def _is_own_solution(self, equation: Equation, frame: int) -> bool:
+        """Whether this very element gave the values, though perhaps for another load or coefficient.
+
+        Solvers save mid-side nodes only for their own element, and no other leaves just the load's pattern.
+        """
+        topology = self.topology(frame)
+        if topology.degree > 1:
+            return True
+        if equation.time_order or topology.inner.sum() < _FEW // 2:
+            return False
+        alike, unlike = like_the_load(equation, self.nodal(equation, frame, frame)[:-1, topology.inner])
+        return unlike < alike / SAME_PATTERN
+
+
+def like_the_load(equation: Equation, terms: Array) -> tuple[float, float]:
+    """The norms of the part of a residual that is a multiple of the load, and of the rest."""
+    rows = by_row(equation.terms)
+    load, net = (rows * [not in_space(term) for term in equation.terms]) @ terms, rows @ terms
+    alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
+    return float(np.linalg.norm(alike)), float(np.linalg.norm(net - alike))
+
+
+def floor(equation: Equation, state: State) -> float:
+    topology = state.topology
+    cells = max(topology.blocks, key=lambda each: len(each.nodes))
+    rows = np.arange(0, len(cells.nodes), len(cells.nodes) // 2048 + 1)
+    nodes = cells.nodes[rows]
+
+    def value(name: Name) -> Any:
+        if not isinstance(name, Variable):
+            return (
+                state.time if name.name == "t" else topology.coordinates[state.axes.index(name.name)][nodes]
+            )
+        return (
+            state.cellwise[name][cells.first + rows, None]
+            if name in state.cellwise
+            else state.nodal[name][nodes]
+        )
+
+    length = float(np.linalg.norm([np.ptp(axis) for axis in topology.coordinates]))
+    least = floors.floor(equation, value, length)
+    if equation.physics != "elasticity":
+        return least
+    # A bent body mostly turns, which takes no force: its stresses set the scale, not its displacements.
+    sample = Sampler(state, Chunk(topology, cells, rows, cells.shape.gauss(-1)))
+    stresses = [
+        np.abs(sample(term.factor) * sample(term.flux)).mean() for term in equation.terms if in_space(term)
+    ]
+    return float(np.clip(max(stresses) / length, 1e-3 * least, least))

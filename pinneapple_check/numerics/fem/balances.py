@@ -1,0 +1,140 @@
+"""The balance of an equation over the whole mesh."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.numerics import measures
+from pinneapple_check.numerics.fem.assembly import SAME_PATTERN, Assembly, floor, like_the_load
+from pinneapple_check.numerics.fem.quadrature import boundary_chunks
+from pinneapple_check.numerics.fem.residuals import GALERKIN, NOISY, in_stages
+from pinneapple_check.numerics.fem.shapes import Array
+from pinneapple_check.numerics.fem.topology import Topology
+from pinneapple_check.numerics.fem.weak import Sampler, in_space
+from pinneapple_check.numerics.interface import Measure
+from pinneapple_check.numerics.measures import View
+from pinneapple_check.numerics.rounding import SAFETY, by_row
+from pinneapple_check.numerics.terms import Equation, Term, order
+
+_MOST_COLUMNS = 1 << 16
+_SAFETY = 1.5
+"""Less than elsewhere will do for a balance, whose change is counted twice: net, and as scatter."""
+
+
+def balance(assembly: Assembly, equation: Equation, tolerance: float) -> Measure:
+    measure = partial(measures.balance, assembly.stored, equation)
+    if not any(order(term.flux) for term in equation.terms):
+        return measure(partial(_carried, assembly, equation))
+    if not assembly.topology(assembly.stored.selected[0]).inner.any():
+        raise CannotJudge("every node lies on the boundary; store the fields on a finer mesh")
+    found = in_stages(lambda stage: measure(partial(_reactions, assembly, equation, stage)), tolerance)
+    loaded = equation.rows > 1 and not equation.time_order and not all(map(in_space, equation.terms))
+    if loaded and found.value <= max(tolerance, found.noise):
+        views = partial(_resultants, assembly, equation)
+        sharp = in_stages(lambda stage: measure(partial(views, stage)), tolerance)
+        if sharp.value > max(tolerance, sharp.noise):
+            return sharp
+    return found
+
+
+def _reactions(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
+    """The reaction at each boundary node, then what is made and what is stored inside."""
+    topology, found = assembly.topology(frame), []
+    outer = np.flatnonzero(topology.on_boundary)
+    for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
+        nodal = assembly.nodal(equation, frame, held, surplus)
+        # The reactions of a quadratic face alternate in sign, so its vertices gather them.
+        reactions = topology.to_vertices(nodal[:-1] * topology.on_boundary)[:, outer]
+        values = np.hstack([-reactions, _inside(equation.terms, nodal)])
+        flows = View(f"from the nodal reactions{name}", values, topology.points[outer], nodal[-1].sum())
+        if stage == NOISY:
+            flows = flows._replace(noise=_noise(assembly, equation, frame, held))
+        found += [flows] if stage == GALERKIN else [flows, _tapered(flows, topology, nodal)]
+    return found
+
+
+def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
+    """In bending, the couple at a clamp dwarfs the load. So measure against the two resultants.
+
+    Another element's values show a large error on that scale, but in a pattern of its own. A wrong load
+    or stiffness leaves the load's pattern and, rounding aside, no other: then rounding is the only noise.
+    """
+    topology, rows = assembly.topology(frame), by_row(equation.terms)
+    applied = rows * [not in_space(term) for term in equation.terms]
+    fits = []
+    for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
+        terms = assembly.nodal(equation, frame, held, surplus)[:-1, topology.inner]
+        fits.append((*like_the_load(equation, terms), name, terms))
+    alike, unlike, name, terms = min(fits, key=lambda fit: fit[1])
+    size = np.linalg.norm(applied @ terms, axis=0).sum() + np.linalg.norm(
+        (rows - applied) @ terms.sum(axis=1)
+    )
+    noise = 0.0
+    if stage == NOISY:
+        rounding = rows @ assembly.change(equation, frame, held, "rounding")[:-1]
+        noise = 2 * SAFETY * _scatter(topology, rounding)
+        unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
+        if unlike > alike / SAME_PATTERN:
+            noise += 2 * (unlike + _noise(assembly, equation, frame, held))
+    totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
+    return [View(method, totals, topology.points[:1], 0.0, noise / np.sqrt(len(rows)), size)]
+
+
+def _inside(terms: Sequence[Term], nodal: Array) -> Array:
+    """Sources and storage in columns of their own, so that they do not cancel in the size of a balance."""
+    groups = np.arange(0, nodal.shape[1], -(-nodal.shape[1] // _MOST_COLUMNS))
+    grouped = np.add.reduceat(nodal[:-1], groups, axis=1)
+    stored = np.array([[term.time_order > 0] for term in terms])
+    made = ~stored & ~np.array([[in_space(term)] for term in terms])
+    return np.hstack([grouped * made, grouped * stored])
+
+
+def _tapered(flows: View, topology: Topology, nodal: Array) -> View:
+    """The same balance taken a little inside, for values that another element or method gave."""
+    sums = topology.tapered(nodal)[1].sum(axis=1)
+    if not sums[-1] > 0:
+        return flows
+    shift = sums[:-1] * (nodal[-1] @ topology.inner) / sums[-1] - flows.values.sum(axis=1)
+    return flows._replace(name=f"{flows.name}, tapered", values=np.column_stack([flows.values, shift]))
+
+
+def _noise(assembly: Assembly, equation: Equation, frame: int, held: int) -> float:
+    topology, change = assembly.topology(frame), assembly.change(equation, frame, held)[:-1]
+    singular = np.linalg.norm(assembly.singular(equation, frame, held)[:, topology.inner])
+    return _SAFETY * _scatter(topology, by_row(equation.terms) @ change) + 2 * float(singular)
+
+
+def _scatter(topology: Topology, change: Array) -> float:
+    """The net change may be small by chance, so the scatter of the reactions counts too."""
+    return float(
+        np.linalg.norm(change @ topology.inner) + np.linalg.norm(change[:, topology.on_boundary]) / 3
+    )
+
+
+def _carried(assembly: Assembly, equation: Equation, frame: int, held: int) -> list[View]:
+    """Fluxes that need no derivative are integrated over the boundary itself."""
+    state, terms = assembly.state(equation.variables, frame), equation.terms
+    disturbed, topology = assembly.disturbed(state, frame), state.topology
+    columns, noise = [], 0.0
+    for chunk, _, area in boundary_chunks(topology, topology.boundary):
+        flows, moved = (_outflows(terms, Sampler(each, chunk), area) for each in (state, disturbed))
+        columns.append(flows)
+        noise += float(np.abs(by_row(terms) @ (moved - flows)).sum())
+    if not all(map(in_space, terms)):
+        columns.append(_inside(terms, assembly.nodal(equation, frame, held)))
+    least = floor(equation, state) * float(np.prod([np.ptp(axis) for axis in topology.coordinates]))
+    return [View("over the boundary", np.hstack(columns), topology.points, least, SAFETY * noise)]
+
+
+def _outflows(terms: Sequence[Term], sample: Sampler, area: list[Array]) -> Array:
+    """`(terms, sides)`"""
+    flows = np.zeros((len(terms), area[0].shape[1]))
+    for flow, term in zip(flows, terms, strict=True):
+        if term.axis in sample.state.axes:
+            outward = area[sample.state.axes.index(term.axis)]
+            flow += (sample(term.factor) * sample(term.flux) * outward).sum(axis=0)
+    return flows

@@ -1,0 +1,198 @@
+"""The calculus on finite volumes: which operators answer each question."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.expressions import Expression
+from pinneapple_check.fields.geometry import Geometry, Mesh
+from pinneapple_check.fields.polymesh import PolyMesh
+from pinneapple_check.fields.polymesh_solver import Solver
+from pinneapple_check.fields.result import Result
+from pinneapple_check.numerics import measures
+from pinneapple_check.numerics.fvm import solved
+from pinneapple_check.numerics.fvm.conditions import MIRRORS
+from pinneapple_check.numerics.fvm.continuity import Continuity
+from pinneapple_check.numerics.fvm.faces import Cells
+from pinneapple_check.numerics.fvm.form import Form
+from pinneapple_check.numerics.fvm.general import General
+from pinneapple_check.numerics.fvm.snapshot import Snapshot
+from pinneapple_check.numerics.fvm.traces import Tracer, on_plane
+from pinneapple_check.numerics.fvm.transport import Transport
+from pinneapple_check.numerics.fvm.walls import Wall, walls
+from pinneapple_check.numerics.interface import Boundary, Estimate, Measure, Span, Trace
+from pinneapple_check.numerics.stored import Stored
+from pinneapple_check.numerics.terms import Equation, Variable, variables
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _quietly(method: F) -> F:
+    """A diverged run overflows, and a collapsed cell divides by zero. The measure then says so."""
+    return np.errstate(all="ignore")(method)
+
+
+class VolumeCalculus(Stored):
+    def __init__(self, result: Result, periodic: Collection[str] = ()) -> None:
+        super().__init__(result, periodic)
+        self._cells = lru_cache(1)(_cells_of)
+        self.snapshot = lru_cache(3)(self._snapshot)
+        self.solver: Solver | None = getattr(result.frames[result.selected[0]], "solver", None)
+
+    @property
+    def steady(self) -> bool | None:
+        return self.solver.steady if self.solver else None
+
+    def _snapshot(self, frame: int) -> Snapshot:
+        stored = self.result.frames[frame]
+        return Snapshot(stored, self._cells(stored.geometry))
+
+    @_quietly
+    def residual(self, equation: Equation, tolerance: float) -> Measure:
+        if equation.physics == "elasticity":
+            raise CannotJudge(
+                "the stress in cells is too rough for a pointwise residual; rely on the force balance, PC104"
+            )
+        if self.solver and (form := Form.of(equation)):
+            return self._worst(
+                lambda frame: solved.residual(self.snapshot, form, self.result.frames, frame, tolerance)
+            )
+        if equation.physics == "incompressible-flow":
+            raise CannotJudge(
+                "cell velocities satisfy the momentum equation only with the solver's own face fluxes and "
+                "schemes; check the solver's case and not its export"
+            )
+        return measures.residual(self, equation, lambda *at: self._general(equation, *at).residual_views())
+
+    @_quietly
+    def divergence(self, equation: Equation, tolerance: float) -> Measure:
+        if not self.solver:
+            raise CannotJudge(
+                "cell velocities are not free of divergence even in a correct result; check the solver's "
+                "case, which has its face fluxes"
+            )
+        return self._worst(lambda frame: self._continuity(frame, equation).divergence())
+
+    @_quietly
+    def balance(self, equation: Equation, tolerance: float) -> Measure:
+        is_mass = equation.physics == "incompressible-flow"
+        if self.solver and is_mass:
+            return self._worst(lambda frame: self._continuity(frame, equation).balance())
+        if self.solver and equation.physics == "elasticity" and self._has_stress():
+            return self._worst(lambda frame: solved.force_balance(self.snapshot(frame), equation))
+        if self.solver and (form := Form.of(equation)) and not form.velocity:
+            return self._worst(lambda frame: solved.heat_balance(self._transport(frame, form)))
+        measure = measures.balance(self, equation, lambda *at: self._general(equation, *at).balance_views())
+        return measure._replace(interpolated=is_mass)
+
+    @_quietly
+    def integral(self, integrand: Expression, frame: int) -> Estimate:
+        snapshot = self.snapshot(frame)
+        values, volumes = snapshot.evaluate(integrand), snapshot.mesh.volumes
+        precision = sum(self.precision(each, frame) for each in variables(integrand)) + 1e-7
+        noise = precision * float(np.sum(abs(values) * volumes))
+        if not isinstance(integrand, Variable) and np.ndim(values):
+            # A cell's value is its mean, which a function of it keeps only to second order.
+            for faces in snapshot.cells.inner():
+                jump = abs(faces.jump(values))
+                noise += (
+                    float(np.sum(volumes[faces.owner] * jump * np.minimum(jump / (np.ptp(values) or 1), 1)))
+                    / 2
+                )
+        return Estimate(float(np.sum(values * volumes)), noise)
+
+    @_quietly
+    def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
+        return Tracer(self.snapshot(frame), variable).on(boundary)
+
+    @_quietly
+    def normal_gradient(
+        self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
+    ) -> Trace:
+        return Tracer(self.snapshot(frame), variable).on(boundary, gradient=True)
+
+    @_quietly
+    def extremes(self, variable: Variable, frame: int) -> tuple[Span, Span]:
+        snapshot = self.snapshot(frame)
+        if self.solver and (other := self.solver.other_terms or self.solver.source):
+            raise CannotJudge(f"{other} may raise or lower {variable.field} inside the domain")
+        # A mirror repeats the cells beside it, and would hide their overshoot.
+        patches = [patch for patch in snapshot.mesh.boundary if patch.kind not in (*MIRRORS, "wedge")]
+        if not patches:
+            raise CannotJudge("the domain has no boundary to compare with")
+        trace = Tracer(snapshot, variable).along([(patch, slice(None)) for patch in patches])
+        values = np.concatenate([trace.values - trace.slack, trace.values + trace.slack])
+        inside = Span.of(self.values(variable, frame), snapshot.mesh.coordinates("cells"))
+        return inside, Span.of(values, np.concatenate([trace.places] * 2))
+
+    @_quietly
+    def walls(self, name: str, declared: Collection[Boundary], trust_case: bool) -> list[Wall]:
+        """Each wall at its fastest, but for those that are `declared` by name, by group or as a plane."""
+        fastest: dict[str, Wall] = {}
+        for frame in self.selected:
+            snapshot = self.snapshot(frame)
+            covered = {each.name for each in declared}
+            covered |= {patch.name for each in declared if each.axis for patch, _ in on_plane(snapshot, each)}
+            patches = [p for p in snapshot.mesh.boundary if p.is_wall and not covered & {p.name, *p.groups}]
+            for wall in walls(snapshot, name, patches, trust_case):
+                if not wall.share < fastest.get(wall.patch.name, wall).share:
+                    fastest[wall.patch.name] = wall
+        return list(fastest.values())
+
+    def span(self, variable: Variable, frame: int) -> Span:
+        """A patch's value may lie beyond those of all cells, as on a lid or a heated wall."""
+        field, found = self.field(variable, frame), super().span(variable, frame)
+        for _, values, _ in getattr(field, "stored_patches", tuple)():
+            own = values if variable.component is None else values[:, variable.component]
+            found = Span(min(found.low, float(own.min())), max(found.high, float(own.max())))
+        return found
+
+    def _continuity(self, frame: int, equation: Equation) -> Continuity:
+        return Continuity(self.snapshot(frame), self.result.frames, frame, equation.variables[0].field)
+
+    def _transport(self, frame: int, form: Form) -> Transport:
+        return solved.transport(self.snapshot(frame), form, self.result.frames, frame)
+
+    def _general(self, equation: Equation, frame: int, held: int) -> General:
+        return General(self.snapshot(frame), self.snapshot(held), equation)
+
+    def _has_stress(self) -> bool:
+        fields = self.result.frames[self.selected[-1]].fields
+        return "sigma" in fields and fields["sigma"].components == 6
+
+    def _worst(self, measure_of: Callable[[int], Measure]) -> Measure:
+        """Of the selected times that can be judged."""
+        found, refusal = [], None
+        for frame in self.selected:
+            try:
+                snapshot = self.snapshot(frame)
+                if snapshot.step.initial:
+                    raise CannotJudge(
+                        "this time holds the initial conditions, which no solver has made to balance"
+                    )
+                if any(patch.kind.startswith("nonConformal") for patch in snapshot.mesh.patches.values()):
+                    raise CannotJudge("the faces of a non-conformal coupling are not in the stored mesh")
+                measure = measure_of(frame)
+            except CannotJudge as error:
+                refusal = error
+                continue
+            when = {"t": float(self.times[frame] or 0)} if len(self.selected) > 1 else {}
+            found.append(measure._replace(worst={**measure.worst, **when}))
+        if not found:
+            assert refusal
+            raise refusal
+        return max(found, key=lambda each: (each.value > each.noise, each.value))
+
+
+def _cells_of(geometry: Geometry) -> Cells:
+    if isinstance(geometry, Mesh):
+        from pinneapple_check.fields.polymesh_cells import from_cells
+
+        geometry = from_cells(geometry)
+    assert isinstance(geometry, PolyMesh)
+    return Cells(geometry)

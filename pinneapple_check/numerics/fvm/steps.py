@@ -1,0 +1,102 @@
+"""The rate of change of a field, as far as the written times give it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge, Unreadable
+from pinneapple_check.fields.polymesh_solver import SolvedFrame
+from pinneapple_check.fields.result import Field, Frame
+from pinneapple_check.numerics.interface import Array
+
+STATIONARY = 1e-2
+"""A run is stationary when a field has changed by under this share of its scale since the last write."""
+REMEDY = "write the last time steps one after another (writeControl timeStep; writeInterval 1; purgeWrite 3)"
+
+
+class UnknownRate(CannotJudge):
+    """The written times do not give a time derivative."""
+
+
+class Rate(NamedTuple):
+    at: Callable[[slice], Array]
+    """`(components, cells)`."""
+    step: float | None
+    """The solver's time step, if this is its own derivative and not a mean between two writes."""
+
+
+def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
+    now = frames[index]
+    assert isinstance(now, SolvedFrame)
+    field, scheme = now.fields[name], now.solver.scheme("ddtSchemes", f"ddt({name})")
+    before = _earlier(frames, index, name)
+    if before is None:
+        raise UnknownRate(f"the run is unsteady, and no earlier time holds {name} on this mesh; {REMEDY}")
+    old = before.fields[name]
+    kind, step = " ".join(word for word in scheme.words if word != "bounded"), now.step.size
+    if _adjacent(before, now) and step:
+        if kind == "Euler" or (kind == "backward" and now.step.number == 1):
+            return Rate(_combination([(1 / step, field, old)]), step)
+        if kind == "backward" and (older := _older(frames, index - 1, name)) and (last := before.step.size):
+            newer, earlier = (2 * step + last) / (step * (step + last)), -step / (last * (step + last))
+            return Rate(_combination([(newer, field, old), (earlier, old, older)]), step)
+    if max(abs(field.read(rows) - old.read(rows)).max() for rows in field.slabs()) > STATIONARY * field.scale:
+        if kind not in ("Euler", "backward"):
+            raise UnknownRate(
+                f"{name} is still changing, and the checker reproduces the time schemes Euler and backward, "
+                f"not '{scheme}'; run to a steady state, or use one of those"
+            )
+        raise still_changing(name)
+    assert now.time is not None and before.time is not None
+    return Rate(_combination([(1 / (now.time - before.time), field, old)]), None)
+
+
+def still_changing(name: str) -> UnknownRate:
+    return UnknownRate(
+        f"{name} is still changing, and the written times are too far apart to give its rate; {REMEDY}"
+    )
+
+
+def _earlier(frames: Sequence[Frame], index: int, name: str) -> SolvedFrame | None:
+    """The frame before, if it has this field. Initial conditions may hold code, which is no fault."""
+    if index == 0:
+        return None
+    now, before = frames[index], frames[index - 1]
+    assert isinstance(before, SolvedFrame)
+    try:
+        if name not in before.fields or before.fields[name].shape != now.fields[name].shape:
+            return None
+        before.fields[name].read(slice(0))
+        return before
+    except Unreadable:
+        if before.step.initial:
+            return None
+        raise
+
+
+def _older(frames: Sequence[Frame], index: int, name: str) -> Field | None:
+    """The field one step before this frame. Under a second-order scheme the solver writes it as `name_0`."""
+    now = frames[index]
+    assert isinstance(now, SolvedFrame)
+    if f"{name}_0" in now.fields and now.fields[f"{name}_0"].shape == now.fields[name].shape:
+        return now.fields[f"{name}_0"]
+    before = _earlier(frames, index, name)
+    return before.fields[name] if before and _adjacent(before, now) else None
+
+
+def _adjacent(before: SolvedFrame, now: SolvedFrame) -> bool:
+    return before.step.number is not None and now.step.number == before.step.number + 1
+
+
+def _combination(differences: list[tuple[float, Field, Field]]) -> Callable[[slice], Array]:
+    def at(cells: slice) -> Array:
+        total = sum(
+            weight * np.subtract(new.read(cells), old.read(cells), dtype=float)
+            for weight, new, old in differences
+        )
+        return np.atleast_2d(np.transpose(total))
+
+    return at

@@ -1,0 +1,90 @@
+"""Where the values of a grid lie, and the cells that they stand for."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.fields.geometry import Grid
+from pinneapple_check.numerics.floors import median
+from pinneapple_check.numerics.interface import Array
+
+UNIFORM = 0.02
+"""Of a spacing. Positions this near to even ones are even ones that were rounded."""
+
+
+class Axis(NamedTuple):
+    name: str
+    positions: Array
+    edges: Array
+    """Of each value's cell. Where values lie on nodes, the outer cells are halves."""
+    centred: bool
+    periodic: bool
+
+    @property
+    def widths(self) -> Array:
+        return np.diff(self.edges)
+
+    def quadratures(self) -> tuple[Array, Array, Array, Array]:
+        """Weights: those of the cells, one order higher, whole cells if periodic, and whole cells."""
+        plain, gaps = self.widths, np.diff(self.positions)
+        whole, corrected = plain.copy(), plain.copy()
+        if not self.centred:
+            whole[[0, -1]] *= 2
+        if len(gaps) > 1 and not self.periodic:  # Euler and Maclaurin's correction for the slopes at the ends
+            share = -1 / 24 if self.centred else 1 / 12
+            corrected[:2] += share * gaps[0] * np.array([-1, 1])
+            corrected[-2:] += share * gaps[-1] * np.array([1, -1])
+        return plain, corrected, whole if self.periodic else plain, whole
+
+
+def axes_of(grid: Grid, periodic: Collection[str]) -> list[Axis]:
+    lines = [_evened(np.asarray(line, float)) for line in grid.positions]
+    cells = list(grid.edges or map(_cell_edges, lines))
+    centred = grid.centering == "cell" if grid.centering else all(map(_looks_centred, lines, cells))
+    return [
+        Axis(
+            name, line, np.asarray(edges, float) if centred else _node_edges(line), centred, name in periodic
+        )
+        for name, line, edges in zip(grid.axes, lines, cells, strict=True)
+    ]
+
+
+def _evened(line: Array) -> Array:
+    even = np.linspace(line[0], line[-1], len(line))
+    return even if np.abs(line - even).max() * (len(line) - 1) <= UNIFORM * (line[-1] - line[0]) else line
+
+
+def _node_edges(line: Array) -> Array:
+    return np.concatenate([line[:1], (line[1:] + line[:-1]) / 2, line[-1:]])
+
+
+def _cell_edges(line: Array) -> Array:
+    """Those that have the values at their centres, with the widths that alternate least."""
+    signs = (-1.0) ** np.arange(len(line) + 1)
+    # Each edge mirrors the one before it in the centre between them.
+    edges: Array = signs * np.concatenate([[0.0], np.cumsum(2 * signs[1:] * line)])
+    if len(line) > 1:
+        smoothness = min(4, len(line))
+        edges -= signs * median(np.diff(edges, smoothness) / np.diff(signs, smoothness))
+        if (np.diff(edges) > 0).all():
+            return edges
+    middles = _node_edges(line)
+    return np.concatenate([2 * line[:1] - middles[1], middles[1:-1], 2 * line[-1:] - middles[-2]])
+
+
+def _looks_centred(line: Array, edges: Array) -> bool:
+    """The cells start at zero, or end at rounder numbers than the values do."""
+    width = edges[1] - edges[0]
+    if abs(edges[0]) <= UNIFORM * width:
+        return True
+    of_values, of_edges = ([_step(end, width) for end in each[[0, -1]]] for each in (line, edges))
+    return bool(line[0] and min(of_edges) >= width and min(of_edges) > max(of_values))
+
+
+def _step(value: float, width: float) -> float:
+    """The largest power of ten of which `value` is a multiple, to a thousandth of a cell."""
+    steps = 10.0 ** (np.floor(np.log10(width)) + np.arange(-2, 7))
+    return float(steps[np.abs(value - steps * np.round(value / steps)) <= 1e-3 * width].max(initial=0.0))

@@ -1,0 +1,242 @@
+"""From the values of terms to a `Measure`, in one way for every back end.
+
+A back end gives `View`s of one frame. Here they are combined in time, pooled and compared, and the
+smallest measure is kept: a result is wrong only if no fair way of looking at it makes it right.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.numerics.fitting import fit
+from pinneapple_check.numerics.interface import Array, Calculus, Measure
+from pinneapple_check.numerics.snapshots import Stencil, steps
+from pinneapple_check.numerics.terms import Equation, order
+from pinneapple_check.records.figure import MAX_POINTS
+
+GOLDEN = (math.sqrt(5) - 1) / 2
+_UNRESOLVED = 10.0
+"""The error of the best time rule is at most this times the square of its lead over the next."""
+
+
+class View(NamedTuple):
+    """The terms of an equation in one frame: at nodes, under windows, by another quadrature, ..."""
+
+    name: str
+    values: Array
+    """`(terms, places)`. A storage term gives `factor * flux`, not yet differentiated in time.
+
+    For a balance: each term's outflow at each place on the boundary, or its integral; zero elsewhere.
+    """
+    places: Array
+    floor: Array | float = 0.0
+    """Added to the size of the terms: at each place for a residual, and in all for a balance."""
+    noise: Array | float = 0.0
+    """The error that the sum of the terms may have: at each place for a residual, in all for a balance."""
+    size: Array | float | None = None
+    """For a balance whose `values` are not the flows themselves: the total of absolute flows and sources."""
+    errors: Array | None = None
+    """Signed estimates of the errors of `values`. They are combined as those are, and add to the noise."""
+
+
+Views = Callable[[int, int], Sequence[View]]
+"""Takes a frame, and the frame in which to evaluate the `factor` of storage terms.
+
+Every frame has the same views at the same places. The first view is the finest, and gives the map.
+"""
+
+
+def residual(calculus: Calculus, equation: Equation, views: Views) -> Measure:
+    return _best(calculus, calculus.selected, equation, views, _Residual)
+
+
+def balance(calculus: Calculus, equation: Equation, views: Views) -> Measure:
+    # After a sudden start the boundary flow is unbounded, and no rule integrates it from the first frame.
+    later = [frame for frame in calculus.selected if frame > 2 or not equation.time_order]
+    return _best(calculus, later or calculus.selected, equation, views, _Balance)
+
+
+def residual_of(equation: Equation, view: View, axes: Sequence[str]) -> Measure:
+    """Of one view whose time derivatives are already taken."""
+    return _Residual(equation).of(view, axes)
+
+
+def balance_of(equation: Equation, view: View) -> Measure:
+    return _Balance(equation).of(view, ())
+
+
+def _membership(equation: Equation) -> Array:
+    return 1.0 * np.equal([term.row for term in equation.terms], np.arange(equation.rows)[:, None])
+
+
+def summing(equation: Equation) -> Array:
+    """The `(rows, terms)` matrix that adds terms up to the residual of each component."""
+    return np.asarray(_membership(equation) * [term.kind != "gauge" for term in equation.terms])
+
+
+def parts(equation: Equation, view: View) -> tuple[Array, Array]:
+    """The residual and the size of its terms, by row and place."""
+    return _Residual(equation).parts(view)
+
+
+class _Residual:
+    """Sums of squares over places, components and times."""
+
+    def __init__(self, equation: Equation) -> None:
+        self.equation = equation
+        self.members, self.summed = _membership(equation), summing(equation)
+        self.error = self.size = self.noise = self.unresolved = 0.0
+        self.products = np.zeros((len(equation.terms),) * 2)
+        self.worst: tuple[float, View, float | None] | None = None
+
+    def parts(self, view: View) -> tuple[Array, Array]:
+        """The sum of the terms and their size, by row and place."""
+        return self.summed @ view.values, self.members @ np.abs(view.values) + view.floor
+
+    def add(self, view: View, time: float | None, bend: Array | None) -> None:
+        net, size = self.parts(view)
+        error = float(np.vdot(net, net))
+        self.error += error
+        self.size += float(np.vdot(size, size))
+        self.noise += float(np.sum(np.broadcast_to(view.noise, net.shape) ** 2))
+        if view.errors is not None:
+            self.noise += float(np.sum(self.parts(view._replace(values=view.errors))[0] ** 2))
+        if bend is not None:
+            self.unresolved += float(np.sum(self.parts(view._replace(values=bend))[0] ** 2))
+        terms = self.for_fit(view)
+        self.products += (terms @ terms.T) * (self.summed.T @ self.summed)
+        if self.worst is None or error > self.worst[0]:
+            self.worst = (error, view, time)
+
+    def of(self, view: View, axes: Sequence[str]) -> Measure:
+        self.add(view, None, None)
+        fits = fit(self.equation, self.products)
+        return self.describe(axes)._replace(noise=self.relative(self.noise), method=view.name, fits=fits)
+
+    def for_fit(self, view: View) -> Array:
+        return view.values
+
+    def relative(self, squares: float) -> float:
+        return math.sqrt(squares / self.size) if self.size else 0.0
+
+    @property
+    def value(self) -> float:
+        return self.relative(self.error)
+
+    def describe(self, axes: Sequence[str]) -> Measure:
+        assert self.worst
+        _, view, time = self.worst
+        net, size = self.parts(view)
+        row, place = np.unravel_index(np.argmax(np.abs(net)), net.shape)
+        worst = dict(zip(axes, view.places[place].tolist(), strict=True))
+        local = np.abs(net).max(axis=0) / (np.sqrt(np.mean(size**2)) or 1.0)
+        shown = thinned(len(local), int(place))
+        return Measure(
+            self.value,
+            worst=worst if time is None else {**worst, "t": time},
+            terms=self.labelled(view.values[:, place], int(row)),
+            map=(view.places[shown], local[shown]),
+        )
+
+    def labelled(self, values: Array, row: int) -> dict[str, float]:
+        found: dict[str, float] = {}
+        for term, value, counts in zip(self.equation.terms, values, self.summed[row], strict=True):
+            if counts:
+                found[term.label] = found.get(term.label, 0.0) + float(value)
+        return found
+
+
+class _Balance(_Residual):
+    def parts(self, view: View) -> tuple[Array, Array]:
+        net = self.summed @ view.values.sum(axis=1, keepdims=True)
+        counted = self.summed * [view.size is None or term.kind == "storage" for term in self.equation.terms]
+        flows = np.linalg.norm(counted @ view.values, axis=0).sum()
+        return net, np.reshape(flows + view.floor + (0.0 if view.size is None else view.size), (1, 1))
+
+    def for_fit(self, view: View) -> Array:
+        sums: Array = view.values.sum(axis=1, keepdims=True)
+        return sums
+
+    def describe(self, axes: Sequence[str]) -> Measure:
+        assert self.worst
+        _, view, time = self.worst
+        row = int(np.argmax(np.abs(self.parts(view)[0])))
+        terms = self.labelled(view.values.sum(axis=1), row)
+        return Measure(self.value, worst={} if time is None else {"t": time}, terms=terms)
+
+
+def thinned(count: int, keep: int) -> Array:
+    """Indices of as many places as a figure holds, `keep` among them."""
+    if count <= MAX_POINTS:
+        return np.arange(count)
+    spread = (np.arange(MAX_POINTS - 1) * GOLDEN % 1 * count).astype(int)  # a stride would pick stripes
+    return np.array(sorted({keep, *spread.tolist()}))
+
+
+@np.errstate(all="ignore")
+def _best(
+    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Views, tally: type[_Residual]
+) -> Measure:
+    tallies: dict[tuple[int, str], _Residual] = {}
+    for index, stencil, view, bend in _in_time(calculus, selected, equation, views):
+        if view.values.size:
+            time = calculus.times[stencil.frames[len(stencil.frames) // 2]]
+            if (key := (index, stencil.rule)) not in tallies:
+                tallies[key] = tally(equation)
+            tallies[key].add(view, time, bend)
+    if not tallies:
+        raise CannotJudge("no point lies far enough inside the domain; store the fields on a finer mesh")
+    (_, rule), best = min(tallies.items(), key=lambda item: item[1].value)
+    finest = next(each for (_, its_rule), each in tallies.items() if its_rule == rule)
+    assert best.worst
+    measure = finest.describe(calculus.axes)._replace(
+        value=best.value,
+        noise=best.relative(best.noise),
+        method=", ".join(filter(None, (best.worst[1].name, rule and f"by {rule} in time"))),
+        fits=fit(equation, best.products),
+    )
+    lead = best.relative(best.unresolved) * equation.time_order
+    in_time = lead if len(calculus.times) < 3 else _UNRESOLVED * lead**2
+    if in_time > measure.noise:
+        measure = measure._replace(remedy="store frames more often")
+    return measure._replace(noise=measure.noise + in_time)
+
+
+def _in_time(
+    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Views
+) -> Iterator[tuple[int, Stencil, View, Array | None]]:
+    """Each view by each rule at each step, and how far the two most accurate rules differ there."""
+    if any(order(term.factor, "t") or order(term.flux, "t") for term in equation.terms):
+        raise CannotJudge("stored frames give dt() only as the outermost part of a term; store it as a field")
+    of_frame = lru_cache(maxsize=3)(views)
+    held = any(term.factor.names - set(calculus.axes) for term in equation.terms if term.time_order)
+    for stencils in steps(calculus.times, selected, equation.time_order):
+        frames = stencils[0].frames
+        series = [of_frame(frame, frames[len(frames) // 2] if held else frame) for frame in frames]
+        for index, same in enumerate(zip(*series, strict=True)):
+            if len({view.values.shape for view in same}) > 1:
+                raise CannotJudge("the mesh changes between frames; store them all on one mesh")
+            combined = [_combine(equation, stencil, same) for stencil in stencils]
+            bend = combined[0].values - combined[1].values if len(combined) > 1 else None
+            for stencil, view in zip(stencils, combined, strict=True):
+                yield index, stencil, view, bend
+
+
+def _combine(equation: Equation, stencil: Stencil, views: Sequence[View]) -> View:
+    if len(views) == 1:
+        return views[0]
+    by_order = (stencil.mean, stencil.slope, stencil.curvature)
+    weights = np.array([by_order[term.time_order] for term in equation.terms])
+    middle = views[len(views) // 2]
+
+    def weighted(arrays: Sequence[Any]) -> Any:
+        return sum(weights[:, [column]] * array for column, array in enumerate(arrays))
+
+    errors = None if middle.errors is None else weighted([view.errors for view in views])
+    return middle._replace(values=weighted([view.values for view in views]), errors=errors)

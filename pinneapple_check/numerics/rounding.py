@@ -1,0 +1,103 @@
+"""What the noise estimates of stored fields share: above all, what storing did to values and points."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.numerics.interface import Array
+from pinneapple_check.numerics.stored import Stored
+from pinneapple_check.numerics.terms import Term, Variable
+
+SAFETY = 2.5
+"""On the change that a disturbance makes, which is only the leading term of the error."""
+SINGULAR = 4 * SAFETY
+"""The same beside a singularity, which has no leading term. It caps the residual that counts as noise."""
+MARGIN = 1.2
+"""On a residual that counts as noise, so that it never outweighs itself."""
+_TEXT = 1e-7
+"""Only text is coarser than float32."""
+_FEWEST = 12
+"""With fewer different values, or fewer uneven ones, round numbers may be exact."""
+
+
+class Rounding(NamedTuple):
+    """The largest relative errors."""
+
+    fields: Mapping[Variable, float]
+    coordinates: float
+
+    @classmethod
+    def of(cls, calculus: Stored, names: Iterable[Variable], frame: int, points: Array) -> Rounding:
+        """A converter keeps the rounding of a text file and hides it, so the digits are counted too."""
+        fields = {
+            name: max(calculus.precision(name, frame), _as_text(calculus.values(name, frame), endings=5))
+            for name in names
+        }
+        # Mesh coordinates are often round in their own right, so they count as text only beside text.
+        text = min(
+            _as_text(points.ravel()), max((each for each in fields.values() if each > _TEXT), default=0.0)
+        )
+        binary = float(np.finfo(points.dtype if points.dtype.kind == "f" else float).eps) / 2
+        return cls(fields, max(binary, text))
+
+    def errors(self, name: Variable, values: Array, slopes: Array, points: Array) -> Array:
+        """The most that each value is off by. `slopes` and `points` are `(axes, values)`."""
+        moved = np.linalg.norm(slopes * _last_place(points, self.coordinates), axis=0)
+        return np.asarray(_last_place(values, self.fields[name]) + moved)
+
+    def on_face(self, name: Variable, places: Array, values: Array) -> Array:
+        """The slack of values on a face. A declared value is known only at the rounded places."""
+        spans = np.ptp(places, axis=0)
+        along = spans > 1e-3 * spans.max()
+        moved = self.coordinates * (np.abs(places[:, along]) / spans[along]).sum(axis=1)
+        return np.asarray(self.fields[name] * np.abs(values) + 2 * np.pi * np.ptp(values) * moved)
+
+
+def hidden_rounding(lines: Sequence[Array], binary: float) -> float:
+    """Half the last place, if a grid's values were rounded to some decimals or digits and stored in binary.
+
+    `lines` are columns of values along each axis, and `binary` is the round-off of their type. A polynomial
+    at round coordinates is round as well, but its sixth differences vanish.
+    """
+    values = np.concatenate([each[np.isfinite(each)][:: each.size // 1024 + 1] for each in lines])
+    if len(set(values.tolist())) < _FEWEST:
+        return 0.0
+    steps = 10.0 ** np.arange(0, -9, -1)[:, None]
+    whole = (np.abs(values - steps * np.round(values / steps)) <= 4 * binary).all(axis=1)
+    decimals = steps[whole & (steps[:, 0] > 16 * binary)].max(initial=0.0) / 2
+    half = decimals or float(_last_place(np.abs(values).max(), _as_text(values, endings=5)))
+    for each in lines if half else ():
+        uneven = (np.abs(np.diff(each, 6, axis=0)) > half + 64 * binary).sum(axis=0)
+        if uneven.max() >= max(_FEWEST, len(each) // 5):
+            return float(half)
+    return 0.0
+
+
+def by_row(terms: Sequence[Term]) -> Array:
+    """The matrix that adds up the terms of each component."""
+    rows = np.array([term.row if term.kind != "gauge" else -1 for term in terms])
+    return np.asarray(1.0 * (rows == np.arange(rows.max() + 1)[:, None]))
+
+
+def _last_place(values: Array, precision: float) -> Array:
+    """A relative error is largest where the leading digit is 1."""
+    size = np.abs(values, dtype=float)
+    return np.asarray(precision * (10 ** np.floor(np.log10(size + 1e-300)) if precision > _TEXT else size))
+
+
+def _as_text(values: Array, endings: int = 1) -> float:
+    """The relative rounding of four to six digits, if a sample of the values has no more. Else zero.
+
+    Values that are exact and round have fewer than `endings` different last digits.
+    """
+    sample = np.abs(values[:: len(values) // 256 + 1], dtype=float)
+    sample = sample[np.isfinite(sample) & (sample > 1e-300)]
+    leading = sample / 10 ** np.floor(np.log10(sample))
+    for digits in (4, 5, 6):
+        shifted = leading * 10 ** (digits - 1)
+        if len(sample) and (np.abs(shifted - np.round(shifted)) <= 1e-7 * shifted).all():
+            return 5 * 10.0**-digits if len(np.unique(np.round(shifted) % 10)) >= endings else 0.0
+    return 0.0

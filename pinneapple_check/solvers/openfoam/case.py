@@ -1,0 +1,123 @@
+"""An OpenFOAM case as a `Result`."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from pathlib import Path
+
+from pinneapple_check.errors import DeclarationError, Unreadable, nearest
+from pinneapple_check.fields.polymesh_solver import SolvedFrame
+from pinneapple_check.fields.result import Frame, LazyFrames, Result
+from pinneapple_check.solvers.openfoam.fields import Fields
+from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, meshed_regions, stores
+from pinneapple_check.solvers.openfoam.mesh import StoredMesh
+from pinneapple_check.solvers.openfoam.run import Run
+from pinneapple_check.solvers.openfoam.settings import Settings
+
+
+class NoResult(Unreadable):
+    """A case that has not been solved."""
+
+
+class Times:
+    """The written times of one region, each from the copy of the case that has most of it."""
+
+    def __init__(self, case: Path, region: str) -> None:
+        copies = stores(case, region)
+        self.settings = Settings(copies[0])
+        self.run = Run(self.settings)
+        self._stores: dict[float, Store] = {}
+        for time in sorted({time for store in copies for time in store.times}):
+            holding = [store for store in copies if time in store.times and store.files(store.times[time])]
+            if holding:
+                self._stores[time] = max(holding, key=lambda store: _completeness(store, time))
+        # Function objects write folders of their own, which hold none of the fields that were solved for.
+        solved_for = {*self.settings.initial_names}
+        self.times = [time for time in self._stores if not solved_for or solved_for & self._names(time)]
+        self._mesh = lru_cache(2)(StoredMesh)
+
+    def names(self, index: int) -> set[str]:
+        return self._names(self.times[index])
+
+    def _names(self, time: float) -> set[str]:
+        store = self._stores[time]
+        return {name.removesuffix(".gz") for name in store.files(store.times[time])}
+
+    def solved(self) -> list[int]:
+        times = enumerate(self.times)
+        return [index for index, time in times if not self.settings.is_initial(self._stores[time], time)]
+
+    def frame(self, index: int) -> Frame:
+        time = self.times[index]
+        store = self._stores[time]
+        name = store.times[time]
+        topology, points = (store.mesh_instance(file, time) or "constant" for file in ("faces", "points"))
+        if not (store.folder(topology) / "polyMesh").is_dir():
+            raise Unreadable(
+                f"time {name} has fields but no mesh; make or restore constant/polyMesh",
+                store.folder("constant"),
+            )
+        stored = self._mesh(store, topology, points)
+        fields = Fields(store, name, stored, self.settings)
+        moving = "meshPhi" in fields or (topology != points == name and time != self.times[0])
+        step = self.run.step(store, time, moving)
+        return SolvedFrame(stored.mesh, fields, time, solver=self.run.solver, step=step)
+
+
+def _completeness(store: Store, time: float) -> tuple[bool, int]:
+    """A reconstruction may have left fields out. If it has not, the whole copy comes first and so wins."""
+    return store.mesh_instance("faces", time) is not None, len(store.files(store.times[time]))
+
+
+def regions(folder: Path) -> list[str]:
+    """The regions that have results, or none for a case of one unnamed region."""
+    named = [region for region in meshed_regions(folder) if Times(folder, region).solved()]
+    unnamed = named and any(
+        store.mesh_instance("owner", math.inf) for store in stores(folder, DEFAULT_REGION)
+    )
+    return [DEFAULT_REGION, *named] if unnamed and Times(folder, DEFAULT_REGION).solved() else named
+
+
+def has_result(folder: Path) -> bool:
+    """Whether a solver has written to this case."""
+    return bool(Times(folder, DEFAULT_REGION).solved() or regions(folder))
+
+
+def read_case(folder: Path, time: str | float = "latest", region: str | None = None) -> Result:
+    """`time` is "latest", "all" or a number. Initial conditions are a frame, but judged only by number."""
+    folder = Path(folder).absolute()
+    if region not in (None, DEFAULT_REGION, *meshed_regions(folder)):
+        raise DeclarationError(
+            f"the case has no region '{region}'; {nearest(str(region), regions(folder))}", ("region",)
+        )
+    written = Times(folder, region or DEFAULT_REGION)
+    solved = written.solved()
+    if not solved and region is None and (named := regions(folder)):
+        raise DeclarationError(f"the case has regions: set region to one of {', '.join(named)}", ("path",))
+    if not isinstance(time, str):
+        selected = [_index_of(time, written.times)]
+    elif solved:
+        selected = solved if time == "all" else solved[-1:]
+    else:
+        raise NoResult(
+            "the case holds no result, only initial conditions: run the solver, or see why it stopped",
+            folder / "system" / "controlDict",
+        )
+    return Result(
+        LazyFrames(len(written.times), written.frame),
+        written.times,
+        selected,
+        dict.fromkeys("xyz", "m"),
+        {},
+        written.run.declarations(written.names(selected[-1])),
+    )
+
+
+def _index_of(time: float, times: list[float]) -> int:
+    matches = [index for index, each in enumerate(times) if math.isclose(each, time, rel_tol=1e-6)]
+    if not matches:
+        close = sorted(sorted(times, key=lambda each: abs(each - time))[:5])
+        written = ", ".join(f"{each:g}" for each in close) or "none"
+        raise DeclarationError(f"the case has no time {time:g}; the nearest are {written}", ("time",))
+    return min(matches, key=lambda index: abs(times[index] - time))

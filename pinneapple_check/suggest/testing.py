@@ -1,0 +1,136 @@
+"""Each guess is screened on a few samples, and then has to survive the guided search."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from pinneapple_check.config import Declaration
+from pinneapple_check.engine.checking import make_target
+from pinneapple_check.engine.plan import make_plan
+from pinneapple_check.errors import DeclarationError
+from pinneapple_check.metamorphic.checking import Effort, examine
+from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
+from pinneapple_check.metamorphic.meter import Meter
+from pinneapple_check.metamorphic.probe import Probe
+from pinneapple_check.metamorphic.scales import GAP
+from pinneapple_check.metamorphic.strategies.draws import uniform
+from pinneapple_check.records import Check, Status, verdict
+from pinneapple_check.suggest.guesses import Guess, guesses
+from pinneapple_check.suggest.sketch import Sketch, median
+from pinneapple_check.targets import Session
+from pinneapple_check.targets.model import ModelTarget
+
+PLAUSIBLE = 0.03
+"""A guess is searched if its usual error is under this share of the effect of its inputs."""
+_SCREENED = 24
+_TIGHTEST = 1e-9
+_FAINTEST_OFFSET = 1e-6
+
+
+class Found(NamedTuple):
+    heading: str
+    keys: dict[str, Any]
+    check: Check
+
+
+class Suggestions(NamedTuple):
+    target: str
+    held: list[Found]
+    near_misses: list[Found]
+    untried: int = 0
+    """Guesses for which `timeout` left no time."""
+
+
+def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestions:
+    """Runs the model in this process."""
+    plan = make_plan(declaration, seed=seed)
+    target = cast(ModelTarget, make_target(declaration, Session(plan.seed, plan.rules)))
+    target.load()
+    deadline = time.monotonic() + 0.85 * target.seconds_left()
+    held: dict[str, Found] = {}
+    near_misses: list[tuple[Guess, Check]] = []
+    with np.errstate(all="ignore"):
+        sketch = Sketch(target.model, target.domain, target.seed)
+        everything = list(guesses(sketch, target.spec.units))
+        plausible, untried = [], 0
+        for guess in everything:
+            if target.seconds_left() < 0.5 * target.timeout:
+                untried += 1
+            elif screened := _screened(target, guess, sketch):
+                plausible.append(screened)
+    for index, guess in enumerate(plausible):
+        if (guess.implied_by and guess.implied_by <= held.keys()) or _only_of_ignored(guess, held):
+            continue
+        if (seconds := deadline - time.monotonic()) <= 0:
+            untried += 1
+            continue
+        keys = guess.keys
+        effort = Effort("guided", target.spec.budget, seconds / (len(plausible) - index), target.seed)
+        try:
+            check = examine(_relation(target, keys), effort)
+        except DeclarationError as error:
+            check = verdict(False, f"{keys['name']}: {error}")
+        if check.passed:
+            held[keys["name"]] = Found(guess.heading, _tightened(keys, check), check)
+        elif check.status is Status.FAIL:
+            near_misses.append((guess, check))
+    shown = [
+        Found(guess.heading, guess.keys, check)
+        for guess, check in near_misses
+        if guess.expected or guess.excused_by not in ("always", *held)
+    ]
+    return Suggestions(target.spec.label, list(held.values()), shown, untried)
+
+
+def _relation(target: ModelTarget, keys: dict[str, Any]) -> Relation:
+    return relations_from_spec([keys])[0].on(target.model, target.domain, target.spec.units)
+
+
+def _only_of_ignored(guess: Guess, held: dict[str, Found]) -> bool:
+    return bool(guess.about) and all(
+        f"{guess.keys.get('output')}-ignores-{name}" in held for name in guess.about
+    )
+
+
+def _screened(target: ModelTarget, guess: Guess, sketch: Sketch) -> Guess | None:
+    """The guess with its tolerance, if it is worth a search."""
+    try:
+        probe = Probe(_relation(target, guess.keys), Meter(target.spec.budget), target.seed)
+        points = probe.region.pull(uniform(probe.space, probe.random, _SCREENED), 3)
+        gaps = probe.evaluate(points, np.ones(_SCREENED, bool)).readings[GAP].max(axis=1)
+    except DeclarationError:  # the guess does not fit the domain, or makes an input that the model refuses
+        return None
+    usual = median(gaps)
+    if not (probe.moved and usual <= PLAUSIBLE * guess.yardstick):
+        return None
+    keys = _with_tolerance(guess.keys, sketch)
+    share = usual / probe.scales.rms.max()
+    if keys["kind"] != "monotonic" and share > _FAINTEST_OFFSET and np.nanstd(gaps) < 0.01 * usual:
+        # The same error at every sample is an offset, which no tolerance should excuse.
+        tolerance = min(
+            keys.get("tol", Relation.default_tolerance), 10.0 ** math.floor(math.log10(share / 3))
+        )
+        return guess._replace(keys=keys | {"tol": tolerance}, expected=True)
+    return guess._replace(keys=keys)
+
+
+def _with_tolerance(keys: dict[str, Any], sketch: Sketch) -> dict[str, Any]:
+    """1 % of the RMS is no test of an output near 300 K that varies by 1 K, so go by its spread."""
+    output = keys.get("output", "")
+    if keys["kind"] == "monotonic" or not output:
+        return keys
+    share = sketch.spread[output] / sketch.rms[output]
+    return keys if share > 0.3 else keys | {"tol": float(f"{1e-2 * share:.0e}")}
+
+
+def _tightened(keys: dict[str, Any], check: Check) -> dict[str, Any]:
+    """A relation that holds to round-off should be declared so. The margin is for other seeds."""
+    assert check.value is not None and check.tolerance is not None
+    if keys["kind"] == "monotonic" or check.cut_short:
+        return keys
+    tolerance = 10.0 ** math.ceil(math.log10(max(30 * check.value, _TIGHTEST)))
+    return keys | {"tol": tolerance} if tolerance < check.tolerance else keys

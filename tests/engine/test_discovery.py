@@ -1,0 +1,91 @@
+import pickle
+
+import h5py
+import numpy as np
+
+from pinneapple_check.engine.discovery import discover
+from tests.support import checks_of, fired
+
+VTU = """
+    <VTKFile type="ImageData"><ImageData WholeExtent="0 1 0 0 0 0"><Piece Extent="0 1 0 0 0 0"><PointData>
+    <DataArray type="Float64" Name="T" format="ascii">1 {}</DataArray>
+    </PointData></Piece></ImageData></VTKFile>
+"""
+PVD = '<VTKFile><Collection><DataSet timestep="0" file="steps/a.vti"/></Collection></VTKFile>'
+
+
+def found(project, path=".", excluded=lambda path: False):
+    return sorted(
+        (kind, path.relative_to(project.root).as_posix())
+        for kind, path in discover([project.root / path], excluded)
+    )
+
+
+def test_pieces_environments_and_excluded_folders_are_passed_over(project):
+    project.write("run.pvd", PVD)
+    project.write("env/pyvenv.cfg", "")
+    for folder in ("steps", ".cache", "env/lib", "scratch", "other"):
+        project.write(f"{folder}/a.vti", VTU.format(2))
+    (project.root / "model.pkl").write_bytes(pickle.dumps([]))
+    expected = [("artefact", "model.pkl"), ("result", "other/a.vti"), ("result", "run.pvd")]
+    assert found(project, excluded=lambda path: path.name == "scratch") == expected
+    assert found(project, "steps/a.vti") == [("result", "steps/a.vti")]
+
+
+def test_ordinary_files_are_no_results(project):
+    project.write("people.csv", "name,age,time\nAda,36,NaN\nAlan,41,3\n")
+    project.write("ragged.csv", "a,b\n1,2,3\n4\n5,6\n")
+    project.write("empty.csv", "")
+    project.write("notes.txt", "x,T\n1,nan\n")
+    project.write("pointer.vtu", "version https://git-lfs.github.com/spec/v1\n")
+    np.savez("weights.npz", W1=np.full((3, 3), np.nan), b1=np.ones(3))
+    np.save("labels.npy", np.array(["a", None]))
+    with h5py.File("keras.h5", "w") as file:
+        file["dense/kernel:0"] = np.ones((3, 3))
+    assert found(project) == []
+    assert found(project, "weights.npz") == [("result", "weights.npz")]
+
+
+def test_results_of_every_kind_are_found_and_judged(project):
+    project.write("line.csv", "x,T\n0,300\n1,nan\n")
+    np.savez("grid.npz", x=np.arange(3.0), c=np.ones(3))
+    whole = (project.root / "grid.npz").read_bytes()
+    (project.root / "cut.npz").write_bytes(whole[: len(whole) // 2])
+    report = project.check()
+    assert fired(report) == {"PC001", "PC403"}
+    assert {check.target: check.passed for check in checks_of(report, "PC403")} == {
+        "grid.npz": True,
+        "line.csv": False,
+    }
+
+
+def test_a_changed_piece_picks_its_series(project):
+    project.write("run.pvd", PVD)
+    project.write("steps/a.vti", VTU.format("inf"))
+    assert fired(project.check('[[result]]\npath = "run.pvd"', paths=["steps/a.vti"])) == {"PC403"}
+
+
+def test_another_package_can_add_a_reader(project, monkeypatch):
+    from pinneapple_check.readers.formats import plugins
+
+    project.write("site/lines-1.dist-info/METADATA", "Name: lines\nVersion: 1\n")
+    project.write(
+        "site/lines-1.dist-info/entry_points.txt", "[pinneapple_check.readers]\nlines = lines_reader:read\n"
+    )
+    project.write(
+        "site/lines_reader.py",
+        """
+        import numpy as np
+        from pinneapple_check.readers import read_result
+
+        def read(path, layout):
+            return read_result({"u": np.loadtxt(path)}, layout)
+        """,
+    )
+    project.write("a.lines", "1\nnan\n")
+    monkeypatch.syspath_prepend(project.root / "site")
+    plugins.cache_clear()
+    try:
+        assert fired(project.check()) == {"PC403"}
+    finally:
+        plugins.cache_clear()
