@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from enum import StrEnum
 from typing import Any
 
 Key = tuple[str | int, ...]
@@ -51,8 +52,23 @@ class ModelFailure(DeclarationError):
         self.sample = sample
 
 
+class Reason(StrEnum):
+    """Why a check could not run."""
+
+    MISSING_DATA = "missing-data"
+    """Something that it needs is not stored, declared or usable."""
+    UNSUPPORTED = "unsupported"
+    """The checker has no method for data of this kind."""
+    UNDER_RESOLVED = "under-resolved"
+    """The mesh, the digits, the frames or the samples are too few to tell."""
+
+
 class CannotJudge(PinneappleError):
-    """The question applies, but these data cannot settle it. The message gives reason and remedy."""
+    """The question applies, but these data cannot settle it. The message gives cause and remedy."""
+
+    def __init__(self, message: str, reason: Reason = Reason.MISSING_DATA) -> None:
+        super().__init__(message)
+        self.reason = reason
 
 
 def nearest(word: str, known: Iterable[str]) -> str:

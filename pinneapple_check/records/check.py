@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+from pinneapple_check.errors import Reason
 from pinneapple_check.records.figure import Figure
 
 
@@ -56,6 +57,13 @@ class Check:
     cut_short: bool = False
     """A search ran out of time, so another run may see more."""
     baselined: bool = False
+    reason: Reason | None = None
+    """Of a check that did not run."""
+    extent: Mapping[str, float] = field(default_factory=dict)
+    """Sizes of a finding that grow with the fault where `value` may not, such as the share of places that
+    fail, or the excess on each side. A baseline covers none that is larger, or new."""
+    decisive: bool = True
+    """Its pass is evidence enough for APPROVED, which a finite value or a sound unit is not."""
 
     @property
     def is_finding(self) -> bool:
@@ -77,6 +85,7 @@ class Check:
     def from_json(cls, data: Mapping[str, Any]) -> Check:
         values = {each.name: data[each.name] for each in fields(cls) if each.name in data}
         values["status"] = Status(data["status"])
+        values["reason"] = Reason(data["reason"]) if data.get("reason") else None
         values["notes"] = tuple(data.get("notes", ()))
         values["location"] = Location(**data["location"]) if data.get("location") else None
         values["figure"] = Figure.from_json(data["figure"]) if data.get("figure") else None

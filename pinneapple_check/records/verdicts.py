@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from pinneapple_check.errors import Reason
 from pinneapple_check.records.check import Check, Status
 
 
@@ -16,9 +17,9 @@ def verdict(holds: bool, message: str, **details: Any) -> Check:
     return Check(Status.PASS if holds else Status.FAIL, message, **details)
 
 
-def not_run(reason: str, **details: Any) -> Check:
-    """`reason` says why these data cannot settle the question, and what would."""
-    return Check(Status.NOT_RUN, reason, **details)
+def not_run(message: str, reason: Reason = Reason.MISSING_DATA, **details: Any) -> Check:
+    """`message` says why these data cannot settle the question, and what would."""
+    return Check(Status.NOT_RUN, message, reason=reason, **details)
 
 
 def judge(
@@ -47,5 +48,6 @@ def judge(
     if value <= tolerance:
         return verdict(True, f"{measured}, within {limit}", **details)
     if value <= noise:
-        return not_run(f"{measured}, which noise of {number(noise)} may explain; {remedy}", **details)
+        message = f"{measured}, which noise of {number(noise)} may explain; {remedy}"
+        return not_run(message, Reason.UNDER_RESOLVED, **details)
     return verdict(False, f"{measured}, over {limit}" + (f"; {detail}" if detail else ""), **details)

@@ -26,7 +26,7 @@ def _has_flow(target: Target[Any]) -> bool:
     return "phi" in fields and "U" in fields and fields["phi"].on == "faces"
 
 
-@rule("PC101", "mass-imbalance", on=FIELDS, tolerances=["mass", "mass-interpolated"])
+@rule("PC101", "mass-imbalance", on=FIELDS, tolerances=["mass", "mass-interpolated"], decisive=True)
 def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
     """More fluid enters the domain than leaves it, or less.
 
@@ -56,7 +56,7 @@ def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(target, "U", checks(), "physics")
 
 
-@rule("PC102", "divergent-flow", on=FIELDS, tolerances=["divergence", "model-divergence"])
+@rule("PC102", "divergent-flow", on=FIELDS, tolerances=["divergence", "model-divergence"], decisive=True)
 def divergent_flow(target: Target[Any]) -> Iterator[Check]:
     """An incompressible flow compresses or expands.
 
@@ -107,7 +107,7 @@ def _balance(
         yield from for_each_law(target, checks)
 
 
-@rule("PC103", "energy-imbalance", on=FIELDS, tolerances=["energy"])
+@rule("PC103", "energy-imbalance", on=FIELDS, tolerances=["energy"], decisive=True)
 def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
     """The heat that crosses the boundary does not match what is released and stored.
 
@@ -131,7 +131,7 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
     )
 
 
-@rule("PC104", "force-imbalance", on=FIELDS, tolerances=["momentum"])
+@rule("PC104", "force-imbalance", on=FIELDS, tolerances=["momentum"], decisive=True)
 def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     """The forces on a solid do not add up to zero.
 
@@ -152,7 +152,7 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     return _balance(target, "elasticity", "momentum", "the force imbalance")
 
 
-@rule("PC105", "total-drift", on=FIELDS, tolerances=["total-drift"])
+@rule("PC105", "total-drift", on=FIELDS, tolerances=["total-drift"], judges=["conserved", "flux"])
 def total_drift(target: Target[Any]) -> Iterator[Check]:
     """The total of a conserved field changes with time.
 
@@ -210,7 +210,7 @@ def _drift(target: Target[Any], name: str) -> Iterator[Check]:
     yield check
 
 
-@rule("PC106", "integral-off", on=FIELDS, tolerances=["integral"])
+@rule("PC106", "integral-off", on=FIELDS, tolerances=["integral"], judges=["integrals"])
 def integral_off(target: Target[Any]) -> Iterator[Check]:
     """An integral over the domain differs from its declared value.
 

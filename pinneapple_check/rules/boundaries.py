@@ -29,7 +29,7 @@ def _for_each_condition(
                 yield from guarded(target, f"{name} on {where}", checks(where, name, condition, key), *key)
 
 
-@rule("PC201", "wrong-boundary-value", on=FIELDS, tolerances=["bc"], critical=True)
+@rule("PC201", "wrong-boundary-value", on=FIELDS, tolerances=["bc"], critical=True, judges=["bc"])
 def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
     """A field does not have its declared value on a boundary.
 
@@ -74,7 +74,7 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
     return _for_each_condition(target, ("value", "slip"), checks)
 
 
-@rule("PC202", "wrong-initial-value", on=FIELDS, tolerances=["ic"])
+@rule("PC202", "wrong-initial-value", on=FIELDS, tolerances=["ic"], judges=["ic"])
 def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
     """A field does not start from its declared initial value.
 
@@ -115,7 +115,7 @@ def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(target, name, checks(name), "ic", name)
 
 
-@rule("PC204", "wrong-boundary-gradient", on=FIELDS, tolerances=["bc-gradient"])
+@rule("PC204", "wrong-boundary-gradient", on=FIELDS, tolerances=["bc-gradient"], judges=["bc"])
 def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     """A field does not have its declared normal gradient on a boundary.
 
@@ -167,7 +167,7 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     return _for_each_condition(target, ("gradient",), checks)
 
 
-@rule("PC205", "not-periodic", on=FIELDS, tolerances=["bc"])
+@rule("PC205", "not-periodic", on=FIELDS, tolerances=["bc"], judges=["bc"])
 def not_periodic(target: Target[Any]) -> Iterator[Check]:
     """A field differs between two faces that are declared periodic.
 

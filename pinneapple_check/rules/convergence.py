@@ -24,7 +24,7 @@ _LEAST_ORDER = 0.25
 _MOST_GRIDS_DRAWN = 50
 
 
-@rule("PC706", "not-grid-converged", on=["study"], tolerances=["gci"])
+@rule("PC706", "not-grid-converged", on=["study"], tolerances=["gci"], judges=["path"])
 def not_grid_converged(target: StudyTarget) -> Iterator[Check]:
     """A quantity still depends on the grid.
 
@@ -48,7 +48,7 @@ def not_grid_converged(target: StudyTarget) -> Iterator[Check]:
     return _each_quantity(target, lambda name: _grid_convergence(target, target.series(name, least=3)))
 
 
-@rule("PC707", "order-lost", on=["study"], tolerances=["order"])
+@rule("PC707", "order-lost", on=["study"], tolerances=["order"], judges=["order"])
 def order_lost(target: StudyTarget) -> Iterator[Check]:
     """The error falls more slowly than the scheme's formal order promises.
 

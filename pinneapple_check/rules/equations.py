@@ -66,7 +66,15 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
     return for_each_law(target, checks)
 
 
-@rule("PC301", "pde-residual", on=["result"], tolerances=["residual"], critical=True)
+@rule(
+    "PC301",
+    "pde-residual",
+    on=["result"],
+    tolerances=["residual"],
+    critical=True,
+    judges=["physics", "equation"],
+    decisive=True,
+)
 def pde_residual(target: Target[Any]) -> Iterator[Check]:
     """Stored fields do not solve their equation.
 
@@ -93,7 +101,15 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     return residual_checks(target)
 
 
-@rule("PC302", "model-residual", on=["model"], tolerances=["model-residual"], critical=True)
+@rule(
+    "PC302",
+    "model-residual",
+    on=["model"],
+    tolerances=["model-residual"],
+    critical=True,
+    judges=["physics", "equation"],
+    decisive=True,
+)
 def model_residual(target: Target[Any]) -> Iterator[Check]:
     """A model's outputs do not solve their equation.
 

@@ -17,7 +17,7 @@ from pinneapple_check.targets import Target
 def fault(target: Target[Any], error: PinneappleError, subject: str = "") -> Check:
     """The check that stands for an error, so that a rule can report one subject and go on to the next."""
     if isinstance(error, CannotJudge):
-        return not_run(str(error), subject=subject)
+        return not_run(str(error), error.reason, subject=subject)
     if isinstance(error, DeclarationError):
         (check,) = unusable_declaration(error)
         key = error.key

@@ -13,7 +13,14 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.model import ModelTarget
 
 
-@rule("PC606", "fragile-model", on=["model"], severity="warning", tolerances=["perturbation"])
+@rule(
+    "PC606",
+    "fragile-model",
+    on=["model"],
+    severity="warning",
+    tolerances=["perturbation"],
+    judges=["perturb"],
+)
 def fragile_model(target: ModelTarget) -> Iterator[Check]:
     """A small or sparse disturbance of the inputs moves an output far.
 

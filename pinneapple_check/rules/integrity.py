@@ -41,7 +41,7 @@ def _passes_as_one(checks: Iterable[Check], summary: str) -> Iterator[Check]:
     yield from [verdict(True, f"{len(passed)} {summary}", subject="files")] if len(passed) > 1 else passed
 
 
-@rule("PC801", "hash-mismatch", on=_DECLARED, critical=True, stage="before-load")
+@rule("PC801", "hash-mismatch", on=_DECLARED, critical=True, stage="before-load", decisive=True)
 def hash_mismatch(target: Target[Any]) -> Iterator[Check]:
     """A file is not the one whose hash was recorded.
 
@@ -80,7 +80,7 @@ def manifest_mismatch(target: Target[Any]) -> Iterator[Check]:
     yield from _passes_as_one(map(guard.entry, guard.entries), "files match the manifest")
 
 
-@rule("PC802", "bad-signature", on=_DECLARED, critical=True, stage="before-load")
+@rule("PC802", "bad-signature", on=_DECLARED, critical=True, stage="before-load", decisive=True)
 def bad_signature(target: Target[Any]) -> Iterator[Check]:
     """A file that must be signed has no signature, or one that does not verify.
 

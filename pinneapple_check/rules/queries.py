@@ -22,7 +22,7 @@ _FURTHER_ROWS = 10
 _SAMPLES_DRAWN = 1500
 
 
-@rule("PC601", "outside-training-range", on=["model", "result"])
+@rule("PC601", "outside-training-range", on=["model", "result"], judges=["queries", "train-range"])
 def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     """A query lies outside the box that the model was trained on.
 
@@ -47,7 +47,14 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
         yield not_run(reason, subject="queries", location=target.locate("train-range"))
 
 
-@rule("PC602", "gap-in-training-data", on=["model"], severity="warning", tolerances=["gap"])
+@rule(
+    "PC602",
+    "gap-in-training-data",
+    on=["model"],
+    severity="warning",
+    tolerances=["gap"],
+    judges=["train-samples"],
+)
 def gap_in_training_data(target: Target[Any]) -> Iterator[Check]:
     """A query lies far from every training sample.
 

@@ -101,7 +101,14 @@ def largest_check(target: Target[Any], name: str, difference: Difference) -> Che
     )
 
 
-@rule("PC701", "differs-from-reference", on=["result"], tolerances=["rel-l2"], critical=True)
+@rule(
+    "PC701",
+    "differs-from-reference",
+    on=["result"],
+    tolerances=["rel-l2"],
+    critical=True,
+    judges=["reference"],
+)
 def differs_from_reference(target: ResultTarget) -> Iterator[Check]:
     """A field differs from its reference.
 
@@ -124,7 +131,7 @@ def differs_from_reference(target: ResultTarget) -> Iterator[Check]:
     return _judged(target, False, l2_check) if target.spec.reference else iter(())
 
 
-@rule("PC702", "quantity-differs", on=["result"], tolerances=["qoi"], critical=True)
+@rule("PC702", "quantity-differs", on=["result"], tolerances=["qoi"], critical=True, judges=["reference"])
 def quantity_differs(target: ResultTarget) -> Iterator[Check]:
     """A quantity of interest differs from its known value.
 
@@ -193,7 +200,9 @@ def unusable_reference(target: ResultTarget) -> Iterator[Check]:
         )
 
 
-@rule("PC704", "local-difference", on=["result"], tolerances=["max-error"], critical=True)
+@rule(
+    "PC704", "local-difference", on=["result"], tolerances=["max-error"], critical=True, judges=["reference"]
+)
 def local_difference(target: ResultTarget) -> Iterator[Check]:
     """A field differs from its reference at some place.
 

@@ -27,6 +27,8 @@ class Rule(NamedTuple):
     tolerances: tuple[str, ...]
     weight: int
     stage: Stage
+    judges: tuple[str, ...]
+    decisive: bool
 
     @property
     def summary(self) -> str:
@@ -61,6 +63,8 @@ def rule(
     critical: bool = False,
     scored: bool = True,
     stage: Stage = "main",
+    judges: Iterable[str] = (),
+    decisive: bool = False,
 ) -> Callable[[F], F]:
     """Register a rule for the kinds of target in `on`. Its docstring is its manual page.
 
@@ -69,6 +73,10 @@ def rule(
 
     `tolerances` names its keys; a plug-in gives a mapping with their defaults. A failed `critical`
     rule rejects its target. A finding in the stage "before-load" keeps the target from being loaded.
+
+    `judges` names the keys of a target that the rule holds it to. Rules with the same keys answer one
+    question: if none of them can judge a subject, that is PC004. A pass is evidence for APPROVED where one
+    of these keys is declared, or the rule is `decisive`: a balance, an equation, convergence or a hash.
     """
 
     def register(function: F) -> F:
@@ -77,9 +85,8 @@ def rule(
         if isinstance(tolerances, Mapping):
             DEFAULT_TOLERANCES.update({**tolerances, **DEFAULT_TOLERANCES})
         weight = 2 if critical else int(scored)
-        RULES[id] = Rule(
-            id, name, severity, inspect.getdoc(function) or name, tuple(tolerances), weight, stage
-        )
+        doc = inspect.getdoc(function) or name
+        RULES[id] = Rule(id, name, severity, doc, tuple(tolerances), weight, stage, tuple(judges), decisive)
         return variant(id, on=on)(function)
 
     return register

@@ -37,7 +37,7 @@ def _relation_checks(target: ModelTarget) -> Iterator[Check]:
         yield done[index]
 
 
-@rule("PC303", "broken-relation", on=["model"])
+@rule("PC303", "broken-relation", on=["model"], judges=["relations"])
 def broken_relation(target: ModelTarget) -> Iterator[Check]:
     """A model breaks a declared metamorphic relation.
 
@@ -95,7 +95,7 @@ def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
         yield verdict(True, f"no vacuous pass among {', '.join(held)}", subject="relations")
 
 
-@rule("PC705", "implementations-disagree", on=["model"], tolerances=["agreement"])
+@rule("PC705", "implementations-disagree", on=["model"], tolerances=["agreement"], judges=["agrees-with"])
 def implementations_disagree(target: ModelTarget) -> Iterator[Check]:
     """Two implementations of one model give different answers.
 

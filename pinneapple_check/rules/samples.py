@@ -20,7 +20,7 @@ _KEPT = 1000
 """Of the samples that break a rule, the worst are kept for the report's evidence."""
 
 
-@rule("PC451", "bad-sample", on=["dataset"], critical=True)
+@rule("PC451", "bad-sample", on=["dataset"], critical=True, judges=["path"])
 def bad_sample(target: DatasetTarget) -> Iterator[Check]:
     """Samples of a data set break a rule for fields.
 
@@ -164,7 +164,7 @@ def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
         yield _twins_check(target, label, repeats, originals, label, failed if len(repeats) else passed)
 
 
-@rule("PC453", "test-set-leak", on=["dataset"])
+@rule("PC453", "test-set-leak", on=["dataset"], judges=["test"])
 def leaked_sample(target: DatasetTarget) -> Iterator[Check]:
     """Test samples are also in the training set.
 

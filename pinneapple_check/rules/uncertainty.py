@@ -23,7 +23,14 @@ _STATUS = {"ok": Status.PASS, "review": Status.WARN, "retrain": Status.FAIL}
 _POINTS_DRAWN = 500
 
 
-@rule("PC603", "ensemble-disagrees", on=["model"], severity="warning", tolerances=["ensemble"])
+@rule(
+    "PC603",
+    "ensemble-disagrees",
+    on=["model"],
+    severity="warning",
+    tolerances=["ensemble"],
+    judges=["ensemble"],
+)
 def ensemble_disagrees(target: ModelTarget) -> Iterator[Check]:
     """The members of an ensemble give different answers.
 
@@ -72,7 +79,7 @@ def spread_check(name: str, members: Floats, tolerance: float, points: Mapping[s
     return replace(check, counterexample=worst) if check.is_finding and where else check
 
 
-@rule("PC604", "drift", on=["model"], tolerances=["drift", "drift-retrain"])
+@rule("PC604", "drift", on=["model"], tolerances=["drift", "drift-retrain"], judges=["observations"])
 def drift(target: ModelTarget) -> Iterator[Check]:
     """Observations have moved away from the model.
 
@@ -106,7 +113,14 @@ def drift(target: ModelTarget) -> Iterator[Check]:
         yield replace(check, subject="inputs", location=target.locate("observations"))
 
 
-@rule("PC605", "miscalibrated-uncertainty", on=["model"], severity="warning", tolerances=["ece", "coverage"])
+@rule(
+    "PC605",
+    "miscalibrated-uncertainty",
+    on=["model"],
+    severity="warning",
+    tolerances=["ece", "coverage"],
+    judges=["std"],
+)
 def miscalibrated_uncertainty(target: ModelTarget) -> Iterator[Check]:
     """The predicted standard deviations do not match the observed errors.
 

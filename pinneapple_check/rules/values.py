@@ -27,7 +27,7 @@ def readable_surveys(target: ResultTarget) -> Iterator[Survey | Check]:
             yield fault(target, error)
 
 
-@rule("PC401", "out-of-bounds", on=["result"])
+@rule("PC401", "out-of-bounds", on=["result"], judges=["bounds"])
 def out_of_bounds(target: ResultTarget) -> Iterator[Check]:
     """A field or an output leaves its declared bounds.
 
@@ -188,7 +188,7 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
         yield verdict(True, "it holds a mesh with finite coordinates, and no field", value=0.0, tolerance=0.0)
 
 
-@rule("PC405", "constraint-broken", on=["result"])
+@rule("PC405", "constraint-broken", on=["result"], judges=["constraints"])
 def constraint_broken(target: ResultTarget) -> Iterator[Check]:
     """A declared constraint does not hold.
 
