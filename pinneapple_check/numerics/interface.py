@@ -24,7 +24,7 @@ class Measure(NamedTuple):
     """How far an equation is from holding, relative to the size of its terms."""
 
     value: float
-    noise: float = 0.0
+    uncertainty: float = 0.0
     """How much of `value` round-off and the checker's own truncation error could explain."""
     method: str = ""
     """As in "under smooth windows, by Simpson's rule in time"."""
@@ -45,9 +45,9 @@ class Measure(NamedTuple):
     """The line to change, where that is not in the configuration."""
 
 
-class Estimate(NamedTuple):
+class Integral(NamedTuple):
     value: float
-    noise: float = 0.0
+    uncertainty: float = 0.0
     others: Sequence[float] = ()
     """By other quadratures that a solver may have used: the same ones in every frame."""
 
@@ -68,23 +68,23 @@ class Trace(NamedTuple):
 
     places: Array
     values: Array
-    slack: Array | float = 0.0
+    uncertainty: Array | float = 0.0
     """The error that each value may have from extrapolation or round-off."""
     normals: Array | None = None
     """Outward and of unit length, shaped as `places`."""
-    rim: Array | None = None
+    corner_nodes: Array | None = None
     """True where a place also touches another face, whose condition it may hold instead."""
     location: Location | None = None
     """Of the patch's entry in the field's file."""
     inputs: Mapping[str, Array] = {}
     """For a model: its other inputs, and the time, at each place."""
-    rise: Array | float = 0.0
+    extrapolation_step: Array | float = 0.0
     """How far extrapolation took each value from that of its cell."""
 
     @property
     def abrupt(self) -> Array:
         """Where a material's property jumps so near the face that the field has a kink there."""
-        return np.asarray(self.slack > np.abs(self.values) / 2)
+        return np.asarray(self.uncertainty > np.abs(self.values) / 2)
 
 
 class Span(NamedTuple):
@@ -139,14 +139,14 @@ class Calculus:
         raise CannotJudge("these data give no derivatives; store the fields on a grid or a mesh")
 
     def divergence(self, equation: Equation, tolerance: float) -> Measure:
-        """The residual of div(U) = 0. The equation has the other velocity gradients as "gauge" terms."""
+        """The residual of div(U) = 0. The equation has the other velocity gradients as "scale_only" terms."""
         return self.residual(equation, tolerance)
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         """The integral of an equation in divergence form, over its absolute flows, sources and storage."""
         raise CannotJudge("these data give no boundary fluxes; store the fields on a grid or a mesh")
 
-    def integral(self, integrand: Expression, frame: int) -> Estimate:
+    def integral(self, integrand: Expression, frame: int) -> Integral:
         """Over the domain. The integrand has variables and coordinates, and no derivative."""
         raise CannotJudge("these data give no volumes; store the fields on a grid or a mesh")
 
@@ -170,8 +170,10 @@ class Calculus:
         # Where the two sides are meshed differently, allow the change between the two nearest places.
         unmatched = apart[:, 0] > 1e-3 * apart[:, 1]
         between = unmatched * np.ptp(there.values[nearest], axis=1)
-        slack = here.slack + np.broadcast_to(there.slack, there.values.shape)[nearest[:, 0]] + between
-        return here._replace(values=here.values - there.values[nearest[:, 0]], slack=slack)
+        uncertainty = (
+            here.uncertainty + np.broadcast_to(there.uncertainty, there.values.shape)[nearest[:, 0]] + between
+        )
+        return here._replace(values=here.values - there.values[nearest[:, 0]], uncertainty=uncertainty)
 
     def extremes(self, variable: Variable, frame: int) -> tuple[Span, Span]:
         """Those of the interior, and those of the whole boundary, patches with a set gradient included."""

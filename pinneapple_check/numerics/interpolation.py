@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
-from pinneapple_check.numerics.fits import Neighbours, fit_weights, stencil_size
+from pinneapple_check.numerics.least_squares import Neighbours, fit_weights, stencil_size
 
 if TYPE_CHECKING:
     from pinneapple_check.numerics.fem.shapes import Shape
@@ -92,14 +92,14 @@ def matching_order(stored: Array, points: Array) -> Array | slice | None:
     low, high = np.array([(axis.min(), axis.max()) for axis in stored.T], dtype=float).T
     spacing = (high - low) / len(stored) ** (1 / stored.shape[1])
     rounding = 6e-6 * np.maximum(np.abs(low), np.abs(high))
-    slack = np.minimum(rounding, 0.01 * spacing) + np.finfo(np.float32).tiny
-    if all(np.abs(a - b).max() <= most for a, b, most in zip(stored.T, points.T, slack, strict=True)):
+    margin = np.minimum(rounding, 0.01 * spacing) + np.finfo(np.float32).tiny
+    if all(np.abs(a - b).max() <= most for a, b, most in zip(stored.T, points.T, margin, strict=True)):
         return slice(None)
     from scipy.spatial import KDTree
 
-    tree = KDTree((stored - low) / slack, balanced_tree=False, compact_nodes=False)
+    tree = KDTree((stored - low) / margin, balanced_tree=False, compact_nodes=False)
     for asked in (points[:: max(len(points) // 64, 1)], points):
-        _, index = tree.query((asked - low) / slack, p=np.inf, distance_upper_bound=1.0)
+        _, index = tree.query((asked - low) / margin, p=np.inf, distance_upper_bound=1.0)
         if (index == len(stored)).any():
             return None
     return np.asarray(index)

@@ -38,5 +38,5 @@ def at_table(geometry: Geometry, on: str, values: Array, boundary: Boundary, pre
     found = interpolate(geometry, on, values, boundary.points)
     if not found.inside.any():
         raise DeclarationError(f"no point of '{boundary.name}' lies in the domain; are the units the same?")
-    slack = found.error + precision * np.abs(found.values)
-    return Trace(boundary.points[found.inside], found.values[found.inside], slack[found.inside])
+    uncertainty = found.error + precision * np.abs(found.values)
+    return Trace(boundary.points[found.inside], found.values[found.inside], uncertainty[found.inside])

@@ -16,7 +16,7 @@ from pinneapple_check.numerics.terms import Variable
 _BACK_ENDS = (
     (Grid, ("points", "cells"), "grid:GridCalculus"),
     (Cloud, ("points",), "cloud:CloudCalculus"),
-    (Mesh, ("points",), "fem:ElementCalculus"),
+    (Mesh, ("points",), "cloud.meshes:MeshCalculus"),
     (Geometry, ("points", "cells", "faces"), "fvm:VolumeCalculus"),
 )
 

@@ -10,14 +10,14 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Expression, Name
-from pinneapple_check.numerics.floors import median
+from pinneapple_check.numerics.estimate.scales import median
 from pinneapple_check.numerics.interface import Array, Boundary, Calculus, Trace
 from pinneapple_check.numerics.terms import Equation, Variable, evaluate, materials
 from pinneapple_check.physics.findings import at, map_figure
 from pinneapple_check.records import Check, judge, not_run
 
 Declared = Sequence[tuple[Variable, Expression]]
-MOST_SLACK = 0.5
+MOST_UNCERTAINTY = 0.5
 """Of the scale. Past it, an extrapolated value says nothing."""
 MORE_DETAIL = "store it on a finer mesh or with more digits"
 JUMP, ABRUPT = 0.05, 0.8
@@ -26,7 +26,7 @@ FIRST_ORDER, INTERFACE = 0.5, 3.0
 """The error of an extrapolation over its length: with convection, and where a material changes nearby."""
 
 
-class Comparison(NamedTuple):
+class TraceComparison(NamedTuple):
     name: str
     trace: Trace
     wanted: Array | float
@@ -65,7 +65,7 @@ def value_at(
 
 def on_boundary(
     calculus: Calculus, boundary: Boundary, declared: Declared, take: Callable[[Variable, int], Trace]
-) -> Iterator[Comparison]:
+) -> Iterator[TraceComparison]:
     for frame in frames_with_conditions(calculus):
 
         def read(variable: Variable, frame: int = frame) -> Trace:
@@ -74,7 +74,7 @@ def on_boundary(
         for variable, expression in declared:
             trace = take(variable, frame)
             wanted = value_at(expression, trace, calculus, frame, read)
-            yield Comparison(variable.name, trace, wanted, calculus.times[frame])
+            yield TraceComparison(variable.name, trace, wanted, calculus.times[frame])
 
 
 def value_on(
@@ -82,17 +82,17 @@ def value_on(
 ) -> Trace:
     """A trace, allowed for what the variable's equation does to an extrapolation from cell centres."""
     trace = calculus.trace(variable, boundary, frame)
-    if equation is None or not np.any(trace.rise):
+    if equation is None or not np.any(trace.extrapolation_step):
         return trace
     share: Any = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
     for material in materials(equation):
         share = np.where(calculus.trace(material, boundary, frame).abrupt, INTERFACE, share)
-    return trace._replace(slack=trace.slack + share * trace.rise)
+    return trace._replace(uncertainty=trace.uncertainty + share * trace.extrapolation_step)
 
 
 def through_boundary(
     calculus: Calculus, boundary: Boundary, name: str, along: dict[str, Variable]
-) -> Iterator[Comparison]:
+) -> Iterator[TraceComparison]:
     """The normal component of a vector, whose components lie `along` the axes."""
     for frame in frames_with_conditions(calculus):
         traces = [calculus.trace(along[axis], boundary, frame) for axis in calculus.axes]
@@ -101,12 +101,12 @@ def through_boundary(
         parts = list(zip(traces, normals.T, strict=True))
         normal = traces[0]._replace(
             values=np.sum([trace.values * n for trace, n in parts], axis=0),
-            slack=np.sum([trace.slack * np.abs(n) for trace, n in parts], axis=0),
+            uncertainty=np.sum([trace.uncertainty * np.abs(n) for trace, n in parts], axis=0),
         )
-        yield Comparison(f"the normal component of {name}", normal, 0.0, calculus.times[frame])
+        yield TraceComparison(f"the normal component of {name}", normal, 0.0, calculus.times[frame])
 
 
-def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[Comparison]:
+def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[TraceComparison]:
     """The first frame, less its outermost points, which may already hold the boundary's value."""
     low, high = calculus.bounds()
     for variable, expression in declared:
@@ -116,24 +116,29 @@ def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[C
             moved = trace._replace(places=places)
             return value_at(expression, moved, calculus, 0, lambda other: calculus.sample(other, 0))
 
-        wanted, slack = wanted_at(trace.places), trace.slack
+        wanted, uncertainty = wanted_at(trace.places), trace.uncertainty
         half_cell = (high - low) / len(trace.values) ** (1 / max(len(low), 1)) / 2
         for step in (*np.diag(half_cell), *-np.diag(half_cell)):
             half, whole = (wanted_at(np.clip(trace.places + share * step, low, high)) for share in (0.5, 1))
             change = np.nan_to_num(np.abs(whole - wanted))
             abrupt = np.abs(whole - 2 * half + wanted) > ABRUPT * change
-            slack = np.maximum(slack, np.where(abrupt & (change > JUMP * scale), change, 0.0))
-        rim = np.asarray(((trace.places <= low) | (trace.places >= high)).any(axis=1))
-        yield Comparison(variable.name, trace._replace(slack=slack, rim=rim), wanted, calculus.times[0])
+            uncertainty = np.maximum(uncertainty, np.where(abrupt & (change > JUMP * scale), change, 0.0))
+        corner_nodes = np.asarray(((trace.places <= low) | (trace.places >= high)).any(axis=1))
+        yield TraceComparison(
+            variable.name,
+            trace._replace(uncertainty=uncertainty, corner_nodes=corner_nodes),
+            wanted,
+            calculus.times[0],
+        )
 
 
 def compared(
     what: str,
-    comparisons: Iterable[Comparison],
-    scale: Callable[[Comparison], float],
+    comparisons: Iterable[TraceComparison],
+    scale: Callable[[TraceComparison], float],
     tolerance: float,
     axes: Sequence[str],
-    most_slack: float = MOST_SLACK,
+    most_uncertainty: float = MOST_UNCERTAINTY,
     **details: Any,
 ) -> Check:
     """The largest difference that the slack does not explain, over its scale."""
@@ -150,29 +155,29 @@ def compared(
     place |= {} if worst.time is None else {"t": worst.time}
     place |= {name: float(column[index]) for name, column in trace.inputs.items()}
     found, wanted = float(trace.values[index]), float(np.broadcast_to(worst.wanted, excess.shape)[index])
-    slack = median(np.broadcast_to(trace.slack, excess.shape)[np.isfinite(excess)]) / size
+    uncertainty = median(np.broadcast_to(trace.uncertainty, excess.shape)[np.isfinite(excess)]) / size
     details["location"] = trace.location or details.get("location")
     check = judge(
         what,
         max(0.0, excess[index]),
         tolerance,
         detail=f"{worst.name} is {found + 0.0:.6g}, not {wanted + 0.0:.6g},{at(place)}".rstrip(","),
-        evidence={"worst": place, "found": found, "declared": wanted, "scale": size, "allowed": slack},
+        evidence={"worst": place, "found": found, "declared": wanted, "scale": size, "allowed": uncertainty},
         **details,
     )
     if check.is_finding:
         difference = np.where(np.isfinite(excess), trace.values - worst.wanted, np.nan)
         return replace(check, figure=map_figure(what, "found - declared", axes, trace.places, difference))
-    if slack > most_slack:
+    if uncertainty > most_uncertainty:
         reason = f"{what} cannot be measured: the field changes too fast there; {MORE_DETAIL}"
         return not_run(reason, **details)
     return check
 
 
-def _excess(comparison: Comparison, scale: float) -> Array:
+def _excess(comparison: TraceComparison, scale: float) -> Array:
     trace = comparison.trace
-    excess: Array = (np.abs(trace.values - comparison.wanted) - trace.slack) / scale
+    excess: Array = (np.abs(trace.values - comparison.wanted) - trace.uncertainty) / scale
     excess = np.where(np.isfinite(comparison.wanted), excess, np.nan)
-    if trace.rim is None or not np.isfinite(excess[~trace.rim]).any():
+    if trace.corner_nodes is None or not np.isfinite(excess[~trace.corner_nodes]).any():
         return excess
-    return np.where(trace.rim, np.nan, excess)
+    return np.where(trace.corner_nodes, np.nan, excess)

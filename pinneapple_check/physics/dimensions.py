@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.expressions import Call, Expression, Name, Number
-from pinneapple_check.numerics.algebra import addends, factors
 from pinneapple_check.numerics.interface import Array
+from pinneapple_check.numerics.terms.algebra import addends, factors
 from pinneapple_check.physics.problem import Problem
 from pinneapple_check.units import si_name, unit
 

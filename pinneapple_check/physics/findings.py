@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.expressions import Call, Expression, Number
+from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.interface import Array, Measure
-from pinneapple_check.numerics.measures import thinned
 from pinneapple_check.numerics.terms import Equation
 from pinneapple_check.records import Check, Curve, Figure, Mark, Points, Status, judge, number
 
@@ -25,11 +25,11 @@ def at(place: Mapping[str, float]) -> str:
     return f" at {place_text(place)}" if place else ""
 
 
-def doubted(check: Check, doubt: str | None) -> Check:
+def with_caveat(check: Check, caveat: str | None) -> Check:
     """A failure of the steady equation proves nothing of data that may not be steady."""
-    if doubt is None or not check.is_finding:
+    if caveat is None or not check.is_finding:
         return check
-    message = f"{check.message.partition(', over')[0]} if the result is steady, but {doubt}"
+    message = f"{check.message.partition(', over')[0]} if the result is steady, but {caveat}"
     return replace(check, status=Status.NOT_RUN, message=message, figure=None, notes=())
 
 
@@ -50,7 +50,7 @@ def measured(
         what,
         measure.value,
         tolerance,
-        noise=measure.noise,
+        noise=measure.uncertainty,
         detail="; ".join(parts),
         remedy=measure.remedy,
         evidence={**evidence, "fits": {name: measure.fits[name] for name in fits}},

@@ -7,16 +7,16 @@ from typing import NamedTuple, TypeVar
 
 from pinneapple_check.errors import DeclarationError, Key, nearest
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Name, Number
-from pinneapple_check.numerics.algebra import product, simplify
-from pinneapple_check.numerics.expansion import Value, components
 from pinneapple_check.numerics.terms import ZERO, Variable
+from pinneapple_check.numerics.terms.algebra import product, simplify
+from pinneapple_check.numerics.terms.expansion import Value, components
 from pinneapple_check.physics.kinds import ALSO_CALLED, VECTORS, Physics
 from pinneapple_check.units import Unit, si_name, unit
 
 E = TypeVar("E", bound=Expression)
 
 
-class Catalogue(NamedTuple):
+class FieldTable(NamedTuple):
     """What a result stores, or a model takes and gives."""
 
     axes: Sequence[str]
@@ -35,13 +35,13 @@ class Names:
 
     def __init__(
         self,
-        catalogue: Catalogue,
+        field_table: FieldTable,
         parameters: Mapping[str, Expression],
         roles: Mapping[str, Sequence[str]],
         kind: Physics | None,
     ) -> None:
-        self.catalogue, self.parameters, self.roles, self.kind = catalogue, parameters, roles, kind
-        self.axes = sorted(catalogue.axes)
+        self.field_table, self.parameters, self.roles, self.kind = field_table, parameters, roles, kind
+        self.axes = sorted(field_table.axes)
 
     def in_si(self, name: str, within: tuple[str, ...] = ()) -> Value:
         """As an equation means it. `within` are the parameters whose values are being worked out."""
@@ -59,7 +59,7 @@ class Names:
         scalar, *more = components(expression, self.in_si if in_si else self.as_stored, self.axes)
         if more:
             raise DeclarationError(f"{expression} is a vector: integrate one component, as in U[0]")
-        lengths = (self.catalogue.unit_of(axis) for axis in self.axes if in_si)
+        lengths = (self.field_table.unit_of(axis) for axis in self.axes if in_si)
         return product(scalar, *(Number(each.factor) for each in lengths if each))
 
     def field(self, name: str, key: Key = ()) -> list[Variable]:
@@ -72,7 +72,7 @@ class Names:
 
     def has(self, name: str) -> bool:
         usual = bool(self.kind and name in self.kind.roles and self._usual(name))
-        return name in self.roles or usual or name in self.catalogue.fields
+        return name in self.roles or usual or name in self.field_table.fields
 
     def along_axes(self, parts: Sequence[E], what: str, key: Key) -> list[E]:
         """A vector's components along the axes. One of three leaves out those along a flat axis."""
@@ -85,11 +85,11 @@ class Names:
 
     def _usual(self, role: str) -> list[str]:
         """The fields that have a role's usual name, or those of its components."""
-        fields = self.catalogue.fields
+        fields = self.field_table.fields
         is_vector = role in VECTORS and len(self.axes) > 1
         lower = {name.lower(): name for name in reversed(list(fields))}
         for name in (role, lower.get(role.lower(), ""), lower.get(ALSO_CALLED.get(role, ""), "")):
-            if name in fields and name not in self.catalogue.inputs and (fields[name] > 1) >= is_vector:
+            if name in fields and name not in self.field_table.inputs and (fields[name] > 1) >= is_vector:
                 return [name]
         if role not in VECTORS:
             return []
@@ -101,7 +101,7 @@ class Names:
         return []
 
     def _components(self, name: str, key: Key) -> list[Variable]:
-        fields = self.catalogue.fields
+        fields = self.field_table.fields
         alike = [each for each in fields if each.casefold() == name.casefold()]
         if name not in fields and len(alike) != 1:
             raise DeclarationError(f"there is no field '{name}'; {nearest(name, fields)}", key)
@@ -122,7 +122,7 @@ class Names:
 
     def _stored(self, name: str, within: tuple[str, ...]) -> Value:
         is_source = self.kind and name in self.kind.optional and not within
-        if is_source and name not in self.roles and self.catalogue.fields.get(name) != 1:
+        if is_source and name not in self.roles and self.field_table.fields.get(name) != 1:
             return ZERO  # a stored vector q is a heat flux, and no source
         if self.has(name):
             parts = self.field(name)
@@ -133,7 +133,7 @@ class Names:
             return Name(name)
         if self.kind and not within:
             if name in self.kind.roles:
-                stored = ", ".join(list(self.catalogue.fields)[:12]) or "none"
+                stored = ", ".join(list(self.field_table.fields)[:12]) or "none"
                 cure = f'name it with roles = {{ {name} = "..." }} (the fields are {stored})'
                 raise DeclarationError(f"{self.kind.title} needs the field {name}: {cure}", ("physics",))
             if name in self.kind.parameters:
@@ -141,16 +141,16 @@ class Names:
                 raise DeclarationError(f"{self.kind.title} needs {name}: {cure}", ("parameters",))
         if name in within:
             raise ExpressionError(f"no field is called '{name}', and a parameter cannot be its own value")
-        if self.catalogue.unnamed:
+        if self.field_table.unnamed:
             raise ExpressionError(
                 f'the model\'s output has no name: if it is {name}, add outputs = ["{name}"]'
             )
-        known = [*self.parameters, *self.roles, *self.catalogue.fields, *self.axes]
+        known = [*self.parameters, *self.roles, *self.field_table.fields, *self.axes]
         raise ExpressionError(f"'{name}' is no field, parameter or coordinate; {nearest(name, known)}")
 
     def unit(self, leaf: Expression) -> Unit | None:
         assert isinstance(leaf, Name)
-        return self.catalogue.unit_of(leaf.field if isinstance(leaf, Variable) else leaf.name)
+        return self.field_table.unit_of(leaf.field if isinstance(leaf, Variable) else leaf.name)
 
     def from_si(
         self, value: Expression, text: str, field: Variable, key: Key, per: Unit | None

@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.expressions import Expression, Number
-from pinneapple_check.numerics.algebra import total
 from pinneapple_check.numerics.interface import Calculus
 from pinneapple_check.numerics.terms import Equation, Variable, order, variables
+from pinneapple_check.numerics.terms.algebra import total
 from pinneapple_check.physics.conditions import value_at
 
 

@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, nearest
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Number, parse_equation
-from pinneapple_check.numerics.algebra import addends, derivative, total
-from pinneapple_check.numerics.expansion import expand
 from pinneapple_check.numerics.terms import ONE, Equation, Term, order
+from pinneapple_check.numerics.terms.algebra import addends, derivative, total
+from pinneapple_check.numerics.terms.expansion import expand
 from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given
-from pinneapple_check.physics.names import Catalogue, Names
+from pinneapple_check.physics.names import FieldTable, Names
 
 FLOW = "incompressible-flow"
 KINEMATIC_PRESSURE = (0, 2, -2, 0, 0, 0, 0)
 PRESSURE = (1, -1, -2, 0, 0, 0, 0)
 
 
-class Law(NamedTuple):
+class GoverningEquation(NamedTuple):
     """An equation before its names have a meaning."""
 
     name: str
@@ -32,7 +32,7 @@ class Law(NamedTuple):
 class Problem:
     def __init__(
         self,
-        catalogue: Catalogue,
+        field_table: FieldTable,
         physics: str | None,
         equations: Sequence[Expression],
         parameters: Mapping[str, Expression],
@@ -41,26 +41,28 @@ class Problem:
     ) -> None:
         self.physics, self.typed, self.plane_stress = physics, equations, plane_stress
         self.kind = KINDS[physics] if physics else None
-        self.names = Names(catalogue, parameters, roles, self.kind)
-        self.given = frozenset({*parameters, *catalogue.inputs})
+        self.names = Names(field_table, parameters, roles, self.kind)
+        self.given = frozenset({*parameters, *field_table.inputs})
 
     @cached_property
-    def built_in(self) -> Law | None:
+    def built_in(self) -> GoverningEquation | None:
         if not (self.kind and self.kind.law):
             return None
         declared = self.names.parameters
         varying = frozenset(name for name, value in declared.items() if value.names - self.given)
         given = Given(self.given, varying, self.plane_stress, self._kinematic)
         tree = parse_equation(self.kind.law(given))
-        return Law(self.kind.title, next(iter(self.kind.roles)), tree, ("physics",), self.physics)
+        return GoverningEquation(
+            self.kind.title, next(iter(self.kind.roles)), tree, ("physics",), self.physics
+        )
 
     @property
-    def laws(self) -> Iterator[Law]:
+    def laws(self) -> Iterator[GoverningEquation]:
         if self.built_in:
             yield self.built_in
         for index, tree in enumerate(self.typed):
             name = f"equation {index + 1}" if len(self.typed) > 1 else "the equation"
-            yield Law(name, name.removeprefix("the "), tree, ("equation", index))
+            yield GoverningEquation(name, name.removeprefix("the "), tree, ("equation", index))
 
     @property
     def _pressure_powers(self) -> tuple[float, ...] | None:
@@ -87,16 +89,16 @@ class Problem:
         except DeclarationError:
             return {}
 
-    def knows_storage(self, law: Law) -> bool:
+    def knows_storage(self, law: GoverningEquation) -> bool:
         """Whether the factor of a built-in law's time derivative is declared, or stored."""
         parts = (part for part in addends(law.tree) if order(part, "t"))
         return all(name in self.given or self.names.has(name) for part in parts for name in part.names)
 
-    def equation(self, law: Law, steady: bool = False) -> Equation:
+    def equation(self, law: GoverningEquation, steady: bool = False) -> Equation:
         tree = total(part for part in addends(law.tree) if not order(part, "t")) if steady else law.tree
         if law.physics:
             self._require_fitting(law.name, tree.names)
-        units = {axis: self.names.catalogue.unit_of(axis) for axis in (*self.names.axes, "t")}
+        units = {axis: self.names.field_table.unit_of(axis) for axis in (*self.names.axes, "t")}
         lengths = {axis: unit.factor for axis, unit in units.items() if unit}
         used = [name for name in self.names.parameters if name in tree.names]
         try:
@@ -131,7 +133,7 @@ class Problem:
                 cure = "for a tensor, type the equation, as in div(dot([[a, 0], [0, b]], grad(T)))"
                 raise DeclarationError(f"{name} must be a scalar in {title}; {cure}", ("parameters", name))
 
-    def hints(self, law: Law) -> Iterator[str]:
+    def hints(self, law: GoverningEquation) -> Iterator[str]:
         """Why a built-in law may not be the one that was meant."""
         if law.physics and self.kind:
             others = frozenset[str]().union(*(value.names for value in self.names.parameters.values()))
@@ -142,9 +144,11 @@ class Problem:
 
     def continuity(self) -> Equation:
         """div(U) = 0. A solver's face fluxes call for it, whatever the physics."""
-        flow = self if self.physics == FLOW else Problem(self.names.catalogue, FLOW, (), {}, self.names.roles)
+        flow = (
+            self if self.physics == FLOW else Problem(self.names.field_table, FLOW, (), {}, self.names.roles)
+        )
         return flow.equation(
-            Law("the continuity equation", "U", parse_equation(CONTINUITY), ("physics",), FLOW)
+            GoverningEquation("the continuity equation", "U", parse_equation(CONTINUITY), ("physics",), FLOW)
         )
 
 
@@ -153,7 +157,7 @@ def with_shear(continuity: Equation) -> Equation:
     gauges = [
         Term(
             str(derivative(str(other.axis), term.flux)),
-            "gauge",
+            "scale_only",
             0,
             other.factor,
             other.axis,

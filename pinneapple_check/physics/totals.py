@@ -15,14 +15,14 @@ class Totals(NamedTuple):
     times: Array
     values: Array
     """`(quadratures, times)`."""
-    noise: Array
+    uncertainty: Array
     size: float
     """The integral of the absolute value at the first time."""
 
 
-class Drift(NamedTuple):
+class TotalDrift(NamedTuple):
     value: float
-    noise: float
+    uncertainty: float
     times: Array
     found: Array
     expected: Array
@@ -33,23 +33,25 @@ def totals(calculus: Calculus, density: Expression, frames: Sequence[int]) -> To
     return Totals(
         np.array([calculus.times[frame] for frame in frames], float),
         np.array([(each.value, *each.others) for each in estimates]).T,
-        np.array([each.noise for each in estimates]),
+        np.array([each.uncertainty for each in estimates]),
         calculus.integral(Call("abs", (density,)), frames[0]).value,
     )
 
 
-def drift(total: Totals, outflow: Array | None = None) -> Drift:
+def drift(total: Totals, outflow: Array | None = None) -> TotalDrift:
     """By the quadratures in space and time that fit best, since the solver's own are unknown."""
-    lost, noise = np.zeros((1, len(total.times))), total.noise + total.noise[0]
+    lost, uncertainty = np.zeros((1, len(total.times))), total.uncertainty + total.uncertainty[0]
     if outflow is not None:
         lost, error = _carried(total.times, outflow)
-        noise = noise + error
+        uncertainty = uncertainty + error
     errors = np.abs((total.values - total.values[:, :1])[:, None] + lost).max(axis=2)
     space, time = np.unravel_index(np.argmin(errors), errors.shape)
     found, expected = total.values[space], total.values[space, 0] - lost[time]
     worst = int(np.argmax(np.abs(found - expected)))
     size = total.size or float(np.abs([found, expected]).max()) or 1.0  # a vessel may start empty
-    return Drift(float(errors[space, time]) / size, float(noise[worst]) / size, total.times, found, expected)
+    return TotalDrift(
+        float(errors[space, time]) / size, float(uncertainty[worst]) / size, total.times, found, expected
+    )
 
 
 def _carried(times: Array, outflow: Array) -> tuple[Array, Array]:

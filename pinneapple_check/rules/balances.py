@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.records import Check, Curve, Figure, Mark, judge
-from pinneapple_check.rules.equations import FIELDS, for_each_law, guarded, knows_boundary, posed
 from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law, guarded, knows_boundary
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
     from pinneapple_check.config.target import IntegralSpec
-    from pinneapple_check.physics.problem import Law
-    from pinneapple_check.targets.physics import Posed
+    from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.targets.physics import BoundProblem
 
 
 def _has_flow(target: Target[Any]) -> bool:
@@ -47,7 +47,7 @@ def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
     def checks() -> Iterator[Check]:
         from pinneapple_check.physics.findings import measured
 
-        equation, calculus, _ = posed(target).flow()
+        equation, calculus, _ = bound_problem(target).flow()
         measure = calculus.balance(equation, target.tolerance("mass"))
         tolerance = target.tolerance("mass-interpolated" if measure.interpolated else "mass")
         yield measured("the mass imbalance", measure, equation, tolerance, calculus.axes)
@@ -79,7 +79,7 @@ def divergent_flow(target: Target[Any]) -> Iterator[Check]:
         from pinneapple_check.physics.problem import with_shear
 
         tolerance = target.tolerance("model-divergence" if target.spec.kind == "model" else "divergence")
-        equation, calculus, _ = posed(target).flow()
+        equation, calculus, _ = bound_problem(target).flow()
         measure = calculus.divergence(with_shear(equation), tolerance)
         yield measured("the divergence of the velocity", measure, equation, tolerance, calculus.axes)
 
@@ -92,16 +92,16 @@ def _balance(
 ) -> Iterator[Check]:
     is_own = target.spec.physics == physics
 
-    def checks(case: Posed, law: Law) -> Iterator[Check]:
-        from pinneapple_check.physics.findings import doubted, measured
+    def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+        from pinneapple_check.physics.findings import measured, with_caveat
 
         if not (is_own if law.physics else of_typed):
             return
-        equation, calculus, doubt = case.regime(law)
+        equation, calculus, caveat = case.form(law)
         if law.physics or (equation.rows == 1 and equation.in_divergence_form):
             measure = calculus.balance(equation, tolerance := target.tolerance(key))
             name = what if law.physics else f"the imbalance of {law.name}"
-            yield doubted(measured(name, measure, equation, tolerance, calculus.axes), doubt)
+            yield with_caveat(measured(name, measure, equation, tolerance, calculus.axes), caveat)
 
     if (is_own or of_typed) and knows_boundary(target):
         yield from for_each_law(target, checks)
@@ -182,10 +182,12 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
 def _drift(target: Target[Any], name: str) -> Iterator[Check]:
     import numpy as np
 
-    from pinneapple_check.numerics.measures import thinned
+    from pinneapple_check.numerics.estimate.measures import thinned
     from pinneapple_check.physics.findings import at, rounded
 
-    drift, fixed = max(posed(target).drifts(name), key=lambda each: np.nan_to_num(each[0].value, nan=np.inf))
+    drift, fixed = max(
+        bound_problem(target).drifts(name), key=lambda each: np.nan_to_num(each[0].value, nan=np.inf)
+    )
     worst = int(np.argmax(np.abs(drift.found - drift.expected)))
     place = {"t": float(drift.times[worst]), **fixed}
     found, expected = float(drift.found[worst]), float(drift.expected[worst])
@@ -193,7 +195,7 @@ def _drift(target: Target[Any], name: str) -> Iterator[Check]:
         f"the drift of the total of {name}",
         drift.value,
         target.tolerance("total-drift"),
-        noise=drift.noise,
+        noise=drift.uncertainty,
         detail=f"it is {found:.6g}{at(place)}, where {expected:.6g} is due",
         remedy="raise n-points" if target.spec.kind == "model" else "store more points or frames",
         evidence={"worst": place, "found": found, "expected": expected},
@@ -235,7 +237,7 @@ def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
     from pinneapple_check.numerics.terms import variables
     from pinneapple_check.physics.findings import at
 
-    case = posed(target)
+    case = bound_problem(target)
     integrand = case.problem.names.integrand(spec.of, in_si=bool(spec.equals.unit))
     equals = case.problem.names.integrand(spec.equals.expression)
 
@@ -252,7 +254,7 @@ def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
                     f"the error of the integral of {spec.of}",
                     0.0 if abs(found - wanted) <= spec.abs else abs(found - wanted) / size,
                     target.tolerance("integral"),
-                    noise=estimate.noise / size,
+                    noise=estimate.uncertainty / size,
                     detail=f"it is {estimate.value:.6g}, not {wanted:.6g}{at(place)}",
                     remedy="raise n-points" if target.spec.kind == "model" else "store it on a finer mesh",
                     evidence={"worst": place, "found": estimate.value, "declared": wanted},

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key
 from pinneapple_check.records import Check, not_run
-from pinneapple_check.rules.equations import FIELDS, guarded, posed
 from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import FIELDS, bound_problem, guarded
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
             value_on,
         )
 
-        case = posed(target)
+        case = bound_problem(target)
         names = case.problem.names
         calculus = case.calculus(parts := names.field(name, key))
         boundary, scale = case.boundary(where, calculus.axes), case.scale(parts)
@@ -95,7 +95,7 @@ def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
     def checks(name: str) -> Iterator[Check]:
         from pinneapple_check.physics.conditions import at_start, compared
 
-        case, key = posed(target), ("ic", name)
+        case, key = bound_problem(target), ("ic", name)
         calculus = case.calculus(parts := case.problem.names.field(name, key))
         if (start := calculus.times[0]) is None:
             raise CannotJudge("there are no times, so no frame is known to be the start; add t")
@@ -138,14 +138,14 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     def checks(where: str, name: str, condition: BoundarySpec, key: Key) -> Iterator[Check]:
         import numpy as np
 
-        from pinneapple_check.physics.conditions import Comparison, compared, on_boundary
+        from pinneapple_check.physics.conditions import TraceComparison, compared, on_boundary
         from pinneapple_check.units import Unit
 
-        case = posed(target)
+        case = bound_problem(target)
         names = case.problem.names
         calculus = case.calculus(parts := names.field(name, key))
         boundary, equation = case.boundary(where, calculus.axes), case.equation_of(parts[0])
-        length = names.catalogue.unit_of(boundary.axis or names.axes[0]) or Unit(
+        length = names.field_table.unit_of(boundary.axis or names.axes[0]) or Unit(
             1.0, 0.0, (0, 1, 0, 0, 0, 0, 0)
         )
         assert condition.gradient
@@ -156,7 +156,7 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
         found = (each._replace(name=f"the gradient of {each.name}") for each in found)
         extents, scale = np.ptp(calculus.bounds(), axis=0), case.scale(parts)
 
-        def typical(each: Comparison) -> float:
+        def typical(each: TraceComparison) -> float:
             normals = each.trace.normals
             depth = extents.max() if normals is None else np.mean(np.abs(normals) @ extents)
             return float(max(np.nanmax(np.abs(each.wanted)), scale / depth))
@@ -186,16 +186,16 @@ def not_periodic(target: Target[Any]) -> Iterator[Check]:
     """
 
     def checks(where: str, name: str, condition: BoundarySpec, key: Key) -> Iterator[Check]:
-        from pinneapple_check.physics.conditions import Comparison, compared, frames_with_conditions
+        from pinneapple_check.physics.conditions import TraceComparison, compared, frames_with_conditions
 
-        case = posed(target)
+        case = bound_problem(target)
         calculus = case.calculus(parts := case.problem.names.field(name, key))
         assert condition.periodic
         here, there = (case.boundary(each, calculus.axes) for each in (where, condition.periodic))
         if here.axis != there.axis or (here.axis and here.position == there.position) or where == there.name:
             raise DeclarationError(f"{there.name} is not the face opposite {where}", key)
         found = (
-            Comparison(
+            TraceComparison(
                 f"the jump of {part.name}", calculus.jump(part, here, there, i), 0.0, calculus.times[i]
             )
             for i in frames_with_conditions(calculus)

@@ -2,65 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import Check, judge, verdict
-from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law, knows_boundary
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
-    from pinneapple_check.physics.problem import Law
-    from pinneapple_check.targets.physics import Posed
-
-FIELDS = ("result", "model")
-
-
-def posed(target: Target[Any]) -> Posed:
-    """Imported on first use: a target without physics does not pay for the calculus."""
-    from pinneapple_check.targets.physics import pose
-
-    return pose(target)
-
-
-def knows_boundary(target: Target[Any]) -> bool:
-    """The boundary that a model's `where` draws is not known."""
-    return getattr(target.spec, "where", None) is None
-
-
-def guarded(target: Target[Any], subject: str, checks: Iterable[Check], *key: str | int) -> Iterator[Check]:
-    """One subject's checks, placed at `key`. What stops them does not stop the next subject."""
-    try:
-        for check in checks:
-            yield replace(check, subject=subject, location=check.location or target.locate(*key))
-    except CannotJudge as error:
-        yield replace(fault(target, error, subject), location=target.locate(*key))
-    except DeclarationError as error:
-        error.key = error.key or key
-        yield fault(target, error)
-
-
-def for_each_law(target: Target[Any], checks: Callable[[Posed, Law], Iterable[Check]]) -> Iterator[Check]:
-    if target.spec.physics or target.spec.equation:
-        for law in posed(target).problem.laws:
-            yield from guarded(target, law.subject, checks(posed(target), law), *law.key)
+    from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.targets.physics import BoundProblem
 
 
 def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None) -> Iterator[Check]:
     """The residual of each equation. For a model, `points` replace its own samples."""
     tolerance = target.tolerance("model-residual" if target.spec.kind == "model" else "residual")
 
-    def checks(case: Posed, law: Law) -> Iterator[Check]:
-        from pinneapple_check.physics.findings import doubted, measured
+    def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+        from pinneapple_check.physics.findings import measured, with_caveat
 
-        equation, calculus, doubt = case.regime(law)
+        equation, calculus, caveat = case.form(law)
         measure = (calculus if points is None else calculus.at(points)).residual(equation, tolerance)
         measure = measure._replace(notes=[*measure.notes, *case.problem.hints(law)])
-        yield doubted(
-            measured(f"the residual of {law.name}", measure, equation, tolerance, calculus.axes), doubt
+        yield with_caveat(
+            measured(f"the residual of {law.name}", measure, equation, tolerance, calculus.axes), caveat
         )
 
     return for_each_law(target, checks)
@@ -152,13 +118,13 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
     or better-shaped cells near the place that is named.
     """
 
-    def checks(case: Posed, law: Law) -> Iterator[Check]:
-        from pinneapple_check.physics.findings import at, doubted
+    def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+        from pinneapple_check.physics.findings import at, with_caveat
         from pinneapple_check.physics.principle import diffused, overshoots
 
         if law.physics in ("incompressible-flow", "elasticity") or not knows_boundary(target):
             return
-        equation, calculus, doubt = case.regime(law)
+        equation, calculus, caveat = case.form(law)
         if (unknown := diffused(equation, calculus.axes)) is None:
             return
         found = (each for setting in calculus.settings() for each in overshoots(equation, unknown, setting))
@@ -172,7 +138,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
             detail=f"it is {worst.found:.6g}{at(worst.place)}, and {bound} only {worst.bound:.6g}",
             evidence={"worst": worst.place, "found": worst.found, "bound": worst.bound},
         )
-        yield doubted(check, doubt)
+        yield with_caveat(check, caveat)
 
     return for_each_law(target, checks)
 
@@ -195,7 +161,7 @@ def parameter_dimension(target: Target[Any]) -> Iterator[Check]:
     """
     spec = target.spec
     if (spec.physics or spec.equation) and any(amount.unit for amount in spec.parameters.values()):
-        for name, found, needed, fits in posed(target).dimensions:
+        for name, found, needed, fits in bound_problem(target).dimensions:
             tail = "as the equation needs" if fits else f"but the equation needs a unit like {needed}"
             location = target.locate("parameters", name)
             yield verdict(fits, f"{name} is in {found}, {tail}", subject=name, location=location)

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import Check
-from pinneapple_check.rules.equations import guarded, posed
 from pinneapple_check.rules.reference import l2_check, largest_check
 from pinneapple_check.rules.registry import variant
 from pinneapple_check.rules.searches import searched
+from pinneapple_check.rules.subjects import bound_problem, guarded
 
 if TYPE_CHECKING:
     from pinneapple_check.fields.difference import Difference
@@ -60,10 +60,10 @@ def _difference(target: ModelTarget, name: str) -> Difference:
     from pinneapple_check.fields.places import Spot
     from pinneapple_check.numerics.model.differences import column
     from pinneapple_check.numerics.terms import evaluate
-    from pinneapple_check.targets.physics import PosedModel
+    from pinneapple_check.targets.physics.model import BoundModel
 
-    case, reference, key = posed(target), target.spec.reference, ("reference", "exact", name)
-    assert isinstance(case, PosedModel) and reference
+    case, reference, key = bound_problem(target), target.spec.reference, ("reference", "exact", name)
+    assert isinstance(case, BoundModel) and reference
     calculus = case.back_end
     columns, count = calculus.centres, calculus.count
     if name in columns and name not in calculus.outputs:  # a whole field for each sample

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pinneapple_check.records import Check, judge
-from pinneapple_check.rules.equations import posed
 from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import bound_problem
 
 if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
@@ -47,10 +47,10 @@ def _checks(target: ResultTarget, name: str) -> Iterator[Check]:
 
     if target.result.frames[target.result.selected[-1]].fields[name].components != 3:
         return
-    calculus = posed(target).calculus([Variable(name, name)])
+    calculus = bound_problem(target).calculus([Variable(name, name)])
     assert isinstance(calculus, VolumeCalculus)
     declared = [
-        posed(target).boundary(where, calculus.axes)
+        bound_problem(target).boundary(where, calculus.axes)
         for where, fields in target.spec.bc.items()
         if {"u", name.lower()} & {each.lower() for each in fields}
     ]

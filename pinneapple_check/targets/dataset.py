@@ -91,10 +91,10 @@ class DatasetTarget(Target[DatasetSpec]):
         """One sample as a loaded result. It takes over the equations that `like` has worked out."""
         target = ResultTarget(self._as_result, Session(self.seed, source=self._result(batch.sample(index))))
         target.load()
-        if like and "posed" in vars(like):
-            from pinneapple_check.targets.physics import pose
+        if like and "bound_problem" in vars(like):
+            from pinneapple_check.targets.physics import bind
 
-            shared = pose(target).problem = pose(like).problem
+            shared = bind(target).problem = bind(like).problem
             vars(shared).setdefault("equation", cache(shared.equation))
         return target
 

@@ -17,7 +17,7 @@ from pinneapple_check.fields.limits import known_unit
 from pinneapple_check.fields.places import Spot, spot_at
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.fields.statements import slab_values, with_parameters
-from pinneapple_check.numerics.measures import thinned
+from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.readers import Layout
 from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.series import same

@@ -22,8 +22,8 @@ from pinneapple_check.fields.limits import physical_limit, plausible_ceiling, pl
 from pinneapple_check.fields.statements import with_parameters
 
 if TYPE_CHECKING:
-    from pinneapple_check.numerics.grid.stencils import Block
-    from pinneapple_check.numerics.snapshots import Stencil
+    from pinneapple_check.numerics.estimate.snapshots import Stencil
+    from pinneapple_check.numerics.grid.stencils import GridBlock
     from pinneapple_check.numerics.terms import Equation, Variable
     from pinneapple_check.targets.result import ResultTarget
 
@@ -107,11 +107,11 @@ class Screens:
     @cached_property
     def _posed(self) -> Any:
         """Of samples on a grid, else `None`. A series that fills a batch is quick to judge in full."""
-        from pinneapple_check.targets.physics import pose
+        from pinneapple_check.targets.physics import bind
 
         grid = self.first.result.frames[0].geometry
         fits = isinstance(grid, Grid) and grid.axes and (self.steady or self._is_short_series)
-        return pose(self.first) if fits else None
+        return bind(self.first) if fits else None
 
     @property
     def _is_short_series(self) -> bool:
@@ -121,18 +121,20 @@ class Screens:
         values = self.stacked(variable.field)
         return np.asarray(values if variable.component is None else values[..., variable.component], float)
 
-    def _block(self, variables: Iterable[Variable], margins: Iterable[int]) -> Block:
-        from pinneapple_check.numerics.grid.stencils import Block
+    def _block(self, variables: Iterable[Variable], margins: Iterable[int]) -> GridBlock:
+        from pinneapple_check.numerics.grid.stencils import GridBlock
 
         lines = self._posed.calculus(variables := list(variables)).lines
         core = [
             range(margin, len(axis.positions) - margin) for axis, margin in zip(lines, margins, strict=False)
         ]
         times: Any = None if self.steady else np.reshape(np.array(self.times), (-1, *[1] * len(lines)))
-        return Block(lines, core, [0] * len(lines), {each: self._field(each) for each in variables}, times)
+        return GridBlock(
+            lines, core, [0] * len(lines), {each: self._field(each) for each in variables}, times
+        )
 
     def _equations(self) -> list[Equation]:
-        equations = [self._posed.regime(law).equation for law in self._posed.problem.laws]
+        equations = [self._posed.form(law).equation for law in self._posed.problem.laws]
         for equation in equations:
             calculus = self._posed.calculus(equation.variables)
             calculus.require_lengths()
@@ -162,7 +164,7 @@ class Screens:
                     for term in (term for term in equation.terms if term.row == row):
                         values = block.term(term, scheme) * block.at(term.factor, block.centre)
                         values = in_time(np.broadcast_to(values, shape), term.time_order)
-                        net += values if term.kind != "gauge" else 0.0
+                        net += values if term.kind != "scale_only" else 0.0
                         size += np.abs(values)
                     squares += [
                         (
@@ -178,7 +180,7 @@ class Screens:
 
     def _time_rules(self, equation: Equation, axes: Sequence[str]) -> list[Callable[[Array, int], Array]]:
         """Each turns the frames of a term into its mean, or that derivative in time, over every stretch."""
-        from pinneapple_check.numerics.snapshots import steps
+        from pinneapple_check.numerics.estimate.snapshots import steps
         from pinneapple_check.numerics.terms import order
 
         if not equation.time_order:
@@ -232,8 +234,8 @@ class Screens:
 
     def overshoot(self) -> Array | None:
         """Of the interior past the outer layer and the start, on a side to which no source pushes."""
-        from pinneapple_check.numerics.algebra import total
         from pinneapple_check.numerics.terms import order
+        from pinneapple_check.numerics.terms.algebra import total
         from pinneapple_check.physics.principle import diffused
 
         if not self._posed:

@@ -12,7 +12,7 @@ from typing import Any
 from pinneapple_check.errors import UsageError, nearest
 from pinneapple_check.expressions import OPERATORS, Call, Expression, Name, Number, parse, parse_equation
 from pinneapple_check.extras import require
-from pinneapple_check.numerics.expansion import components
+from pinneapple_check.numerics.terms.expansion import components
 
 Formula = str | float | Sequence[str | float]
 SPACE = ("x", "y", "z")

@@ -5,9 +5,9 @@ import pytest
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call, ExpressionError, Name, Number, parse, parse_equation
-from pinneapple_check.numerics.algebra import chain_rule, degree, simplify
-from pinneapple_check.numerics.expansion import expand
 from pinneapple_check.numerics.terms import Variable
+from pinneapple_check.numerics.terms.algebra import chain_rule, degree, simplify
+from pinneapple_check.numerics.terms.expansion import expand
 
 U = [Variable("U.x", "U", 0), Variable("U.y", "U", 1)]
 

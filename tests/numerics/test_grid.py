@@ -9,12 +9,12 @@ from pinneapple_check.expressions import Name, parse, parse_equation
 from pinneapple_check.fields import result as results
 from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.result import Field, Frame, Result
-from pinneapple_check.numerics.expansion import expand
+from pinneapple_check.numerics.estimate.windows import lattice
 from pinneapple_check.numerics.grid import GridCalculus, sweeps
 from pinneapple_check.numerics.grid.axes import axes_of
 from pinneapple_check.numerics.interface import Boundary
 from pinneapple_check.numerics.terms import Equation, Variable
-from pinneapple_check.numerics.windows import lattice
+from pinneapple_check.numerics.terms.expansion import expand
 
 u = Variable("u", "u")
 
@@ -87,8 +87,8 @@ def test_balances_integrals_and_boundaries_are_of_second_order_or_more(stretched
         face = Boundary("x=max", "x", math.inf)
         value, slope = grid.trace(u, face, 0), grid.normal_gradient(u, face, 0, None)
         exact = np.exp(3) * np.sin(3 * value.places[:, 1] + 1)
-        assert (np.abs(value.values - exact) <= value.slack).all()
-        assert (np.abs(slope.values - 3 * exact) <= slope.slack).all()
+        assert (np.abs(value.values - exact) <= value.uncertainty).all()
+        assert (np.abs(slope.values - 3 * exact) <= slope.uncertainty).all()
         return np.array(
             [
                 grid.balance(equation("lap(u) = 0"), 1).value,
@@ -109,8 +109,8 @@ def test_a_slope_from_the_balance_of_cells_is_of_second_order_and_surer(stretche
         face = Boundary("face", "x", (-math.inf, math.inf)[end])
         plain, sharp = (grid.normal_gradient(u, face, 0, each) for each in (None, equation("lap(u) = 0")))
         errors = np.abs(sharp.values - (-3, 3 * np.exp(3))[end] * np.sin(3 * sharp.places[:, 1] + 1))
-        assert (errors <= sharp.slack).all()
-        assert np.median(sharp.slack) < np.median(plain.slack) / 4
+        assert (errors <= sharp.uncertainty).all()
+        assert np.median(sharp.uncertainty) < np.median(plain.uncertainty) / 4
         return errors[1:-1].max()
 
     assert observed_order(lambda n: error(2 * n)) > 1.85

@@ -7,7 +7,7 @@ import pytest
 
 from pinneapple_check import check_model
 from pinneapple_check.metamorphic.domain import box_sampler
-from pinneapple_check.numerics.model.differences import Stencils, answer
+from pinneapple_check.numerics.model.differences import DifferenceStencils, answer
 from pinneapple_check.numerics.terms import Variable
 from tests.support import checks_of, fired, the_check
 
@@ -34,7 +34,7 @@ def test_differences_are_of_fourth_order(partial):
     exact = centres["u"] * 3 ** partial.count("x") * 2 ** partial.count("y")
 
     def error(step):
-        stencils = Stencils(model, box_sampler(SQUARE), centres, {tuple(partial)}, step)
+        stencils = DifferenceStencils(model, box_sampler(SQUARE), centres, {tuple(partial)}, step)
         return abs(stencils.derivative(tuple(partial), Variable("u", "u")) - exact).item()
 
     assert math.log2(error(0.08) / error(0.04)) == pytest.approx(4, abs=0.1)

@@ -11,10 +11,10 @@ from pinneapple_check.fields.polymesh import Condition
 from pinneapple_check.fields.polymesh_cells import from_cells
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Field, Frame, Result
-from pinneapple_check.numerics.fvm.conditions import Edge
+from pinneapple_check.numerics.fvm.conditions import PatchField
 from pinneapple_check.numerics.fvm.convection import linear, upwind
 from pinneapple_check.numerics.fvm.diffusion import Laplacian
-from pinneapple_check.numerics.fvm.faces import Cells
+from pinneapple_check.numerics.fvm.faces import Volumes
 from pinneapple_check.numerics.fvm.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.records import Status
 from tests.support import fired, the_check
@@ -72,11 +72,13 @@ def wave(places):
 
 def errors(count):
     """The RMS error of each operator on the wave, away from the boundary."""
-    cells = Cells(mesh := from_cells(block("quad", count)))
+    cells = Volumes(mesh := from_cells(block("quad", count)))
     centres = mesh.metrics.centres
     values, slope = wave(centres)[None], np.cos(centres[0] + 2 * centres[1])
     side = cells.sides["boundary"]
-    edge = Edge("f", Condition("fixedValue", wave(mesh.face_centres(side.span))), side, values[:, side.owner])
+    edge = PatchField(
+        "f", Condition("fixedValue", wave(mesh.face_centres(side.span))), side, values[:, side.owner]
+    )
     gauss, fitted = (
         gradient(cells, CellField("f", values, {"": edge}), each) for each in (GAUSS, LEAST_SQUARES)
     )

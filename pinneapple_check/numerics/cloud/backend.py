@@ -16,18 +16,18 @@ from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Expression
 from pinneapple_check.fields.geometry import Mesh
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
-from pinneapple_check.numerics import measures
 from pinneapple_check.numerics.cloud.faces import face_of
 from pinneapple_check.numerics.cloud.gaps import round_gaps
 from pinneapple_check.numerics.cloud.residuals import Columns, Residuals, coefficients
-from pinneapple_check.numerics.cloud.stencils import Stencils
+from pinneapple_check.numerics.cloud.stencils import FittedStencils
 from pinneapple_check.numerics.cloud.triangulation import triangulated
+from pinneapple_check.numerics.estimate import measures
+from pinneapple_check.numerics.estimate.rounding import SAFETY, SINGULAR, Rounding
 from pinneapple_check.numerics.fem import ElementCalculus
 from pinneapple_check.numerics.fem.corrections import MOST_NODES, distance
-from pinneapple_check.numerics.fits import Neighbours
-from pinneapple_check.numerics.interface import Array, Boundary, Estimate, Measure, Span, Trace
+from pinneapple_check.numerics.interface import Array, Boundary, Integral, Measure, Span, Trace
+from pinneapple_check.numerics.least_squares import Neighbours
 from pinneapple_check.numerics.planes import at_table
-from pinneapple_check.numerics.rounding import SAFETY, SINGULAR, Rounding
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import Equation, Variable
 
@@ -59,7 +59,7 @@ class CloudCalculus(Stored):
 
         residuals = Residuals(equation, self.axes, columns, rounding, self.selected[-1])
         found = measures.residual(self, equation, residuals.views)
-        if tolerance < found.value <= found.noise and (far := self._distance(equation)):
+        if tolerance < found.value <= found.uncertainty and (far := self._distance(equation)):
             return far
         return found._replace(remedy="store more points and frames, or the mesh itself")
 
@@ -70,16 +70,16 @@ class CloudCalculus(Stored):
         with suppress(CannotJudge):
             found = distance(self._on_triangles(_SURELY_INSIDE).assembly, equation)
             if found and found.value > _GROSS:
-                return found._replace(noise=_GROSS)
+                return found._replace(uncertainty=_GROSS)
         return None
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         raise CannotJudge("scattered points have no boundary to take flows over; store the mesh itself")
 
-    def integral(self, integrand: Expression, frame: int) -> Estimate:
+    def integral(self, integrand: Expression, frame: int) -> Integral:
         """Whether the gaps among the points are holes is unknown, so what they hold is noise."""
         sure, hull = (self._on_triangles(gap).integral(integrand, frame) for gap in (_LIKELY_INSIDE, np.inf))
-        return Estimate(sure.value, sure.noise + abs(hull.value - sure.value))
+        return Integral(sure.value, sure.uncertainty + abs(hull.value - sure.value))
 
     def extremes(self, variable: Variable, frame: int) -> tuple[Span, Span]:
         return self._on_triangles(_SURELY_INSIDE).extremes(variable, frame)
@@ -88,20 +88,22 @@ class CloudCalculus(Stored):
         values, rounding = self._stored(variable, frame), Rounding.of(self, [variable], frame, self.points)
         if boundary.points is not None:
             return at_table(self.geometry, "points", values, boundary, rounding.fields[variable])
-        places, stored, normals, rim = face_of(self.axes, self.points, boundary)
+        places, stored, normals, corner_nodes = face_of(self.axes, self.points, boundary)
         if stored is None:
-            return Trace(places, *self._fitted(variable, frame, places, ()), normals, rim)
-        return Trace(places, values[stored], rounding.on_face(variable, places, values[stored]), normals, rim)
+            return Trace(places, *self._fitted(variable, frame, places, ()), normals, corner_nodes)
+        return Trace(
+            places, values[stored], rounding.on_face(variable, places, values[stored]), normals, corner_nodes
+        )
 
     def normal_gradient(
         self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
     ) -> Trace:
         if boundary.points is not None:
             raise CannotJudge(f"'{boundary.name}' has no outward normal; name a flat face")
-        places, _, normals, rim = face_of(self.axes, self.points, boundary)
+        places, _, normals, corner_nodes = face_of(self.axes, self.points, boundary)
         axis, material = self.axes.index(str(boundary.axis)), coefficients(equation) if equation else ()
-        slopes, slack = self._fitted(variable, frame, places, (axis,), material)
-        return Trace(places, slopes * normals[:, axis], slack, normals, rim)
+        slopes, uncertainty = self._fitted(variable, frame, places, (axis,), material)
+        return Trace(places, slopes * normals[:, axis], uncertainty, normals, corner_nodes)
 
     def _stored(self, variable: Variable, frame: int) -> Array:
         self._frame(frame)
@@ -139,20 +141,22 @@ class CloudCalculus(Stored):
         """A value or a slope at the places, and how far it may be off."""
         kept = self._distinct([variable], len(self.points))
         neighbours, values = Neighbours(self.points[kept]), self._stored(variable, frame)[kept]
-        fits = [Stencils(neighbours, places, degree, len(along)) for degree in (1, 2, 3)]
+        fits = [FittedStencils(neighbours, places, degree, len(along)) for degree in (1, 2, 3)]
         plane, rough, fine = (stencils.derivative(values, along) for stencils in fits)
         gain = np.abs(fits[2].weights[fits[2].terms.index(along)]).sum(axis=1)
         rounding = gain * self.precision(variable, frame) * np.abs(values).max()
-        doubt = np.maximum(SAFETY * np.abs(fine - rough), np.abs(rough - plane))
+        uncertainty = np.maximum(SAFETY * np.abs(fine - rough), np.abs(rough - plane))
         for name in material:
-            doubt += np.abs(fine) * fits[2].cross_a_jump(self._stored(name, frame)[kept])
+            uncertainty += np.abs(fine) * fits[2].cross_a_jump(self._stored(name, frame)[kept])
         if along:
             # A slope from one side is the least sure, and unbounded at the corner of a gap.
             beside_gap = round_gaps(neighbours)[fits[0].index].any(axis=1)
-            doubt += doubt.mean() / 2 + np.abs(fine) * (beside_gap & (np.abs(fine) < SINGULAR * doubt))
+            uncertainty += uncertainty.mean() / 2 + np.abs(fine) * (
+                beside_gap & (np.abs(fine) < SINGULAR * uncertainty)
+            )
         # Two fits may agree by chance at one place, but not at all those round it.
         nearby, _ = Neighbours(places).around(places, 5)
-        return fine, doubt[nearby].max(axis=1) + rounding
+        return fine, uncertainty[nearby].max(axis=1) + rounding
 
     def _on_triangles(self, gap: float) -> ElementCalculus:
         mesh, frames = self._meshes[gap], self.result.frames

@@ -12,15 +12,15 @@ from pinneapple_check.numerics.interface import Array, Boundary
 from pinneapple_check.numerics.planes import no_such_patch, on_plane, position_of
 
 
-class Face(NamedTuple):
+class CloudFace(NamedTuple):
     places: Array
     stored: Array | None
     """The index of each place, if they are stored points."""
     normals: Array
-    rim: Array | None
+    corner_nodes: Array | None
 
 
-def face_of(axes: Sequence[str], points: Array, boundary: Boundary) -> Face:
+def face_of(axes: Sequence[str], points: Array, boundary: Boundary) -> CloudFace:
     if boundary.axis is None:
         raise no_such_patch(boundary, axes)
     axis = axes.index(boundary.axis)
@@ -40,8 +40,10 @@ def face_of(axes: Sequence[str], points: Array, boundary: Boundary) -> Face:
     normals = np.zeros_like(places)
     normals[:, axis] = outward
     across = np.delete(places, axis, axis=1)
-    rim = ((across == across.min(axis=0)) | (across == across.max(axis=0))).any(axis=1)
-    return Face(places, stored if len(stored) else None, normals, None if rim.all() else rim)
+    corner_nodes = ((across == across.min(axis=0)) | (across == across.max(axis=0))).any(axis=1)
+    return CloudFace(
+        places, stored if len(stored) else None, normals, None if corner_nodes.all() else corner_nodes
+    )
 
 
 def _projected(points: Array, boundary: Boundary, axis: int, position: float) -> Array:

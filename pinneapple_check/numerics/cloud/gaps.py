@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from pinneapple_check.numerics.fits import Neighbours
 from pinneapple_check.numerics.interface import Array
+from pinneapple_check.numerics.least_squares import Neighbours
 
 _PROBES, _AROUND = 3000, 46
 _EMPTY = 0.16

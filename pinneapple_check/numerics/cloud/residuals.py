@@ -9,16 +9,16 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call, Expression, Name
-from pinneapple_check.numerics import floors
-from pinneapple_check.numerics.algebra import chain_rule
 from pinneapple_check.numerics.cloud.gaps import round_gaps
-from pinneapple_check.numerics.cloud.stencils import Stencils
-from pinneapple_check.numerics.fits import Neighbours
+from pinneapple_check.numerics.cloud.stencils import FittedStencils
+from pinneapple_check.numerics.estimate import scales
+from pinneapple_check.numerics.estimate.measures import WeightedResidual
+from pinneapple_check.numerics.estimate.rounding import MARGIN, SAFETY, SINGULAR, Rounding, by_row
+from pinneapple_check.numerics.estimate.windows import window_sums
 from pinneapple_check.numerics.interface import Array
-from pinneapple_check.numerics.measures import View
-from pinneapple_check.numerics.rounding import MARGIN, SAFETY, SINGULAR, Rounding, by_row
+from pinneapple_check.numerics.least_squares import Neighbours
 from pinneapple_check.numerics.terms import Equation, Variable, axis_of, evaluate, order, variables
-from pinneapple_check.numerics.windows import window_sums
+from pinneapple_check.numerics.terms.algebra import chain_rule
 
 Columns = dict[str, Any]
 """The coordinates, the time and the variables of one frame, by name."""
@@ -41,7 +41,7 @@ class Residuals:
         neighbours = Neighbours(self.points)
         depth = max(1, *(order(term.expression, "xyz") for term in equation.terms))
         self.rough, self.fine = (
-            Stencils(neighbours, self.points, max(depth, 2) + more, depth) for more in (0, 1)
+            FittedStencils(neighbours, self.points, max(depth, 2) + more, depth) for more in (0, 1)
         )
         volumes = self.rough.radius ** len(axes)
         self.spacing = (np.average(self.rough.radius, weights=volumes) * neighbours.scale / 2).tolist()
@@ -54,41 +54,47 @@ class Residuals:
         self.beside_gap = round_gaps(neighbours)[self.rough.index].any(axis=1)
         self.weights = volumes * trust * self._resolved(given)
 
-    def views(self, frame: int, held: int) -> list[View]:
+    def views(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
         if not len(self.inner):
             return []
-        now, then, terms = self.columns(frame), self.columns(held), self.equation.terms
+        now, then, terms = self.columns(frame), self.columns(coefficient_frame), self.equation.terms
         rough, fine = (
             self._terms(self.equation, now, then, stencils) for stencils in (self.rough, self.fine)
         )
         rounded = self._terms(self.equation, self._rounded(now, frame), then, self.rough)
         diagonal = float(np.linalg.norm(np.ptp(self.points, axis=0)))
-        floor = np.full(len(self.points), floors.floor(self.equation, lambda name: now[name.name], diagonal))
+        reference_scale = np.full(
+            len(self.points), scales.reference_scale(self.equation, lambda name: now[name.name], diagonal)
+        )
         steady = by_row(terms) * [not term.time_order for term in terms]
         change = steady @ (fine - rough)
         # Beside a gap both fits miss a singularity alike, so there the residual itself is the noise.
         most = SINGULAR * np.abs(change)[:, self.rough.index].mean(axis=2) * self.beside_gap
         singular = [np.clip(steady @ each, -most, most) for each in (rough, fine)]
         rows = self.weights * np.vstack(
-            [rough, fine, change * ~self.beside_gap, steady @ (rounded - rough), *singular, floor]
+            [rough, fine, change * ~self.beside_gap, steady @ (rounded - rough), *singular, reference_scale]
         )
         return [
             *self._both_fits("at the points", self.points[self.inner], rows[:, self.inner]),
             *self._both_fits("under smooth windows", *window_sums(self.points, rows, self.spacing)),
         ]
 
-    def _both_fits(self, name: str, places: Array, rows: Array) -> list[View]:
+    def _both_fits(self, name: str, places: Array, rows: Array) -> list[WeightedResidual]:
         count = len(self.equation.terms)
         rough, fine, errors = np.split(rows[:-1], [count, 2 * count])
         # Where one stencil takes in much of the cloud, both fits miss the same detail.
         safety = SAFETY * (1.2 + 5 * self.fine.index.shape[1] / len(self.inner))
         change, rounding, *singular = np.split(errors, 4)
         return [
-            View(name, values, places, rows[-1], safety * np.hypot(change, rounding) + MARGIN * np.abs(its))
+            WeightedResidual(
+                name, values, places, rows[-1], safety * np.hypot(change, rounding) + MARGIN * np.abs(its)
+            )
             for values, its in zip((rough, fine), singular, strict=True)
         ]
 
-    def _terms(self, equation: Equation, now: Columns, held: Columns, stencils: Stencils) -> Array:
+    def _terms(
+        self, equation: Equation, now: Columns, coefficient_frame: Columns, stencils: FittedStencils
+    ) -> Array:
         def derivative(axis: str, of: Expression) -> Array:
             along = [axis]
             while isinstance(of, Call):
@@ -102,7 +108,7 @@ class Residuals:
         found = np.empty((len(equation.terms), len(self.points)))
         for row, term in zip(found, equation.terms, strict=True):
             if term.time_order:
-                row[:] = value(term.factor, held) * value(term.flux, now)
+                row[:] = value(term.factor, coefficient_frame) * value(term.flux, now)
             else:
                 row[:] = value(term.expression, now)
         return found
@@ -124,12 +130,12 @@ class Residuals:
         rough, fine = (
             self._terms(steady, columns, columns, stencils) for stencils in (self.rough, self.fine)
         )
-        doubt = np.abs(fine - rough).sum(axis=0)[self.rough.index].mean(axis=1)
+        uncertainty = np.abs(fine - rough).sum(axis=0)[self.rough.index].mean(axis=1)
         near_boundary = (self.fine.lopsided > 0.12)[self.rough.index].any(axis=1)
-        usual = np.maximum(doubt, 0.1 * np.abs(fine).sum(axis=0))[self.inner]
+        usual = np.maximum(uncertainty, 0.1 * np.abs(fine).sum(axis=0))[self.inner]
         if not usual.any() or not (median := float(np.median(usual))):
             return 1.0
-        return np.asarray(1 / (1 + (near_boundary * doubt / (3 * median)) ** 2))
+        return np.asarray(1 / (1 + (near_boundary * uncertainty / (3 * median)) ** 2))
 
 
 def coefficients(equation: Equation) -> set[Variable]:

@@ -7,13 +7,13 @@ from math import factorial, prod
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge
-from pinneapple_check.numerics.fits import Neighbours, fit_weights, monomials, stencil_size
 from pinneapple_check.numerics.interface import Array
+from pinneapple_check.numerics.least_squares import Neighbours, fit_weights, monomials, stencil_size
 
 _STEP = 2048
 
 
-class Stencils:
+class FittedStencils:
     """Derivatives up to `depth` at some places, by fits of one degree."""
 
     def __init__(self, neighbours: Neighbours, places: Array, degree: int, depth: int) -> None:

@@ -6,8 +6,8 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.fields.geometry import CellBlock, Mesh
-from pinneapple_check.numerics.fits import Neighbours
 from pinneapple_check.numerics.interface import Array
+from pinneapple_check.numerics.least_squares import Neighbours
 
 MOST_POINTS = {1: 10**8, 2: 300_000, 3: 50_000}
 """By dimension. A Delaunay mesh of so many takes a few seconds."""

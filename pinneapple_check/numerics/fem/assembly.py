@@ -9,13 +9,13 @@ import numpy as np
 
 from pinneapple_check.expressions import Name
 from pinneapple_check.fields.geometry import Mesh
-from pinneapple_check.numerics import floors
+from pinneapple_check.numerics.estimate import scales
+from pinneapple_check.numerics.estimate.rounding import SINGULAR, Rounding, by_row
 from pinneapple_check.numerics.fem.quadrature import Chunk
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.singularities import near_singularities
 from pinneapple_check.numerics.fem.topology import Topology, topology_of
 from pinneapple_check.numerics.fem.weak import Sampler, State, assemble, in_space
-from pinneapple_check.numerics.rounding import SINGULAR, Rounding, by_row
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import ONE, Equation, Term, Variable, order
 
@@ -74,50 +74,71 @@ class Assembly:
         }
 
     def nodal(
-        self, equation: Equation, frame: int, held: int, surplus: int = 0, disturbed: str = ""
+        self,
+        equation: Equation,
+        frame: int,
+        coefficient_frame: int,
+        quadrature_offset: int = 0,
+        disturbed: str = "",
     ) -> Array:
         """The weak form of each term and, in a last row, the floor. See `change` for `disturbed`."""
-        key = (tuple(term.expression for term in equation.terms), frame, held, surplus, disturbed)
+        key = (
+            tuple(term.expression for term in equation.terms),
+            frame,
+            coefficient_frame,
+            quadrature_offset,
+            disturbed,
+        )
         if key not in self._kept:
             state = self.state(equation.variables, frame)
             state = self.disturbed(state, frame) if disturbed else state
             state = state._replace(slopes={}) if disturbed == "rounding" else state
-            held_state = state if held == frame else self.state(equation.variables, held)
-            nodal = assemble((*equation.terms, _VOLUME), state, held_state, surplus)
-            nodal[-1] *= floor(equation, state)
+            held_state = (
+                state if coefficient_frame == frame else self.state(equation.variables, coefficient_frame)
+            )
+            nodal = assemble((*equation.terms, _VOLUME), state, held_state, quadrature_offset)
+            nodal[-1] *= reference_scale(equation, state)
             while len(self._kept) > max(_KEPT_VALUES // nodal.size, 2):
                 del self._kept[next(iter(self._kept))]
             self._kept[key] = nodal
         return self._kept[key]
 
-    def change(self, equation: Equation, frame: int, held: int, by: str = "everything") -> Array:
+    def change(self, equation: Equation, frame: int, coefficient_frame: int, by: str = "everything") -> Array:
         """What each term moves by with other "rounding", or also a higher order and finer quadrature."""
-        times, surplus = self.stored.times, int(by != "rounding" and len(self.topology(frame).points) < _FINE)
+        times, quadrature_offset = (
+            self.stored.times,
+            int(by != "rounding" and len(self.topology(frame).points) < _FINE),
+        )
 
-        def moved(frame: int, held: int) -> Array:
+        def moved(frame: int, coefficient_frame: int) -> Array:
             return np.asarray(
-                self.nodal(equation, frame, held, surplus, by) - self.nodal(equation, frame, held)
+                self.nodal(equation, frame, coefficient_frame, quadrature_offset, by)
+                - self.nodal(equation, frame, coefficient_frame)
             )
 
-        change, other = moved(frame, held), frame - 1 if frame else 1
+        change, other = moved(frame, coefficient_frame), frame - 1 if frame else 1
         orders = np.array([*(term.time_order for term in equation.terms), 0])
         if (stored := orders > 0).any():
             # The error of a rate is the rate of the error.
             same_mesh = other < len(times) and len(self.topology(other).points) == change.shape[1]
-            there = moved(other, other if held == frame else held) if same_mesh else change
+            there = (
+                moved(other, other if coefficient_frame == frame else coefficient_frame)
+                if same_mesh
+                else change
+            )
             step = ((times[frame] or 0.0) - (times[other] or 0.0) if same_mesh else 0.0) or 1.0
             change[stored] = (change - there)[stored] / step ** orders[stored, None]
         if by == "rounding" or self._is_own_solution(equation, frame):
             return change
         return change * (1 + _FEW / max(int(self.topology(frame).inner.sum()), _FEW // 2))
 
-    def singular(self, equation: Equation, frame: int, held: int) -> Array:
+    def singular(self, equation: Equation, frame: int, coefficient_frame: int) -> Array:
         """By component, the part of the residual that a singularity nearby may explain."""
         if self._is_own_solution(equation, frame):  # the element's equations hold at a corner too
             return np.zeros((equation.rows, len(self.topology(frame).points)))
         steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
-        most = SINGULAR * np.abs(steady) @ np.abs(self.change(equation, frame, held)[:-1])
-        residual = np.abs(steady @ self.nodal(equation, frame, held)[:-1])
+        most = SINGULAR * np.abs(steady) @ np.abs(self.change(equation, frame, coefficient_frame)[:-1])
+        residual = np.abs(steady @ self.nodal(equation, frame, coefficient_frame)[:-1])
         near = near_singularities(self.state(equation.variables, frame))
         if not any(order(term.flux) for term in equation.terms):
             # No diffusion evens out what the chords of a singular field lose, so it shows a cell further.
@@ -146,7 +167,7 @@ def like_the_load(equation: Equation, terms: Array) -> tuple[float, float]:
     return float(np.linalg.norm(alike)), float(np.linalg.norm(net - alike))
 
 
-def floor(equation: Equation, state: State) -> float:
+def reference_scale(equation: Equation, state: State) -> float:
     topology = state.topology
     cells = max(topology.blocks, key=lambda each: len(each.nodes))
     rows = np.arange(0, len(cells.nodes), len(cells.nodes) // 2048 + 1)
@@ -164,7 +185,7 @@ def floor(equation: Equation, state: State) -> float:
         )
 
     length = float(np.linalg.norm([np.ptp(axis) for axis in topology.coordinates]))
-    least = floors.floor(equation, value, length)
+    least = scales.reference_scale(equation, value, length)
     if equation.physics != "elasticity":
         return least
     # A bent body mostly turns, which takes no force: its stresses set the scale, not its displacements.

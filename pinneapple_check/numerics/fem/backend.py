@@ -12,16 +12,16 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Expression
+from pinneapple_check.numerics.estimate.rounding import SAFETY, Rounding
 from pinneapple_check.numerics.fem.assembly import Assembly
 from pinneapple_check.numerics.fem.balances import balance
-from pinneapple_check.numerics.fem.faces import Face
+from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.gradients import from_reactions, from_slopes
 from pinneapple_check.numerics.fem.quadrature import chunks
 from pinneapple_check.numerics.fem.residuals import residual
 from pinneapple_check.numerics.fem.weak import Sampler, fits_elements
-from pinneapple_check.numerics.interface import Array, Boundary, Estimate, Measure, Span, Trace
+from pinneapple_check.numerics.interface import Array, Boundary, Integral, Measure, Span, Trace
 from pinneapple_check.numerics.planes import at_table
-from pinneapple_check.numerics.rounding import SAFETY, Rounding
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import Equation, Variable, variables
 
@@ -32,42 +32,42 @@ class ElementCalculus(Stored):
         return Assembly(self)
 
     def residual(self, equation: Equation, tolerance: float) -> Measure:
-        if self._has_weak_form(equation):
-            return residual(self.assembly, equation, tolerance)
-        return self._as_cloud.residual(equation, tolerance)
+        return residual(self.assembly, equation, tolerance)
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         if not self._has_weak_form(equation):
             raise CannotJudge("these cells give no boundary fluxes of this equation; store it on a grid")
         return balance(self.assembly, equation, tolerance)
 
-    def integral(self, integrand: Expression, frame: int) -> Estimate:
+    def integral(self, integrand: Expression, frame: int) -> Integral:
         state = self.assembly.state(variables(integrand), frame)
         states, totals = (state, self.assembly.disturbed(state, frame)), np.zeros(2)
         for chunk in chunks(state.topology):
             totals += [np.sum(Sampler(each, chunk)(integrand) * chunk.volume) for each in states]
-        return Estimate(float(totals[0]), SAFETY * abs(float(totals[1] - totals[0])))
+        return Integral(float(totals[0]), SAFETY * abs(float(totals[1] - totals[0])))
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
         mesh, values = self.assembly.mesh(frame), self._on_nodes(variable, frame)
-        if mesh.polyhedra is not None and boundary.name not in mesh.point_sets:
-            return self._as_cloud.trace(variable, boundary, frame)
         rounding = Rounding.of(self, [variable], frame, mesh.points)
         if boundary.points is not None:
             return at_table(mesh, "points", values, boundary, rounding.fields[variable])
-        face = Face(mesh, boundary)
+        face = MeshFace(mesh, boundary)
         nodes = np.flatnonzero(face.marked)
         places, values = mesh.points[nodes].astype(float), values[nodes]
         normals = face.normals[:, nodes].T if face.sides and self._is_solid(frame) else None
         return Trace(
-            places, values, rounding.on_face(variable, places, values), normals, face.rim_among(nodes)
+            places,
+            values,
+            rounding.on_face(variable, places, values),
+            normals,
+            face.corner_nodes_among(nodes),
         )
 
     def normal_gradient(
         self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
     ) -> Trace:
         self._on_nodes(variable, frame)
-        face = Face(self.assembly.mesh(frame), boundary) if boundary.points is None else None
+        face = MeshFace(self.assembly.mesh(frame), boundary) if boundary.points is None else None
         if face is None or not face.sides or not self._is_solid(frame):
             raise CannotJudge(f"'{boundary.name}' has no outward normal; name a flat face or a patch")
         found = from_reactions(self.assembly, face, variable, frame, equation) if equation else None
@@ -80,13 +80,6 @@ class ElementCalculus(Stored):
             raise CannotJudge("the mesh lacks either inner nodes or a boundary; store a finer one")
         inside, outside = (Span.of(values[part], topology.points[part]) for part in parts)
         return inside, outside
-
-    @cached_property
-    def _as_cloud(self) -> Stored:
-        """Fits to the nodes give what elements cannot: third derivatives, or any on general polyhedra."""
-        from pinneapple_check.numerics.cloud import CloudCalculus
-
-        return CloudCalculus(self.result, self.periodic)
 
     def _has_weak_form(self, equation: Equation) -> bool:
         if self.assembly.mesh(self.selected[0]).polyhedra is not None:

@@ -8,16 +8,16 @@ from functools import partial
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge
-from pinneapple_check.numerics import measures
-from pinneapple_check.numerics.fem.assembly import SAME_PATTERN, Assembly, floor, like_the_load
+from pinneapple_check.numerics.estimate import measures
+from pinneapple_check.numerics.estimate.measures import WeightedResidual
+from pinneapple_check.numerics.estimate.rounding import SAFETY, by_row
+from pinneapple_check.numerics.fem.assembly import SAME_PATTERN, Assembly, like_the_load, reference_scale
 from pinneapple_check.numerics.fem.quadrature import boundary_chunks
-from pinneapple_check.numerics.fem.residuals import GALERKIN, NOISY, in_stages
+from pinneapple_check.numerics.fem.residuals import GALERKIN, UNCERTAIN, in_stages
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.topology import Topology
 from pinneapple_check.numerics.fem.weak import Sampler, in_space
 from pinneapple_check.numerics.interface import Measure
-from pinneapple_check.numerics.measures import View
-from pinneapple_check.numerics.rounding import SAFETY, by_row
 from pinneapple_check.numerics.terms import Equation, Term, order
 
 _MOST_COLUMNS = 1 << 16
@@ -33,31 +33,37 @@ def balance(assembly: Assembly, equation: Equation, tolerance: float) -> Measure
         raise CannotJudge("every node lies on the boundary; store the fields on a finer mesh")
     found = in_stages(lambda stage: measure(partial(_reactions, assembly, equation, stage)), tolerance)
     loaded = equation.rows > 1 and not equation.time_order and not all(map(in_space, equation.terms))
-    if loaded and found.value <= max(tolerance, found.noise):
+    if loaded and found.value <= max(tolerance, found.uncertainty):
         views = partial(_resultants, assembly, equation)
         sharp = in_stages(lambda stage: measure(partial(views, stage)), tolerance)
-        if sharp.value > max(tolerance, sharp.noise):
+        if sharp.value > max(tolerance, sharp.uncertainty):
             return sharp
     return found
 
 
-def _reactions(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
+def _reactions(
+    assembly: Assembly, equation: Equation, stage: int, frame: int, coefficient_frame: int
+) -> list[WeightedResidual]:
     """The reaction at each boundary node, then what is made and what is stored inside."""
     topology, found = assembly.topology(frame), []
     outer = np.flatnonzero(topology.on_boundary)
-    for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
-        nodal = assembly.nodal(equation, frame, held, surplus)
+    for name, quadrature_offset in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
+        nodal = assembly.nodal(equation, frame, coefficient_frame, quadrature_offset)
         # The reactions of a quadratic face alternate in sign, so its vertices gather them.
         reactions = topology.to_vertices(nodal[:-1] * topology.on_boundary)[:, outer]
         values = np.hstack([-reactions, _inside(equation.terms, nodal)])
-        flows = View(f"from the nodal reactions{name}", values, topology.points[outer], nodal[-1].sum())
-        if stage == NOISY:
-            flows = flows._replace(noise=_noise(assembly, equation, frame, held))
-        found += [flows] if stage == GALERKIN else [flows, _tapered(flows, topology, nodal)]
+        flows = WeightedResidual(
+            f"from the nodal reactions{name}", values, topology.points[outer], nodal[-1].sum()
+        )
+        if stage == UNCERTAIN:
+            flows = flows._replace(uncertainty=_uncertainty(assembly, equation, frame, coefficient_frame))
+        found += [flows] if stage == GALERKIN else [flows, _with_cutoff(flows, topology, nodal)]
     return found
 
 
-def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, held: int) -> list[View]:
+def _resultants(
+    assembly: Assembly, equation: Equation, stage: int, frame: int, coefficient_frame: int
+) -> list[WeightedResidual]:
     """In bending, the couple at a clamp dwarfs the load. So measure against the two resultants.
 
     Another element's values show a large error on that scale, but in a pattern of its own. A wrong load
@@ -66,22 +72,24 @@ def _resultants(assembly: Assembly, equation: Equation, stage: int, frame: int, 
     topology, rows = assembly.topology(frame), by_row(equation.terms)
     applied = rows * [not in_space(term) for term in equation.terms]
     fits = []
-    for name, surplus in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
-        terms = assembly.nodal(equation, frame, held, surplus)[:-1, topology.inner]
+    for name, quadrature_offset in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
+        terms = assembly.nodal(equation, frame, coefficient_frame, quadrature_offset)[:-1, topology.inner]
         fits.append((*like_the_load(equation, terms), name, terms))
     alike, unlike, name, terms = min(fits, key=lambda fit: fit[1])
     size = np.linalg.norm(applied @ terms, axis=0).sum() + np.linalg.norm(
         (rows - applied) @ terms.sum(axis=1)
     )
-    noise = 0.0
-    if stage == NOISY:
-        rounding = rows @ assembly.change(equation, frame, held, "rounding")[:-1]
-        noise = 2 * SAFETY * _scatter(topology, rounding)
+    uncertainty = 0.0
+    if stage == UNCERTAIN:
+        rounding = rows @ assembly.change(equation, frame, coefficient_frame, "rounding")[:-1]
+        uncertainty = 2 * SAFETY * _scatter(topology, rounding)
         unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
         if unlike > alike / SAME_PATTERN:
-            noise += 2 * (unlike + _noise(assembly, equation, frame, held))
+            uncertainty += 2 * (unlike + _uncertainty(assembly, equation, frame, coefficient_frame))
     totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
-    return [View(method, totals, topology.points[:1], 0.0, noise / np.sqrt(len(rows)), size)]
+    return [
+        WeightedResidual(method, totals, topology.points[:1], 0.0, uncertainty / np.sqrt(len(rows)), size)
+    ]
 
 
 def _inside(terms: Sequence[Term], nodal: Array) -> Array:
@@ -93,18 +101,18 @@ def _inside(terms: Sequence[Term], nodal: Array) -> Array:
     return np.hstack([grouped * made, grouped * stored])
 
 
-def _tapered(flows: View, topology: Topology, nodal: Array) -> View:
+def _with_cutoff(flows: WeightedResidual, topology: Topology, nodal: Array) -> WeightedResidual:
     """The same balance taken a little inside, for values that another element or method gave."""
-    sums = topology.tapered(nodal)[1].sum(axis=1)
+    sums = topology.with_cutoff(nodal)[1].sum(axis=1)
     if not sums[-1] > 0:
         return flows
     shift = sums[:-1] * (nodal[-1] @ topology.inner) / sums[-1] - flows.values.sum(axis=1)
     return flows._replace(name=f"{flows.name}, tapered", values=np.column_stack([flows.values, shift]))
 
 
-def _noise(assembly: Assembly, equation: Equation, frame: int, held: int) -> float:
-    topology, change = assembly.topology(frame), assembly.change(equation, frame, held)[:-1]
-    singular = np.linalg.norm(assembly.singular(equation, frame, held)[:, topology.inner])
+def _uncertainty(assembly: Assembly, equation: Equation, frame: int, coefficient_frame: int) -> float:
+    topology, change = assembly.topology(frame), assembly.change(equation, frame, coefficient_frame)[:-1]
+    singular = np.linalg.norm(assembly.singular(equation, frame, coefficient_frame)[:, topology.inner])
     return _SAFETY * _scatter(topology, by_row(equation.terms) @ change) + 2 * float(singular)
 
 
@@ -115,19 +123,25 @@ def _scatter(topology: Topology, change: Array) -> float:
     )
 
 
-def _carried(assembly: Assembly, equation: Equation, frame: int, held: int) -> list[View]:
+def _carried(
+    assembly: Assembly, equation: Equation, frame: int, coefficient_frame: int
+) -> list[WeightedResidual]:
     """Fluxes that need no derivative are integrated over the boundary itself."""
     state, terms = assembly.state(equation.variables, frame), equation.terms
     disturbed, topology = assembly.disturbed(state, frame), state.topology
-    columns, noise = [], 0.0
+    columns, uncertainty = [], 0.0
     for chunk, _, area in boundary_chunks(topology, topology.boundary):
         flows, moved = (_outflows(terms, Sampler(each, chunk), area) for each in (state, disturbed))
         columns.append(flows)
-        noise += float(np.abs(by_row(terms) @ (moved - flows)).sum())
+        uncertainty += float(np.abs(by_row(terms) @ (moved - flows)).sum())
     if not all(map(in_space, terms)):
-        columns.append(_inside(terms, assembly.nodal(equation, frame, held)))
-    least = floor(equation, state) * float(np.prod([np.ptp(axis) for axis in topology.coordinates]))
-    return [View("over the boundary", np.hstack(columns), topology.points, least, SAFETY * noise)]
+        columns.append(_inside(terms, assembly.nodal(equation, frame, coefficient_frame)))
+    least = reference_scale(equation, state) * float(np.prod([np.ptp(axis) for axis in topology.coordinates]))
+    return [
+        WeightedResidual(
+            "over the boundary", np.hstack(columns), topology.points, least, SAFETY * uncertainty
+        )
+    ]
 
 
 def _outflows(terms: Sequence[Term], sample: Sampler, area: list[Array]) -> Array:

@@ -7,11 +7,11 @@ from __future__ import annotations
 
 import numpy as np
 
+from pinneapple_check.numerics.estimate.rounding import by_row
 from pinneapple_check.numerics.fem.assembly import Assembly
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.weak import assemble, fits_elements, in_space
 from pinneapple_check.numerics.interface import Measure
-from pinneapple_check.numerics.rounding import by_row
 from pinneapple_check.numerics.terms import Equation, Variable, axis_of, order, variables
 
 MOST_NODES = 3000

@@ -16,7 +16,7 @@ from pinneapple_check.numerics.interface import Boundary
 from pinneapple_check.numerics.planes import no_such_patch, on_plane
 
 
-class Face:
+class MeshFace:
     def __init__(self, mesh: Mesh, boundary: Boundary) -> None:
         self.topology = topology = topology_of(mesh)
         marked = _marked(mesh, boundary)
@@ -26,7 +26,7 @@ class Face:
         others = [sides._replace(rows=sides.rows[~chosen]) for sides, chosen in pairs]
         # A plane through a step also cuts the inside, where the condition does not hold.
         self.marked = topology.nodes_of(self.sides) if self.sides and boundary.axis else marked
-        self.rim = topology.spread(topology.nodes_of(others)) & bool(self.sides)
+        self.corner_nodes = topology.spread(topology.nodes_of(others)) & bool(self.sides)
 
     @cached_property
     def normals(self) -> Array:
@@ -37,9 +37,9 @@ class Face:
                 np.add.at(normal, chunk.nodes[on_side].ravel(), np.tile(part.sum(axis=0), len(on_side)))
         return np.asarray(normals / np.maximum(np.linalg.norm(normals, axis=0), np.finfo(float).tiny))
 
-    def rim_among(self, nodes: Array) -> Array | None:
+    def corner_nodes_among(self, nodes: Array) -> Array | None:
         """A face that is one cell wide is all rim, and is judged all the same."""
-        return None if self.rim[nodes].all() else self.rim[nodes]
+        return None if self.corner_nodes[nodes].all() else self.corner_nodes[nodes]
 
     def chunks(self) -> Iterator[tuple[Chunk, list[int], list[Array]]]:
         return boundary_chunks(self.topology, self.sides)

@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import numpy as np
 
-from pinneapple_check.numerics.algebra import chain_rule
+from pinneapple_check.numerics.estimate.rounding import SAFETY
 from pinneapple_check.numerics.fem.assembly import Assembly
-from pinneapple_check.numerics.fem.faces import Face
+from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.quadrature import nodal_gradient
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.singularities import near_singularities
 from pinneapple_check.numerics.fem.weak import Sampler, fits_elements, in_space
 from pinneapple_check.numerics.interface import Trace
-from pinneapple_check.numerics.rounding import SAFETY
 from pinneapple_check.numerics.terms import ONE, Equation, Term, Variable, order
+from pinneapple_check.numerics.terms.algebra import chain_rule
 
 
 def from_reactions(
-    assembly: Assembly, face: Face, variable: Variable, frame: int, equation: Equation
+    assembly: Assembly, face: MeshFace, variable: Variable, frame: int, equation: Equation
 ) -> Trace | None:
     """Each vertex's reaction over its share of the face's conductance, if that is all a reaction means."""
     fluxes = [term for term in equation.terms if term.axis and order(term.flux)]
@@ -40,7 +40,7 @@ def from_reactions(
                 conductance, chunk.rule.values.T @ (sample(term.factor) * sample(term.coefficient) * across)
             )
     residual = assembly.nodal(equation, frame, frame)[:-1].sum(axis=0)
-    usable = face.marked & ~face.rim
+    usable = face.marked & ~face.corner_nodes
     # Vertices gather a quadratic face's reactions, which alternate in sign. A narrow face has only middles.
     narrow = not (usable & topology.is_vertex).any()
     gathered = np.asarray if narrow else topology.to_vertices
@@ -67,18 +67,18 @@ def from_reactions(
     return _trace(face, usable, gradient, off + varies / 4)
 
 
-def from_slopes(assembly: Assembly, face: Face, variable: Variable, frame: int) -> Trace:
+def from_slopes(assembly: Assembly, face: MeshFace, variable: Variable, frame: int) -> Trace:
     """The cells' own gradients, which are good only to their change across a cell."""
     topology, disturbed = face.topology, assembly.disturbed(assembly.state([variable], frame), frame)
     slopes, usable = disturbed.slopes[variable], face.marked & topology.is_vertex
     rounding = np.abs(nodal_gradient(topology, disturbed.nodal[variable]) - slopes)
-    slack = np.zeros(len(usable))
-    for slope, normal, noise in zip(slopes, face.normals, rounding, strict=True):
+    uncertainty = np.zeros(len(usable))
+    for slope, normal, round_off in zip(slopes, face.normals, rounding, strict=True):
         spread = sum(
-            face.nearby(each, topology.used, whole_cells=True)[usable] for each in (slope, -slope, noise)
+            face.nearby(each, topology.used, whole_cells=True)[usable] for each in (slope, -slope, round_off)
         )
-        slack[usable] += np.abs(normal[usable]) * spread
-    return _trace(face, usable, (slopes * face.normals).sum(axis=0), SAFETY * slack)
+        uncertainty[usable] += np.abs(normal[usable]) * spread
+    return _trace(face, usable, (slopes * face.normals).sum(axis=0), SAFETY * uncertainty)
 
 
 def _without_boundary_term(term: Term) -> Term:
@@ -88,6 +88,12 @@ def _without_boundary_term(term: Term) -> Term:
     return Term(term.label, "other", term.row, ONE, None, chain_rule(term.expression))
 
 
-def _trace(face: Face, usable: Array, values: Array, slack: Array) -> Trace:
+def _trace(face: MeshFace, usable: Array, values: Array, uncertainty: Array) -> Trace:
     places = face.topology.points[usable].astype(float)
-    return Trace(places, values[usable], slack[usable], face.normals[:, usable].T, face.rim_among(usable))
+    return Trace(
+        places,
+        values[usable],
+        uncertainty[usable],
+        face.normals[:, usable].T,
+        face.corner_nodes_among(usable),
+    )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.numerics.fem.shapes import Array, Shape
-from pinneapple_check.numerics.fem.topology import CHUNK, Cells, Topology
+from pinneapple_check.numerics.fem.topology import CHUNK, ElementBlock, Topology
 
 _INSIDE = 1e-6
 _NEAR = 0.25
@@ -18,7 +18,7 @@ _CANDIDATES = (1, 6, 32, 256)
 class Located(NamedTuple):
     """The points that lie in `cells`."""
 
-    cells: Cells
+    cells: ElementBlock
     points: Array
     rows: Array
     places: Array
@@ -48,7 +48,7 @@ def locate(topology: Topology, points: Array) -> list[Located]:
 
 
 class _Search:
-    def __init__(self, topology: Topology, cells: Cells) -> None:
+    def __init__(self, topology: Topology, cells: ElementBlock) -> None:
         from scipy.spatial import KDTree
 
         self.points, self.cells = topology.points, cells

@@ -11,12 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from pinneapple_check.numerics.fem.shapes import Array, Rule
-from pinneapple_check.numerics.fem.topology import CHUNK, Cells, Sides, Topology
+from pinneapple_check.numerics.fem.shapes import Array, QuadratureRule
+from pinneapple_check.numerics.fem.topology import CHUNK, ElementBlock, Sides, Topology
 
 
 class Chunk:
-    def __init__(self, topology: Topology, cells: Cells, rows: slice | Array, rule: Rule) -> None:
+    def __init__(
+        self, topology: Topology, cells: ElementBlock, rows: slice | Array, rule: QuadratureRule
+    ) -> None:
         self.topology, self.cells, self.rows, self.rule = topology, cells, rows, rule
         self.nodes = np.ascontiguousarray(cells.nodes[rows].T, dtype=np.intp)
 
@@ -125,9 +127,9 @@ class Chunk:
         return np.asarray(self.rule.weights * np.sign(self._determinant))
 
 
-def chunks(topology: Topology, surplus: int = 0) -> Iterator[Chunk]:
+def chunks(topology: Topology, quadrature_offset: int = 0) -> Iterator[Chunk]:
     for cells in topology.blocks:
-        rule = cells.shape.gauss(surplus)
+        rule = cells.shape.gauss(quadrature_offset)
         for span in cells.spans(len(rule.places)):
             yield Chunk(topology, cells, span, rule)
 
@@ -154,7 +156,7 @@ def nodal_gradient(topology: Topology, nodal: Array) -> Array:
             for total, part in zip(sums, [*chunk.gradient(nodal), 1.0], strict=True):
                 chunk.add(total, part * chunk.volume)
     means = sums[:-1] / np.where(sums[-1] > 0, sums[-1], 1)
-    return means if topology.twin is None else means[:, topology.twin]
+    return means if topology.duplicates is None else means[:, topology.duplicates]
 
 
 def _dot(left: Any, right: Any) -> Array:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-class Family(NamedTuple):
+class ReferenceCell(NamedTuple):
     """A reference domain: a product of simplices, such as a triangle times a line for the wedge."""
 
     simplices: tuple[int, ...]
@@ -26,22 +26,22 @@ class Family(NamedTuple):
 
 
 FAMILIES = {
-    "line": Family((1,), "0 1", "01", "0 1", {2: "LineP1", 3: "LineP2"}),
-    "triangle": Family((2,), "00 10 01", "01 12 02", "01 12 20", {3: "TriP1", 6: "TriP2"}),
-    "quad": Family(
+    "line": ReferenceCell((1,), "0 1", "01", "0 1", {2: "LineP1", 3: "LineP2"}),
+    "triangle": ReferenceCell((2,), "00 10 01", "01 12 02", "01 12 20", {3: "TriP1", 6: "TriP2"}),
+    "quad": ReferenceCell(
         (1, 1), "00 10 11 01", "01 12 23 03 0123", "01 12 23 30", {4: "Quad1", 8: "QuadS2", 9: "Quad2"}
     ),
-    "tetra": Family(
+    "tetra": ReferenceCell(
         (3,), "000 100 010 001", "01 12 02 03 13 23", "021 013 123 203", {4: "TetP1", 10: "TetP2"}
     ),
-    "hexahedron": Family(
+    "hexahedron": ReferenceCell(
         (1, 1, 1),
         "000 100 110 010 001 101 111 011",
         "01 12 23 03 45 56 67 47 04 15 26 37 0347 1256 0145 2367 0123 4567 01234567",
         "0473 1265 0154 3762 0321 4567",
         {8: "Hex1", 20: "HexS2", 27: "Hex2"},
     ),
-    "wedge": Family(
+    "wedge": ReferenceCell(
         (2, 1),
         "000 100 010 001 101 011",
         "01 12 02 34 45 35 03 14 25 0134 1245 0235",
@@ -51,7 +51,7 @@ FAMILIES = {
 }
 
 
-class Rule(NamedTuple):
+class QuadratureRule(NamedTuple):
     """Shape functions at some points of the reference cell."""
 
     places: Array
@@ -81,7 +81,7 @@ class Shape:
     def side_nodes(self, side: int) -> list[int]:
         return [node for node, among in enumerate(self.between) if set(among) <= set(self.sides[side])]
 
-    def at(self, places: Array, weights: Array | None = None) -> Rule:
+    def at(self, places: Array, weights: Array | None = None) -> QuadratureRule:
         """The shape functions at `(points, reference axes)`."""
         element, order = self._element
         values, slopes = zip(*(element.lbasis(places.T.copy(), node) for node in order), strict=True)
@@ -89,16 +89,16 @@ class Shape:
         if self.size == self.dimension + 1:
             derivatives = derivatives[:, :1]
         weights = np.ones(len(places)) if weights is None else weights
-        return Rule(places, weights[:, None], np.stack(values, axis=-1), derivatives)
+        return QuadratureRule(places, weights[:, None], np.stack(values, axis=-1), derivatives)
 
-    def gauss(self, surplus: int = 0) -> Rule:
+    def gauss(self, quadrature_offset: int = 0) -> QuadratureRule:
         """A rule that integrates the product of two shape functions exactly.
 
-        It has `surplus` more points along each axis: structural codes take one fewer, against locking.
+        It has `quadrature_offset` more points on each axis: structural codes take one fewer, against locking.
         """
-        return self.at(*_product_rule(self.simplices, max(2 * (self.degree + surplus), 1)))
+        return self.at(*_product_rule(self.simplices, max(2 * (self.degree + quadrature_offset), 1)))
 
-    def side_gauss(self, side: int) -> tuple[Rule, Array]:
+    def side_gauss(self, side: int) -> tuple[QuadratureRule, Array]:
         """A rule on one side, and the side's outward normal, scaled so that the weights give its area."""
         corners = self.corners[self.sides[side]]
         outward = corners.mean(axis=0) - self.corners.mean(axis=0)

@@ -24,7 +24,7 @@ _RENUMBERED = {
 }
 
 
-class Cells(NamedTuple):
+class ElementBlock(NamedTuple):
     """Cells of one shape."""
 
     shape: Shape
@@ -41,7 +41,7 @@ class Cells(NamedTuple):
 class Sides(NamedTuple):
     """The cells whose side number `side` is on the boundary."""
 
-    cells: Cells
+    cells: ElementBlock
     side: int
     rows: Array
 
@@ -77,7 +77,7 @@ class Topology:
         return self._joined[1]
 
     @property
-    def twin(self) -> Array | None:
+    def duplicates(self) -> Array | None:
         """For each point, the first at the same place. `None` unless the mesh came in separate pieces."""
         return self._joined[0]
 
@@ -111,11 +111,11 @@ class Topology:
 
     def spread(self, marked: Array) -> Array:
         """`marked`, and every point at the same place as a marked one."""
-        if self.twin is None:
+        if self.duplicates is None:
             return marked
         places = np.zeros_like(marked)
-        places[self.twin[marked]] = True
-        return places[self.twin]
+        places[self.duplicates[marked]] = True
+        return places[self.duplicates]
 
     def grown(self, marked: Array) -> Array:
         """`marked`, and the nodes of every cell that has a marked node."""
@@ -135,7 +135,7 @@ class Topology:
         return marked
 
     def owner(self, nodes: Array) -> Array:
-        return nodes if self.twin is None else self.twin[nodes]
+        return nodes if self.duplicates is None else self.duplicates[nodes]
 
     def to_vertices(self, nodal: Array) -> Array:
         """From integrals against each shape function to those against the linear ones, row by row."""
@@ -166,7 +166,7 @@ class Topology:
         extents = np.vstack([np.ptp(self.points[nodes], axis=1) for nodes in sampled]).astype(float)
         return np.asarray(np.average(extents, axis=0, weights=extents.prod(axis=1) + np.finfo(float).tiny))
 
-    def tapered(self, nodal: Array) -> tuple[Array, Array]:
+    def with_cutoff(self, nodal: Array) -> tuple[Array, Array]:
         """Nodes, and the integrals against their test functions, faded out towards the boundary.
 
         The functions are linear, so a Taylor-Hood velocity has no divergence against them, unless the
@@ -176,10 +176,10 @@ class Topology:
             nodes, nodal = np.flatnonzero(self.is_vertex), self.to_vertices(nodal)
         else:
             nodes = np.flatnonzero(self.inner | self.on_boundary)
-        return nodes, nodal[:, nodes] * self._taper[nodes]
+        return nodes, nodal[:, nodes] * self._cutoff[nodes]
 
     @cached_property
-    def _taper(self) -> Array:
+    def _cutoff(self) -> Array:
         """Zero on the boundary, rising smoothly to one over three cells."""
         second = self.grown(first := self.grown(self.on_boundary))
         return np.select([self.on_boundary, first, second], [0.0, 0.25, 0.75], 1.0)
@@ -189,8 +189,10 @@ class Topology:
         labels = np.random.default_rng(0).integers(0, 1 << 63, len(self.points), dtype=np.uint64)
         solid = self.dimension == self.points.shape[1]
         sides = _unshared_sides(self.blocks, labels, solid)
-        twin = _coincident(self.points, np.flatnonzero(self.nodes_of(sides)))
-        return twin, sides if twin is None else _unshared_sides(self.blocks, labels[twin], solid)
+        duplicates = _coincident(self.points, np.flatnonzero(self.nodes_of(sides)))
+        return duplicates, sides if duplicates is None else _unshared_sides(
+            self.blocks, labels[duplicates], solid
+        )
 
 
 _TOPOLOGIES: WeakKeyDictionary[Mesh, Topology] = WeakKeyDictionary()
@@ -202,26 +204,26 @@ def topology_of(mesh: Mesh) -> Topology:
     return _TOPOLOGIES[mesh]
 
 
-def _as_elements(block: CellBlock, first: int) -> Iterator[Cells]:
+def _as_elements(block: CellBlock, first: int) -> Iterator[ElementBlock]:
     """An element of a higher order than scikit-fem's keeps its vertices, and a polygon becomes a fan."""
     name = block.kind.lower().removeprefix("vtk_lagrange_").rstrip("0123456789")
     name, nodes = _SPELLINGS.get(name, name), block.nodes
     size = nodes.shape[1]
     if name in _RENUMBERED:
         name, order = _RENUMBERED[name]
-        yield Cells(shape_of(name, len(order)), nodes[:, order], first)
+        yield ElementBlock(shape_of(name, len(order)), nodes[:, order], first)
     elif name == "polygon" and size == 4:
-        yield Cells(shape_of("quad", 4), nodes, first)
+        yield ElementBlock(shape_of("quad", 4), nodes, first)
     elif name == "polygon":
         yield from (
-            Cells(shape_of("triangle", 3), nodes[:, [0, i, i + 1]], first) for i in range(1, size - 1)
+            ElementBlock(shape_of("triangle", 3), nodes[:, [0, i, i + 1]], first) for i in range(1, size - 1)
         )
     elif name in FAMILIES:
         size = size if size in FAMILIES[name].elements else min(FAMILIES[name].elements)
-        yield Cells(shape_of(name, size), nodes[:, :size], first)
+        yield ElementBlock(shape_of(name, size), nodes[:, :size], first)
 
 
-def _unshared_sides(blocks: list[Cells], labels: Array, solid: bool) -> list[Sides]:
+def _unshared_sides(blocks: list[ElementBlock], labels: Array, solid: bool) -> list[Sides]:
     """A side's key is the sum of its vertices' random labels, so one sort pairs all the sides."""
     keys = np.empty(sum(len(cells.nodes) * len(cells.shape.sides) for cells in blocks), dtype=np.uint64)
     filled = 0
@@ -280,6 +282,6 @@ def _coincident(points: Array, among: Array) -> Array | None:
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
     if len(first) == len(among):
         return None
-    twin = np.arange(len(points))
-    twin[among] = among[first[group]]
-    return twin
+    duplicates = np.arange(len(points))
+    duplicates[among] = among[first[group]]
+    return duplicates

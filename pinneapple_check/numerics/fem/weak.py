@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.expressions import Call, Expression, Name, Number
-from pinneapple_check.numerics.algebra import chain_rule
+from pinneapple_check.numerics.estimate.rounding import Rounding
 from pinneapple_check.numerics.fem.quadrature import Chunk, chunks, nodal_gradient
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.topology import Topology
-from pinneapple_check.numerics.rounding import Rounding
 from pinneapple_check.numerics.terms import ZERO, Term, Variable, evaluate, order
+from pinneapple_check.numerics.terms.algebra import chain_rule
 
 
 class State(NamedTuple):
@@ -85,22 +85,22 @@ def in_space(term: Term) -> bool:
     return term.axis not in (None, "t")
 
 
-def assemble(terms: Sequence[Term], state: State, held: State, surplus: int = 0) -> Array:
+def assemble(terms: Sequence[Term], state: State, coefficients: State, quadrature_offset: int = 0) -> Array:
     """`(terms, points)`. At a boundary node, their sum is the flow that the boundary must supply."""
     totals = np.zeros((len(terms), len(state.topology.points)))
     with np.errstate(all="ignore"):
-        for chunk in chunks(state.topology, surplus):
+        for chunk in chunks(state.topology, quadrature_offset):
             sample = Sampler(state, chunk)
-            sample_held = sample if held is state else Sampler(held, chunk)
+            sample_held = sample if coefficients is state else Sampler(coefficients, chunk)
             for total, term in zip(totals, terms, strict=True):
                 chunk.add(total, _weak(term, sample, sample_held))
     return totals
 
 
-def _weak(term: Term, sample: Sampler, held: Sampler) -> Array:
+def _weak(term: Term, sample: Sampler, coefficients: Sampler) -> Array:
     chunk = sample.chunk
     if not in_space(term):
-        factor = (held if term.time_order else sample)(term.factor)
+        factor = (coefficients if term.time_order else sample)(term.factor)
         return chunk.against_values(factor * sample(term.flux))
     assert term.axis
     if not isinstance(term.factor, Number) and not order(term.flux):

@@ -4,6 +4,6 @@ Vectors are `(3, n)` and fields `(components, n)`. Fields are differenced across
 precision. What follows works on those differences, for which single precision is ample.
 """
 
-from pinneapple_check.numerics.fvm.back_end import VolumeCalculus
+from pinneapple_check.numerics.fvm.backend import VolumeCalculus
 
 __all__ = ["VolumeCalculus"]

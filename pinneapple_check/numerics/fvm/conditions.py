@@ -19,7 +19,7 @@ SYMMETRIC = [0, 1, 2, 1, 3, 4, 2, 4, 5]
 """Where each of the nine entries of a symmetric tensor is among its six components."""
 
 
-class Edge:
+class PatchField:
     """A field on one side. `own` holds the values of the cells beside it, as `(components, faces)`."""
 
     def __init__(self, name: str, condition: Condition, side: Side, own: Array) -> None:

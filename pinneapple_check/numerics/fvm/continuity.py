@@ -22,7 +22,7 @@ DIED_AWAY = 1e-5
 _VOLUME_FLUX, _MASS_FLUX = (0, 3, -1), (1, 0, -1)
 
 
-class Continuity:
+class MassConservation:
     def __init__(self, snapshot: Snapshot, frames: Sequence[Frame], index: int, velocity: str) -> None:
         assert snapshot.solver
         self.snapshot, self.solver, self.mesh, self.velocity = (
@@ -41,25 +41,25 @@ class Continuity:
         if self.snapshot.flux() is None or self.solver.interpolated_flux:
             return self._interpolated_balance()
         fluxes, storage = self._fluxes(), self._storage()
-        terms, net, total, noise, unknown = {}, 0.0, 0.0, 0.0, 0.0
+        terms, net, total, uncertainty, unknown = {}, 0.0, 0.0, 0.0, 0.0
         for patch in self.mesh.sides:
             flow = np.sum([flux.on(patch) for flux in fluxes], axis=0, dtype=float)
             # The two sides of a coupling cancel, but for the known error of a sliding one, which is no leak.
             net += float(flow.sum())
-            noise += sum(float(rounding(flux.field, flux.on(patch)).sum()) for flux in fluxes)
+            uncertainty += sum(float(rounding(flux.field, flux.on(patch)).sum()) for flux in fluxes)
             if not patch.is_coupled and flow.any():
                 terms[patch.name], total = float(flow.sum()), total + float(abs(flow).sum())
         if storage:
             stored = storage.at(slice(None))[0] * self.mesh.volumes
             terms["storage"] = float(stored.sum())
             net, total = net + terms["storage"], total + float(abs(stored).sum())
-            noise += float(np.sum(self._storage_rounding(storage, slice(None)) * self.mesh.volumes))
+            uncertainty += float(np.sum(self._storage_rounding(storage, slice(None)) * self.mesh.volumes))
             unknown = 0.0 if storage.step else abs(terms["storage"])
         # Nothing crosses the walls of a closed domain, so there the scale is the largest flux inside.
         scale = max(total, fluxes[0].field.extremes.magnitude) or 1.0
         if unknown > FLOOR * scale:
             raise steps.still_changing("rho")
-        return self._placed(Measure(abs(net) / scale, noise / scale, terms=terms, remedy=MORE_DIGITS))
+        return self._placed(Measure(abs(net) / scale, uncertainty / scale, terms=terms, remedy=MORE_DIGITS))
 
     def divergence(self) -> Measure:
         if self.snapshot.flux() is None or self.solver.interpolated_flux:
@@ -158,10 +158,10 @@ class Continuity:
     def _placed(self, measure: Measure) -> Measure:
         if self.solver.gravity and self._at_rest(self.solver.gravity):
             remedy = "the free surface is at rest, so its fluxes are all the solver's noise"
-            measure = measure._replace(noise=measure.value, remedy=remedy)
+            measure = measure._replace(uncertainty=measure.value, remedy=remedy)
         elif measure.value > FLOOR and self._has_died_away():
             remedy = "the flow has come to rest, so its fluxes are all the solver's noise"
-            measure = measure._replace(noise=measure.value, remedy=remedy)
+            measure = measure._replace(uncertainty=measure.value, remedy=remedy)
         return measure._replace(method="from phi", location=self.solver.locations.get("pressure"))
 
     def _has_died_away(self) -> bool:

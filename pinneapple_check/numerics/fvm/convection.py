@@ -9,7 +9,7 @@ import numpy as np
 from pinneapple_check.fields.polymesh import Condition
 from pinneapple_check.fields.polymesh_metrics import dot, gather, ratio
 from pinneapple_check.fields.polymesh_solver import Scheme
-from pinneapple_check.numerics.fvm.conditions import Edge
+from pinneapple_check.numerics.fvm.conditions import PatchField
 from pinneapple_check.numerics.fvm.faces import Inner
 from pinneapple_check.numerics.fvm.gradients import CellField, gradient, is_fraction, unknown_scheme
 from pinneapple_check.numerics.fvm.snapshot import Snapshot
@@ -103,7 +103,7 @@ def _limited(snapshot: Snapshot, name: str, limiter: Limiter, along_jump: bool) 
 def _squared(field: CellField) -> CellField:
     name = f"magSqr({field.name})"
     edges = {
-        patch: Edge(
+        patch: PatchField(
             name, Condition("", dot(edge.value, edge.value)), edge.side, dot(edge.own, edge.own)[None]
         )
         for patch, edge in field.edges.items()

@@ -9,7 +9,7 @@ import numpy as np
 
 from pinneapple_check.fields.polymesh_metrics import dot, gather, ratio
 from pinneapple_check.fields.polymesh_solver import Scheme
-from pinneapple_check.numerics.fvm.conditions import MIRRORS, Edge, on_constraint
+from pinneapple_check.numerics.fvm.conditions import MIRRORS, PatchField, on_constraint
 from pinneapple_check.numerics.fvm.faces import SINGLE, Faces, Inner
 from pinneapple_check.numerics.fvm.gradients import is_fraction, unknown_scheme
 from pinneapple_check.numerics.interface import Array
@@ -85,7 +85,7 @@ def with_normal(faces: Faces, slope: Array, mean: Array | None) -> Array:
     return whole
 
 
-def side_gradient(edge: Edge, slopes: Array) -> Array:
+def side_gradient(edge: PatchField, slopes: Array) -> Array:
     """The whole gradient on a side."""
     own, patch = gather(slopes, edge.side.owner), edge.side.patch
     if patch and patch.kind in (*MIRRORS, "wedge"):

@@ -107,7 +107,7 @@ class Periodic(Inner):
         self.share = ratio(near, near + behind.depth)
 
 
-class Cells:
+class Volumes:
     """A mesh with its periodic patches joined."""
 
     def __init__(self, mesh: PolyMesh) -> None:

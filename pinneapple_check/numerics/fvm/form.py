@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pinneapple_check.expressions import Call, Expression, Number
-from pinneapple_check.numerics.algebra import product, total
 from pinneapple_check.numerics.terms import ZERO, Equation
+from pinneapple_check.numerics.terms.algebra import product, total
 
 
-class Form(NamedTuple):
+class TransportEquation(NamedTuple):
     equation: Equation
     unknown: str
     diffusivity: Expression
@@ -25,23 +25,29 @@ class Form(NamedTuple):
     """By row."""
 
     @classmethod
-    def of(cls, equation: Equation) -> Form | None:
+    def of(cls, equation: Equation) -> TransportEquation | None:
         """Nothing if the equation is not of this form, as when its velocity is not a stored vector."""
         first = {term.kind: term for term in reversed(equation.terms)}
-        carried, spread, pushed = first.get("convection"), first.get("diffusion"), first.get("gradient")
-        unknown = next((term.of for term in (carried, spread) if term and term.of), None)
+        convection, diffusion, pressure_gradient = (
+            first.get("convection"),
+            first.get("diffusion"),
+            first.get("gradient"),
+        )
+        unknown = next((term.of for term in (convection, diffusion) if term and term.of), None)
         if equation.physics in (None, "elasticity") or unknown is None or "other" in first:
             return None
-        if carried and (carried.velocity is None or carried.velocity.component is None):
+        if convection and (convection.velocity is None or convection.velocity.component is None):
             return None
         pressure = None
-        if pushed:
+        if pressure_gradient:
             if not (
-                equation.physics == "incompressible-flow" and pushed.of and isinstance(pushed.factor, Number)
+                equation.physics == "incompressible-flow"
+                and pressure_gradient.of
+                and isinstance(pressure_gradient.factor, Number)
             ):
                 return None
-            pressure = pushed.of.field, pushed.factor.value
-        diffusivity = product(Number(-1.0), spread.factor, spread.coefficient) if spread else ZERO
+            pressure = pressure_gradient.of.field, pressure_gradient.factor.value
+        diffusivity = product(Number(-1.0), diffusion.factor, diffusion.coefficient) if diffusion else ZERO
         if "stress" in first:
             given = equation.parameters
             diffusivity = given["nu"] if "nu" in given else Call("/", (given["mu"], given["rho"]))
@@ -51,7 +57,7 @@ class Form(NamedTuple):
             unknown.field,
             diffusivity,
             first["storage"].factor if "storage" in first else None,
-            carried.velocity.field if carried and carried.velocity else None,
+            convection.velocity.field if convection and convection.velocity else None,
             pressure,
             [total(term.expression for term in sources if term.row == row) for row in range(equation.rows)],
         )
@@ -66,5 +72,7 @@ class Form(NamedTuple):
 
     def label(self, kind: str) -> str:
         """What findings call the terms of one kind."""
-        spread = "viscous stress" if self.is_momentum else "diffusion"
-        return {"storage": f"dt({self.unknown})", "diffusion": spread, "gradient": "pressure"}.get(kind, kind)
+        diffusion = "viscous stress" if self.is_momentum else "diffusion"
+        return {"storage": f"dt({self.unknown})", "diffusion": diffusion, "gradient": "pressure"}.get(
+            kind, kind
+        )

@@ -10,8 +10,8 @@ import numpy as np
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.fields.polymesh_metrics import dot, gather, ratio, scatter
 from pinneapple_check.fields.polymesh_solver import Scheme
-from pinneapple_check.numerics.fvm.conditions import Edge
-from pinneapple_check.numerics.fvm.faces import SINGLE, Cells, add_side
+from pinneapple_check.numerics.fvm.conditions import PatchField
+from pinneapple_check.numerics.fvm.faces import SINGLE, Volumes, add_side
 from pinneapple_check.numerics.interface import Array
 
 GAUSS = Scheme(("Gauss", "linear"))
@@ -22,7 +22,7 @@ class CellField(NamedTuple):
     name: str
     values: Array
     """`(components, cells)`."""
-    edges: Mapping[str, Edge] = {}
+    edges: Mapping[str, PatchField] = {}
     """By patch. Cell data from other files than OpenFOAM's have none."""
 
 
@@ -33,7 +33,7 @@ def unknown_scheme(what: str, scheme: Scheme) -> CannotJudge:
     )
 
 
-def gradient(cells: Cells, field: CellField, scheme: Scheme) -> Array:
+def gradient(cells: Volumes, field: CellField, scheme: Scheme) -> Array:
     match scheme.words:
         case ("Gauss", "linear") | ("Gauss",):
             return _gauss(cells, field)
@@ -52,7 +52,7 @@ def is_fraction(word: str) -> bool:
         return False
 
 
-def _gauss(cells: Cells, field: CellField) -> Array:
+def _gauss(cells: Volumes, field: CellField) -> Array:
     """The sum of S (face value - cell value) / V, in which a large constant cancels exactly."""
     sums = cells.zeros(3, len(field.values))
     for faces in cells.inner():
@@ -66,7 +66,7 @@ def _gauss(cells: Cells, field: CellField) -> Array:
     return sums
 
 
-def _least_squares(cells: Cells, field: CellField) -> Array:
+def _least_squares(cells: Volumes, field: CellField) -> Array:
     """Each neighbour is weighted by the area between them, over the square of its distance."""
     spreads, sums = np.zeros((3, 3, cells.count)), np.zeros((3, len(field.values), cells.count))
     for faces in cells.inner():
@@ -98,7 +98,7 @@ def _solve(matrices: Array, sums: Array) -> Array:
     return np.ascontiguousarray(solved.transpose(1, 2, 0), SINGLE)
 
 
-def _cell_limited(cells: Cells, field: CellField, slopes: Array, strength: float) -> Array:
+def _cell_limited(cells: Volumes, field: CellField, slopes: Array, strength: float) -> Array:
     """Barth and Jespersen: no face value may leave the range of the cell's neighbours."""
     above, below = cells.zeros(len(field.values)), cells.zeros(len(field.values))
     highest, lowest = np.zeros_like(above), np.zeros_like(below)
@@ -115,7 +115,7 @@ def _cell_limited(cells: Cells, field: CellField, slopes: Array, strength: float
         see(faces.neighbour, -jump, faces.arm - faces.reach)
     for edge in field.edges.values():
         see(edge.side.owner, edge.jump, edge.side.arm)
-    slack = (1 / strength - 1) * (above - below)
-    pairs = ((above + slack, highest), (slack - below, -lowest))
+    margin = (1 / strength - 1) * (above - below)
+    pairs = ((above + margin, highest), (margin - below, -lowest))
     slopes *= np.minimum(*(np.where(rise > room, ratio(room, rise), 1) for room, rise in pairs))
     return slopes

@@ -37,14 +37,14 @@ def unexplained_mismatch(
     only if the same flow did not have it at the time before.
     """
     found = flux_mismatch(now, velocity)
-    if not found.value > max(found.noise, tolerance):
+    if not found.value > max(found.uncertainty, tolerance):
         return None
     if _never_stopped(start, velocity):
         return found
     before = earlier()
     if before.step.initial or velocity not in before.frame.fields or not _same_flow(now, before):
         return None
-    return found if found.value > found.noise + 2 * flux_mismatch(before, velocity).value else None
+    return found if found.value > found.uncertainty + 2 * flux_mismatch(before, velocity).value else None
 
 
 def _never_stopped(start: Frame, velocity: str) -> bool:

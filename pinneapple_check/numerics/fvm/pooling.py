@@ -11,8 +11,8 @@ import numpy as np
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.fields.polymesh import PolyMesh
 from pinneapple_check.fields.polymesh_metrics import chunks, dot, ratio
+from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.interface import Array, Measure
-from pinneapple_check.numerics.measures import thinned
 
 FLOOR = 1e-3
 """Of a cell's absolute face fluxes, added to the size of its terms. Else uniform flow is noise over noise."""
@@ -31,13 +31,13 @@ class Terms(NamedTuple):
     """The sum of the absolute face fluxes."""
     rounding: Any = 0.0
     """The most that the written digits can add to the sum."""
-    lag: Any = 0.0
+    splitting_error: Any = 0.0
     """What a time step that is split, or not known, can add to it."""
 
 
 class Pooled(NamedTuple):
     measure: Measure
-    lag: float
+    splitting_error: float
     products: Array
     """The inner products of the terms, in the order of their labels."""
 
@@ -59,7 +59,14 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
             values, weights = values * judged[cells], weights * judged[cells]
         net = abs(values.sum(axis=0))
         excess = np.maximum(net - found.rounding, 0)
-        parts = (excess, found.size + FLOOR * found.fluxes, net, found.rounding, found.fluxes, found.lag)
+        parts = (
+            excess,
+            found.size + FLOOR * found.fluxes,
+            net,
+            found.rounding,
+            found.fluxes,
+            found.splitting_error,
+        )
         for sums, part in zip(both, parts, strict=True):
             if np.ndim(part):
                 sums += weights @ dot(wide := np.broadcast_to(part, net.shape), wide)
@@ -69,7 +76,7 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
     if not np.isfinite(both).all():
         raise CannotJudge("the terms overflow or are not finite, as in a diverged run; mend that first")
     ratios = np.sqrt(ratio(both, both[1]))
-    value, _, raw, rounded, fluxes, lag = ratios[:, np.argmax(ratios[0])].tolist()
+    value, _, raw, rounded, fluxes, splitting_error = ratios[:, np.argmax(ratios[0])].tolist()
     place = int(np.argmax(local))
     there = terms(slice(place, place + 1)).values
     row = int(np.argmax(abs(sum(there.values(), np.zeros((1, 1))))))
@@ -80,11 +87,11 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
         terms={label: float(each[row, 0]) for label, each in there.items()},
         map=(mesh.coordinates("cells", shown), local[shown] / (math.sqrt(both[1, 0] / len(local)) or 1.0)),
     )
-    return Pooled(within_digits(measure, raw, rounded, fluxes), lag, products)
+    return Pooled(within_digits(measure, raw, rounded, fluxes), splitting_error, products)
 
 
 def within_digits(measure: Measure, raw: float, rounded: float, fluxes: float) -> Measure:
     """Where the digits hardly resolve the fluxes, show the `raw` measure with round-off as its noise."""
     if rounded <= RESOLVED * fluxes or measure.value > raw / 2:
         return measure
-    return measure._replace(value=raw, noise=max(raw, rounded), remedy=MORE_DIGITS)
+    return measure._replace(value=raw, uncertainty=max(raw, rounded), remedy=MORE_DIGITS)

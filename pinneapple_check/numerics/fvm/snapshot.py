@@ -14,8 +14,8 @@ from pinneapple_check.fields.polymesh import Patch, PatchedField
 from pinneapple_check.fields.polymesh_metrics import chunks, gather, scatter
 from pinneapple_check.fields.polymesh_solver import Scheme, SolvedFrame, Solver, Step
 from pinneapple_check.fields.result import Field, Frame
-from pinneapple_check.numerics.fvm.conditions import Edge, by_component, has_value
-from pinneapple_check.numerics.fvm.faces import SINGLE, Cells, Faces
+from pinneapple_check.numerics.fvm.conditions import PatchField, by_component, has_value
+from pinneapple_check.numerics.fvm.faces import SINGLE, Faces, Volumes
 from pinneapple_check.numerics.fvm.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.terms import Variable, evaluate
@@ -24,7 +24,7 @@ from pinneapple_check.numerics.terms import Variable, evaluate
 class Flux:
     """A stored flux through every face."""
 
-    def __init__(self, field: PatchedField, cells: Cells) -> None:
+    def __init__(self, field: PatchedField, cells: Volumes) -> None:
         self.field, self._mesh = field, cells.mesh
 
     def on(self, patch: Patch) -> Array:
@@ -52,7 +52,7 @@ class Flux:
 
 
 class Snapshot:
-    def __init__(self, frame: Frame, cells: Cells) -> None:
+    def __init__(self, frame: Frame, cells: Volumes) -> None:
         self.frame, self.cells, self.mesh = frame, cells, cells.mesh
         self.solver: Solver | None = frame.solver if isinstance(frame, SolvedFrame) else None
         self.step = frame.step if isinstance(frame, SolvedFrame) else Step()
@@ -79,7 +79,7 @@ class Snapshot:
                     condition = stored.conditions[patch]
                     if self.step.initial and not has_value(condition):  # the solver has yet to work it out
                         condition = condition._replace(kind="zeroGradient")
-                    edges[patch] = Edge(name, condition, side, gather(values, side.owner))
+                    edges[patch] = PatchField(name, condition, side, gather(values, side.owner))
             self._fields[name] = CellField(name, values, edges)
         return self._fields[name]
 

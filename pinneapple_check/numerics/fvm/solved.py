@@ -12,11 +12,11 @@ from pinneapple_check.expressions import Number
 from pinneapple_check.fields.polymesh import PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Frame
-from pinneapple_check.numerics.fitting import fit
+from pinneapple_check.numerics.estimate.parameter_fit import fit
 from pinneapple_check.numerics.fvm import steps
 from pinneapple_check.numerics.fvm.conditions import SYMMETRIC
 from pinneapple_check.numerics.fvm.convection import has_limiter
-from pinneapple_check.numerics.fvm.form import Form
+from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.mismatch import unexplained_mismatch
 from pinneapple_check.numerics.fvm.pooling import Pooled, Terms, pool, within_digits
 from pinneapple_check.numerics.fvm.snapshot import Snapshot, rounding
@@ -29,7 +29,7 @@ SPLIT = (
 )
 
 
-def transport(snapshot: Snapshot, form: Form, frames: Sequence[Frame], index: int) -> Transport:
+def transport(snapshot: Snapshot, form: TransportEquation, frames: Sequence[Frame], index: int) -> Transport:
     assert snapshot.solver
     other = snapshot.solver.other_terms or (None if form.has_sources else snapshot.solver.source)
     if snapshot.step.moving:
@@ -48,7 +48,11 @@ def transport(snapshot: Snapshot, form: Form, frames: Sequence[Frame], index: in
 
 
 def residual(
-    snapshot_of: Callable[[int], Snapshot], form: Form, frames: Sequence[Frame], index: int, tolerance: float
+    snapshot_of: Callable[[int], Snapshot],
+    form: TransportEquation,
+    frames: Sequence[Frame],
+    index: int,
+    tolerance: float,
 ) -> Measure:
     """Where the time step hides the momentum residual, the velocity must at least agree with the flux."""
     snapshot = snapshot_of(index)
@@ -67,7 +71,7 @@ def residual(
         if found := mismatch():
             return found
         raise
-    return (tolerance < measure.value <= measure.noise and mismatch()) or measure
+    return (tolerance < measure.value <= measure.uncertainty and mismatch()) or measure
 
 
 def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) -> Measure:
@@ -75,16 +79,18 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
 
     def with_mean_rate(cells: slice) -> Terms:
         terms = now.terms(cells)
-        return terms._replace(lag=terms.values["storage"])
+        return terms._replace(splitting_error=terms.values["storage"])
 
     pooled = pool(mesh, with_mean_rate if rate and not rate.step else now.terms, judged)
     measure = pooled.measure
-    if pooled.lag > steps.STATIONARY:
+    if pooled.splitting_error > steps.STATIONARY:
         raise steps.still_changing(now.name)
     if rate and measure.value > tolerance:
-        lag = _splitting(now, before(), judged) if rate.step else pooled.lag
-        if lag > measure.noise:
-            measure = measure._replace(noise=min(lag, 1.0), remedy=SPLIT if rate.step else steps.REMEDY)
+        splitting_error = _splitting(now, before(), judged) if rate.step else pooled.splitting_error
+        if splitting_error > measure.uncertainty:
+            measure = measure._replace(
+                uncertainty=min(splitting_error, 1.0), remedy=SPLIT if rate.step else steps.REMEDY
+            )
     fits, steady = _fits(now, pooled), now.solver.steady
     line = "coefficient" if fits else "iterations" if steady else "pressure"
     is_declared = fits and now.form.diffusivity != Number(now.solver.coefficient or math.nan)
@@ -120,9 +126,9 @@ def _splitting(now: Transport, snapshot: Snapshot, judged: Array | None) -> floa
         terms = now.terms(cells)
         change = sum(abs(terms.values[kind] - old) for kind, old in before.terms(cells).values.items())
         stiffness = now.exchange(cells) * step / now.capacity[cells]
-        return terms._replace(lag=change * (1 + stiffness))
+        return terms._replace(splitting_error=change * (1 + stiffness))
 
-    return pool(now.cells.mesh, with_change, judged).lag
+    return pool(now.cells.mesh, with_change, judged).splitting_error
 
 
 def _fits(now: Transport, pooled: Pooled) -> dict[str, float]:
@@ -150,7 +156,7 @@ def _judged(now: Transport) -> Array | None:
 def heat_balance(now: Transport) -> Measure:
     """Of a scalar that only diffuses: what leaves by the patches, is made inside and is stored."""
     flows: dict[str, Array] = {}
-    rounded, lag = 0.0, 0.0
+    rounded, splitting_error = 0.0, 0.0
     for name, edge in now.field.edges.items():
         conductance = now.diffusivity.sides[name] * edge.side.size.astype(float)
         if edge.slope.any() and not now.cells.mesh.patches[name].is_coupled:
@@ -168,13 +174,15 @@ def heat_balance(now: Transport) -> Measure:
         if now.rate.step:
             rounded += 2 * float(np.sum(capacity * rounding(now.stored, now.field.values[0]))) / now.rate.step
         else:
-            lag = abs(float(flows["storage"].sum()))
+            splitting_error = abs(float(flows["storage"].sum()))
     terms = {label: float(each.sum()) for label, each in flows.items()}
     total = sum(float(abs(each).sum()) for each in flows.values())
     scale, net = total + now.least_size * float(now.volumes.sum()) or 1.0, abs(sum(terms.values()))
-    if lag > steps.STATIONARY * scale:
+    if splitting_error > steps.STATIONARY * scale:
         raise steps.still_changing(now.name)
-    measure = Measure(max(net - rounded, 0) / scale, lag / scale, terms=terms, remedy=steps.REMEDY)
+    measure = Measure(
+        max(net - rounded, 0) / scale, splitting_error / scale, terms=terms, remedy=steps.REMEDY
+    )
     measure = within_digits(measure, net / scale, rounded / scale, 1.0)
     return measure._replace(location=now.solver.locations.get("iterations"))
 

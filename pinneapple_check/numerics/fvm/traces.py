@@ -40,18 +40,20 @@ class Tracer:
         columns = []
         for patch, faces in chosen:
             side = self.snapshot.cells.periodic.get(patch.name) or self.snapshot.cells.sides[patch.name]
-            values, slack = (self._solved if self.snapshot.solver else self._extrapolated)(side, gradient)
+            values, uncertainty = (self._solved if self.snapshot.solver else self._extrapolated)(
+                side, gradient
+            )
             places, normals = (
                 each[self._axes].T for each in (self.mesh.face_centres(patch.faces), side.normal)
             )
-            columns.append([each[faces] for each in (places, values, slack, normals)])
-        places, values, slack, normals = (
+            columns.append([each[faces] for each in (places, values, uncertainty, normals)])
+        places, values, uncertainty, normals = (
             np.concatenate(each, dtype=float) for each in zip(*columns, strict=True)
         )
         location, first = None, chosen[0][0]
         if isinstance(self.stored, PatchedField):
             location = self.stored.locate_setting(first) or self.stored.conditions[first.name].location
-        return Trace(places, values, slack, normals, location=location)
+        return Trace(places, values, uncertainty, normals, location=location)
 
     def _solved(self, side: Faces, gradient: bool) -> tuple[Array, Array]:
         assert side.patch
@@ -91,8 +93,8 @@ class Tracer:
 
     def _from_cells(self, cells: Array, arms: Array) -> tuple[Array, Array]:
         own = self.field.values[self.component, cells]
-        slack = 2 * (self._bends()[cells] * np.linalg.norm(arms, axis=0) + rounding(self.stored, own))
-        return own + dot(arms, gather(self._slopes, cells)), slack
+        uncertainty = 2 * (self._bends()[cells] * np.linalg.norm(arms, axis=0) + rounding(self.stored, own))
+        return own + dot(arms, gather(self._slopes, cells)), uncertainty
 
     def _probe(self, places: Array) -> Trace:
         from scipy.spatial import KDTree

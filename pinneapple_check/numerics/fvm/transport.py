@@ -16,7 +16,7 @@ from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.polymesh_solver import Scheme
-from pinneapple_check.numerics.floors import least_scale
+from pinneapple_check.numerics.estimate.scales import least_scale
 from pinneapple_check.numerics.fvm.convection import face_rise
 from pinneapple_check.numerics.fvm.diffusion import (
     Coefficient,
@@ -26,7 +26,7 @@ from pinneapple_check.numerics.fvm.diffusion import (
     with_normal,
 )
 from pinneapple_check.numerics.fvm.faces import SINGLE, add_side
-from pinneapple_check.numerics.fvm.form import Form
+from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.gradients import GAUSS, unknown_scheme
 from pinneapple_check.numerics.fvm.pooling import Terms
 from pinneapple_check.numerics.fvm.snapshot import Flux, Snapshot, rounding
@@ -47,7 +47,7 @@ class Diffusion(NamedTuple):
 
 
 class Transport:
-    def __init__(self, snapshot: Snapshot, form: Form, rate: Rate | None = None) -> None:
+    def __init__(self, snapshot: Snapshot, form: TransportEquation, rate: Rate | None = None) -> None:
         assert snapshot.solver
         self.snapshot, self.solver, self.form, self.rate = snapshot, snapshot.solver, form, rate
         self.cells, self.volumes, self.name = snapshot.cells, snapshot.mesh.volumes, form.unknown

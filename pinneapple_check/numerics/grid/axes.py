@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.fields.geometry import Grid
-from pinneapple_check.numerics.floors import median
+from pinneapple_check.numerics.estimate.scales import median
 from pinneapple_check.numerics.interface import Array
 
 UNIFORM = 0.02
 """Of a spacing. Positions this near to even ones are even ones that were rounded."""
 
 
-class Axis(NamedTuple):
+class GridAxis(NamedTuple):
     name: str
     positions: Array
     edges: Array
@@ -40,12 +40,12 @@ class Axis(NamedTuple):
         return plain, corrected, whole if self.periodic else plain, whole
 
 
-def axes_of(grid: Grid, periodic: Collection[str]) -> list[Axis]:
+def axes_of(grid: Grid, periodic: Collection[str]) -> list[GridAxis]:
     lines = [_evened(np.asarray(line, float)) for line in grid.positions]
     cells = list(grid.edges or map(_cell_edges, lines))
     centred = grid.centering == "cell" if grid.centering else all(map(_looks_centred, lines, cells))
     return [
-        Axis(
+        GridAxis(
             name, line, np.asarray(edges, float) if centred else _node_edges(line), centred, name in periodic
         )
         for name, line, edges in zip(grid.axes, lines, cells, strict=True)

@@ -3,64 +3,31 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cache, partial
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge
-from pinneapple_check.expressions import Expression, Name, Number
-from pinneapple_check.fields.geometry import Grid
-from pinneapple_check.fields.result import Result
-from pinneapple_check.numerics import floors, measures
+from pinneapple_check.expressions import Expression, Number
+from pinneapple_check.numerics.estimate import measures, scales
 from pinneapple_check.numerics.grid import faces, reactions
-from pinneapple_check.numerics.grid.axes import UNIFORM, axes_of
-from pinneapple_check.numerics.grid.stencils import Block, schemes
-from pinneapple_check.numerics.grid.sweeps import MAX_PLACES, Source, Sweep, contract, outer
-from pinneapple_check.numerics.interface import Array, Boundary, Estimate, Measure, Span, Trace
-from pinneapple_check.numerics.rounding import hidden_rounding
-from pinneapple_check.numerics.stored import Stored
-from pinneapple_check.numerics.terms import Equation, Variable, materials, order, variables
-from pinneapple_check.numerics.windows import lattice
+from pinneapple_check.numerics.grid.axes import UNIFORM
+from pinneapple_check.numerics.grid.fields import GridFields
+from pinneapple_check.numerics.grid.stencils import GridBlock, schemes
+from pinneapple_check.numerics.grid.sweeps import FrameSource, Sweep, contract, outer
+from pinneapple_check.numerics.interface import Array, Boundary, Integral, Measure, Span, Trace
+from pinneapple_check.numerics.terms import Equation, Variable, materials, variables
 
-LINES = 12
-"""How many lines across each other axis show how a field varies along one."""
-MOST_WINDOWS = 64
 RESOLVED, ALIASED = 1.5, 0.5
 """With fewer cells to a quarter wave, two spacings do not show the truncation error, which may be this."""
 ASYMPTOTIC, SAFETY = 3.0, 3.0
 """With fewer cells to a quarter wave, two spacings understate that error by up to this factor."""
-FRONT = 0.1
-"""Of a field's scale. Solvers capture a larger step between neighbours with an error of first order."""
 SEAM = 1.5
 """Times the neighbouring differences: what may lie between the ends of a periodic axis."""
 
 
-class GridCalculus(Stored):
-    def __init__(self, result: Result, periodic: Collection[str] = ()) -> None:
-        super().__init__(result, periodic)
-        grid = result.frames[self.selected[-1]].geometry
-        assert isinstance(grid, Grid)
-        self.grid, self.lines = grid, axes_of(grid, periodic)
-        self.typical = self.selected[len(self.selected) // 2]
-        self._along, self._hidden = cache(self._read_along), cache(self._find_hidden)
-
-    def values(self, variable: Variable, frame: int, slab: slice = slice(None)) -> Array:
-        if self.field(variable, frame).shape[: len(self.axes)] != self.grid.shape:
-            raise CannotJudge(f"{variable.field} lies on another grid in some frames; store them all on one")
-        return super().values(variable, frame, slab)
-
-    def require_lengths(self) -> None:
-        if self.grid.unplaced:
-            raise CannotJudge(
-                "the arrays have no coordinates; store them, or declare domain = { x = [0, 1] }"
-            )
-
-    def bounds(self) -> tuple[Array, Array]:
-        low, high = (np.array([axis.edges[end] for axis in self.lines]) for end in (0, -1))
-        return low, high
-
+class GridCalculus(GridFields):
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         return self._by_best_scheme(
             equation, tolerance, lambda s: measures.residual(self, equation, s.residual)
@@ -76,9 +43,12 @@ class GridCalculus(Stored):
             return measures.balance(self, equation, partial(self._outflows, equation))
 
         def measure(sweep: Sweep) -> Measure:
-            def views(frame: int, held: int) -> list[measures.View]:
+            def views(frame: int, coefficient_frame: int) -> list[measures.WeightedResidual]:
                 least = self._largest_flow(equation, frame) if is_mass else 0.0
-                return [view._replace(floor=view.floor + least) for view in sweep.balance(frame, held)]
+                return [
+                    view._replace(reference_scale=view.reference_scale + least)
+                    for view in sweep.balance(frame, coefficient_frame)
+                ]
 
             return measures.balance(self, equation, views)
 
@@ -104,107 +74,26 @@ class GridCalculus(Stored):
         notes = [f"the order of the axes was taken to be {', '.join(self.axes)}; if not, declare axes"]
         return best._replace(
             value=min(best.value, refined.value),
-            noise=max(refined.noise, self._aliasing(source, refined.noise)),
+            uncertainty=max(refined.uncertainty, self._aliasing(source, refined.uncertainty)),
             remedy=refined.remedy,
             fits=tried[central].fits or best.fits,
             notes=notes if self.grid.order_assumed else (),
         )
 
-    def _aliasing(self, source: Source, noise: float) -> float:
+    def _aliasing(self, source: FrameSource, uncertainty: float) -> float:
         """The truncation error of short waves."""
-        spacings = np.array([floors.median(axis.widths) for axis in self.lines])
+        spacings = np.array([scales.median(axis.widths) for axis in self.lines])
         if np.less(source.widest, RESOLVED * spacings).any():
             return ALIASED
-        return min(SAFETY * noise, ALIASED) if np.less(source.features, ASYMPTOTIC * spacings).any() else 0.0
-
-    def _source(self, equation: Equation) -> Source:
-        frame, used = self.typical, equation.variables
-        samples = {variable: self.sample(variable, frame) for variable in used}
-        places = samples[used[0]].places
-
-        def value(leaf: Name) -> Any:
-            if isinstance(leaf, Variable):
-                return samples[leaf].values
-            return self.times[frame] if leaf.name == "t" else places[:, self.axes.index(leaf.name)]
-
-        if Name("t") in (n for term in equation.terms for n in term.expression.walk()) and None in self.times:
-            raise CannotJudge(f"{equation.name} depends on t, and there are no times; store them")
-        extents = np.ptp(self.bounds(), axis=0)
-        unknowns = variables(*(term.of or term.flux for term in equation.terms if term.axis)) or used
-        features = np.min([self._features(variable, frame) for variable in unknowns], axis=0)
-        is_hyperbolic = equation.time_order and all(order(term.expression) < 2 for term in equation.terms)
-        return Source(
-            self.values,
-            self.times,
-            floors.floor(equation, value, float(np.linalg.norm(extents))),
-            features.tolist(),
-            np.maximum(features, extents / MOST_WINDOWS).tolist(),
-            {variable: self._rounding(variable, frame) for variable in used},
-            bool(is_hyperbolic and self.axes) and any(map(self._has_front, unknowns)),
+        return (
+            min(SAFETY * uncertainty, ALIASED)
+            if np.less(source.features, ASYMPTOTIC * spacings).any()
+            else 0.0
         )
-
-    def _has_front(self, variable: Variable) -> bool:
-        span = self.span(variable, self.typical)
-        steepest = max(self._steepest(variable, i) for i in range(len(self.axes)))
-        return steepest > FRONT * floors.scale(span.low, span.high)
-
-    def _steepest(self, variable: Variable, i: int) -> float:
-        """The largest step between neighbours along an axis, in the first, middle and last frames."""
-        shown = {self.selected[0], self.typical, self.selected[-1]}
-        steps = (np.abs(np.diff(self._along(variable, frame)[i], axis=0)) for frame in shown)
-        return max(float(np.fmax.reduce(each, axis=None)) for each in steps)
-
-    def _rounding(self, variable: Variable, frame: int) -> float:
-        return max(self.field(variable, frame).rounding, self._hidden(variable) if self.axes else 0.0)
-
-    def _find_hidden(self, variable: Variable) -> float:
-        field = self.field(variable, self.typical)
-        binary = max(field.rounding, np.finfo(float).eps / 2 * field.extremes.magnitude)
-        return hidden_rounding(self._along(variable, self.typical), binary)
-
-    def _features(self, variable: Variable, frame: int) -> list[float]:
-        """A quarter of the field's wavelength along each axis. Wider windows average the terms away."""
-        span, lengths = self.span(variable, frame), []
-        for axis, lines in zip(self.lines, self._along(variable, frame), strict=True):
-            known = lines[np.isfinite(lines)]
-            swing = np.abs(known - known.mean()).mean() if known.size else 0.0
-            slope = np.nansum(np.abs(np.diff(lines, axis=0))) / lines.shape[1] / np.ptp(axis.positions)
-            lengths.append(
-                np.pi / 2 * max(swing, floors.least_scale(span.low, span.high)) / slope if slope else np.inf
-            )
-        return lengths
-
-    def _read_along(self, variable: Variable, frame: int) -> list[Array]:
-        """For each axis, a few whole lines of values along it, as columns."""
-        shape = self.grid.shape
-        few = [np.linspace(0, n - 1, min(LINES, n)).round().astype(int) for n in shape]
-        choices = [
-            [np.arange(n) if j == i else few[j] for j, n in enumerate(shape)] for i in range(len(shape))
-        ]
-        picked = self._picked(variable, frame, *choices)
-        return [np.moveaxis(each, i, 0).reshape(shape[i], -1) for i, each in enumerate(picked)]
-
-    def _picked(self, variable: Variable, frame: int, *choices: Sequence[Array]) -> list[Array]:
-        """For each choice of ascending indices along every axis, the values there, all from one pass."""
-        field = self.field(variable, frame)
-        parts: list[list[Array]] = [[] for _ in choices]
-        for slab in field.slabs():
-            rows = [first[(first >= slab.start) & (first < slab.stop)] - slab.start for first, *_ in choices]
-            if any(map(len, rows)):
-                values = field.read(slab)
-                values = values if variable.component is None else values[..., variable.component]
-                for part, own, (_, *rest) in zip(parts, rows, choices, strict=True):
-                    part.append(values[np.ix_(own, *rest)])
-        return [np.concatenate(part, dtype=float) for part in parts]
-
-    def _layers(self, variable: Variable, frame: int, i: int, indices: Array) -> Array:
-        ascending, back = np.sort(indices), np.argsort(np.argsort(indices))
-        choice = [ascending if j == i else np.arange(n) for j, n in enumerate(self.grid.shape)]
-        return np.moveaxis(self._picked(variable, frame, choice)[0], i, 0)[back]
 
     def _largest_flow(self, equation: Equation, frame: int) -> float:
         """Through one face. In a closed domain there is no other flow to compare with."""
-        widths, flows = {axis.name: floors.median(axis.widths) for axis in self.lines}, []
+        widths, flows = {axis.name: scales.median(axis.widths) for axis in self.lines}, []
         for term in equation.terms:
             assert term.of and term.axis and isinstance(term.factor, Number)
             span = self.span(term.of, frame)
@@ -212,7 +101,9 @@ class GridCalculus(Stored):
             flows.append(abs(term.factor.value) * max(-span.low, span.high) * area)
         return max(flows)
 
-    def _outflows(self, equation: Equation, frame: int, held: int) -> list[measures.View]:
+    def _outflows(
+        self, equation: Equation, frame: int, coefficient_frame: int
+    ) -> list[measures.WeightedResidual]:
         """Of a velocity on nodes, through the outermost ones, by two quadratures."""
         sums, size = np.zeros((2, len(equation.terms), 1)), 0.0
         for row, term in enumerate(equation.terms):
@@ -224,13 +115,16 @@ class GridCalculus(Stored):
             weights = [outer([a.quadratures()[k] for a in self.lines if a.name != term.axis]) for k in (0, 1)]
             sums[:, row, 0] = [np.sum((high - low) * each) for each in weights]
             size += float(np.sum((np.abs(low) + np.abs(high)) * weights[0]))
-        floor = max(self._largest_flow(equation, frame) - size, 0.0)
+        reference_scale = max(self._largest_flow(equation, frame) - size, 0.0)
         place, errors = np.zeros((1, len(self.axes))), sums[1] - sums[0]
         return [
-            measures.View("over the faces", each, place, floor, size=size, errors=errors) for each in sums
+            measures.WeightedResidual(
+                "over the faces", each, place, reference_scale, size=size, errors=errors
+            )
+            for each in sums
         ]
 
-    def integral(self, integrand: Expression, frame: int) -> Estimate:
+    def integral(self, integrand: Expression, frame: int) -> Integral:
         used = variables(integrand)
         rules = list(zip(*(axis.quadratures() for axis in self.lines), strict=True))
         if not used:
@@ -239,16 +133,16 @@ class GridCalculus(Stored):
         for slab in self.field(used[0], frame).slabs():
             core = [range(slab.start, slab.stop), *map(range, self.grid.shape[1:])][: len(self.axes)]
             values = {variable: self.values(variable, frame, slab) for variable in used}
-            block = Block(self.lines, core, [each.start for each in core], values, self.times[frame])
+            block = GridBlock(self.lines, core, [each.start for each in core], values, self.times[frame])
             density = np.broadcast_to(block.at(integrand, block.centre), tuple(map(len, core)))
             density = np.where(np.isnan(list(values.values())).any(axis=0), 0.0, density)
             if not self.axes:
-                return Estimate(float(density), self.precision(used[0], frame) * abs(float(density)))
+                return Integral(float(density), self.precision(used[0], frame) * abs(float(density)))
             weights = [[first[None, slab], *(each[None] for each in rest)] for first, *rest in rules]
             sums += [contract(density, each).item() for each in weights]
             rounding += contract(np.abs(density), weights[0]).item() * self.precision(used[0], frame)
         plain, corrected, *others = sums.tolist()
-        return Estimate(plain, abs(corrected - plain) + rounding, (corrected, *others))
+        return Integral(plain, abs(corrected - plain) + rounding, (corrected, *others))
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
         rounding = self._rounding(variable, frame)
@@ -269,7 +163,7 @@ class GridCalculus(Stored):
         rounding = self._rounding(variable, frame)
         found = faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 1)
         kinked = np.any([self.trace(each, boundary, frame).abrupt for each in materials(equation)], 0)
-        found = found._replace(slack=found.slack + kinked * np.abs(found.values))
+        found = found._replace(uncertainty=found.uncertainty + kinked * np.abs(found.values))
         i, position = faces.locate(self.lines, boundary)
         axis = self.lines[i]
         ends = np.abs(axis.edges[[0, -1]] - position) <= UNIFORM * axis.widths[[0, -1]]
@@ -288,16 +182,16 @@ class GridCalculus(Stored):
         numbered = all(math.isfinite(each.position or 0.0) for each in (boundary, opposite))
         if line[0] <= min(here, there) and max(here, there) <= line[-1] and numbered:
             a, b = (self.trace(variable, each, frame) for each in (boundary, opposite))
-            return a._replace(values=a.values - b.values, slack=a.slack + b.slack)
+            return a._replace(values=a.values - b.values, uncertainty=a.uncertainty + b.uncertainty)
         first, second, last_but_one, last = self._layers(
             variable, frame, i, np.array([0, 1, -2, -1]) % len(line)
         )
         # A front that crosses the seam makes as large a step there as it makes anywhere else.
         front = self._steepest(variable, i)
         step = np.fmax(np.abs(second - first), np.abs(last - last_but_one))
-        slack = SEAM * np.fmax(step, front) + 2 * self._rounding(variable, frame)
+        uncertainty = SEAM * np.fmax(step, front) + 2 * self._rounding(variable, frame)
         jumps = (first - last) * (1.0 if here < there else -1.0)
-        return faces.face_trace(self.lines, i, here, np.sign(here - there), jumps, slack, 0)
+        return faces.face_trace(self.lines, i, here, np.sign(here - there), jumps, uncertainty, 0)
 
     def extremes(self, variable: Variable, frame: int) -> tuple[Span, Span]:
         """The outer layer of values, and those beside a mask, stand for the boundary."""
@@ -337,15 +231,6 @@ class GridCalculus(Stored):
                     if 0 <= (local := end - origin[i]) < values.shape[i]:
                         origin[i] = end
                         yield True, origin, np.take(values, [local], i)
-
-    def sample(self, variable: Variable, frame: int) -> Trace:
-        if not self.axes:
-            return super().sample(variable, frame)
-        stride = math.ceil((math.prod(self.grid.shape) / (4 * MAX_PLACES)) ** (1 / len(self.axes)))
-        choice = [np.arange(min(stride // 2, n // 2), n, stride) for n in self.grid.shape]
-        places = lattice([axis.positions[index] for axis, index in zip(self.lines, choice, strict=True)])
-        values = self._picked(variable, frame, choice)[0].ravel()
-        return Trace(places, values, self._rounding(variable, frame))
 
 
 def _joined(spans: Sequence[Span]) -> Span:

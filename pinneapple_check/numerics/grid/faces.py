@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.numerics.grid.axes import UNIFORM, Axis
+from pinneapple_check.numerics.estimate.windows import lattice
+from pinneapple_check.numerics.grid.axes import UNIFORM, GridAxis
 from pinneapple_check.numerics.interface import Array, Boundary, Trace
 from pinneapple_check.numerics.weights import stencil_weights
-from pinneapple_check.numerics.windows import lattice
 
 Layers = Callable[[int, Array], Array]
 """The values at some indices along an axis, with that axis first."""
@@ -21,7 +21,7 @@ REACH = 1.5
 """Spacings by which a face may lie outside the values: solvers often leave out the boundary's own."""
 
 
-def locate(axes: Sequence[Axis], boundary: Boundary) -> tuple[int, float]:
+def locate(axes: Sequence[GridAxis], boundary: Boundary) -> tuple[int, float]:
     """The index of a face's axis, and its position."""
     names = [axis.name for axis in axes]
     if boundary.axis not in names or boundary.position is None:
@@ -40,7 +40,9 @@ def locate(axes: Sequence[Axis], boundary: Boundary) -> tuple[int, float]:
     return names.index(axis.name), float(line[nearest] if on_node else position)
 
 
-def on_face(axes: Sequence[Axis], boundary: Boundary, layers: Layers, rounding: float, order: int) -> Trace:
+def on_face(
+    axes: Sequence[GridAxis], boundary: Boundary, layers: Layers, rounding: float, order: int
+) -> Trace:
     """The value, or with `order` 1 the outward slope, of the parabola through the three nearest layers."""
     i, position = locate(axes, boundary)
     line = axes[i].positions
@@ -53,32 +55,48 @@ def on_face(axes: Sequence[Axis], boundary: Boundary, layers: Layers, rounding: 
     straight, values, cubic = (np.tensordot(each, stack[: len(each)], 1) for each in weights)
     # The cubic covers the places where the curvature passes through zero, or a material changes nearby.
     error = np.fmax(2 * np.abs(values - straight), 4 * (order + 1) * np.abs(cubic - values))
-    slack = spread(error) + rounding * np.abs(weights[1]).sum()
-    trace = face_trace(axes, i, position, outward, values, slack, CORNER)
-    return trace if order else trace._replace(rise=spread(np.abs(values - stack[0])).ravel())
+    uncertainty = spread(error) + rounding * np.abs(weights[1]).sum()
+    trace = face_trace(axes, i, position, outward, values, uncertainty, CORNER)
+    return trace if order else trace._replace(extrapolation_step=spread(np.abs(values - stack[0])).ravel())
 
 
 def face_trace(
-    axes: Sequence[Axis], i: int, position: float, outward: float, values: Array, slack: Array, corner: int
+    axes: Sequence[GridAxis],
+    i: int,
+    position: float,
+    outward: float,
+    values: Array,
+    uncertainty: Array,
+    corner: int,
 ) -> Trace:
     lines = [np.array([position]) if j == i else axis.positions for j, axis in enumerate(axes)]
     places = lattice(lines)
-    rim = np.ones([len(line) for line in lines], bool)
+    corner_nodes = np.ones([len(line) for line in lines], bool)
     margins = [min(corner, (len(line) - 1) // 3) for line in lines]
-    rim[tuple(slice(margin, len(line) - margin) for margin, line in zip(margins, lines, strict=True))] = False
+    corner_nodes[
+        tuple(slice(margin, len(line) - margin) for margin, line in zip(margins, lines, strict=True))
+    ] = False
     normals = np.broadcast_to(outward * np.eye(len(axes))[i], places.shape)
-    return Trace(places, values.ravel(), np.broadcast_to(slack, values.shape).ravel(), normals, rim.ravel())
+    return Trace(
+        places,
+        values.ravel(),
+        np.broadcast_to(uncertainty, values.shape).ravel(),
+        normals,
+        corner_nodes.ravel(),
+    )
 
 
-def spread(slack: Array) -> Array:
+def spread(uncertainty: Array) -> Array:
     """The largest among neighbours: an estimate passes through zero where the error itself does not."""
-    for axis in range(slack.ndim):
-        index = np.arange(slack.shape[axis])
-        slack = np.fmax.reduce([np.take(slack, index + shift, axis, mode="clip") for shift in (-1, 0, 1)])
-    return slack
+    for axis in range(uncertainty.ndim):
+        index = np.arange(uncertainty.shape[axis])
+        uncertainty = np.fmax.reduce(
+            [np.take(uncertainty, index + shift, axis, mode="clip") for shift in (-1, 0, 1)]
+        )
+    return uncertainty
 
 
-def at_points(axes: Sequence[Axis], boundary: Boundary, values: Array, rounding: float) -> Trace:
+def at_points(axes: Sequence[GridAxis], boundary: Boundary, values: Array, rounding: float) -> Trace:
     """Multilinear. A field has a kink at a wall, so it may change all the way to the nearest node."""
     assert boundary.points is not None
     lower, shares = [], []

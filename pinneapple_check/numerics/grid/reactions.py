@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from pinneapple_check.numerics.grid.axes import Axis
+from pinneapple_check.numerics.grid.axes import GridAxis
 from pinneapple_check.numerics.grid.faces import spread
-from pinneapple_check.numerics.grid.stencils import Block, Scheme, reach, schemes
+from pinneapple_check.numerics.grid.stencils import FaceScheme, GridBlock, reach, schemes
 from pinneapple_check.numerics.interface import Array, Trace
 from pinneapple_check.numerics.terms import Equation, Variable
 
@@ -17,7 +17,7 @@ _SAMPLING = 1 / 16
 """Of an extrapolated slope's slack. Exact values at the centres leave a 23rd of its error here."""
 
 
-def gives_reactions(equation: Equation, variable: Variable, axes: Sequence[Axis], i: int) -> bool:
+def gives_reactions(equation: Equation, variable: Variable, axes: Sequence[GridAxis], i: int) -> bool:
     return (
         equation.rows == 1
         and not equation.time_order
@@ -31,7 +31,7 @@ def sharpened(
     slopes: Trace,
     equation: Equation,
     variable: Variable,
-    axes: Sequence[Axis],
+    axes: Sequence[GridAxis],
     i: int,
     layers: Mapping[Variable, Array],
     time: float | None,
@@ -53,15 +53,15 @@ def sharpened(
     core = [range(1, len(axis.positions) - 1) for axis in mirrored]
     step = float(np.nanmax(np.abs(layers[variable] - layers[variable][0]))) or 1.0
 
-    def residuals(scheme: Scheme, rise: float) -> Array:
+    def residuals(scheme: FaceScheme, rise: float) -> Array:
         """From the face inwards, with a ghost cell that exceeds its neighbour by `rise`."""
         values = {
             name: np.moveaxis(np.concatenate([each[:1] + rise * (name == variable), each])[inward], 0, i)
             for name, each in layers.items()
         }
-        block = Block(mirrored, core, [0] * len(axes), values, time)
+        block = GridBlock(mirrored, core, [0] * len(axes), values, time)
         terms = (block.at(t.factor, block.centre) * block.term(t, scheme) for t in equation.terms)
-        net = sum(each for each, term in zip(terms, equation.terms, strict=True) if term.kind != "gauge")
+        net = sum(each for each, term in zip(terms, equation.terms, strict=True) if term.kind != "scale_only")
         return np.moveaxis(np.broadcast_to(net, tuple(map(len, core))), i, 0)[inward]
 
     with np.errstate(all="ignore"):
@@ -69,12 +69,15 @@ def sharpened(
         scheme = min(tried, key=lambda each: np.nansum(np.abs(tried[each][1:])))
         closed = tried[scheme]
         conductance = (residuals(scheme, step)[0] - closed[0]) * width / step
-        values, doubt = -closed[0] / conductance, np.abs(closed[1:]).max(axis=0) / np.abs(conductance)
+        values, uncertainty = -closed[0] / conductance, np.abs(closed[1:]).max(axis=0) / np.abs(conductance)
     # Rounding shows in the next cells' residuals as well, but may cancel there.
-    doubt = 2 * spread(np.asarray(doubt)) + 8 * len(axes) * rounding / width
-    values, doubt = (np.pad(e, 1, constant_values=np.nan).ravel() if e.ndim else e for e in (values, doubt))
-    doubt = doubt + _SAMPLING * slopes.slack
-    surer = doubt < slopes.slack
+    uncertainty = 2 * spread(np.asarray(uncertainty)) + 8 * len(axes) * rounding / width
+    values, uncertainty = (
+        np.pad(e, 1, constant_values=np.nan).ravel() if e.ndim else e for e in (values, uncertainty)
+    )
+    uncertainty = uncertainty + _SAMPLING * slopes.uncertainty
+    surer = uncertainty < slopes.uncertainty
     return slopes._replace(
-        values=np.where(surer, values, slopes.values), slack=np.where(surer, doubt, slopes.slack)
+        values=np.where(surer, values, slopes.values),
+        uncertainty=np.where(surer, uncertainty, slopes.uncertainty),
     )

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.expressions import Call, Expression, Name, Number
-from pinneapple_check.numerics.grid.axes import Axis
+from pinneapple_check.numerics.grid.axes import GridAxis
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.terms import Equation, Term, Variable, evaluate, order, variables
 
@@ -22,7 +22,7 @@ Depth = tuple[int, ...]
 ONE_SIDED = ("before", "after")
 
 
-class Scheme(NamedTuple):
+class FaceScheme(NamedTuple):
     """Choices that solvers make differently, and that matter at any resolution near a jump or a layer."""
 
     mean: str = "harmonic"
@@ -37,7 +37,7 @@ class Scheme(NamedTuple):
         return " and ".join(filter(None, (means.get(self.mean), "upwind convection" if self.upwind else "")))
 
 
-def schemes(equation: Equation) -> Iterator[Scheme]:
+def schemes(equation: Equation) -> Iterator[FaceScheme]:
     """Those that differ for this equation, the most usual first."""
     varying = [
         term.coefficient for term in equation.terms if term.kind == "diffusion" and term.coefficient.names
@@ -52,7 +52,7 @@ def schemes(equation: Equation) -> Iterator[Scheme]:
             if term.kind in ("storage", "diffusion") and isinstance(term.factor, Number)
         )
         signs.append(float(next(senses, 1.0)))
-    return (Scheme(mean, sign) for sign, mean in product(signs, means))
+    return (FaceScheme(mean, sign) for sign, mean in product(signs, means))
 
 
 def reach(equation: Equation, axis: str) -> int:
@@ -60,7 +60,7 @@ def reach(equation: Equation, axis: str) -> int:
     return max((order(term.expression, axis) + 1) // 2 for term in equation.terms)
 
 
-class Block:
+class GridBlock:
     """`values` start at the index `origin`, and hold the `core` with enough points around it.
 
     With a `stride` of two, differences span two cells, as they would on a grid half as fine.
@@ -68,7 +68,7 @@ class Block:
 
     def __init__(
         self,
-        axes: Sequence[Axis],
+        axes: Sequence[GridAxis],
         core: Sequence[range],
         origin: Sequence[int],
         values: Mapping[Variable, Array],
@@ -81,7 +81,7 @@ class Block:
         self.rank = max(map(np.ndim, values.values()))
         self.centre: Depth = (0,) * len(axes)
 
-    def term(self, term: Term, scheme: Scheme) -> Any:
+    def term(self, term: Term, scheme: FaceScheme) -> Any:
         """Without its factor, and without any derivative in time."""
         if term.axis not in self.index:
             return self.at(term.flux, self.centre)
@@ -92,7 +92,7 @@ class Block:
             return np.where(scheme.upwind * self.at(term.factor, self.centre) > 0, *self.sides(slopes, i))
         return self.difference(faces, i, 0)
 
-    def flux(self, term: Term, scheme: Scheme) -> Any:
+    def flux(self, term: Term, scheme: FaceScheme) -> Any:
         """On the faces of the core's cells along the term's axis."""
         assert term.axis
         i = self.index[term.axis]

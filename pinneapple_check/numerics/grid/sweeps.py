@@ -11,13 +11,13 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Number
-from pinneapple_check.numerics.floors import median
-from pinneapple_check.numerics.grid.axes import Axis
-from pinneapple_check.numerics.grid.stencils import Block, Scheme, reach
+from pinneapple_check.numerics.estimate.measures import WeightedResidual
+from pinneapple_check.numerics.estimate.scales import median
+from pinneapple_check.numerics.estimate.windows import bumps, lattice
+from pinneapple_check.numerics.grid.axes import GridAxis
+from pinneapple_check.numerics.grid.stencils import FaceScheme, GridBlock, reach
 from pinneapple_check.numerics.interface import Array
-from pinneapple_check.numerics.measures import View
 from pinneapple_check.numerics.terms import Equation, Term, Variable
-from pinneapple_check.numerics.windows import bumps, lattice
 
 SLAB_TERMS = 1 << 21
 """How many values of terms are held at once."""
@@ -27,12 +27,12 @@ DITHER = 2.0
 """Round-off is imitated by errors this many times as large, so that one draw bounds it."""
 
 
-class Source(NamedTuple):
+class FrameSource(NamedTuple):
     """A frame, and what is known of the series that it belongs to."""
 
     read: Callable[[Variable, int, slice], Array]
     times: Sequence[float | None]
-    floor: float
+    reference_scale: float
     """Per unit volume."""
     features: Sequence[float]
     """A quarter of the field's wavelength along each axis."""
@@ -62,7 +62,12 @@ class Sweep:
     """With `refined`, values are extrapolated from two spacings, and come with their errors."""
 
     def __init__(
-        self, axes: Sequence[Axis], equation: Equation, source: Source, scheme: Scheme, refined: bool = False
+        self,
+        axes: Sequence[GridAxis],
+        equation: Equation,
+        source: FrameSource,
+        scheme: FaceScheme,
+        refined: bool = False,
     ) -> None:
         self.axes, self.equation, self.source, self.scheme, self.refined = (
             axes,
@@ -94,11 +99,11 @@ class Sweep:
         centres, weights = bumps(line[rows], low, high, spacing, self.source.widest[i])
         return centres, weights * self.widths[i][rows]
 
-    def residual(self, frame: int, held: int) -> list[View]:
+    def residual(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
         boxes = self._empty_boxes()
         smooth: Any = 0.0
         centres: list[Array] = []
-        for rows, _, layers, _ in self._slabs(frame, held):
+        for rows, _, layers, _ in self._slabs(frame, coefficient_frame):
             self._add_to_boxes(boxes, rows, layers)
             if self.axes:
                 centres, weights = map(list, zip(self.windows(0, rows), *self.across, strict=True))
@@ -107,10 +112,10 @@ class Sweep:
         views = [self._view("point by point" if self.box == 1 else "in small boxes", means, self.places)]
         return [*views, self._view("under smooth windows", smooth, lattice(centres))] if self.axes else views
 
-    def balance(self, frame: int, held: int) -> list[View]:
+    def balance(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
         boxes, size = self._empty_boxes(), 0.0
         before: Any = False
-        for rows, block, layers, valid in self._slabs(frame, held):
+        for rows, block, layers, valid in self._slabs(frame, coefficient_frame):
             self._add_to_boxes(boxes, rows, layers)
             valid = np.broadcast_to(valid, layers[0].shape)
             widths = [self.widths[0][rows], *self.widths[1:]]
@@ -126,7 +131,7 @@ class Sweep:
         view = self._view(
             "over the box between the two outer layers", boxes.reshape(len(boxes), -1), self.places
         )
-        return [view._replace(size=size, floor=float(np.sum(view.floor)))]
+        return [view._replace(size=size, reference_scale=float(np.sum(view.reference_scale)))]
 
     def _sources(self, layers: Sequence[Array], widths: Sequence[Array]) -> float:
         terms = enumerate(self.equation.terms)
@@ -137,7 +142,7 @@ class Sweep:
         ]
         return float(np.abs(sizes).sum())
 
-    def _flows(self, block: Block, on_edge: Array, i: int, widths: Sequence[Array]) -> float:
+    def _flows(self, block: GridBlock, on_edge: Array, i: int, widths: Sequence[Array]) -> float:
         """The total of the absolute flows through the faces along one axis that bound the valid cells."""
         faces = np.nonzero(on_edge)
         flows = np.zeros((self.equation.rows, len(faces[0])))
@@ -149,14 +154,16 @@ class Sweep:
         areas = math.prod(widths[j][faces[j]] for j in range(len(widths)) if j != i)
         return float(np.nansum(np.linalg.norm(flows, axis=0) * areas))
 
-    def _view(self, name: str, sums: Array, places: Array) -> View:
+    def _view(self, name: str, sums: Array, places: Array) -> WeightedResidual:
         """`sums` has a row for each layer of `_slabs`."""
         count, scheme = len(self.numbers), str(self.scheme)
         name += (f" with {scheme}" if scheme else "") + (
             ", extrapolated from two spacings" if self.refined else ""
         )
         errors = sums[count:-1] * self.numbers if self.refined else None
-        return View(name, sums[:count] * self.numbers, places, self.source.floor * sums[-1], errors=errors)
+        return WeightedResidual(
+            name, sums[:count] * self.numbers, places, self.source.reference_scale * sums[-1], errors=errors
+        )
 
     def _empty_boxes(self) -> Array:
         return np.zeros((len(self.numbers) * (1 + self.refined) + 1, *map(len, self.starts)))
@@ -181,12 +188,14 @@ class Sweep:
                 sums = np.add.reduceat(sums, self.starts[i], axis=i)
             box[own[starts]] += sums
 
-    def _slabs(self, frame: int, held: int) -> Iterator[tuple[slice, Block, list[Array], Any]]:
+    def _slabs(
+        self, frame: int, coefficient_frame: int
+    ) -> Iterator[tuple[slice, GridBlock, list[Array], Any]]:
         """Rows of the core, their block, their layers, and where they are not masked.
 
         The layers are the terms, their errors if `refined`, and a field of ones. All are zero where masked.
         """
-        others = self._blocks(held) if held != frame else None
+        others = self._blocks(coefficient_frame) if coefficient_frame != frame else None
         for rows, block in self._blocks(frame):
             weighing = next(others)[1] if others else block
             with np.errstate(all="ignore"):
@@ -200,7 +209,7 @@ class Sweep:
             shape = tuple(map(len, block.core))
             yield rows, block, [np.broadcast_to(each, shape) for each in (*layers, 1.0 * valid)], valid
 
-    def _terms(self, block: Block, weighing: Block) -> list[Any]:
+    def _terms(self, block: GridBlock, weighing: GridBlock) -> list[Any]:
         """Constant factors are left for later, when there are fewer values to multiply."""
         found = []
         for term in self.equation.terms:
@@ -210,10 +219,10 @@ class Sweep:
             found.append(values)
         return found
 
-    def _refine(self, fine: list[Any], block: Block, weighing: Block) -> list[Any]:
+    def _refine(self, fine: list[Any], block: GridBlock, weighing: GridBlock) -> list[Any]:
         def again(values: Mapping[Variable, Array], stride: int) -> list[Any]:
             return self._terms(
-                Block(block.axes, block.core, block.origin, values, block.time, stride), weighing
+                GridBlock(block.axes, block.core, block.origin, values, block.time, stride), weighing
             )
 
         corrections = [(a - b) / 3 for a, b in zip(fine, again(block.values, 2), strict=True)]
@@ -228,7 +237,7 @@ class Sweep:
             errors = list(map(np.add, errors, (self._smearing(term, block) for term in self.equation.terms)))
         return [*map(np.add, fine, corrections), *errors]
 
-    def _smearing(self, term: Term, block: Block) -> Any:
+    def _smearing(self, term: Term, block: GridBlock) -> Any:
         """The term's change across half a cell, which is the numerical diffusion of an upwind scheme."""
         if term.axis not in block.index:
             return 0.0
@@ -236,17 +245,17 @@ class Sweep:
         for shift in (-1, 1):
             core, i = list(block.core), block.index[term.axis]
             core[i] = range(core[i].start + shift, core[i].stop + shift)
-            moved = Block(block.axes, core, block.origin, block.values, block.time)
+            moved = GridBlock(block.axes, core, block.origin, block.values, block.time)
             factor = 1.0 if isinstance(term.factor, Number) else moved.at(term.factor, moved.centre)
             sides.append(factor * moved.term(term, self.scheme))
         return (sides[0] - sides[1]) / 4
 
-    def _blocks(self, frame: int) -> Iterator[tuple[slice, Block]]:
+    def _blocks(self, frame: int) -> Iterator[tuple[slice, GridBlock]]:
         read, time = self.source.read, self.source.times[frame]
         if not self.axes:
             yield (
                 slice(0, 1),
-                Block((), (), (), {v: read(v, frame, slice(None)) for v in self.variables}, time),
+                GridBlock((), (), (), {v: read(v, frame, slice(None)) for v in self.variables}, time),
             )
             return
         core, halo = self.core[0], self.halo[0]
@@ -262,7 +271,7 @@ class Sweep:
                     fresh = read(variable, frame, slice(start + halo, stop + halo))
                     values[variable] = np.concatenate([values[variable][-2 * halo :], fresh])
             origin = [start - halo] + [0] * (len(self.axes) - 1)
-            block = Block(self.axes, [range(start, stop), *self.core[1:]], origin, values, time)
+            block = GridBlock(self.axes, [range(start, stop), *self.core[1:]], origin, values, time)
             yield slice(start - core.start, stop - core.start), block
 
 

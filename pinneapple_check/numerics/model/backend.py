@@ -14,14 +14,14 @@ from pinneapple_check.callables.columns import Columns, Model, join, rows_of, ta
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Call, Expression
 from pinneapple_check.metamorphic.domain import Domain
-from pinneapple_check.numerics import floors, measures
-from pinneapple_check.numerics.algebra import chain_rule, product
-from pinneapple_check.numerics.interface import Array, Boundary, Calculus, Estimate, Measure, Span, Trace
+from pinneapple_check.numerics.estimate import measures, scales
+from pinneapple_check.numerics.interface import Array, Boundary, Calculus, Integral, Measure, Span, Trace
 from pinneapple_check.numerics.model.cubature import integrate
-from pinneapple_check.numerics.model.differences import Stencils, answer, column, partials
+from pinneapple_check.numerics.model.differences import DifferenceStencils, answer, column, partials
 from pinneapple_check.numerics.model.kinks import has_kinks, on_grids
 from pinneapple_check.numerics.model.steps import Choice, choose
 from pinneapple_check.numerics.terms import Equation, Variable, evaluate, order, variables
+from pinneapple_check.numerics.terms.algebra import chain_rule, product
 from pinneapple_check.streams import stream
 
 TIMES = 9
@@ -99,12 +99,14 @@ class ModelCalculus(Calculus):
         other.points, other._frames, other._choices = points, {}, {}
         return other
 
-    def _floor(self, equation: Equation) -> float:
+    def _reference_scale(self, equation: Equation) -> float:
         length = float(np.linalg.norm(np.ptp(self.bounds(), axis=0)))
-        return floors.floor(equation, lambda leaf: column((self._own or self).centres, leaf), length)
+        return scales.reference_scale(
+            equation, lambda leaf: column((self._own or self).centres, leaf), length
+        )
 
     def _values(self, expressions: Sequence[Expression], centres: Columns, step: float) -> Array:
-        stencils = Stencils(self.model, self.domain, centres, partials(expressions), step)
+        stencils = DifferenceStencils(self.model, self.domain, centres, partials(expressions), step)
         return np.array([stencils.value(expression) for expression in expressions])
 
     def terms(self, equation: Equation, tolerance: float) -> Choice:
@@ -129,7 +131,7 @@ class ModelCalculus(Calculus):
             choice = choose(
                 lambda step: self._values(expressions, self.centres, step),
                 measures.summing(equation),
-                self._floor(equation),
+                self._reference_scale(equation),
                 tolerance,
             )
         return self._choices.setdefault(expressions, choice)
@@ -147,8 +149,12 @@ class ModelCalculus(Calculus):
         kept, names = choice.kept, [*self.coordinates, *self._varying]
         places = np.column_stack([self.points[name][kept] for name in names])
         name = f"by differences with a step of {choice.step:g} of each range"
-        view = measures.View(
-            name, choice.values[:, kept], places, self._floor(equation), errors=choice.errors[:, kept]
+        view = measures.WeightedResidual(
+            name,
+            choice.values[:, kept],
+            places,
+            self._reference_scale(equation),
+            errors=choice.errors[:, kept],
         )
         return measures.residual_of(equation, view, names)._replace(remedy=_REMEDY)
 
@@ -175,7 +181,8 @@ class ModelCalculus(Calculus):
             return found._replace(worst={**found.worst, **setting.fixed})
 
         return max(
-            map(of, self.settings()), key=lambda each: (each.value > max(tolerance, each.noise), each.value)
+            map(of, self.settings()),
+            key=lambda each: (each.value > max(tolerance, each.uncertainty), each.value),
         )
 
     @property
@@ -193,7 +200,9 @@ class ModelCalculus(Calculus):
     def pointwise(self, equation: Equation, tolerance: float) -> tuple[Array, Array]:
         """At each point, the size of the residual and that of its terms: PC302 is the ratio of their RMS."""
         values = self.terms(equation, tolerance).values
-        net, size = measures.parts(equation, measures.View("", values, np.zeros(0), self._floor(equation)))
+        net, size = measures.parts(
+            equation, measures.WeightedResidual("", values, np.zeros(0), self._reference_scale(equation))
+        )
         return np.linalg.norm(net, axis=0), np.linalg.norm(size, axis=0)
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
@@ -215,14 +224,16 @@ class ModelCalculus(Calculus):
         size += float(np.abs(values[[term.axis is None for term in equation.terms]]).sum())
         sampling = SIGMAS * float(np.linalg.norm((summed @ values).std(axis=1))) * math.sqrt(values.shape[1])
         places = np.zeros((values.shape[1], 0))
-        view = measures.View("by sampling", values, places, self._floor(equation), sampling, size, errors)
+        view = measures.WeightedResidual(
+            "by sampling", values, places, self._reference_scale(equation), sampling, size, errors
+        )
         return measures.balance_of(equation, view)._replace(remedy="raise n-points", interpolated=True)
 
-    def integral(self, integrand: Expression, frame: int) -> Estimate:
+    def integral(self, integrand: Expression, frame: int) -> Integral:
         low, high = self.bounds()
         if not self.axes:
             first = take(self._at_time(self.points, frame), slice(1))
-            return Estimate(float(np.mean(self._evaluate(integrand, answer(self.model, first)))))
+            return Integral(float(np.mean(self._evaluate(integrand, answer(self.model, first)))))
 
         def density(places: Array) -> Array:
             points = self._placed(dict(zip(self.axes, places.T, strict=True)), frame)
@@ -304,10 +315,12 @@ class ModelCalculus(Calculus):
         if trace.normals is None:
             raise CannotJudge(f"the points of {boundary.name} have no normals; name a face such as x=min")
         slope, span = [Call(f"d{boundary.axis}", (variable,))], self.span(variable, frame)
-        floor = floors.scale(span.low, span.high) / float(np.ptp(self.bounds(), axis=0).max())
-        choice = choose(lambda step: self._values(slope, columns, step), np.ones((1, 1)), floor, 0.01)
+        reference_scale = scales.scale(span.low, span.high) / float(np.ptp(self.bounds(), axis=0).max())
+        choice = choose(
+            lambda step: self._values(slope, columns, step), np.ones((1, 1)), reference_scale, 0.01
+        )
         slopes = np.where(choice.kept, choice.values[0], np.nan) * trace.normals.sum(axis=1)
-        return trace._replace(values=slopes, slack=np.abs(choice.errors[0]))
+        return trace._replace(values=slopes, uncertainty=np.abs(choice.errors[0]))
 
     def jump(self, variable: Variable, boundary: Boundary, opposite: Boundary, frame: int) -> Trace:
         if boundary.axis is None:

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from pinneapple_check.numerics.interface import Array, Estimate
-from pinneapple_check.numerics.windows import lattice
+from pinneapple_check.numerics.estimate.windows import lattice
+from pinneapple_check.numerics.interface import Array, Integral
 
 SHIFTS = 8
 """How many shifted copies of a lattice give an integral and its error."""
@@ -22,7 +22,7 @@ _GENERATORS = {1: 1.6180339887498949, 2: 1.3247179572447460, 3: 1.22074408460575
 
 def integrate(
     density: Callable[[Array], Array], low: Array, high: Array, count: int, random: np.random.Generator
-) -> Estimate:
+) -> Integral:
     """Means over lattices, after a sin² transform has made the integrand periodic."""
     shifts = random.random((SHIFTS, 1, len(low)))
     for points in _lattices(count, len(low)):
@@ -30,10 +30,10 @@ def integrate(
         shares = np.clip((angles - np.sin(angles)) / (2 * np.pi), 0, 1).reshape(-1, len(low))
         weights = np.prod((1 - np.cos(angles)) * (high - low), axis=-1)
         values = density(low + (high - low) * shares).reshape(SHIFTS, -1) * weights
-        noise = STANDARD_ERRORS * float(values.mean(axis=1).std(ddof=1)) / math.sqrt(SHIFTS)
-        if noise <= ENOUGH * np.abs(values).mean():
+        uncertainty = STANDARD_ERRORS * float(values.mean(axis=1).std(ddof=1)) / math.sqrt(SHIFTS)
+        if uncertainty <= ENOUGH * np.abs(values).mean():
             break
-    return Estimate(float(values.mean()), noise)
+    return Integral(float(values.mean()), uncertainty)
 
 
 def _lattices(count: int, dimensions: int) -> Iterator[Array]:

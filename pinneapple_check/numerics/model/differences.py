@@ -55,7 +55,7 @@ def _weights(reach: int, order: int) -> Array:
     return np.array([stencil_weights(nodes + shift, order) for shift in nodes])
 
 
-class Stencils:
+class DifferenceStencils:
     """The model around each point. A stencil slides inwards at a boundary, and shrinks where it must."""
 
     def __init__(

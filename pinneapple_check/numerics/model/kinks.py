@@ -13,11 +13,11 @@ import numpy as np
 from pinneapple_check.callables.columns import Columns, Model, rows_of, take
 from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.result import Field, Frame, Result
+from pinneapple_check.numerics.estimate.windows import lattice
 from pinneapple_check.numerics.grid import GridCalculus
 from pinneapple_check.numerics.interface import Array, Calculus, Measure
 from pinneapple_check.numerics.model.differences import answer, column
 from pinneapple_check.numerics.terms import Variable
-from pinneapple_check.numerics.windows import lattice
 
 LINES, ZOOM = 16, 8
 """So many lines along an axis are magnified twice, by this factor, where they bend most."""
@@ -52,8 +52,8 @@ def has_kinks(
     last_place = (
         max(np.finfo(each).eps for each in (np.float32, _narrowed(values).dtype)) * np.abs(values).max()
     )
-    noise = np.maximum(ISOLATED * np.median(bends, axis=1), LAST_PLACES * last_place)
-    return bool(np.any((peaks[2] > noise) & (peaks[2] > peaks[1] / ZOOM ** (min(order, 2) - 0.5))))
+    uncertainty = np.maximum(ISOLATED * np.median(bends, axis=1), LAST_PLACES * last_place)
+    return bool(np.any((peaks[2] > uncertainty) & (peaks[2] > peaks[1] / ZOOM ** (min(order, 2) - 0.5))))
 
 
 @np.errstate(over="ignore")
@@ -86,7 +86,7 @@ def on_grids(
             break
     best = min(found, key=lambda each: each.value)
     return best._replace(
-        noise=max(best.noise, 2 * (max(each.value for each in found) - best.value)),
+        uncertainty=max(best.uncertainty, 2 * (max(each.value for each in found) - best.value)),
         method=f"on a grid, since the model has kinks, {best.method}",
         remedy="raise n-points",
     )

@@ -38,13 +38,15 @@ class Choice(NamedTuple):
         return max(AGREEMENT * tolerance, CLEAR * self.residual)
 
 
-def choose(terms_at: Callable[[float], Array], summed: Array, floor: float, tolerance: float) -> Choice:
+def choose(
+    terms_at: Callable[[float], Array], summed: Array, reference_scale: float, tolerance: float
+) -> Choice:
     """`summed` is the `(rows, terms)` matrix that adds the terms up to the residual."""
     best: Choice | None = None
     coarse = terms_at(STEPS[0])
     for large, small in pairwise(STEPS):
         fine = terms_at(small)
-        choice = _compare((large, coarse), (small, fine), summed, floor)
+        choice = _compare((large, coarse), (small, fine), summed, reference_scale)
         if best is None or choice.disagreement <= max(best.disagreement, choice.enough(tolerance)):
             best = choice
         elif best.disagreement <= tolerance and choice.disagreement > HOPELESS:
@@ -56,12 +58,14 @@ def choose(terms_at: Callable[[float], Array], summed: Array, floor: float, tole
     return best
 
 
-def _compare(coarse: tuple[float, Array], fine: tuple[float, Array], summed: Array, floor: float) -> Choice:
+def _compare(
+    coarse: tuple[float, Array], fine: tuple[float, Array], summed: Array, reference_scale: float
+) -> Choice:
     errors = fine[1] - coarse[1]
     kept = np.isfinite(errors).all(axis=0)
     with np.errstate(all="ignore"):
         apart = np.where(kept, np.linalg.norm(summed @ errors, axis=0), 0.0)
-        sizes = np.minimum(*(np.abs(values).sum(axis=0) for _, values in (coarse, fine))) + floor
+        sizes = np.minimum(*(np.abs(values).sum(axis=0) for _, values in (coarse, fine))) + reference_scale
     if not kept.any():
         return Choice(*fine, errors, kept, np.inf)
     # At a kink the residual is all error: it is of another size at each step, and dwarfs the rest.

@@ -6,8 +6,8 @@ from pinneapple_check import check_result
 from pinneapple_check.fields.geometry import Cloud
 from pinneapple_check.numerics.cloud import CloudCalculus
 from pinneapple_check.numerics.cloud.gaps import round_gaps
-from pinneapple_check.numerics.cloud.stencils import Stencils
-from pinneapple_check.numerics.fits import Neighbours
+from pinneapple_check.numerics.cloud.stencils import FittedStencils
+from pinneapple_check.numerics.least_squares import Neighbours
 from pinneapple_check.numerics.terms import Variable
 from tests.numerics.scattered import result, wave
 from tests.support import fired, the_check
@@ -25,7 +25,7 @@ def nodes(cells, **distortion):
 def test_a_derivative_loses_one_order_of_its_fit(degree, along):
     errors = []
     for cloud in (scattered(400), scattered(1600)):
-        found = Stencils(Neighbours(cloud.points), cloud.points, degree, 2).derivative(
+        found = FittedStencils(Neighbours(cloud.points), cloud.points, degree, 2).derivative(
             wave(cloud.points), along
         )
         phase = cloud.points @ [2, 1.5] + 0.3 + len(along) * np.pi / 2
@@ -39,7 +39,7 @@ def test_an_integral_is_of_second_order_and_knows_its_error():
     for cloud in (nodes(10), nodes(20)):
         found = CloudCalculus(result(cloud, u=wave(cloud.points))).integral(Variable("u", "u"), 0)
         errors.append(abs(found.value - exact))
-        assert errors[-1] < found.noise
+        assert errors[-1] < found.uncertainty
     assert np.log2(errors[0] / errors[1]) > 1.7
 
 

@@ -18,7 +18,7 @@ from pinneapple_check.expressions.functions import FUNCTIONS
 DERIVATIVES = {"dx": "x", "dy": "y", "dz": "z", "dt": "t"}
 ZERO, ONE = Number(0.0), Number(1.0)
 
-Kind = Literal["storage", "convection", "diffusion", "stress", "gradient", "source", "other", "gauge"]
+Kind = Literal["storage", "convection", "diffusion", "stress", "gradient", "source", "other", "scale_only"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Term(NamedTuple):
     | stress | any other flux of first derivatives, such as one entry of a stress tensor |
     | gradient | `flux = of`, and nothing carries it |
     | source | no derivative at all |
-    | gauge | counts in the size of the terms and not in their sum |
+    | scale_only | counts in the size of the terms and not in their sum |
     """
 
     label: str

@@ -28,7 +28,7 @@ def median(values: Any) -> float:
     return float(np.partition(values, np.size(values) // 2, axis=None)[np.size(values) // 2])
 
 
-def floor(equation: Equation, value: Callable[[Name], Any], length: float) -> float:
+def reference_scale(equation: Equation, value: Callable[[Name], Any], length: float) -> float:
     """Per unit volume: k S / L² for div(k grad T), with S the scale of T and L the domain's diagonal.
 
     `value` gives each variable and coordinate at the same places, of which a few thousand are enough.

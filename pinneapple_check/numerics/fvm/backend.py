@@ -14,18 +14,18 @@ from pinneapple_check.fields.geometry import Geometry, Mesh
 from pinneapple_check.fields.polymesh import PolyMesh
 from pinneapple_check.fields.polymesh_solver import Solver
 from pinneapple_check.fields.result import Result
-from pinneapple_check.numerics import measures
+from pinneapple_check.numerics.estimate import measures
 from pinneapple_check.numerics.fvm import solved
 from pinneapple_check.numerics.fvm.conditions import MIRRORS
-from pinneapple_check.numerics.fvm.continuity import Continuity
-from pinneapple_check.numerics.fvm.faces import Cells
-from pinneapple_check.numerics.fvm.form import Form
-from pinneapple_check.numerics.fvm.general import General
+from pinneapple_check.numerics.fvm.continuity import MassConservation
+from pinneapple_check.numerics.fvm.faces import Volumes
+from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.snapshot import Snapshot
 from pinneapple_check.numerics.fvm.traces import Tracer, on_plane
 from pinneapple_check.numerics.fvm.transport import Transport
+from pinneapple_check.numerics.fvm.unknown_scheme import UnknownScheme
 from pinneapple_check.numerics.fvm.walls import Wall, walls
-from pinneapple_check.numerics.interface import Boundary, Estimate, Measure, Span, Trace
+from pinneapple_check.numerics.interface import Boundary, Integral, Measure, Span, Trace
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import Equation, Variable, variables
 
@@ -58,7 +58,7 @@ class VolumeCalculus(Stored):
             raise CannotJudge(
                 "the stress in cells is too rough for a pointwise residual; rely on the force balance, PC104"
             )
-        if self.solver and (form := Form.of(equation)):
+        if self.solver and (form := TransportEquation.of(equation)):
             return self._worst(
                 lambda frame: solved.residual(self.snapshot, form, self.result.frames, frame, tolerance)
             )
@@ -67,7 +67,9 @@ class VolumeCalculus(Stored):
                 "cell velocities satisfy the momentum equation only with the solver's own face fluxes and "
                 "schemes; check the solver's case and not its export"
             )
-        return measures.residual(self, equation, lambda *at: self._general(equation, *at).residual_views())
+        return measures.residual(
+            self, equation, lambda *at: self._unknown_scheme(equation, *at).residual_views()
+        )
 
     @_quietly
     def divergence(self, equation: Equation, tolerance: float) -> Measure:
@@ -85,26 +87,28 @@ class VolumeCalculus(Stored):
             return self._worst(lambda frame: self._continuity(frame, equation).balance())
         if self.solver and equation.physics == "elasticity" and self._has_stress():
             return self._worst(lambda frame: solved.force_balance(self.snapshot(frame), equation))
-        if self.solver and (form := Form.of(equation)) and not form.velocity:
+        if self.solver and (form := TransportEquation.of(equation)) and not form.velocity:
             return self._worst(lambda frame: solved.heat_balance(self._transport(frame, form)))
-        measure = measures.balance(self, equation, lambda *at: self._general(equation, *at).balance_views())
+        measure = measures.balance(
+            self, equation, lambda *at: self._unknown_scheme(equation, *at).balance_views()
+        )
         return measure._replace(interpolated=is_mass)
 
     @_quietly
-    def integral(self, integrand: Expression, frame: int) -> Estimate:
+    def integral(self, integrand: Expression, frame: int) -> Integral:
         snapshot = self.snapshot(frame)
         values, volumes = snapshot.evaluate(integrand), snapshot.mesh.volumes
         precision = sum(self.precision(each, frame) for each in variables(integrand)) + 1e-7
-        noise = precision * float(np.sum(abs(values) * volumes))
+        uncertainty = precision * float(np.sum(abs(values) * volumes))
         if not isinstance(integrand, Variable) and np.ndim(values):
             # A cell's value is its mean, which a function of it keeps only to second order.
             for faces in snapshot.cells.inner():
                 jump = abs(faces.jump(values))
-                noise += (
+                uncertainty += (
                     float(np.sum(volumes[faces.owner] * jump * np.minimum(jump / (np.ptp(values) or 1), 1)))
                     / 2
                 )
-        return Estimate(float(np.sum(values * volumes)), noise)
+        return Integral(float(np.sum(values * volumes)), uncertainty)
 
     @_quietly
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
@@ -126,7 +130,7 @@ class VolumeCalculus(Stored):
         if not patches:
             raise CannotJudge("the domain has no boundary to compare with")
         trace = Tracer(snapshot, variable).along([(patch, slice(None)) for patch in patches])
-        values = np.concatenate([trace.values - trace.slack, trace.values + trace.slack])
+        values = np.concatenate([trace.values - trace.uncertainty, trace.values + trace.uncertainty])
         inside = Span.of(self.values(variable, frame), snapshot.mesh.coordinates("cells"))
         return inside, Span.of(values, np.concatenate([trace.places] * 2))
 
@@ -152,14 +156,14 @@ class VolumeCalculus(Stored):
             found = Span(min(found.low, float(own.min())), max(found.high, float(own.max())))
         return found
 
-    def _continuity(self, frame: int, equation: Equation) -> Continuity:
-        return Continuity(self.snapshot(frame), self.result.frames, frame, equation.variables[0].field)
+    def _continuity(self, frame: int, equation: Equation) -> MassConservation:
+        return MassConservation(self.snapshot(frame), self.result.frames, frame, equation.variables[0].field)
 
-    def _transport(self, frame: int, form: Form) -> Transport:
+    def _transport(self, frame: int, form: TransportEquation) -> Transport:
         return solved.transport(self.snapshot(frame), form, self.result.frames, frame)
 
-    def _general(self, equation: Equation, frame: int, held: int) -> General:
-        return General(self.snapshot(frame), self.snapshot(held), equation)
+    def _unknown_scheme(self, equation: Equation, frame: int, coefficient_frame: int) -> UnknownScheme:
+        return UnknownScheme(self.snapshot(frame), self.snapshot(coefficient_frame), equation)
 
     def _has_stress(self) -> bool:
         fields = self.result.frames[self.selected[-1]].fields
@@ -186,13 +190,13 @@ class VolumeCalculus(Stored):
         if not found:
             assert refusal
             raise refusal
-        return max(found, key=lambda each: (each.value > each.noise, each.value))
+        return max(found, key=lambda each: (each.value > each.uncertainty, each.value))
 
 
-def _cells_of(geometry: Geometry) -> Cells:
+def _cells_of(geometry: Geometry) -> Volumes:
     if isinstance(geometry, Mesh):
         from pinneapple_check.fields.polymesh_cells import from_cells
 
         geometry = from_cells(geometry)
     assert isinstance(geometry, PolyMesh)
-    return Cells(geometry)
+    return Volumes(geometry)

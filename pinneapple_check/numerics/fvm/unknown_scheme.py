@@ -17,29 +17,29 @@ from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Expression, Name
 from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.polymesh_metrics import dot, gather
-from pinneapple_check.numerics import floors
+from pinneapple_check.numerics.estimate import scales
+from pinneapple_check.numerics.estimate.measures import WeightedResidual
+from pinneapple_check.numerics.estimate.windows import window_sums
 from pinneapple_check.numerics.fvm.diffusion import Laplacian, with_normal
 from pinneapple_check.numerics.fvm.faces import Inner
 from pinneapple_check.numerics.fvm.gradients import LEAST_SQUARES, CellField, gradient
 from pinneapple_check.numerics.fvm.pooling import FLOOR
 from pinneapple_check.numerics.fvm.snapshot import Snapshot, rounding
 from pinneapple_check.numerics.interface import Array
-from pinneapple_check.numerics.measures import View
 from pinneapple_check.numerics.terms import Equation, Term, Variable, evaluate, order, variables
-from pinneapple_check.numerics.windows import window_sums
 
 
-class Way(NamedTuple):
+class FluxScheme(NamedTuple):
     name: str
     laplacian: Laplacian
     upwind: bool = False
 
 
-WAYS = (
-    Way("corrected fluxes", Laplacian()),
-    Way("two-point fluxes", Laplacian(0.0, orthogonal=True)),
-    Way("two-point fluxes with harmonic means", Laplacian(0.0, orthogonal=True, harmonic=True)),
-    Way("upwind fluxes", Laplacian(0.0, orthogonal=True), upwind=True),
+FLUX_SCHEMES = (
+    FluxScheme("corrected fluxes", Laplacian()),
+    FluxScheme("two-point fluxes", Laplacian(0.0, orthogonal=True)),
+    FluxScheme("two-point fluxes with harmonic means", Laplacian(0.0, orthogonal=True, harmonic=True)),
+    FluxScheme("upwind fluxes", Laplacian(0.0, orthogonal=True), upwind=True),
 )
 
 
@@ -55,10 +55,10 @@ class Formed(NamedTuple):
     """`(terms, faces)`: the outflow through each face around the inner cells."""
 
 
-class General:
-    def __init__(self, snapshot: Snapshot, held: Snapshot, equation: Equation) -> None:
-        """The factors of storage terms are taken from `held`."""
-        self.snapshot, self.held, self.equation = snapshot, held, equation
+class UnknownScheme:
+    def __init__(self, snapshot: Snapshot, coefficients: Snapshot, equation: Equation) -> None:
+        """The factors of storage terms are taken from `coefficients`."""
+        self.snapshot, self.coefficients, self.equation = snapshot, coefficients, equation
         self.cells, self.mesh = snapshot.cells, snapshot.mesh
         depth = max(order(term.expression, "xyz") for term in equation.terms)
         self.inside = self.cells.away_from(
@@ -69,14 +69,14 @@ class General:
         self.places = self.mesh.coordinates("cells")[self.inside]
         self.volumes = self.mesh.volumes[self.inside]
 
-    def residual_views(self) -> list[View]:
-        formed = {way.name: self._form(way) for way in self._ways()}
+    def residual_views(self) -> list[WeightedResidual]:
+        formed = {scheme.name: self._form(scheme) for scheme in self._schemes()}
         views = [
-            View(
+            WeightedResidual(
                 f"by {name}",
                 each.values / self.volumes,
                 self.places,
-                FLOOR * each.fluxes / self.volumes + self._floor,
+                FLOOR * each.fluxes / self.volumes + self._reference_scale,
                 each.rounding / self.volumes,
             )
             for name, each in formed.items()
@@ -88,14 +88,16 @@ class General:
         places, sums = window_sums(self.places, rows, spacing)
         count = len(first.values)
         volumes, rounded, differences = sums[count], sums[count + 1], sums[count + 2 :]
-        noise = rounded + abs(differences).reshape(len(others), -1, len(places)).max(axis=0)
+        uncertainty = rounded + abs(differences).reshape(len(others), -1, len(places)).max(axis=0)
         scale = 1 / volumes.max()
-        least = self._floor * volumes * scale
-        views.append(View("under smooth windows", sums[:count] * scale, places, least, noise * scale))
-        return [self._noisy(view, self._by_row(abs(view.values))) for view in views]
+        least = self._reference_scale * volumes * scale
+        views.append(
+            WeightedResidual("under smooth windows", sums[:count] * scale, places, least, uncertainty * scale)
+        )
+        return [self._with_truncation(view, self._by_row(abs(view.values))) for view in views]
 
-    def balance_views(self) -> list[View]:
-        formed = {way.name: self._form(way) for way in self._ways()}
+    def balance_views(self) -> list[WeightedResidual]:
+        formed = {scheme.name: self._form(scheme) for scheme in self._schemes()}
         nets = np.array([self._by_row(each.values).sum(axis=1) for each in formed.values()])
         views = []
         for name, each in formed.items():
@@ -103,12 +105,19 @@ class General:
             values = np.hstack([each.escaping, np.where(has_flux, 0.0, each.values)])
             # Errors of single faces are as likely in as out, so they add up as a random walk.
             scattered = np.linalg.norm(
-                self._by_row(each.escaping - formed[WAYS[0 if name != WAYS[0].name else 1].name].escaping)
+                self._by_row(
+                    each.escaping
+                    - formed[FLUX_SCHEMES[0 if name != FLUX_SCHEMES[0].name else 1].name].escaping
+                )
             )
-            noise = np.ptp(nets, axis=0).max() + scattered + np.linalg.norm(each.rounding)
-            least = self._floor * self.volumes.sum() * FLOOR + each.fluxes.max() / 4
-            views.append(View(f"by {name} one cell inside the boundary", values, self.places, least, noise))
-        return [self._noisy(view, abs(self._by_row(view.values)).sum()) for view in views]
+            uncertainty = np.ptp(nets, axis=0).max() + scattered + np.linalg.norm(each.rounding)
+            least = self._reference_scale * self.volumes.sum() * FLOOR + each.fluxes.max() / 4
+            views.append(
+                WeightedResidual(
+                    f"by {name} one cell inside the boundary", values, self.places, least, uncertainty
+                )
+            )
+        return [self._with_truncation(view, abs(self._by_row(view.values)).sum()) for view in views]
 
     @cached_property
     def _truncation(self) -> float:
@@ -123,41 +132,41 @@ class General:
             shares.append(min(len(self.cells.solved_axes) * turns / sizes, 2) / 12 if sizes else 0.0)
         return max(shares)
 
-    def _noisy(self, view: View, size: Any) -> View:
-        return view._replace(noise=view.noise + self._truncation * size)
+    def _with_truncation(self, view: WeightedResidual, size: Any) -> WeightedResidual:
+        return view._replace(uncertainty=view.uncertainty + self._truncation * size)
 
-    def _ways(self) -> Iterator[Way]:
-        yield from WAYS[:2]
+    def _schemes(self) -> Iterator[FluxScheme]:
+        yield from FLUX_SCHEMES[:2]
         if any(term.kind == "diffusion" and term.coefficient.names for term in self.equation.terms):
-            yield WAYS[2]
+            yield FLUX_SCHEMES[2]
         if any(term.kind in ("convection", "gradient") for term in self.equation.terms):
-            yield WAYS[3]
+            yield FLUX_SCHEMES[3]
 
     def _by_row(self, values: Array) -> Array:
         counted = [
-            [term.row == row and term.kind != "gauge" for term in self.equation.terms]
+            [term.row == row and term.kind != "scale_only" for term in self.equation.terms]
             for row in range(self.equation.rows)
         ]
         return np.asarray(np.array(counted, float) @ values)
 
     @cached_property
-    def _floor(self) -> float:
+    def _reference_scale(self) -> float:
         some = slice(None, None, self.cells.count // 2000 + 1)
         length = math.hypot(*np.ptp(self.mesh.metrics.centres, axis=1))
 
         def value(name: Name) -> Any:
             return np.broadcast_to(self.snapshot.evaluate(name), self.cells.count)[some]
 
-        return floors.floor(self.equation, value, length)
+        return scales.reference_scale(self.equation, value, length)
 
-    def _form(self, way: Way) -> Formed:
+    def _form(self, scheme: FluxScheme) -> Formed:
         terms, volumes = self.equation.terms, self.mesh.volumes
         values, (fluxes, rounded) = np.zeros((len(terms), self.cells.count)), np.zeros((2, self.cells.count))
         escaping = []
         for row, term in zip(values, terms, strict=True):
-            factor = self._on_cells(term.factor, self.held if term.time_order else self.snapshot)
+            factor = self._on_cells(term.factor, self.coefficients if term.time_order else self.snapshot)
             if term.axis in AXES:
-                through = self._outflow(term, way, factor, row, fluxes, rounded)
+                through = self._outflow(term, scheme, factor, row, fluxes, rounded)
             else:
                 row[:], through = factor * self._on_cells(term.flux, self.snapshot) * volumes, np.zeros(1)
             escaping.append(through)
@@ -166,10 +175,12 @@ class General:
             values[:, inside], fluxes[inside], rounded[inside], np.stack(np.broadcast_arrays(*escaping))
         )
 
-    def _outflow(self, term: Term, way: Way, factor: Any, net: Array, fluxes: Array, rounded: Array) -> Array:
+    def _outflow(
+        self, term: Term, scheme: FluxScheme, factor: Any, net: Array, fluxes: Array, rounded: Array
+    ) -> Array:
         """Add a term's flux to `net`, `fluxes` and `rounded`, and give what leaves the inner cells."""
         axis, cells = AXES.index(str(term.axis)), self.cells
-        flux_of = _FaceFlux(self, term, way)
+        flux_of = _FaceFlux(self, term, scheme)
         total, error, escaping = np.zeros(cells.count), np.zeros(cells.count), []
         for faces in cells.inner():
             flux, uncertain = flux_of(faces, axis)
@@ -207,8 +218,8 @@ class General:
 class _FaceFlux:
     """One term's flux through faces, with what round-off can add to it."""
 
-    def __init__(self, general: General, term: Term, way: Way) -> None:
-        self.general, self.term, self.way = general, term, way
+    def __init__(self, general: UnknownScheme, term: Term, scheme: FluxScheme) -> None:
+        self.general, self.term, self.scheme = general, term, scheme
         self._known: dict[Expression, tuple[Array, Array]] = {}
         self.on_cells = general.values(term.flux)
 
@@ -218,7 +229,7 @@ class _FaceFlux:
         return self._known[expression]
 
     def __call__(self, faces: Inner, axis: int) -> tuple[Array, Array]:
-        term, laplacian, area = self.term, self.way.laplacian, faces.area[axis].astype(float)
+        term, laplacian, area = self.term, self.scheme.laplacian, faces.area[axis].astype(float)
         if not order(term.flux):
             value = self._interpolated(faces)
             return area * value, abs(area * value) * self._precision
@@ -244,11 +255,11 @@ class _FaceFlux:
         return flux, abs(flux) * self._precision
 
     def _interpolated(self, faces: Inner) -> Array:
-        if self.way.upwind:
+        if self.scheme.upwind:
             outward = self._is_outward(faces)
             return gather(self.on_cells, np.where(outward, faces.owner, faces.neighbour))
         value = faces.between(self.on_cells)
-        if self.way.laplacian.correction:  # the line between two centres may miss the face's own
+        if self.scheme.laplacian.correction:  # the line between two centres may miss the face's own
             value = value + dot(
                 faces.arm - faces.share * faces.reach, faces.between(self._field(self.term.flux)[1])
             )

@@ -14,8 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Name, Number
-from pinneapple_check.numerics.algebra import addends, degree, factors, product, simplify, total
-from pinneapple_check.numerics.terms import ONE, ZERO, Kind, Term, Variable, axis_of, order, variables
+from pinneapple_check.numerics.terms.algebra import addends, degree, factors, product, simplify, total
+from pinneapple_check.numerics.terms.equation import (
+    ONE,
+    ZERO,
+    Kind,
+    Term,
+    Variable,
+    axis_of,
+    order,
+    variables,
+)
 
 MAX_ORDER = 4
 MAX_TERMS = 500

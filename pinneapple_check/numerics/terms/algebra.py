@@ -8,7 +8,7 @@ from functools import lru_cache, reduce
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call, Expression, Name, Number, parse
 from pinneapple_check.expressions.functions import COMPARISONS
-from pinneapple_check.numerics.terms import ONE, ZERO, axis_of, order
+from pinneapple_check.numerics.terms.equation import ONE, ZERO, axis_of, order
 
 
 def factors(node: Expression) -> tuple[float, list[Expression]]:

@@ -1,6 +1,6 @@
 """From the values of terms to a `Measure`, in one way for every back end.
 
-A back end gives `View`s of one frame. Here they are combined in time, pooled and compared, and the
+A back end gives the weighted residuals of one frame. Here they are combined in time and pooled, and the
 smallest measure is kept: a result is wrong only if no fair way of looking at it makes it right.
 """
 
@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge
-from pinneapple_check.numerics.fitting import fit
+from pinneapple_check.numerics.estimate.parameter_fit import fit
+from pinneapple_check.numerics.estimate.snapshots import Stencil, steps
 from pinneapple_check.numerics.interface import Array, Calculus, Measure
-from pinneapple_check.numerics.snapshots import Stencil, steps
 from pinneapple_check.numerics.terms import Equation, order
 from pinneapple_check.records.figure import MAX_POINTS
 
@@ -25,7 +25,7 @@ _UNRESOLVED = 10.0
 """The error of the best time rule is at most this times the square of its lead over the next."""
 
 
-class View(NamedTuple):
+class WeightedResidual(NamedTuple):
     """The terms of an equation in one frame: at nodes, under windows, by another quadrature, ..."""
 
     name: str
@@ -35,9 +35,9 @@ class View(NamedTuple):
     For a balance: each term's outflow at each place on the boundary, or its integral; zero elsewhere.
     """
     places: Array
-    floor: Array | float = 0.0
+    reference_scale: Array | float = 0.0
     """Added to the size of the terms: at each place for a residual, and in all for a balance."""
-    noise: Array | float = 0.0
+    uncertainty: Array | float = 0.0
     """The error that the sum of the terms may have: at each place for a residual, in all for a balance."""
     size: Array | float | None = None
     """For a balance whose `values` are not the flows themselves: the total of absolute flows and sources."""
@@ -45,29 +45,29 @@ class View(NamedTuple):
     """Signed estimates of the errors of `values`. They are combined as those are, and add to the noise."""
 
 
-Views = Callable[[int, int], Sequence[View]]
+Weightings = Callable[[int, int], Sequence[WeightedResidual]]
 """Takes a frame, and the frame in which to evaluate the `factor` of storage terms.
 
 Every frame has the same views at the same places. The first view is the finest, and gives the map.
 """
 
 
-def residual(calculus: Calculus, equation: Equation, views: Views) -> Measure:
-    return _best(calculus, calculus.selected, equation, views, _Residual)
+def residual(calculus: Calculus, equation: Equation, views: Weightings) -> Measure:
+    return _best(calculus, calculus.selected, equation, views, _Tally)
 
 
-def balance(calculus: Calculus, equation: Equation, views: Views) -> Measure:
+def balance(calculus: Calculus, equation: Equation, views: Weightings) -> Measure:
     # After a sudden start the boundary flow is unbounded, and no rule integrates it from the first frame.
     later = [frame for frame in calculus.selected if frame > 2 or not equation.time_order]
     return _best(calculus, later or calculus.selected, equation, views, _Balance)
 
 
-def residual_of(equation: Equation, view: View, axes: Sequence[str]) -> Measure:
+def residual_of(equation: Equation, view: WeightedResidual, axes: Sequence[str]) -> Measure:
     """Of one view whose time derivatives are already taken."""
-    return _Residual(equation).of(view, axes)
+    return _Tally(equation).of(view, axes)
 
 
-def balance_of(equation: Equation, view: View) -> Measure:
+def balance_of(equation: Equation, view: WeightedResidual) -> Measure:
     return _Balance(equation).of(view, ())
 
 
@@ -77,36 +77,36 @@ def _membership(equation: Equation) -> Array:
 
 def summing(equation: Equation) -> Array:
     """The `(rows, terms)` matrix that adds terms up to the residual of each component."""
-    return np.asarray(_membership(equation) * [term.kind != "gauge" for term in equation.terms])
+    return np.asarray(_membership(equation) * [term.kind != "scale_only" for term in equation.terms])
 
 
-def parts(equation: Equation, view: View) -> tuple[Array, Array]:
+def parts(equation: Equation, view: WeightedResidual) -> tuple[Array, Array]:
     """The residual and the size of its terms, by row and place."""
-    return _Residual(equation).parts(view)
+    return _Tally(equation).parts(view)
 
 
-class _Residual:
+class _Tally:
     """Sums of squares over places, components and times."""
 
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
         self.members, self.summed = _membership(equation), summing(equation)
-        self.error = self.size = self.noise = self.unresolved = 0.0
+        self.error = self.size = self.uncertainty = self.unresolved = 0.0
         self.products = np.zeros((len(equation.terms),) * 2)
-        self.worst: tuple[float, View, float | None] | None = None
+        self.worst: tuple[float, WeightedResidual, float | None] | None = None
 
-    def parts(self, view: View) -> tuple[Array, Array]:
+    def parts(self, view: WeightedResidual) -> tuple[Array, Array]:
         """The sum of the terms and their size, by row and place."""
-        return self.summed @ view.values, self.members @ np.abs(view.values) + view.floor
+        return self.summed @ view.values, self.members @ np.abs(view.values) + view.reference_scale
 
-    def add(self, view: View, time: float | None, bend: Array | None) -> None:
+    def add(self, view: WeightedResidual, time: float | None, bend: Array | None) -> None:
         net, size = self.parts(view)
         error = float(np.vdot(net, net))
         self.error += error
         self.size += float(np.vdot(size, size))
-        self.noise += float(np.sum(np.broadcast_to(view.noise, net.shape) ** 2))
+        self.uncertainty += float(np.sum(np.broadcast_to(view.uncertainty, net.shape) ** 2))
         if view.errors is not None:
-            self.noise += float(np.sum(self.parts(view._replace(values=view.errors))[0] ** 2))
+            self.uncertainty += float(np.sum(self.parts(view._replace(values=view.errors))[0] ** 2))
         if bend is not None:
             self.unresolved += float(np.sum(self.parts(view._replace(values=bend))[0] ** 2))
         terms = self.for_fit(view)
@@ -114,12 +114,14 @@ class _Residual:
         if self.worst is None or error > self.worst[0]:
             self.worst = (error, view, time)
 
-    def of(self, view: View, axes: Sequence[str]) -> Measure:
+    def of(self, view: WeightedResidual, axes: Sequence[str]) -> Measure:
         self.add(view, None, None)
         fits = fit(self.equation, self.products)
-        return self.describe(axes)._replace(noise=self.relative(self.noise), method=view.name, fits=fits)
+        return self.describe(axes)._replace(
+            uncertainty=self.relative(self.uncertainty), method=view.name, fits=fits
+        )
 
-    def for_fit(self, view: View) -> Array:
+    def for_fit(self, view: WeightedResidual) -> Array:
         return view.values
 
     def relative(self, squares: float) -> float:
@@ -152,14 +154,16 @@ class _Residual:
         return found
 
 
-class _Balance(_Residual):
-    def parts(self, view: View) -> tuple[Array, Array]:
+class _Balance(_Tally):
+    def parts(self, view: WeightedResidual) -> tuple[Array, Array]:
         net = self.summed @ view.values.sum(axis=1, keepdims=True)
         counted = self.summed * [view.size is None or term.kind == "storage" for term in self.equation.terms]
         flows = np.linalg.norm(counted @ view.values, axis=0).sum()
-        return net, np.reshape(flows + view.floor + (0.0 if view.size is None else view.size), (1, 1))
+        return net, np.reshape(
+            flows + view.reference_scale + (0.0 if view.size is None else view.size), (1, 1)
+        )
 
-    def for_fit(self, view: View) -> Array:
+    def for_fit(self, view: WeightedResidual) -> Array:
         sums: Array = view.values.sum(axis=1, keepdims=True)
         return sums
 
@@ -181,9 +185,9 @@ def thinned(count: int, keep: int) -> Array:
 
 @np.errstate(all="ignore")
 def _best(
-    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Views, tally: type[_Residual]
+    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Weightings, tally: type[_Tally]
 ) -> Measure:
-    tallies: dict[tuple[int, str], _Residual] = {}
+    tallies: dict[tuple[int, str], _Tally] = {}
     for index, stencil, view, bend in _in_time(calculus, selected, equation, views):
         if view.values.size:
             time = calculus.times[stencil.frames[len(stencil.frames) // 2]]
@@ -197,28 +201,28 @@ def _best(
     assert best.worst
     measure = finest.describe(calculus.axes)._replace(
         value=best.value,
-        noise=best.relative(best.noise),
+        uncertainty=best.relative(best.uncertainty),
         method=", ".join(filter(None, (best.worst[1].name, rule and f"by {rule} in time"))),
         fits=fit(equation, best.products),
     )
     lead = best.relative(best.unresolved) * equation.time_order
     in_time = lead if len(calculus.times) < 3 else _UNRESOLVED * lead**2
-    if in_time > measure.noise:
+    if in_time > measure.uncertainty:
         measure = measure._replace(remedy="store frames more often")
-    return measure._replace(noise=measure.noise + in_time)
+    return measure._replace(uncertainty=measure.uncertainty + in_time)
 
 
 def _in_time(
-    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Views
-) -> Iterator[tuple[int, Stencil, View, Array | None]]:
+    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Weightings
+) -> Iterator[tuple[int, Stencil, WeightedResidual, Array | None]]:
     """Each view by each rule at each step, and how far the two most accurate rules differ there."""
     if any(order(term.factor, "t") or order(term.flux, "t") for term in equation.terms):
         raise CannotJudge("stored frames give dt() only as the outermost part of a term; store it as a field")
     of_frame = lru_cache(maxsize=3)(views)
-    held = any(term.factor.names - set(calculus.axes) for term in equation.terms if term.time_order)
+    varying = any(term.factor.names - set(calculus.axes) for term in equation.terms if term.time_order)
     for stencils in steps(calculus.times, selected, equation.time_order):
         frames = stencils[0].frames
-        series = [of_frame(frame, frames[len(frames) // 2] if held else frame) for frame in frames]
+        series = [of_frame(frame, frames[len(frames) // 2] if varying else frame) for frame in frames]
         for index, same in enumerate(zip(*series, strict=True)):
             if len({view.values.shape for view in same}) > 1:
                 raise CannotJudge("the mesh changes between frames; store them all on one mesh")
@@ -228,7 +232,7 @@ def _in_time(
                 yield index, stencil, view, bend
 
 
-def _combine(equation: Equation, stencil: Stencil, views: Sequence[View]) -> View:
+def _combine(equation: Equation, stencil: Stencil, views: Sequence[WeightedResidual]) -> WeightedResidual:
     if len(views) == 1:
         return views[0]
     by_order = (stencil.mean, stencil.slope, stencil.curvature)

@@ -78,7 +78,7 @@ def hidden_rounding(lines: Sequence[Array], binary: float) -> float:
 
 def by_row(terms: Sequence[Term]) -> Array:
     """The matrix that adds up the terms of each component."""
-    rows = np.array([term.row if term.kind != "gauge" else -1 for term in terms])
+    rows = np.array([term.row if term.kind != "scale_only" else -1 for term in terms])
     return np.asarray(1.0 * (rows == np.arange(rows.max() + 1)[:, None]))
 
 
