@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression
 from pinneapple_check.numerics.terms import Equation, Variable
 from pinneapple_check.records import Location
@@ -43,6 +43,8 @@ class Measure(NamedTuple):
     notes: Sequence[str] = ()
     location: Location | None = None
     """The line to change, where that is not in the configuration."""
+    size: float = 0.0
+    """What `value` is relative to. Their product keeps growing with a fault, where `value` nears 1."""
 
 
 class Integral(NamedTuple):
@@ -136,7 +138,9 @@ class Calculus:
 
         It covers the selected frames. Under `tolerance`, a back end may skip estimating its noise.
         """
-        raise CannotJudge("these data give no derivatives; store the fields on a grid or a mesh")
+        raise CannotJudge(
+            "these data give no derivatives; store the fields on a grid or a mesh", Reason.UNSUPPORTED
+        )
 
     def divergence(self, equation: Equation, tolerance: float) -> Measure:
         """The residual of div(U) = 0. The equation has the other velocity gradients as "scale_only" terms."""
@@ -144,21 +148,29 @@ class Calculus:
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         """The integral of an equation in divergence form, over its absolute flows, sources and storage."""
-        raise CannotJudge("these data give no boundary fluxes; store the fields on a grid or a mesh")
+        raise CannotJudge(
+            "these data give no boundary fluxes; store the fields on a grid or a mesh", Reason.UNSUPPORTED
+        )
 
     def integral(self, integrand: Expression, frame: int) -> Integral:
         """Over the domain. The integrand has variables and coordinates, and no derivative."""
-        raise CannotJudge("these data give no volumes; store the fields on a grid or a mesh")
+        raise CannotJudge(
+            "these data give no volumes; store the fields on a grid or a mesh", Reason.UNSUPPORTED
+        )
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
         """The values on a boundary. One that does not exist is a `DeclarationError` that lists the others."""
-        raise CannotJudge("these data have no boundary; store the fields on a grid or a mesh")
+        raise CannotJudge(
+            "these data have no boundary; store the fields on a grid or a mesh", Reason.UNSUPPORTED
+        )
 
     def normal_gradient(
         self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
     ) -> Trace:
         """The outward normal derivative. The variable's `equation`, if any, allows nodal reactions."""
-        raise CannotJudge("these data give no boundary gradient; store the fields on a grid or a mesh")
+        raise CannotJudge(
+            "these data give no boundary gradient; store the fields on a grid or a mesh", Reason.UNSUPPORTED
+        )
 
     def jump(self, variable: Variable, boundary: Boundary, opposite: Boundary, frame: int) -> Trace:
         """The values on one boundary less those at the matching places of its periodic partner."""
@@ -177,7 +189,9 @@ class Calculus:
 
     def extremes(self, variable: Variable, frame: int) -> tuple[Span, Span]:
         """Those of the interior, and those of the whole boundary, patches with a set gradient included."""
-        raise CannotJudge("these data have no boundary; store the fields on a grid or a mesh")
+        raise CannotJudge(
+            "these data have no boundary; store the fields on a grid or a mesh", Reason.UNSUPPORTED
+        )
 
     def sample(self, variable: Variable, frame: int) -> Trace:
         """The values throughout the domain."""

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, DeclarationError
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.expressions import Expression, Name
 from pinneapple_check.numerics.estimate.scales import median
 from pinneapple_check.numerics.interface import Array, Boundary, Calculus, Trace
@@ -97,7 +97,10 @@ def through_boundary(
     for frame in frames_with_conditions(calculus):
         traces = [calculus.trace(along[axis], boundary, frame) for axis in calculus.axes]
         if (normals := traces[0].normals) is None:
-            raise CannotJudge(f"{boundary.name} has no normals; name a face or a patch, or declare a value")
+            raise CannotJudge(
+                f"{boundary.name} has no normals; name a face or a patch, or declare a value",
+                Reason.UNSUPPORTED,
+            )
         parts = list(zip(traces, normals.T, strict=True))
         normal = traces[0]._replace(
             values=np.sum([trace.values * n for trace, n in parts], axis=0),
@@ -170,7 +173,7 @@ def compared(
         return replace(check, figure=map_figure(what, "found - declared", axes, trace.places, difference))
     if uncertainty > most_uncertainty:
         reason = f"{what} cannot be measured: the field changes too fast there; {MORE_DETAIL}"
-        return not_run(reason, **details)
+        return not_run(reason, Reason.UNDER_RESOLVED, **details)
     return check
 
 

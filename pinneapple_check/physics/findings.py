@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pinneapple_check.errors import Reason
 from pinneapple_check.expressions import Call, Expression, Number
 from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.interface import Array, Measure
@@ -30,7 +31,9 @@ def with_caveat(check: Check, caveat: str | None) -> Check:
     if caveat is None or not check.is_finding:
         return check
     message = f"{check.message.partition(', over')[0]} if the result is steady, but {caveat}"
-    return replace(check, status=Status.NOT_RUN, message=message, figure=None, notes=())
+    return replace(
+        check, status=Status.NOT_RUN, reason=Reason.MISSING_DATA, message=message, figure=None, notes=()
+    )
 
 
 def measured(
@@ -62,7 +65,8 @@ def measured(
     if measure.method:
         notes.append(f"measured {measure.method}")
     figure = measure.map and map_figure(what, "residual / size of the terms", axes, *measure.map)
-    return replace(check, notes=[note for note in notes if note], figure=figure)
+    extent = {"net": measure.value * measure.size}
+    return replace(check, notes=[note for note in notes if note], figure=figure, extent=extent)
 
 
 def _excess(terms: Mapping[str, float]) -> str | None:

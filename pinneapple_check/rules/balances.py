@@ -196,7 +196,7 @@ def _drift(target: Target[Any], name: str) -> Iterator[Check]:
         drift.value,
         target.tolerance("total-drift"),
         noise=drift.uncertainty,
-        detail=f"it is {found:.6g}{at(place)}, where {expected:.6g} is due",
+        detail=f"it is {found:.6g}{at(place)}, where {expected:.6g} is expected",
         remedy="raise n-points" if target.spec.kind == "model" else "store more points or frames",
         evidence={"worst": place, "found": found, "expected": expected},
     )
@@ -205,7 +205,7 @@ def _drift(target: Target[Any], name: str) -> Iterator[Check]:
         times, start = rounded(drift.times[shown]), drift.found[0]  # four digits of the total would hide it
         curves = [
             Curve("found", times, rounded(drift.found[shown] - start)),
-            Curve("due", times, rounded(drift.expected[shown] - start), "dashed"),
+            Curve("expected", times, rounded(drift.expected[shown] - start), "dashed"),
         ]
         marks = [Mark("worst", place["t"], found - float(start))]
         check = replace(check, figure=Figure(f"the total of {name}", "t", "change", curves, marks=marks))

@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression
 from pinneapple_check.fields.geometry import Mesh
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
@@ -74,7 +74,9 @@ class CloudCalculus(Stored):
         return None
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
-        raise CannotJudge("scattered points have no boundary to take flows over; store the mesh itself")
+        raise CannotJudge(
+            "scattered points have no boundary to take flows over; store the mesh itself", Reason.UNSUPPORTED
+        )
 
     def integral(self, integrand: Expression, frame: int) -> Integral:
         """Whether the gaps among the points are holes is unknown, so what they hold is noise."""
@@ -99,7 +101,9 @@ class CloudCalculus(Stored):
         self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
     ) -> Trace:
         if boundary.points is not None:
-            raise CannotJudge(f"'{boundary.name}' has no outward normal; name a flat face")
+            raise CannotJudge(
+                f"'{boundary.name}' has no outward normal; name a flat face", Reason.UNSUPPORTED
+            )
         places, _, normals, corner_nodes = face_of(self.axes, self.points, boundary)
         axis, material = self.axes.index(str(boundary.axis)), coefficients(equation) if equation else ()
         slopes, uncertainty = self._fitted(variable, frame, places, (axis,), material)
@@ -115,7 +119,9 @@ class CloudCalculus(Stored):
         frame = self.result.frames[index]
         geometry = frame.geometry
         if geometry is not self.geometry and not np.array_equal(geometry.coordinates("points"), self.points):
-            raise CannotJudge("the points move between frames; store all frames at the same points")
+            raise CannotJudge(
+                "the points move between frames; store all frames at the same points", Reason.UNSUPPORTED
+            )
         return frame
 
     def _distinct(self, names: Collection[Variable], most: int) -> Array:

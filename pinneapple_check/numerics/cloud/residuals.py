@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Call, Expression, Name
 from pinneapple_check.numerics.cloud.gaps import round_gaps
 from pinneapple_check.numerics.cloud.stencils import FittedStencils
@@ -49,7 +49,10 @@ class Residuals:
         for name in coefficients(equation):
             trust *= ~self.fine.cross_a_jump(given[name.name])
         if self.rough.flat.mean() > 0.5:
-            raise CannotJudge("the points lie on a line or a surface; store points throughout the domain")
+            raise CannotJudge(
+                "the points lie on a line or a surface; store points throughout the domain",
+                Reason.UNSUPPORTED,
+            )
         self.inner = np.flatnonzero(trust)
         self.beside_gap = round_gaps(neighbours)[self.rough.index].any(axis=1)
         self.weights = volumes * trust * self._resolved(given)

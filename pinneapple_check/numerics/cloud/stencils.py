@@ -6,7 +6,7 @@ from math import factorial, prod
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.least_squares import Neighbours, fit_weights, monomials, stencil_size
 
@@ -20,7 +20,9 @@ class FittedStencils:
         dimension = places.shape[1]
         count = stencil_size(dimension, degree)
         if len(neighbours.points) < count:
-            raise CannotJudge(f"derivatives need {count} points at least; store more points")
+            raise CannotJudge(
+                f"derivatives need {count} points at least; store more points", Reason.UNDER_RESOLVED
+            )
         self.terms = monomials(dimension, depth)
         self.index = np.empty((len(places), count), dtype=np.intp)
         self.weights = np.empty((len(self.terms), len(places), count))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.geometry import CellBlock, Mesh
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.least_squares import Neighbours
@@ -19,7 +19,10 @@ def triangulated(axes: tuple[str, ...], points: Array, gaps: tuple[float, ...]) 
 
     dimension = len(axes)
     if len(points) > MOST_POINTS[dimension]:
-        raise CannotJudge(f"over {MOST_POINTS[dimension]:,} points are too many to join up; store the mesh")
+        raise CannotJudge(
+            f"over {MOST_POINTS[dimension]:,} points are too many to join up; store the mesh",
+            Reason.UNSUPPORTED,
+        )
     if dimension == 1:
         ascending = np.argsort(points[:, 0])
         return [

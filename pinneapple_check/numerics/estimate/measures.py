@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.estimate.parameter_fit import fit
 from pinneapple_check.numerics.estimate.snapshots import Stencil, steps
 from pinneapple_check.numerics.interface import Array, Calculus, Measure
@@ -92,6 +92,7 @@ class _Tally:
         self.equation = equation
         self.members, self.summed = _membership(equation), summing(equation)
         self.error = self.size = self.uncertainty = self.unresolved = 0.0
+        self.count = 0
         self.products = np.zeros((len(equation.terms),) * 2)
         self.worst: tuple[float, WeightedResidual, float | None] | None = None
 
@@ -103,6 +104,7 @@ class _Tally:
         net, size = self.parts(view)
         error = float(np.vdot(net, net))
         self.error += error
+        self.count += 1
         self.size += float(np.vdot(size, size))
         self.uncertainty += float(np.sum(np.broadcast_to(view.uncertainty, net.shape) ** 2))
         if view.errors is not None:
@@ -118,7 +120,10 @@ class _Tally:
         self.add(view, None, None)
         fits = fit(self.equation, self.products)
         return self.describe(axes)._replace(
-            uncertainty=self.relative(self.uncertainty), method=view.name, fits=fits
+            size=math.sqrt(self.size),
+            uncertainty=self.relative(self.uncertainty),
+            method=view.name,
+            fits=fits,
         )
 
     def for_fit(self, view: WeightedResidual) -> Array:
@@ -195,12 +200,16 @@ def _best(
                 tallies[key] = tally(equation)
             tallies[key].add(view, time, bend)
     if not tallies:
-        raise CannotJudge("no point lies far enough inside the domain; store the fields on a finer mesh")
+        raise CannotJudge(
+            "no point lies far enough inside the domain; store the fields on a finer mesh",
+            Reason.UNDER_RESOLVED,
+        )
     (_, rule), best = min(tallies.items(), key=lambda item: item[1].value)
     finest = next(each for (_, its_rule), each in tallies.items() if its_rule == rule)
     assert best.worst
     measure = finest.describe(calculus.axes)._replace(
         value=best.value,
+        size=math.sqrt(finest.size / finest.count),
         uncertainty=best.relative(best.uncertainty),
         method=", ".join(filter(None, (best.worst[1].name, rule and f"by {rule} in time"))),
         fits=fit(equation, best.products),
@@ -217,7 +226,10 @@ def _in_time(
 ) -> Iterator[tuple[int, Stencil, WeightedResidual, Array | None]]:
     """Each view by each rule at each step, and how far the two most accurate rules differ there."""
     if any(order(term.factor, "t") or order(term.flux, "t") for term in equation.terms):
-        raise CannotJudge("stored frames give dt() only as the outermost part of a term; store it as a field")
+        raise CannotJudge(
+            "stored frames give dt() only as the outermost part of a term; store it as a field",
+            Reason.UNSUPPORTED,
+        )
     of_frame = lru_cache(maxsize=3)(views)
     varying = any(term.factor.names - set(calculus.axes) for term in equation.terms if term.time_order)
     for stencils in steps(calculus.times, selected, equation.time_order):
@@ -225,7 +237,9 @@ def _in_time(
         series = [of_frame(frame, frames[len(frames) // 2] if varying else frame) for frame in frames]
         for index, same in enumerate(zip(*series, strict=True)):
             if len({view.values.shape for view in same}) > 1:
-                raise CannotJudge("the mesh changes between frames; store them all on one mesh")
+                raise CannotJudge(
+                    "the mesh changes between frames; store them all on one mesh", Reason.UNSUPPORTED
+                )
             combined = [_combine(equation, stencil, same) for stencil in stencils]
             bend = combined[0].values - combined[1].values if len(combined) > 1 else None
             for stencil, view in zip(stencils, combined, strict=True):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 
 MAX_STEPS = 1000
 """Of a longer series, evenly spread stretches are judged."""
@@ -33,7 +33,9 @@ def steps(times: Sequence[float | None], selected: Sequence[int], order: int) ->
     if order == 0:
         return [[Stencil("", (frame,), [0.0], [1.0])] for frame in selected]
     if order > 2:
-        raise CannotJudge("stored frames give two time derivatives at most; store the rate as a field")
+        raise CannotJudge(
+            "stored frames give two time derivatives at most; store the rate as a field", Reason.UNSUPPORTED
+        )
     known = np.array(times, float)
     if len(known) <= order or not np.isfinite(known).all():
         raise CannotJudge(f"the time derivative needs {order + 1} frames with their times; store more frames")

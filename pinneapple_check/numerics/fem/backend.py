@@ -10,7 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression
 from pinneapple_check.numerics.estimate.rounding import SAFETY, Rounding
 from pinneapple_check.numerics.fem.assembly import Assembly
@@ -36,7 +36,9 @@ class ElementCalculus(Stored):
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         if not self._has_weak_form(equation):
-            raise CannotJudge("these cells give no boundary fluxes of this equation; store it on a grid")
+            raise CannotJudge(
+                "these cells give no boundary fluxes of this equation; store it on a grid", Reason.UNSUPPORTED
+            )
         return balance(self.assembly, equation, tolerance)
 
     def integral(self, integrand: Expression, frame: int) -> Integral:
@@ -69,7 +71,9 @@ class ElementCalculus(Stored):
         self._on_nodes(variable, frame)
         face = MeshFace(self.assembly.mesh(frame), boundary) if boundary.points is None else None
         if face is None or not face.sides or not self._is_solid(frame):
-            raise CannotJudge(f"'{boundary.name}' has no outward normal; name a flat face or a patch")
+            raise CannotJudge(
+                f"'{boundary.name}' has no outward normal; name a flat face or a patch", Reason.UNSUPPORTED
+            )
         found = from_reactions(self.assembly, face, variable, frame, equation) if equation else None
         return found or from_slopes(self.assembly, face, variable, frame)
 
@@ -77,7 +81,9 @@ class ElementCalculus(Stored):
         topology, values = self.assembly.topology(frame), self._on_nodes(variable, frame)
         parts = (topology.used & ~topology.on_boundary, topology.on_boundary)
         if not all(part.any() for part in parts):
-            raise CannotJudge("the mesh lacks either inner nodes or a boundary; store a finer one")
+            raise CannotJudge(
+                "the mesh lacks either inner nodes or a boundary; store a finer one", Reason.UNDER_RESOLVED
+            )
         inside, outside = (Span.of(values[part], topology.points[part]) for part in parts)
         return inside, outside
 
@@ -85,7 +91,9 @@ class ElementCalculus(Stored):
         if self.assembly.mesh(self.selected[0]).polyhedra is not None:
             return False
         if not self._is_solid(self.selected[0]):
-            raise CannotJudge("the cells are lines or surfaces in a space of more axes; store the solid")
+            raise CannotJudge(
+                "the cells are lines or surfaces in a space of more axes; store the solid", Reason.UNSUPPORTED
+            )
         return all(map(fits_elements, equation.terms))
 
     def _is_solid(self, frame: int) -> bool:

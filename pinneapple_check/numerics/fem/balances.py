@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.estimate import measures
 from pinneapple_check.numerics.estimate.measures import WeightedResidual
 from pinneapple_check.numerics.estimate.rounding import SAFETY, by_row
@@ -30,7 +30,9 @@ def balance(assembly: Assembly, equation: Equation, tolerance: float) -> Measure
     if not any(order(term.flux) for term in equation.terms):
         return measure(partial(_carried, assembly, equation))
     if not assembly.topology(assembly.stored.selected[0]).inner.any():
-        raise CannotJudge("every node lies on the boundary; store the fields on a finer mesh")
+        raise CannotJudge(
+            "every node lies on the boundary; store the fields on a finer mesh", Reason.UNDER_RESOLVED
+        )
     found = in_stages(lambda stage: measure(partial(_reactions, assembly, equation, stage)), tolerance)
     loaded = equation.rows > 1 and not equation.time_order and not all(map(in_space, equation.terms))
     if loaded and found.value <= max(tolerance, found.uncertainty):

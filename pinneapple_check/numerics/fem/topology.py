@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.geometry import CellBlock, Mesh
 from pinneapple_check.numerics.fem.shapes import FAMILIES, Array, Shape, shape_of
 
@@ -63,7 +63,9 @@ class Topology:
             for cells in _as_elements(block, int(first))
         ]
         if not found or mesh.polyhedra is not None:
-            raise CannotJudge("the mesh's cells are not finite elements; save it with standard cells")
+            raise CannotJudge(
+                "the mesh's cells are not finite elements; save it with standard cells", Reason.UNSUPPORTED
+            )
         self.dimension = max(cells.shape.dimension for cells in found)
         # Meshers also save the boundary's own lines and faces, which hold no material.
         self.blocks = [cells for cells in found if cells.shape.dimension == self.dimension]

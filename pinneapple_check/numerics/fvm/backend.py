@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression
 from pinneapple_check.fields.geometry import Geometry, Mesh
 from pinneapple_check.fields.polymesh import PolyMesh
@@ -56,7 +56,8 @@ class VolumeCalculus(Stored):
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         if equation.physics == "elasticity":
             raise CannotJudge(
-                "the stress in cells is too rough for a pointwise residual; rely on the force balance, PC104"
+                "the stress in cells is too rough for a pointwise residual; rely on the force balance, PC104",
+                Reason.UNSUPPORTED,
             )
         if self.solver and (form := TransportEquation.of(equation)):
             return self._worst(
@@ -124,11 +125,13 @@ class VolumeCalculus(Stored):
     def extremes(self, variable: Variable, frame: int) -> tuple[Span, Span]:
         snapshot = self.snapshot(frame)
         if self.solver and (other := self.solver.other_terms or self.solver.source):
-            raise CannotJudge(f"{other} may raise or lower {variable.field} inside the domain")
+            raise CannotJudge(
+                f"{other} may raise or lower {variable.field} inside the domain", Reason.UNSUPPORTED
+            )
         # A mirror repeats the cells beside it, and would hide their overshoot.
         patches = [patch for patch in snapshot.mesh.boundary if patch.kind not in (*MIRRORS, "wedge")]
         if not patches:
-            raise CannotJudge("the domain has no boundary to compare with")
+            raise CannotJudge("the domain has no boundary to compare with", Reason.UNSUPPORTED)
         trace = Tracer(snapshot, variable).along([(patch, slice(None)) for patch in patches])
         values = np.concatenate([trace.values - trace.uncertainty, trace.values + trace.uncertainty])
         inside = Span.of(self.values(variable, frame), snapshot.mesh.coordinates("cells"))
@@ -180,7 +183,9 @@ class VolumeCalculus(Stored):
                         "this time holds the initial conditions, which no solver has made to balance"
                     )
                 if any(patch.kind.startswith("nonConformal") for patch in snapshot.mesh.patches.values()):
-                    raise CannotJudge("the faces of a non-conformal coupling are not in the stored mesh")
+                    raise CannotJudge(
+                        "the faces of a non-conformal coupling are not in the stored mesh", Reason.UNSUPPORTED
+                    )
                 measure = measure_of(frame)
             except CannotJudge as error:
                 refusal = error

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, Unreadable
+from pinneapple_check.errors import CannotJudge, Reason, Unreadable
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Frame
 from pinneapple_check.numerics.fvm import steps
@@ -34,7 +34,8 @@ class MassConservation:
         self._frames, self._index = frames, index
         if self.solver.other_mass:
             raise CannotJudge(
-                f"{self.solver.other_mass} is no part of the stored flux, so that need not balance"
+                f"{self.solver.other_mass} is no part of the stored flux, so that need not balance",
+                Reason.UNSUPPORTED,
             )
 
     def balance(self) -> Measure:
@@ -59,7 +60,9 @@ class MassConservation:
         scale = max(total, fluxes[0].field.extremes.magnitude) or 1.0
         if unknown > FLOOR * scale:
             raise steps.still_changing("rho")
-        return self._placed(Measure(abs(net) / scale, uncertainty / scale, terms=terms, remedy=MORE_DIGITS))
+        return self._placed(
+            Measure(abs(net) / scale, uncertainty / scale, terms=terms, remedy=MORE_DIGITS, size=scale)
+        )
 
     def divergence(self) -> Measure:
         if self.snapshot.flux() is None or self.solver.interpolated_flux:
@@ -99,7 +102,10 @@ class MassConservation:
         flux, swept = self.snapshot.flux(), self.snapshot.flux("meshPhi")
         assert flux
         if (flux.field.powers or _VOLUME_FLUX)[:3] not in (_VOLUME_FLUX, _MASS_FLUX):
-            raise CannotJudge(f"phi is in {flux.field.unit}, which is neither a volume flux nor a mass flux")
+            raise CannotJudge(
+                f"phi is in {flux.field.unit}, which is neither a volume flux nor a mass flux",
+                Reason.UNSUPPORTED,
+            )
         if not self.snapshot.step.moving:
             return [flux]
         if swept is None or self._is_mass:
@@ -153,7 +159,9 @@ class MassConservation:
                 terms[name], total = float(flow.sum()), total + float(abs(flow).sum())
                 sliding = max(sliding, float((edge.side.size * np.linalg.norm(edge.own, axis=0)).max()))
         value = abs(sum(terms.values())) / (max(total, sliding) or 1.0)
-        return Measure(value, method="from the velocity on the patches", terms=terms, interpolated=True)
+        return Measure(
+            value, method="from the velocity on the patches", terms=terms, interpolated=True, size=total
+        )
 
     def _placed(self, measure: Measure) -> Measure:
         if self.solver.gravity and self._at_rest(self.solver.gravity):

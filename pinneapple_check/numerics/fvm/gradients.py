@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.polymesh_metrics import dot, gather, ratio, scatter
 from pinneapple_check.fields.polymesh_solver import Scheme
 from pinneapple_check.numerics.fvm.conditions import PatchField
@@ -29,7 +29,8 @@ class CellField(NamedTuple):
 def unknown_scheme(what: str, scheme: Scheme) -> CannotJudge:
     return CannotJudge(
         f"the {what} scheme '{scheme}' in system/fvSchemes is not one that the checker reproduces, and under "
-        "another the residual of a correct result is large; docs/openfoam.md lists the schemes"
+        "another the residual of a correct result is large; docs/openfoam.md lists the schemes",
+        Reason.UNSUPPORTED,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.polymesh import PolyMesh
 from pinneapple_check.fields.polymesh_metrics import chunks, dot, ratio
 from pinneapple_check.numerics.estimate.measures import thinned
@@ -49,7 +49,10 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
     in its large cells behind the terms of its small ones, or the reverse.
     """
     if judged is not None and not judged.any():
-        raise CannotJudge("every cell lies beside a rotated, sliding or jump interface; refine the mesh")
+        raise CannotJudge(
+            "every cell lies beside a rotated, sliding or jump interface; refine the mesh",
+            Reason.UNDER_RESOLVED,
+        )
     both, products, local = np.zeros((6, 2)), np.zeros(()), np.empty(mesh.cell_count)
     for cells in chunks(mesh.cell_count):
         found = terms(cells)
@@ -74,7 +77,7 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
         products = products + flat @ flat.T
         local[cells] = excess.max(axis=0)
     if not np.isfinite(both).all():
-        raise CannotJudge("the terms overflow or are not finite, as in a diverged run; mend that first")
+        raise CannotJudge("the terms overflow or are not finite, as in a diverged run; fix that first")
     ratios = np.sqrt(ratio(both, both[1]))
     value, _, raw, rounded, fluxes, splitting_error = ratios[:, np.argmax(ratios[0])].tolist()
     place = int(np.argmax(local))
@@ -84,6 +87,7 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
     measure = Measure(
         value,
         worst=mesh.place("cells", place),
+        size=math.sqrt(both[1, 0]),
         terms={label: float(each[row, 0]) for label, each in there.items()},
         map=(mesh.coordinates("cells", shown), local[shown] / (math.sqrt(both[1, 0] / len(local)) or 1.0)),
     )

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Number
 from pinneapple_check.fields.polymesh import PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot
@@ -37,7 +37,9 @@ def transport(snapshot: Snapshot, form: TransportEquation, frames: Sequence[Fram
     elif snapshot.step.force is None and form.is_momentum:
         other = "the mean-velocity force, whose value was not written,"
     if other:
-        raise CannotJudge(f"{other} is a term that the checker cannot reproduce in {form.equation.name}")
+        raise CannotJudge(
+            f"{other} is a term that the checker cannot reproduce in {form.equation.name}", Reason.UNSUPPORTED
+        )
     if form.velocity and snapshot.flux() is None:
         raise CannotJudge(
             "the solver's face flux phi is not stored, and with a flux from cell velocities the "
@@ -181,7 +183,7 @@ def heat_balance(now: Transport) -> Measure:
     if splitting_error > steps.STATIONARY * scale:
         raise steps.still_changing(now.name)
     measure = Measure(
-        max(net - rounded, 0) / scale, splitting_error / scale, terms=terms, remedy=steps.REMEDY
+        max(net - rounded, 0) / scale, splitting_error / scale, terms=terms, remedy=steps.REMEDY, size=scale
     )
     measure = within_digits(measure, net / scale, rounded / scale, 1.0)
     return measure._replace(location=now.solver.locations.get("iterations"))
@@ -202,4 +204,4 @@ def force_balance(snapshot: Snapshot, equation: Equation) -> Measure:
     total = sum(float(np.linalg.norm(each, axis=0).sum()) for each in forces.values())
     terms = {name: float(each[np.argmax(abs(net))].sum()) for name, each in forces.items()}
     value, place = float(np.linalg.norm(net)) / (total or 1.0), snapshot.solver.locations.get("iterations")
-    return Measure(value, method="from sigma on the patches", terms=terms, location=place)
+    return Measure(value, method="from sigma on the patches", terms=terms, location=place, size=total)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, Unreadable
+from pinneapple_check.errors import CannotJudge, Reason, Unreadable
 from pinneapple_check.fields.polymesh_solver import SolvedFrame
 from pinneapple_check.fields.result import Field, Frame
 from pinneapple_check.numerics.interface import Array
@@ -47,7 +47,8 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
         if kind not in ("Euler", "backward"):
             raise UnknownRate(
                 f"{name} is still changing, and the checker reproduces the time schemes Euler and backward, "
-                f"not '{scheme}'; run to a steady state, or use one of those"
+                f"not '{scheme}'; run to a steady state, or use one of those",
+                Reason.UNSUPPORTED,
             )
         raise still_changing(name)
     assert now.time is not None and before.time is not None
@@ -56,7 +57,8 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
 
 def still_changing(name: str) -> UnknownRate:
     return UnknownRate(
-        f"{name} is still changing, and the written times are too far apart to give its rate; {REMEDY}"
+        f"{name} is still changing, and the written times are too far apart to give its rate; {REMEDY}",
+        Reason.UNDER_RESOLVED,
     )
 
 

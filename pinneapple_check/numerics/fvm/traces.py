@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, DeclarationError, nearest
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, nearest
 from pinneapple_check.fields.geometry import AXES, Mesh
 from pinneapple_check.fields.polymesh import Patch, PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot, gather, scatter
@@ -33,7 +33,10 @@ class Tracer:
         if chosen:
             return self.along(chosen, gradient)
         if gradient:
-            raise CannotJudge(f"{boundary.name} holds no boundary faces, so it has no normal; name a patch")
+            raise CannotJudge(
+                f"{boundary.name} holds no boundary faces, so it has no normal; name a patch",
+                Reason.UNSUPPORTED,
+            )
         return self._probe(self._crossings(boundary) if boundary.points is None else boundary.points)
 
     def along(self, chosen: list[Choice], gradient: bool = False) -> Trace:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Name
 from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.polymesh_metrics import dot, gather
@@ -65,7 +65,10 @@ class UnknownScheme:
             (self.mesh.patches[name] for name in self.cells.sides), max(depth - 1, 1)
         )
         if not self.inside.any():
-            raise CannotJudge("no cell lies far enough inside the domain; store the fields on a finer mesh")
+            raise CannotJudge(
+                "no cell lies far enough inside the domain; store the fields on a finer mesh",
+                Reason.UNDER_RESOLVED,
+            )
         self.places = self.mesh.coordinates("cells")[self.inside]
         self.volumes = self.mesh.volumes[self.inside]
 

@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.numerics.estimate import measures, scales
 from pinneapple_check.numerics.grid import faces, reactions
@@ -37,7 +37,7 @@ class GridCalculus(GridFields):
         is_mass = all(term.kind == "gradient" for term in equation.terms)
         masked = not all(self.field(v, self.typical).extremes.all_finite for v in equation.variables)
         if not self.axes:
-            raise CannotJudge("a time series has no boundary; declare conserved and flux")
+            raise CannotJudge("a time series has no boundary; declare conserved and flux", Reason.UNSUPPORTED)
         if is_mass and not masked and not self.lines[0].centred:
             self.require_lengths()
             return measures.balance(self, equation, partial(self._outflows, equation))
@@ -158,7 +158,10 @@ class GridCalculus(GridFields):
         self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
     ) -> Trace:
         if boundary.points is not None:
-            raise CannotJudge(f"the points of {boundary.name} have no normals; name a face such as x=min")
+            raise CannotJudge(
+                f"the points of {boundary.name} have no normals; name a face such as x=min",
+                Reason.UNSUPPORTED,
+            )
         self.require_lengths()
         rounding = self._rounding(variable, frame)
         found = faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 1)
@@ -205,7 +208,9 @@ class GridCalculus(GridFields):
                 )
                 spans[is_edge].append(Span(float(values[ends[0]]), float(values[ends[1]]), low, high))
         if not all(spans):
-            raise CannotJudge("the grid has no interior points; store it on a finer one")
+            raise CannotJudge(
+                "the grid has no interior points; store it on a finer one", Reason.UNDER_RESOLVED
+            )
         inside, edge = map(_joined, spans)
         return inside, edge
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Name
 from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.result import Result
@@ -40,7 +40,10 @@ class GridFields(Stored):
 
     def values(self, variable: Variable, frame: int, slab: slice = slice(None)) -> Array:
         if self.field(variable, frame).shape[: len(self.axes)] != self.grid.shape:
-            raise CannotJudge(f"{variable.field} lies on another grid in some frames; store them all on one")
+            raise CannotJudge(
+                f"{variable.field} lies on another grid in some frames; store them all on one",
+                Reason.UNSUPPORTED,
+            )
         return super().values(variable, frame, slab)
 
     def require_lengths(self) -> None:

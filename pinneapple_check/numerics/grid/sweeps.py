@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Number
 from pinneapple_check.numerics.estimate.measures import WeightedResidual
 from pinneapple_check.numerics.estimate.scales import median
@@ -80,7 +80,10 @@ class Sweep:
         self.halo = [reach(equation, axis.name) * (1 + refined) for axis in axes]
         self.core = [range(h, len(axis.positions) - h) for axis, h in zip(axes, self.halo, strict=True)]
         if not all(self.core):
-            raise CannotJudge("the grid has too few points for these derivatives; store it on a finer one")
+            raise CannotJudge(
+                "the grid has too few points for these derivatives; store it on a finer one",
+                Reason.UNDER_RESOLVED,
+            )
         self.positions = [axis.positions[c.start : c.stop] for axis, c in zip(axes, self.core, strict=True)]
         self.widths = [axis.widths[c.start : c.stop] for axis, c in zip(axes, self.core, strict=True)]
         self.box = _box([len(each) for each in self.core])

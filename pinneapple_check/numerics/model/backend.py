@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 
 from pinneapple_check.callables.columns import Columns, Model, join, rows_of, take
-from pinneapple_check.errors import CannotJudge, DeclarationError
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.expressions import Call, Expression
 from pinneapple_check.metamorphic.domain import Domain
 from pinneapple_check.numerics.estimate import measures, scales
@@ -140,7 +140,7 @@ class ModelCalculus(Calculus):
     def _require_finite(variables: Sequence[Variable], columns: Columns) -> None:
         for variable in variables:
             if not np.isfinite(columns[variable.field]).all():
-                raise CannotJudge(f"{variable.field} is not finite everywhere; mend that first (PC403)")
+                raise CannotJudge(f"{variable.field} is not finite everywhere; fix that first (PC403)")
 
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         choice = self.terms(equation, tolerance)
@@ -249,7 +249,10 @@ class ModelCalculus(Calculus):
         times = np.linspace(self._box["t"][0], self.times[last] or 0.0, SUBSTEPS * last + 1)
         points = {**take(self.points, np.zeros(len(times), int)), "t": times}
         if not self.domain.contains(points).all():
-            raise CannotJudge("where leaves out some times, so the outflow is unknown; narrow the range of t")
+            raise CannotJudge(
+                "where leaves out some times, so the outflow is unknown; narrow the range of t",
+                Reason.UNSUPPORTED,
+            )
         return column(answer(self.model, points), variable)
 
     @staticmethod
@@ -294,7 +297,7 @@ class ModelCalculus(Calculus):
 
     def _trace(self, columns: Columns, values: Array, boundary: Boundary | None = None) -> Trace:
         if not np.isfinite(values).all():
-            raise CannotJudge("the model's answer is not finite everywhere; mend that first (PC403)")
+            raise CannotJudge("the model's answer is not finite everywhere; fix that first (PC403)")
         places = np.array([columns[axis] for axis in self.axes]).reshape(len(self.axes), len(values)).T
         normals = None
         if boundary and boundary.axis:
@@ -313,7 +316,10 @@ class ModelCalculus(Calculus):
         columns = answer(self.model, self._on(boundary, frame))
         trace = self._trace(columns, column(columns, variable), boundary)
         if trace.normals is None:
-            raise CannotJudge(f"the points of {boundary.name} have no normals; name a face such as x=min")
+            raise CannotJudge(
+                f"the points of {boundary.name} have no normals; name a face such as x=min",
+                Reason.UNSUPPORTED,
+            )
         slope, span = [Call(f"d{boundary.axis}", (variable,))], self.span(variable, frame)
         reference_scale = scales.scale(span.low, span.high) / float(np.ptp(self.bounds(), axis=0).max())
         choice = choose(
@@ -324,7 +330,10 @@ class ModelCalculus(Calculus):
 
     def jump(self, variable: Variable, boundary: Boundary, opposite: Boundary, frame: int) -> Trace:
         if boundary.axis is None:
-            raise CannotJudge('a model is periodic between two faces; name them like "x=min" and "x=max"')
+            raise CannotJudge(
+                'a model is periodic between two faces; name them like "x=min" and "x=max"',
+                Reason.UNSUPPORTED,
+            )
         here = self._on(boundary, frame)
         there = {**here, boundary.axis: np.full(rows_of(here), self._on(opposite, frame)[boundary.axis][0])}
         if not (both := self.domain.contains(there)).any():
@@ -346,7 +355,10 @@ class ModelCalculus(Calculus):
         if frame not in self._frames:
             points = self._at_time(self.points, frame)
             if not (inside := self.domain.contains(points)).any():
-                raise CannotJudge(f"no sample meets where at t = {self.times[frame]}; narrow the range of t")
+                raise CannotJudge(
+                    f"no sample meets where at t = {self.times[frame]}; narrow the range of t",
+                    Reason.UNDER_RESOLVED,
+                )
             same = points is self.points and inside.all()
             self._frames[frame] = self.centres if same else answer(self.model, take(points, inside))
         return self._trace(self._frames[frame], column(self._frames[frame], variable))

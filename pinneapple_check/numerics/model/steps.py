@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.interface import Array
 
 STEPS = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4)
@@ -54,7 +54,10 @@ def choose(
         coarse = fine
     assert best
     if not best.kept.any():
-        raise CannotJudge("no stencil with finite values fits into the domain; widen it, or mend PC403 first")
+        raise CannotJudge(
+            "no stencil with finite values fits into the domain; widen it, or fix PC403 first",
+            Reason.UNDER_RESOLVED,
+        )
     return best
 
 

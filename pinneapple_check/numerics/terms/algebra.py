@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from functools import lru_cache, reduce
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Call, Expression, Name, Number, parse
 from pinneapple_check.expressions.functions import COMPARISONS
 from pinneapple_check.numerics.terms.equation import ONE, ZERO, axis_of, order
@@ -151,7 +151,9 @@ def _slope(node: Expression, axis: str) -> Expression:
         branches = tuple(_slope(each, axis) for each in node.arguments[1:])
         return ZERO if branches == (ZERO, ZERO) else Call("where", (node.arguments[0], *branches))
     if node.function not in _SLOPES:
-        raise CannotJudge(f"{node} has no derivative that these data can give; store it as a field")
+        raise CannotJudge(
+            f"{node} has no derivative that these data can give; store it as a field", Reason.UNSUPPORTED
+        )
     named = dict(zip("ab", node.arguments, strict=False))
     outer = (parse(text).substitute(named) for text in _SLOPES[node.function])
     return total(product(simplify(a), b) for a, b in zip(outer, inner, strict=True) if b != ZERO)

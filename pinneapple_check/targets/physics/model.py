@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.interface import Array, Calculus
 from pinneapple_check.numerics.terms import Variable
 from pinneapple_check.physics.names import FieldTable
@@ -33,7 +33,8 @@ class BoundModel(BoundProblem):
         calculus, units = self.back_end, self.spec.units
         if not (calculus.coordinates or calculus.outputs):
             raise CannotJudge(
-                "the model gives whole fields; store some answers, and check them as a [[dataset]]"
+                "the model gives whole fields; store some answers, and check them as a [[dataset]]",
+                Reason.UNSUPPORTED,
             )
         inputs = [name for name in calculus.parameters if name not in self.spec.parameters]
         return FieldTable(

@@ -41,7 +41,7 @@ class BoundResult(BoundProblem):
         fields = dict.fromkeys(variable.field for variable in variables)
         for name in fields:
             if not self.target.is_sound(name):
-                raise CannotJudge(f"{name} is not finite everywhere; mend that first (PC403)")
+                raise CannotJudge(f"{name} is not finite everywhere; fix that first (PC403)")
         on_cells = fields and all(self._frame.fields[name].on == "cells" for name in fields)
         return self._back_end("cells" if on_cells else "points")
 
