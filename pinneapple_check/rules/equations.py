@@ -165,3 +165,6 @@ def parameter_dimension(target: Target[Any]) -> Iterator[Check]:
             tail = "as the equation needs" if fits else f"but the equation needs a unit like {needed}"
             location = target.locate("parameters", name)
             yield verdict(fits, f"{name} is in {found}, {tail}", subject=name, location=location)
+
+
+posed = bound_problem

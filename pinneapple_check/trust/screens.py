@@ -15,8 +15,8 @@ from pinneapple_check.errors import UsageError
 from pinneapple_check.fields.limits import Limit, physical_limit
 from pinneapple_check.metamorphic.domain import all_entries
 from pinneapple_check.records import Check, judge, not_run, verdict
+from pinneapple_check.rules.equations import posed
 from pinneapple_check.rules.queries import box_check, gap_check
-from pinneapple_check.rules.subjects import bound_problem
 from pinneapple_check.targets.predictions import Ensemble
 from pinneapple_check.uncertainty.ensembles import ensemble_spread
 
@@ -202,14 +202,10 @@ class _Residual:
     def __init__(self, target: ModelTarget) -> None:
         from pinneapple_check.numerics.model.backend import ModelCalculus
 
-        case, self.domain, self.tolerance = (
-            bound_problem(target),
-            target.domain,
-            target.tolerance("model-residual"),
-        )
+        case, self.domain, self.tolerance = posed(target), target.domain, target.tolerance("model-residual")
         self.laws = []
         for law in case.problem.laws:
-            equation, calculus, _ = case.form(law)
+            equation, calculus, _ = case.regime(law)
             assert isinstance(calculus, ModelCalculus)
             sizes = calculus.pointwise(equation, self.tolerance)[1]
             self.laws.append((law, equation, calculus, rms(sizes[np.isfinite(sizes)])))

@@ -93,6 +93,8 @@ class BoundProblem:
             )
         return EquationForm(equation, calculus)
 
+    regime = form
+
     def expanded(self, law: GoverningEquation, steady: bool = False) -> Equation:
         try:
             return self.problem.equation(law, steady)
