@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -42,6 +43,8 @@ def run(
     shard: tuple[int, int] | None = None,
     scheduler: str | None = None,
     isolate: bool = True,
+    no_code: bool = False,
+    allow_empty: bool = False,
     provenance: bool = True,
     progress: Callable[[float, int], None] | None = None,
 ) -> Report:
@@ -53,7 +56,9 @@ def run(
     given = {"select": select or (), "extend-select": extend_select, "ignore": ignore}
     selectors = validate(CheckSpec, {key: _selectors(value) for key, value in given.items()}, rules=RULES)
     options = Options(
-        Selection(None if select is None else selectors.select, selectors.extend_select, selectors.ignore),
+        Selection(
+            None if select is None else selectors.select, selectors.extend_select, selectors.ignore, no_code
+        ),
         seed,
         jobs,
         cache,
@@ -65,7 +70,14 @@ def run(
         provenance,
         progress,
     )
-    return run_picked(Picked(config, _several(paths), _several(targets)), options)
+    picked = Picked(config, _several(paths), _several(targets))
+    report = run_picked(picked, options)
+    if any(each.spec.kind != "unread" for each in picked.declarations):
+        return report
+    empty = not (allow_empty or picked.may_be_empty)
+    notice = "nothing to check: no target reads these paths, and no result that can be read lies in them"
+    cure = "; `pinneapple init` writes a configuration, and --allow-empty accepts this" * empty
+    return replace(report, notices=[*report.notices, notice + cure], empty=empty)
 
 
 def check_model(model: Any, /, **keys: Any) -> Report:

@@ -51,13 +51,27 @@ def expand(root: Path, pattern: str) -> list[Path]:
     return [root / match for match in sorted(matches, key=natural_order)]
 
 
-def walk(top: Path, skip: Callable[[Path], bool] = lambda folder: False) -> Iterator[Path]:
+def walk(
+    top: Path, skip: Callable[[Path], bool] = lambda folder: False, follow_links: bool = False
+) -> Iterator[Path]:
     """The files at or under `top`, in order, outside hidden folders, environments and what `skip` names."""
     if not top.is_dir():
         yield top
-    for parent, folders, names in os.walk(top):
+    # A link is followed once, and never to a folder that the walk reaches anyway, or that holds it.
+    real_top = top.resolve()
+    reached = [real_top]
+
+    def is_new(link: Path) -> bool:
+        real = link.resolve()
+        if real_top.is_relative_to(real) or any(map(real.is_relative_to, reached)):
+            return False
+        reached.append(real)
+        return True
+
+    for parent, folders, names in os.walk(top, followlinks=follow_links):
         folder = Path(parent)
-        if folder != top and ("pyvenv.cfg" in names or "conda-meta" in folders or skip(folder)):
+        is_foreign = "pyvenv.cfg" in names or "conda-meta" in folders
+        if folder != top and (is_foreign or (folder.is_symlink() and not is_new(folder)) or skip(folder)):
             folders.clear()
             continue
         folders[:] = sorted(n for n in folders if n[0] != "." and n not in ("__pycache__", "node_modules"))

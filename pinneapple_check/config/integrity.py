@@ -39,6 +39,14 @@ class ArtefactSpec(TargetSpec):
     kind: ClassVar[str] = "artefact"
 
 
+class UnreadSpec(TargetSpec):
+    """What discovery passed over."""
+
+    kind: ClassVar[str] = "unread"
+
+    cause: str
+
+
 class ReleaseSpec(TargetSpec):
     """Everything that `[integrity]` covers, as one target."""
 

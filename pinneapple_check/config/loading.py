@@ -1,4 +1,4 @@
-"""Finding a configuration file, and turning it into typed targets or one list of all its errors."""
+"""Turning a configuration file into typed targets or one list of all its errors."""
 
 from __future__ import annotations
 
@@ -19,15 +19,14 @@ from pinneapple_check.config.document import (
     MethodSpec,
     target_spec,
 )
+from pinneapple_check.config.finding import ConfigError, config_text
 from pinneapple_check.config.integrity import IntegritySpec, ReleaseSpec
 from pinneapple_check.config.positions import Positions, scan
 from pinneapple_check.config.target import TargetSpec
-from pinneapple_check.errors import UsageError, nearest
-from pinneapple_check.files import decode, relative
+from pinneapple_check.errors import nearest
+from pinneapple_check.files import relative
 from pinneapple_check.schema import InvalidTable, Problem, T, kebab, shown, validate
 
-FILE_NAMES = ("pinneapple.toml", "pinneapple-check.toml", "pyproject.toml")
-MAX_BYTES = 16 * 2**20
 MAX_NESTING = 32
 _SLIPS = {
     r"\\": "write / in paths",
@@ -40,30 +39,9 @@ _SLIPS = {
 }
 
 
-class ConfigError(UsageError):
-    """Everything that is wrong with one file, a line each."""
-
-
-def find_config(start: Path) -> Path | None:
-    """The nearest configuration at or above `start`, up to the repository's root."""
-    for folder in (start, *start.parents):
-        for name in FILE_NAMES:
-            if is_config(folder / name):
-                return folder / name
-        if (folder / ".git").exists():
-            break
-    return None
-
-
-def is_config(path: Path) -> bool:
-    if path.name not in FILE_NAMES or not path.is_file():
-        return False
-    return path.name != "pyproject.toml" or bool(re.search(r"tool\s*\.\s*pinneapple\b", _text(path)))
-
-
 def load_config(path: Path, rules: Collection[str] = ()) -> Config:
     """Read `path`. Selectors are checked against `rules`, where those are given."""
-    text = _text(path)
+    text = config_text(path)
     try:
         data = tomli.loads(text)
     except tomli.TOMLDecodeError as error:
@@ -84,17 +62,6 @@ def load_config(path: Path, rules: Collection[str] = ()) -> Config:
 
 def _cure(line: str) -> str:
     return next((f"; {cure}" for slip, cure in _SLIPS.items() if re.search(slip, line)), "")
-
-
-def _text(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise ConfigError(f"cannot read the configuration {relative(path)}: {error.strerror}") from None
-    if len(data) > MAX_BYTES:
-        raise ConfigError(f"{relative(path)} is over {MAX_BYTES >> 20} MiB: split it by folder")
-    return re.sub(r"\r\n?", "\n", decode(data)).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _nests_deeper(value: Any, levels: int) -> bool:

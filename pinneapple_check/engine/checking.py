@@ -9,11 +9,12 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pinneapple_check.config import Declaration
+from pinneapple_check.engine.accounting import left_out, unanswered, unsupported, weighed
 from pinneapple_check.engine.plan import Plan
-from pinneapple_check.errors import PinneappleError, Unreadable
+from pinneapple_check.errors import PinneappleError, Reason, Unreadable
 from pinneapple_check.records import Check, Location, Status, not_run
 from pinneapple_check.rules import RULES
-from pinneapple_check.rules.faults import fault, nothing_applied
+from pinneapple_check.rules.faults import fault, not_judged, nothing_applied
 from pinneapple_check.targets import Session, Target, target_class
 
 
@@ -37,7 +38,11 @@ def check_target(
     target = make_target(declaration, replace(session or Session(), seed=plan.seed, rules=plan.rules))
     examination = Examination(target, plan, on_check)
     examination.run_stage("before-load")
-    if not any(check.is_finding for check in examination.checks) and examination.load():
+    if any(check.is_finding for check in examination.checks):
+        later = (id for id in plan.rules if RULES[id].stage in ("first", "main"))
+        cause = f"{declaration.spec.shown_path} was not loaded, as a check of its files failed"
+        examination.extend(left_out(declaration, later, cause))
+    elif not plan.loads or examination.load():
         examination.run_stage("first")
         examination.run_stage("main")
     return Outcome(examination.checks, examination.errors)
@@ -49,11 +54,16 @@ def conclude(
     """Add the checks that rest on other checks, and put all in the order of the registry."""
     examination = Examination(Target(declaration, Session(plan.seed, plan.rules, evidence=evidence)), plan)
     examination.run_stage("last")
+    examination.extend(unsupported(declaration, plan.rules))
+    examination.extend(left_out(declaration, plan.withheld, "--no-code keeps the model from being run"))
     checks_something = any(not id.startswith("PC0") for id in plan.rules)
     if not (outcome.checks or examination.checks) and checks_something and "PC002" in plan.rules:
         examination.run("PC002", nothing_applied)
-    checks = sorted([*outcome.checks, *examination.checks], key=lambda check: check.rule)
-    return Outcome(checks, [*outcome.errors, *examination.errors])
+    checks = weighed(declaration, [*outcome.checks, *examination.checks])
+    if "PC004" in plan.rules:
+        gaps = (check for gap in unanswered(declaration, checks) for check in not_judged(gap))
+        checks += [stamp(replace(gap, decisive=False), "PC004", examination.target, plan) for gap in gaps]
+    return Outcome(sorted(checks, key=lambda check: check.rule), [*outcome.errors, *examination.errors])
 
 
 class Examination:
@@ -88,10 +98,20 @@ class Examination:
         except Exception as error:
             name = self.target.spec.label
             self.errors.append(f"internal error in {id} on {name}:\n{traceback.format_exc()}")
-            self.add(id, not_run(f"the checker itself failed ({type(error).__name__}); please report this"))
+            self.add(
+                id,
+                not_run(
+                    f"the checker itself failed ({type(error).__name__}); please report this",
+                    Reason.UNSUPPORTED,
+                ),
+            )
         else:
             return True
         return False
+
+    def extend(self, checks: Iterable[Check]) -> None:
+        for check in checks:
+            self.add(check.rule, check)
 
     def add(self, id: str, check: Check) -> None:
         if check.rule == "PC003" and self.plan.ignores_faults:
@@ -115,6 +135,7 @@ def stamp(check: Check, id: str, target: Target[Any], plan: Plan) -> Check:
         target=target.spec.label,
         status=Status.WARN if lowered else check.status,
         weight=RULES[id].weight,
+        reason=(check.reason or Reason.MISSING_DATA) if check.status is Status.NOT_RUN else None,
         location=check.location or target.locate() or _own_file(target),
     )
 

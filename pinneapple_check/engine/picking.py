@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from pinneapple_check.config import Config, Declaration, Project, find_config, is_config, load_config
-from pinneapple_check.config.integrity import ArtefactSpec
-from pinneapple_check.config.loading import FILE_NAMES
+from pinneapple_check.config.finding import config_in, may_be_config
+from pinneapple_check.config.integrity import ArtefactSpec, UnreadSpec
 from pinneapple_check.config.result import ResultSpec
+from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.engine.jobs import declared_files
 from pinneapple_check.errors import UsageError, nearest
 from pinneapple_check.files import relative, walk
@@ -19,6 +20,11 @@ from pinneapple_check.rules import RULES
 from pinneapple_check.schema import validate
 
 PathLike = str | os.PathLike[str]
+_DISCOVERED: dict[str, type[TargetSpec]] = {
+    "result": ResultSpec,
+    "artefact": ArtefactSpec,
+    "unread": UnreadSpec,
+}
 
 
 class Picked:
@@ -35,9 +41,11 @@ class Picked:
         given = _config_at(_absolute(config)) if config is not None else None
         if not paths and (nearest_config := self._load(given or self._find(Path.cwd()))).declarations:
             self._chosen.update(nearest_config.declarations)
-        else:
+        if not (given and self._chosen):
             for path in paths or ["."]:
                 self._pick(_absolute(path), given)
+        self.may_be_empty = bool(paths) and not any(Path(path).is_dir() for path in paths)
+        """Only files are named, as a hook names those of a commit."""
         declared = (each for config in self.configs.values() for each in config.declarations)
         self.declarations = [each for each in declared if each in self._chosen] + [*self._discovered.values()]
         if names:
@@ -63,10 +71,11 @@ class Picked:
         claimed = [file.parent for file in inner if self._load(file).declarations]
         for file in inner:
             self._chosen.update(self._load(file).declarations)
-        if config.declarations:
-            real = _real(path)
-            self._chosen.update(each for each in config.declarations if _overlaps(real, self._files(each)))
-        elif not excluded(path):
+        real = _real(path)
+        readers = [each for each in config.declarations if _overlaps(real, self._files(each))]
+        self._chosen.update(readers)
+        # Declared targets say what matters in a folder, but a file that is named is meant.
+        if not (readers or excluded(path) or (config.declarations and path.is_dir())):
             self._discover(path, config.project, claimed)
 
     def _discover(self, path: Path, project: Project, claimed: Sequence[Path]) -> None:
@@ -76,12 +85,13 @@ class Picked:
         def excluded(found: Path) -> bool:
             return project.excludes(found) or any(found.is_relative_to(folder) for folder in claimed)
 
-        for kind, found in discover([path], excluded):
+        for kind, found, cause in discover(path, excluded):
             name = relative(found, project.root)
             regions: Sequence[str | None] = openfoam.regions(found) if found.is_dir() else ()
             for region in regions or [None]:
                 keys = {"path": name} | ({"region": region, "name": f"{name}:{region}"} if region else {})
-                spec = validate(ResultSpec, keys) if kind == "result" else validate(ArtefactSpec, keys)
+                keys |= {"cause": cause} if kind == "unread" else {}
+                spec = validate(_DISCOVERED[kind], keys)
                 self._discovered[found, region] = Declaration(spec, project, keys, discovered=True)
 
     def _keep_named(self, names: Sequence[str]) -> None:
@@ -112,6 +122,5 @@ def _config_at(path: Path) -> Path:
 
 
 def _configs_under(folder: Path, excluded: Callable[[Path], bool]) -> Iterator[Path]:
-    for file in walk(folder, excluded):
-        if file.name in FILE_NAMES and find_config(file.parent) == file:
-            yield file
+    candidates = (file for file in walk(folder, excluded, follow_links=True) if may_be_config(file))
+    yield from filter(None, map(config_in, dict.fromkeys(f.parent for f in candidates if not excluded(f))))

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from pinneapple_check.config import Declaration
+from pinneapple_check.errors import UsageError
 from pinneapple_check.rules import RULES
 
 
@@ -15,6 +16,8 @@ class Selection(NamedTuple):
     select: Sequence[str] | None = None
     extend_select: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    no_code: bool = False
+    """No model or program may be run."""
 
 
 class Plan(NamedTuple):
@@ -24,6 +27,10 @@ class Plan(NamedTuple):
     seed: int = 0
     ignores_faults: bool = False
     """PC003 was ignored on purpose, and not merely left out of a narrow selection."""
+    withheld: tuple[str, ...] = ()
+    """The selected rules that need a model which may not be run."""
+    loads: bool = True
+    """Loading a model runs its code, so it is loaded only for a rule that needs it."""
 
 
 def make_plan(
@@ -36,11 +43,24 @@ def make_plan(
         Selection(ignore=declaration.spec.ignore),
     )
     states = {id: _state(id, layers) for id in RULES}
-    rules = tuple(id for id, state in states.items() if state or id == "PC001")
+    if not any(_state(id, layers[:2]) for id in RULES):
+        raise UsageError("no rule is selected, so nothing would be checked: select some, such as PC3, or ALL")
+    always = {"PC001"} if states["PC004"] is False else {"PC001", "PC004"}
+    selected = [id for id, state in states.items() if state or id in always]
+    is_model, no_code = declaration.spec.kind == "model", layers[1].no_code
+    running = [id for id in selected if is_model and RULES[id].runs_model and RULES[id].judge_for("model")]
+    withheld = tuple(running if no_code else ())
     warnings = frozenset(
         id for id in RULES if id != "PC001" and _severity(id, settings.severity) == "warning"
     )
-    return Plan(rules, warnings, settings.seed if seed is None else seed, states["PC003"] is False)
+    return Plan(
+        tuple(id for id in selected if id not in withheld),
+        warnings,
+        settings.seed if seed is None else seed,
+        states["PC003"] is False,
+        withheld,
+        not is_model or (not no_code and bool(running or states["PC001"])),
+    )
 
 
 def _match(id: str, selectors: Iterable[str]) -> int:

@@ -74,6 +74,11 @@ class Check:
         return self.status is Status.PASS
 
     @property
+    def is_unjudged(self) -> bool:
+        """It did not run, and no other rule answered its question."""
+        return self.status is Status.NOT_RUN and self.weight > 0
+
+    @property
     def critical(self) -> bool:
         return self.weight > 1
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -15,8 +15,9 @@ from pinneapple_check.version import __version__
 SCHEMA_VERSION = 1
 MIN_COVERAGE = 0.6
 MIN_SCORE = 0.8
-FAIL_ON = {"never": (), "error": (Status.FAIL,), "warning": (Status.FAIL, Status.WARN)}
-"""The statuses that give exit status 1, from lax to strict."""
+FAIL_ON = ("never", "error", "warning", "review")
+"""What gives exit status 1: nothing, an error, also a warning, or also any decision but APPROVED."""
+_MOST_NAMED = 6
 _POINTS = {Status.PASS: 1.0, Status.WARN: 0.5, Status.FAIL: 0.0}
 
 
@@ -57,7 +58,8 @@ def summarise(
     """Decide on one target. A baseline changes the exit status, never the decision."""
     ran = [check for check in checks if check.status is not Status.NOT_RUN]
     failed = [check for check in ran if check.status is Status.FAIL]
-    coverage = len(ran) / len(checks) if checks else 0.0
+    unjudged = [check for check in checks if check.is_unjudged]
+    coverage = len(ran) / (len(ran) + len(unjudged)) if ran else 0.0
     weight = sum(check.weight for check in ran)
     score = sum(check.weight * _POINTS[check.status] for check in ran) / weight if weight else 0.0
 
@@ -71,13 +73,25 @@ def summarise(
         reason = f"failed: {names(failed)}"
     elif not checks:
         reason = "no check applied"
+    elif critical := [check for check in unjudged if check.critical]:
+        reason = f"a critical check could not run: {names(critical)}"
+    elif critical := [check for check in ran if check.critical and check.is_finding]:
+        reason = f"a critical check warned: {names(critical)}"
     elif coverage < min_coverage:
-        reason = f"only {len(ran)} of {len(checks)} checks could run"
+        reason = f"only {len(ran)} of {len(ran) + len(unjudged)} checks could run"
+    elif not any(check.decisive for check in ran):
+        reason = "nothing that ran is evidence: declare what must hold"
     elif score < min_score:
         reason = f"the score is {score:.2f}, under {min_score:g}"
     else:
         decision, reason = Decision.APPROVED, ""
     return TargetSummary(name, kind, path, decision, coverage, score, reason)
+
+
+def strictest(levels: Iterable[str]) -> str:
+    """Of several `fail-on`. Neither of the last two covers the other, so together they are both."""
+    ordered = sorted(set(levels), key=FAIL_ON.index) or ["error"]
+    return "+".join(ordered[-2:]) if ordered[-2:] == ["warning", "review"] else ordered[-1]
 
 
 @dataclass(frozen=True)
@@ -91,6 +105,8 @@ class Report:
     provenance: Mapping[str, Any] = field(default_factory=dict)
     shard: tuple[int, int] | None = None
     fail_on: str = "error"
+    empty: bool = False
+    """The run was meant to check something, and found nothing."""
 
     @classmethod
     def of(cls, checks: Sequence[Check], name: str = "model", kind: str = "model") -> Report:
@@ -112,11 +128,38 @@ class Report:
         decisions = (target.decision for target in self.targets)
         return max(decisions, key=list(Decision).index, default=Decision.REVIEW)
 
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def require(self) -> Report:
+        """Raise `AssertionError`, with the text report, unless the decision is APPROVED."""
+        if self.decision is not Decision.APPROVED or not self.passed:
+            from pinneapple_check.report import render
+
+            raise AssertionError(render(self, "text"))
+        return self
+
     def exit_status(self, fail_on: str | None = None) -> int:
-        if self.errors:
+        if self.errors or self.empty:
             return 2
-        failing = FAIL_ON[fail_on or self.fail_on]
-        return int(any(check.status in failing and not check.baselined for check in self.checks))
+        levels = (fail_on or self.fail_on).split("+")
+        statuses = {check.status for check in self.checks if not check.baselined}
+        return int(
+            (Status.FAIL in statuses and "never" not in levels)
+            or (Status.WARN in statuses and "warning" in levels)
+            or ("review" in levels and any(each.decision is not Decision.APPROVED for each in self.targets))
+        )
+
+    def unjudged(self) -> str:
+        """One line, "not judged: PC301 T in rod; PC102 U in duct", or none."""
+        several = len(self.targets) > 1
+        named = [
+            " ".join(filter(None, (check.rule, check.subject, f"in {check.target}" * several)))
+            for check in self.checks
+            if check.is_unjudged
+        ]
+        more = [f"and {len(named) - _MOST_NAMED} more"] if named[_MOST_NAMED:] else []
+        return f"not judged: {'; '.join([*named[:_MOST_NAMED], *more])}" if named else ""
 
     def tally(self) -> str:
         """One line: "1 error, 2 warnings, 9 passed in 2 targets"."""
@@ -137,7 +180,7 @@ class Report:
             for check in self.checks
             if not check.passed
         ]
-        return "\n".join([*lines, f"{self.tally()}: {self.decision}"])
+        return "\n".join(filter(None, [*lines, self.unjudged(), f"{self.tally()}: {self.decision}"]))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -149,6 +192,7 @@ class Report:
             "errors": list(self.errors),
             "shard": plain(self.shard),
             "fail_on": self.fail_on,
+            "empty": self.empty,
             "provenance": plain(self.provenance),
         }
 
@@ -164,6 +208,7 @@ class Report:
             data.get("provenance", {}),
             tuple(data["shard"]) if data.get("shard") else None,
             data.get("fail_on", "error"),
+            data.get("empty", False),
         )
 
 

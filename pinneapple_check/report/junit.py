@@ -63,7 +63,7 @@ def _case(check: Check, fingerprint: str, repository: Repository, fail_on: str) 
     )
     lines = [f"{check.rule} {check.message}", f"at {check.location or location}", *details(check)]
     word = standing(check)
-    if word == "error" or (word == "warning" and fail_on == "warning"):
+    if word == "error" or (word == "warning" and "warning" in fail_on):
         _outcome(case, "failure", lines).set("type", check.rule)
     elif check.baselined or check.status is Status.NOT_RUN:
         _outcome(case, "skipped", [f"{word}: {lines[0]}", *lines[1:]])

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pinneapple_check.records import Check, Decision, Report, TargetSummary
 from pinneapple_check.report import View
 from pinneapple_check.report.counterexample import tabulate
-from pinneapple_check.report.outline import by_decision, fit, standing, worst_first
+from pinneapple_check.report.outline import by_decision, fit, shown, standing, worst_first
 from pinneapple_check.report.text import harmless
 
 MAX_BYTES = 900_000
@@ -38,9 +38,9 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def write(report: Report, view: View) -> str:
-    checks = [check for check in worst_first(report.checks) if view.show_passed or not check.passed]
+    checks = worst_first(shown(report.checks, view.show_passed))
     head = [f"## pinneapple check: {report.decision}" if report.targets else "## pinneapple check"]
-    head.append(escape(report.tally()))
+    head += map(escape, filter(None, (report.tally(), report.unjudged())))
     head += _targets(by_decision(report))
     entries = [
         f"**Internal error:** {escape(error.strip().rpartition(chr(10))[2])}" for error in report.errors

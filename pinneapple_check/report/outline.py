@@ -20,6 +20,24 @@ def standing(check: Check) -> str:
     return "baselined" if check.baselined else _WORDS[check.status]
 
 
+def shown(checks: Sequence[Check], show_passed: bool) -> list[Check]:
+    """What people are to read: no `not_run` that a PC004 repeats, or that another rule made up for."""
+    if show_passed:
+        return list(checks)
+    repeated = {
+        (check.target, *each)
+        for check in checks
+        if check.rule == "PC004"
+        for each in check.evidence["not_run"]
+    }
+    return [
+        check
+        for check in checks
+        if check.is_finding
+        or (check.is_unjudged and (check.target, check.rule, check.subject) not in repeated)
+    ]
+
+
 def worst_first(checks: Iterable[Check]) -> list[Check]:
     """Formats with a limit cut from the end. Otherwise equal checks keep their order."""
     return sorted(checks, key=lambda check: (_ORDER.index(standing(check)), not check.critical))

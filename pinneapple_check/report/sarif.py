@@ -64,7 +64,7 @@ def _log(
                 "properties": {key: record[key] for key in ("target", "subject", "value", "tolerance")},
             }
         )
-    rules = [_rule(RULES.get(id) or Rule(id, id, "error", f"Rule {id}.", (), 1, "main")) for id in ids]
+    rules = [_rule(RULES.get(id) or Rule(id, id, "error", f"Rule {id}.")) for id in ids]
     run = {
         "tool": {"driver": {"name": "pinneapple-check", "semanticVersion": __version__, "rules": rules}},
         "invocations": [

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from pinneapple_check.records import Check, Decision, Report, Status
 from pinneapple_check.report import View
-from pinneapple_check.report.outline import by_decision, details, standing
+from pinneapple_check.report.outline import by_decision, details, shown, standing
 
 Line = Sequence[tuple[str, str]]
 """Pieces of text, each with its rich style."""
@@ -37,9 +37,8 @@ def harmless(text: str) -> str:
 
 def write(report: Report, view: View) -> str:
     lines: list[Line] = []
-    for check in report.checks:
-        if view.show_passed or not check.passed:
-            lines += _check(check, name_target=len(report.targets) > 1)
+    for check in shown(report.checks, view.show_passed):
+        lines += _check(check, name_target=len(report.targets) > 1)
     lines += ([("note:", "bold cyan"), (notice, "")] for notice in report.notices)
     for error in report.errors:
         first, *rest = error.splitlines() or [""]
@@ -47,6 +46,7 @@ def write(report: Report, view: View) -> str:
     if lines and lines[-1]:
         lines.append([])
     lines += _decisions(report, view)
+    lines += [[(report.unjudged(), "cyan")]] if report.unjudged() else []
     lines.append([(report.tally(), "bold")])
     return "".join(_paint(line, view.colour) + "\n" for line in lines)
 
@@ -86,10 +86,10 @@ def _some_of(names: Sequence[str], room: int) -> str:
     if len(everyone := ", ".join(names)) <= room or len(names) == 1:
         return everyone
     room -= len(f" and {len(names)} more")
-    shown = 1
-    while shown < len(names) - 1 and len(", ".join(names[: shown + 1])) <= room:
-        shown += 1
-    return f"{', '.join(names[:shown])} and {len(names) - shown} more"
+    count = 1
+    while count < len(names) - 1 and len(", ".join(names[: count + 1])) <= room:
+        count += 1
+    return f"{', '.join(names[:count])} and {len(names) - count} more"
 
 
 def _paint(line: Line, colour: bool) -> str:

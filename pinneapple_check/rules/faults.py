@@ -1,9 +1,9 @@
-"""PC001 to PC003: targets and declarations that could not be checked. The engine raises these itself."""
+"""PC001 to PC004, and PC006: what could not be checked. The engine raises most of these itself."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -31,7 +31,7 @@ def fault(target: Target[Any], error: PinneappleError, subject: str = "") -> Che
     return replace(check, subject=target.show(file), location=location or Location(str(file)))
 
 
-@rule("PC001", "unreadable-target", critical=True)
+@rule("PC001", "unreadable-target", critical=True, judges=["path"])
 def unreadable_target(error: PinneappleError) -> Iterator[Check]:
     """A target cannot be read or loaded.
 
@@ -69,7 +69,7 @@ def nothing_applied(target: Target[Any]) -> Iterator[Check]:
     yield verdict(False, message, rule="PC002", subject=target.spec.shown_path)
 
 
-@rule("PC003", "unusable-declaration")
+@rule("PC003", "unusable-declaration", judges=["path"])
 def unusable_declaration(error: DeclarationError) -> Iterator[Check]:
     """A declaration cannot be honoured, so what it asks for was not checked.
 
@@ -95,3 +95,61 @@ def unusable_declaration(error: DeclarationError) -> Iterator[Check]:
         notes=error.notes,
         counterexample={"input": sample} if sample else None,
     )
+
+
+@rule("PC004", "not-judged")
+def not_judged(gap: tuple[str, Sequence[Check]]) -> Iterator[Check]:
+    """Something is declared, and no selected rule could judge it.
+
+    Detects: A declared equation, condition, bound, relation or reference for which every rule that tried is
+    `not_run`: the reference is missing, the mesh is too coarse to tell, the model returns noise, a timeout
+    cut the search to a few rows. It comes once for each declaration, whenever a selected rule meets it.
+
+    Assumes: Whatever is declared is meant to gate the run. A discovered target declares nothing.
+
+    Cannot see: A check that runs and is too weak to fail. `pinneapple mutate` measures that.
+
+    Method: The checks of a target are sorted by the key and the subject that they judge.
+
+    Fix: The message gives the cause and its remedy. To accept the gap, put the rule that could not run in the
+    target's `ignore`, or record the finding in the baseline.
+    """
+    key, tried = gap
+    first = tried[0]
+    # A data set's checks have the rule for samples as their subject.
+    ids = dict.fromkeys(each.subject if each.rule == "PC451" else each.rule for each in tried)
+    listed = ", ".join(f'"{id}"' for id in ids if id and not id.startswith("PC0"))
+    what = f"`{key}`" if first.subject in ("", key, *ids) else f"`{key}` ({first.subject})"
+    others = (f"{each.rule}: {each.message}" for each in tried if each.message != first.message)
+    accept = f"add ignore = [{listed}] to the target, or " * bool(listed) + "record it with --write-baseline"
+    yield verdict(
+        False,
+        f"{what} was not judged: {first.message}",
+        rule="PC004",
+        subject=f"{key}: {first.subject}" if first.subject not in ("", key) else key,
+        value=float(len({each.subject for each in tried})),
+        tolerance=0.0,
+        location=first.location,
+        extent={str(first.reason): 1.0},
+        notes=[*dict.fromkeys(others), *first.notes, f"to accept that, {accept}"],
+        evidence={"reason": first.reason, "not_run": [[each.rule, each.subject] for each in tried]},
+    )
+
+
+@rule("PC006", "unread-file", on=["unread"], severity="warning")
+def unread_file(target: Target[Any]) -> Iterator[Check]:
+    """Discovery passed over something that looks like a result or a model.
+
+    Detects: In a folder with no declared target: a Git LFS pointer, an empty file, a table that does not
+    parse, a link to nothing, and a solver's or a library's format that no reader takes. When such a result is
+    named on the command line or declared, it is PC001.
+
+    Assumes: A result shows by its suffix or, if it is a table or a file of arrays, by its names and units.
+
+    Cannot see: A result under an unknown suffix, and anything in a hidden or excluded folder.
+
+    Method: The name and the first bytes of each file are read.
+
+    Fix: The message names the cause. To leave the file out on purpose, add it to `exclude`.
+    """
+    yield verdict(False, f"{target.spec.path} was not checked; {target.spec.cause}", subject=target.spec.path)

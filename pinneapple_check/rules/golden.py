@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.records import Check, Curve, Figure, Location, Mark, judge, not_run, verdict
 from pinneapple_check.rules.registry import variant
@@ -49,7 +49,11 @@ def _compare(target: ModelTarget, vectors: Vectors) -> Check:
     tolerance, slack = _limits(target, vectors)
     size, difference = _size(known), np.nan_to_num(_size(found - known), nan=np.inf, posinf=np.inf)
     scale = np.where(size > 0, size, size.max())  # a known zero has no size of its own
-    details = {"subject": name, "evaluations": len(rows), "location": target.locate("reference")}
+    details: dict[str, Any] = {
+        "subject": name,
+        "evaluations": len(rows),
+        "location": target.locate("reference"),
+    }
     if not (scale.any() or slack) and 0 < difference.max() < np.inf:
         reason = f"every known {name} is 0, and the model is off by {difference.max():.3g}: set `abs`"
         return not_run(reason, **details)

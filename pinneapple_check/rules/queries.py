@@ -22,7 +22,13 @@ _FURTHER_ROWS = 10
 _SAMPLES_DRAWN = 1500
 
 
-@rule("PC601", "outside-training-range", on=["model", "result"], judges=["queries", "train-range"])
+@rule(
+    "PC601",
+    "outside-training-range",
+    on=["model", "result"],
+    judges=["queries", "train-range"],
+    runs_model=False,
+)
 def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     """A query lies outside the box that the model was trained on.
 
@@ -54,6 +60,7 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     severity="warning",
     tolerances=["gap"],
     judges=["train-samples"],
+    runs_model=False,
 )
 def gap_in_training_data(target: Target[Any]) -> Iterator[Check]:
     """A query lies far from every training sample.

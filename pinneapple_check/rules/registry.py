@@ -24,11 +24,12 @@ class Rule(NamedTuple):
     severity: str
     doc: str
     """Markdown: one summary line, then a paragraph for each of `SECTIONS`, such as "Detects: ..."."""
-    tolerances: tuple[str, ...]
-    weight: int
-    stage: Stage
-    judges: tuple[str, ...]
-    decisive: bool
+    tolerances: tuple[str, ...] = ()
+    weight: int = 1
+    stage: Stage = "main"
+    judges: tuple[str, ...] = ()
+    decisive: bool = False
+    runs_model: bool = True
 
     @property
     def summary(self) -> str:
@@ -65,6 +66,7 @@ def rule(
     stage: Stage = "main",
     judges: Iterable[str] = (),
     decisive: bool = False,
+    runs_model: bool = True,
 ) -> Callable[[F], F]:
     """Register a rule for the kinds of target in `on`. Its docstring is its manual page.
 
@@ -77,6 +79,7 @@ def rule(
     `judges` names the keys of a target that the rule holds it to. Rules with the same keys answer one
     question: if none of them can judge a subject, that is PC004. A pass is evidence for APPROVED where one
     of these keys is declared, or the rule is `decisive`: a balance, an equation, convergence or a hash.
+    A model is loaded only if a selected rule `runs_model`.
     """
 
     def register(function: F) -> F:
@@ -86,7 +89,18 @@ def rule(
             DEFAULT_TOLERANCES.update({**tolerances, **DEFAULT_TOLERANCES})
         weight = 2 if critical else int(scored)
         doc = inspect.getdoc(function) or name
-        RULES[id] = Rule(id, name, severity, doc, tuple(tolerances), weight, stage, tuple(judges), decisive)
+        RULES[id] = Rule(
+            id,
+            name,
+            severity,
+            doc,
+            tuple(tolerances),
+            weight,
+            stage,
+            tuple(judges),
+            decisive,
+            runs_model and stage in ("first", "main"),
+        )
         return variant(id, on=on)(function)
 
     return register

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError, PinneappleError
 from pinneapple_check.records import Check, not_run, verdict
@@ -58,7 +58,7 @@ def unit_mismatch(target: ResultTarget) -> Iterator[Check]:
             continue
         if not (stored := target.stored_unit(name)):
             continue
-        details = {"subject": name, "location": target.locate(*key)}
+        details: dict[str, Any] = {"subject": name, "location": target.locate(*key)}
         if (own := known_unit(stored)) is None and stored != text:
             yield not_run(
                 f"the file gives {name} in '{stored}', which is no known unit: correct it", **details

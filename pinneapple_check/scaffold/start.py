@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pinneapple_check.config import is_config
-from pinneapple_check.config.loading import FILE_NAMES
+from pinneapple_check.config.finding import FILE_NAMES
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import relative, repository_root, write_atomically
 from pinneapple_check.scaffold import automation, json_schema

@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pinneapple_check.config import is_config
-from pinneapple_check.config.loading import FILE_NAMES
-from pinneapple_check.engine.discovery import discover
+from pinneapple_check.config.finding import FILE_NAMES
+from pinneapple_check.engine.discovery import OTHER_MODELS, discover
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.extras import require
 from pinneapple_check.files import relative, walk
+from pinneapple_check.integrity.recognition import MODEL_SUFFIXES
 from pinneapple_check.solvers import read_result
 
 MODEL_FUNCTIONS = ("predict", "model", "surrogate", "evaluate", "forward")
@@ -46,9 +47,12 @@ def survey(folder: Path) -> Iterator[FoundResult | FoundModel]:
     def is_claimed(path: Path) -> bool:
         return path != folder and any(is_config(path / name) for name in FILE_NAMES)
 
-    for index, (kind, path) in enumerate(discover([folder], is_claimed)):
+    for index, (kind, path, cause) in enumerate(discover(folder, is_claimed)):
         name = relative(path, folder)
-        if kind == "result":
+        if kind == "unread":
+            is_model = path.suffix.lower() in (*MODEL_SUFFIXES, *OTHER_MODELS)
+            yield FoundModel(name, problem=cause) if is_model else FoundResult(name, {}, cause)
+        elif kind == "result":
             yield _result(path, name) if index < MOST_OPENED else FoundResult(name, {})
         else:
             yield _onnx(path, name) if path.suffix.lower() == ".onnx" else FoundModel(name)

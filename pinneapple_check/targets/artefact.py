@@ -12,6 +12,7 @@ from pinneapple_check.files import expand
 from pinneapple_check.integrity.guard import Guard
 from pinneapple_check.integrity.manifest import files_to_list, is_inside
 from pinneapple_check.models.sources import main_file
+from pinneapple_check.readers.recognition import obstacle
 from pinneapple_check.targets.base import Target
 
 
@@ -21,6 +22,8 @@ class ArtefactTarget(Target[ArtefactSpec]):
     def load(self) -> None:
         if not self.path(self.spec.path).is_file():
             raise Unreadable(f"there is no file {self.spec.path}")
+        if cause := obstacle(self.path(self.spec.path)):
+            raise Unreadable(f"cannot read {self.spec.path}: {cause}")
 
 
 class ReleaseTarget(Target[ReleaseSpec]):

@@ -2,6 +2,7 @@ import pickle
 
 import h5py
 import numpy as np
+import pytest
 
 from pinneapple_check.engine.discovery import discover
 from tests.support import checks_of, fired
@@ -16,8 +17,8 @@ PVD = '<VTKFile><Collection><DataSet timestep="0" file="steps/a.vti"/></Collecti
 
 def found(project, path=".", excluded=lambda path: False):
     return sorted(
-        (kind, path.relative_to(project.root).as_posix())
-        for kind, path in discover([project.root / path], excluded)
+        (each.kind, each.path.relative_to(project.root).as_posix())
+        for each in discover(project.root / path, excluded)
     )
 
 
@@ -36,14 +37,61 @@ def test_ordinary_files_are_no_results(project):
     project.write("people.csv", "name,age,time\nAda,36,NaN\nAlan,41,3\n")
     project.write("ragged.csv", "a,b\n1,2,3\n4\n5,6\n")
     project.write("empty.csv", "")
-    project.write("notes.txt", "x,T\n1,nan\n")
-    project.write("pointer.vtu", "version https://git-lfs.github.com/spec/v1\n")
+    project.write("notes.txt", "1 apple\n2 pears\n")
+    project.write("figure.plt", "set terminal png\nplot 'a.dat'\n")
     np.savez("weights.npz", W1=np.full((3, 3), np.nan), b1=np.ones(3))
     np.save("labels.npy", np.array(["a", None]))
     with h5py.File("keras.h5", "w") as file:
         file["dense/kernel:0"] = np.ones((3, 3))
     assert found(project) == []
     assert found(project, "weights.npz") == [("result", "weights.npz")]
+
+
+POINTER = "version https://git-lfs.github.com/spec/v1\noid sha256:aa\nsize 3\n"
+UNREADABLE = {
+    "pointer.vtu": POINTER,
+    "pointer.onnx": POINTER,
+    "empty.npz": "",
+    "text.npz": "no archive",
+    "job.odb": "binary",
+    "broken.csv": "x,T\n0,300\n1,3O1\n2,302\n",
+}
+
+
+@pytest.mark.parametrize("name", UNREADABLE)
+def test_what_cannot_be_read_is_named_in_a_folder_and_an_error_when_named(project, name):
+    project.write("good.csv", "x,T\n0,300\n1,301\n")
+    project.write(name, UNREADABLE[name])
+    report = project.check()
+    assert [(check.rule, check.subject) for check in report.findings] == [("PC006", name)]
+    assert report.exit_status() == 0
+    assert fired(project.check(paths=[name])) == {"PC001"}
+
+
+def test_a_commit_with_no_physics_is_quiet(project):
+    project.write("prices.csv", "item,price,stock\nbolt,0.25,\nnut,0.10,7\n")
+    project.write("logo.png", POINTER)
+    project.write("notes.txt", "")
+    report = project.check(paths=["prices.csv", "logo.png", "notes.txt"])
+    assert (report.checks, report.exit_status()) == ([], 0)
+
+
+def test_a_named_result_is_judged_though_no_target_reads_it(project):
+    project.write("good.csv", "x,T\n0,300\n1,301\n")
+    project.write("cases.csv", "case,Cd\nbase,0.31\nwide,nan\n")
+    assert fired(project.check('[[result]]\npath = "good.csv"')) == set()
+    assert fired(project.check(paths=["cases.csv"])) == {"PC403"}
+
+
+def test_linked_folders_are_followed_once(project, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("scratch")
+    (scratch / "r.csv").write_text("x,T\n0,300\n1,nan\n")
+    (scratch / "back").symlink_to(project.root)
+    project.write("own/r.csv", "x,T\n0,300\n1,301\n")
+    for name, folder in {"runs": scratch, "twice": scratch, "alias": project.root / "own"}.items():
+        (project.root / name).symlink_to(folder)
+    (project.root / "gone.vtu").symlink_to("nowhere.vtu")
+    assert found(project) == [("result", "own/r.csv"), ("result", "runs/r.csv"), ("unread", "gone.vtu")]
 
 
 def test_results_of_every_kind_are_found_and_judged(project):

@@ -21,7 +21,7 @@ def repository(project, slabs):
 @pytest.mark.parametrize(
     ("paths", "wanted"),
     [
-        ([], ["top", "second"]),
+        ([], ["top", "second", "inner"]),
         (["."], ["top", "second", "inner"]),
         (["pinneapple.toml"], ["top", "second"]),
         (["second.py", "top.py", "second.py"], ["top", "second"]),
@@ -61,7 +61,47 @@ def test_what_does_not_exist_is_refused(repository):
         names(config="gone.toml")
 
 
-def test_nothing_to_check_is_said(project):
-    report = project.check()
-    assert "nothing to check" in report.notices[0]
-    assert report.decision == "REVIEW"
+def test_a_run_that_finds_nothing_exits_with_2(project):
+    project.write("docs/README.md", "")
+    for paths in ([], ["docs"]):
+        done = project.cli("check", *paths)
+        assert done.returncode == 2
+        assert "nothing to check" in done.stdout
+    assert not project.check()
+    assert project.cli("check", "--allow-empty").returncode == 0
+    assert project.cli("check", "docs/README.md").returncode == 0
+
+
+@pytest.mark.parametrize("options", [{"select": ""}, {"ignore": "ALL"}])
+def test_selecting_no_rule_is_refused(project, slabs, options):
+    slabs.add()
+    with pytest.raises(UsageError, match="no rule is selected"):
+        project.check(**options)
+
+
+TARGET = '[[result]]\npath = "r.csv"\n'
+
+
+@pytest.mark.parametrize(
+    "name", ["pineapple.toml", "Pinneapple.toml", "sub/pinneapple_check.toml", "pinneapple.toml.txt"]
+)
+def test_a_misnamed_configuration_is_refused(project, name):
+    project.write(name, TARGET)
+    with pytest.raises(UsageError, match=r"rename it to pinneapple\.toml"):
+        names()
+
+
+@pytest.mark.parametrize("table", ["tool.pineapple.check", "tool.pinneapple-check", "pinneapple.check"])
+def test_a_misnamed_table_is_refused(project, table):
+    project.write("pyproject.toml", f'[project]\nname = "pineapple"\n\n[[{table}.result]]\npath = "r.csv"')
+    with pytest.raises(UsageError, match=r"pyproject.toml:4: .* write \[tool.pinneapple.check\]"):
+        names()
+
+
+def test_a_hidden_configuration_is_read_and_a_second_one_refused(project):
+    project.write(".pinneapple-check.toml", TARGET)
+    project.write("pinneapple.toml.example", TARGET)
+    assert names() == ["r.csv"]
+    project.write("pinneapple.toml", "")
+    with pytest.raises(UsageError, match=r"move its tables to pinneapple\.toml"):
+        names()
