@@ -6,7 +6,7 @@ branding:
 
 inputs:
   paths:
-    description: Files or folders whose targets are checked, one on each line. The default is the working directory.
+    description: Files or folders whose targets are checked, one on each line. The default is the working directory, or all of `config`.
     default: ""
   config:
     description: The configuration file, where it is not the nearest one.
@@ -24,7 +24,7 @@ inputs:
     description: Where to write the HTML report. None is written by default.
     default: ""
   upload-sarif:
-    description: "`true` uploads the findings to code scanning, which needs `security-events: write`."
+    description: "`true` uploads the findings to code scanning, which needs `security-events: write`, and in a private repository `actions: read`."
     default: "false"
   category:
     description: Keeps apart several uploads from one job. Each shard gets its own without this.
@@ -69,11 +69,15 @@ runs:
         reports=$(mktemp -d "$RUNNER_TEMP/pinneapple.XXXXXX")
         arguments=(--format github --summary "$GITHUB_STEP_SUMMARY")
         arguments+=(--json "$reports/report.json" --sarif "$reports/report.sarif")
-        if [ -n "$CONFIG" ]; then arguments+=(--config "$CONFIG"); fi
+        if [ -n "$CONFIG" ]; then arguments+=(--config "$CONFIG"); else PATHS=${PATHS:-.}; fi
         if [ -n "$HTML" ]; then arguments+=(--html "$HTML"); fi
 
         # xargs honours quotes, and unlike eval runs nothing that they hold.
-        words=$(xargs printf '%s\n' <<< "$ARGS")
+        if ! words=$(xargs printf '%s\n' <<< "$ARGS" 2> /dev/null); then
+          echo "::error title=pinneapple check::args has a quote that is not closed: close it, or put a backslash before it"
+          echo "status=2" >> "$GITHUB_OUTPUT"
+          exit 0
+        fi
         while IFS= read -r word; do
           if [ -n "$word" ]; then arguments+=("$word"); fi
         done <<< "$words"$'\n--\n'"$PATHS"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import errno
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from typing import Any
@@ -28,6 +30,32 @@ class Unreadable(PinneappleError):
         super().__init__(message)
         self.path = path
         self.line = line
+
+
+class MachineFault(PinneappleError):
+    """The machine lacks space, memory or rights. It says nothing of the target, and may be gone next time."""
+
+
+MACHINE_FAULT_EVENT = "pinneapple_check.machine_fault"
+_CURES = {
+    **dict.fromkeys(
+        (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS), "free some temporary space, or set TMPDIR"
+    ),
+    **dict.fromkeys((errno.EMFILE, errno.ENFILE), "raise the limit on open files"),
+    **dict.fromkeys((errno.ENOMEM, errno.EAGAIN), "lower --jobs, or give the run more memory"),
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "check this user's rights"),
+    **dict.fromkeys((errno.EIO, errno.ESTALE, errno.ETIMEDOUT), "check the disk or the mount"),
+}
+
+
+def blame_machine(error: BaseException, action: str) -> None:
+    """Raise `MachineFault` if `error` is one. Call it before an error is put down to a file."""
+    code = errno.ENOMEM if isinstance(error, MemoryError) else getattr(error, "errno", None)
+    if isinstance(error, FileNotFoundError) and "No usable temporary directory" in str(error):
+        code = errno.ENOSPC  # as `tempfile` reports a full disk
+    if code in _CURES:
+        sys.audit(MACHINE_FAULT_EVENT)  # the cache hears of it, whoever catches the error
+        raise MachineFault(f"this machine could not {action} ({os.strerror(code)}): {_CURES[code]}") from None
 
 
 class DeclarationError(PinneappleError, ValueError):

@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import traceback
 from collections.abc import Sequence
@@ -25,6 +26,8 @@ def _start(commands: Sequence[str], program: str) -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
+    # A cancelled job unwinds, which stops the workers and removes drafts and locks.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     try:
         _dispatch(commands, program)
     except PinneappleError as error:
@@ -62,7 +65,8 @@ def _dispatch(commands: Sequence[str], program: str) -> None:
 
 
 def _complain(message: str) -> None:
+    from pinneapple_check.records.secrecy import masked
     from pinneapple_check.report.text import harmless
 
-    lines = [harmless(line) for line in message.splitlines()]
+    lines = [harmless(line) for line in masked(message).splitlines()]
     os.write(2, "".join(f"error: {line}\n" for line in lines).encode(errors="backslashreplace"))

@@ -6,7 +6,9 @@ import typer
 
 from pinneapple_check.card import FORMATS, make_card, render_card
 from pinneapple_check.cli import shared
+from pinneapple_check.cli.destinations import Destination, reserve
 from pinneapple_check.errors import UsageError
+from pinneapple_check.records.secrecy import masked
 
 
 def command(
@@ -30,5 +32,8 @@ def command(
     by_suffix = {".html": "html", ".htm": "html", ".json": "json"}.get(
         output.suffix.lower() if output else ""
     )
+    format = format or by_suffix or "markdown"
+    destination = Destination("--output", output, f"card {format}")
+    reserve([destination], [config])
     card = make_card(name or target, config, seed=seed)
-    shared.emit(render_card(card, format or by_suffix or "markdown"), output)
+    shared.emit(render_card(masked(card), format), destination)

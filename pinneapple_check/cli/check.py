@@ -7,6 +7,7 @@ import typer
 
 from pinneapple_check.api import run
 from pinneapple_check.cli import shared
+from pinneapple_check.cli.destinations import Destination, reserve
 from pinneapple_check.cli.progress import progress_bar
 from pinneapple_check.engine.shards import parse_shard
 from pinneapple_check.rules import RULES, manual
@@ -49,6 +50,10 @@ def command(
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Neither read nor write the cache.")] = False,
     shard: Annotated[str | None, typer.Option(metavar="I/N", help="Check part I of N; see `merge`.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Check on a dask cluster.")] = None,
+    no_code: Annotated[bool, typer.Option("--no-code", help="Run no model or program.")] = False,
+    allow_empty: Annotated[
+        bool, typer.Option("--allow-empty", help="Exit with 0 if there is nothing to check.")
+    ] = False,
     list_rules: Annotated[bool, typer.Option("--list-rules", help="List the rules and exit.")] = False,
     explain: Annotated[str | None, typer.Option(metavar="RULE", help="Explain a rule and exit.")] = None,
     version: Annotated[bool, shared.VERSION] = False,
@@ -58,8 +63,13 @@ def command(
     Exit status: 0 clean, 1 findings, 2 bad usage or configuration.
     """
     if list_rules or explain is not None:
-        shared.emit(manual.listing() if explain is None else manual.page(manual.find(explain)), output)
+        text = manual.listing() if explain is None else manual.page(manual.find(explain))
+        shared.emit(text, Destination("--output", output, "rules"))
         return
+    destinations = shared.report_destinations(
+        format, output, json=json, sarif=sarif, junit=junit, summary=summary, html=html
+    )
+    reserve(destinations, [*(paths or ()), config, baseline])
     with progress_bar() as progress:
         report = run(
             config,
@@ -75,9 +85,10 @@ def command(
             write_baseline=write_baseline,
             shard=None if shard is None else parse_shard(shard),
             scheduler=scheduler,
+            no_code=no_code,
+            allow_empty=allow_empty,
             provenance=format in ("json", "html") or bool(json or html),
             progress=progress,
         )
-    files = {"json": json, "sarif": sarif, "junit": junit, "markdown": summary, "html": html}
     gate = "never" if exit_zero else fail_on
-    shared.publish(report, format, output, files, show_passed=show_passed, fail_on=gate)
+    shared.publish(report, destinations, show_passed=show_passed, fail_on=gate)

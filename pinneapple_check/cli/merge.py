@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from pinneapple_check.cli import shared
+from pinneapple_check.cli.destinations import reserve
 from pinneapple_check.engine.shards import merge, read_report
 
 
@@ -23,7 +24,10 @@ def command(
     show_passed: shared.ShowPassed = False,
 ) -> None:
     """Join the reports of `check --shard I/N` into one. A missing shard is an error."""
+    destinations = shared.report_destinations(
+        format, output, json=json, sarif=sarif, junit=junit, summary=summary, html=html
+    )
+    reserve(destinations, reports)
     report = merge([read_report(path) for path in reports])
-    files = {"json": json, "sarif": sarif, "junit": junit, "markdown": summary, "html": html}
     gate = "never" if exit_zero else fail_on
-    shared.publish(report, format, output, files, show_passed=show_passed, fail_on=gate)
+    shared.publish(report, destinations, show_passed=show_passed, fail_on=gate)

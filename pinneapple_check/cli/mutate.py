@@ -6,9 +6,11 @@ from typing import Annotated
 
 import typer
 
+from pinneapple_check.cli.destinations import Destination, reserve
 from pinneapple_check.cli.progress import progress_bar
 from pinneapple_check.cli.shared import ConfigFile, Output, choice, emit
 from pinneapple_check.engine.picking import Picked
+from pinneapple_check.records.secrecy import masked
 
 
 def command(
@@ -31,10 +33,13 @@ def command(
     from pinneapple_check.mutate import mutate
     from pinneapple_check.mutate.text import render
 
+    destination = Destination("--output", output, f"mutate {format}")
+    reserve([destination], [*(paths or ()), config])
     declarations = Picked(config, paths or (), target or ()).declarations
     with progress_bar("mutating") as progress:
-        power = mutate(declarations, seed, progress, jobs)
+        power = masked(mutate(declarations, seed, progress, jobs))
     emit(
-        json.dumps(power.to_json(), indent=2) + "\n" if format == "json" else render(power, min_score), output
+        json.dumps(power.to_json(), indent=2) + "\n" if format == "json" else render(power, min_score),
+        destination,
     )
     raise typer.Exit(power.exit_status(min_score))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, NoReturn
@@ -13,6 +13,7 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 from pinneapple_check import report as writers
+from pinneapple_check.cli.destinations import Destination
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine.picking import Picked
 from pinneapple_check.errors import UsageError, nearest
@@ -54,9 +55,7 @@ SarifFile = Annotated[Path | None, _file("--sarif", "Also write a SARIF report."
 JunitFile = Annotated[Path | None, _file("--junit", "Also write a JUnit report.")]
 SummaryFile = Annotated[Path | None, _file("--summary", "Also append a Markdown summary.")]
 HtmlFile = Annotated[Path | None, _file("--html", "Also write an HTML report.")]
-FailOn = Annotated[
-    str | None, choice("--fail-on", list(FAIL_ON), "The least finding that gives exit status 1.")
-]
+FailOn = Annotated[str | None, choice("--fail-on", list(FAIL_ON), "What gives exit status 1.")]
 ExitZero = Annotated[bool, typer.Option("--exit-zero", help="Exit with 0 whatever is found.")]
 ShowPassed = Annotated[bool, typer.Option("--show-passed", help="List the checks that passed too.")]
 
@@ -69,9 +68,11 @@ def find_declarations(config: Path | None, target_names: Sequence[str] | None) -
     return declarations
 
 
-def emit(text: str, output: Path | None = None) -> None:
-    if output is not None and str(output) != "-":
-        write_atomically(output, text)
+def emit(text: str, to: Destination | None = None) -> None:
+    if to and to.file:
+        to.require_replaceable()  # the run itself may have written there
+        earlier = _earlier(to.file) if to.kind == "summary" else b""
+        write_atomically(to.file, earlier + text.encode(errors="backslashreplace"))
         return
     try:
         sys.stdout.write(text)
@@ -82,30 +83,25 @@ def emit(text: str, output: Path | None = None) -> None:
             raise UsageError(f"cannot write to standard output: {error.strerror}") from None
 
 
+def report_destinations(format: str, output: Path | None, **files: Path | None) -> list[Destination]:
+    """That of `--format`, and one for each of the other flags that is given."""
+    further = (Destination(f"--{kind}", path, kind) for kind, path in files.items() if path)
+    return [Destination("--output", output, format), *further]
+
+
 def publish(
-    report: Report,
-    format: str,
-    output: Path | None,
-    files: Mapping[str, Path | None],
-    *,
-    show_passed: bool,
-    fail_on: str | None,
+    report: Report, destinations: Sequence[Destination], *, show_passed: bool, fail_on: str | None
 ) -> NoReturn:
     """Write the report in every form asked for, and exit. One that fails does not stop the others."""
     report = replace(report, fail_on=fail_on or report.fail_on)
-    on_terminal = output is None and sys.stdout.isatty()
-    colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     problems = list(report.errors)
-    try:
+    for to in destinations:
+        on_terminal = to.path is None and sys.stdout.isatty()
+        colour = on_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         width = shutil.get_terminal_size().columns if on_terminal else None
-        emit(writers.render(report, format, show_passed=show_passed, colour=colour, width=width), output)
-    except (UsageError, ImportError) as error:
-        problems.append(str(error))
-    for name, path in files.items():
+        format = "markdown" if to.kind == "summary" else to.kind
         try:
-            if path is not None:
-                text = writers.render(report, name, show_passed=show_passed)
-                emit(_earlier(path) + text if name == "markdown" else text, path)
+            emit(writers.render(report, format, show_passed=show_passed, colour=colour, width=width), to)
         except (UsageError, ImportError) as error:
             problems.append(str(error))
     if problems:
@@ -113,10 +109,10 @@ def publish(
     raise typer.Exit(report.exit_status())
 
 
-def _earlier(summary: Path) -> str:
+def _earlier(summary: Path) -> bytes:
     """A step summary keeps what was written before."""
     try:
-        text = summary.read_text(encoding="utf-8", errors="replace") if summary.is_file() else ""
+        text = summary.read_bytes() if summary.is_file() else b""
     except OSError as error:
         raise UsageError(f"cannot append to {summary}: {error.strerror}") from None
-    return text and text.removesuffix("\n") + "\n\n"
+    return text and text.removesuffix(b"\n") + b"\n\n"

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from pinneapple_check.cli.destinations import Destination, reserve
 from pinneapple_check.cli.shared import ConfigFile, Output, emit, find_declarations
 from pinneapple_check.errors import PinneappleError, UsageError
 
@@ -20,6 +21,8 @@ def command(
     from pinneapple_check.engine.workers import call_isolated
     from pinneapple_check.suggest import render, suggest
 
+    destination = Destination("--output", output, "suggest")
+    reserve([destination], [config])
     models = [each for each in find_declarations(config, target) if each.spec.kind == "model"]
     if not models:
         raise UsageError("relations can be suggested for a [[model]] with a domain, and there is none here")
@@ -32,6 +35,6 @@ def command(
         except PinneappleError as error:
             problems.append(f"cannot probe {model.spec.label}: {error}")
     if found:
-        emit(render(found), output)
+        emit(render(found), destination)
     if problems:
         raise UsageError("\n".join(problems))

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 import json
 import math
+import os
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import decode, relative, write_atomically
 from pinneapple_check.records import Check, Status, number, plain
+from pinneapple_check.records.secrecy import masked
+from pinneapple_check.rules import RULES
 
 FORMAT_VERSION = 1
 MARGIN = 0.2
 """A value may grow by this share before it counts as worse: a new solve or search moves it a little."""
+NEVER_KNOWN = frozenset({"PC001", "PC003"})
+"""These stand for all that was left unchecked, which may be anything."""
+LOCK_SECONDS = 30
 
 
 class Entry(NamedTuple):
@@ -30,13 +37,29 @@ class Entry(NamedTuple):
     status: str
     value: float | None
     message: str
+    extent: Mapping[str, float | None] | None = None
+    """A size that is not finite is None. An entry without any is compared by its value alone."""
 
-    def covers(self, check: Check) -> bool:
+    def exceeded_by(self, check: Check) -> str:
+        """What the entry has, where the check is worse. It is empty if the entry covers the check."""
+        was = self.message if self.value is None else f"{number(self.value)} ({self.status})"
         if check.status is Status.FAIL and self.status != Status.FAIL:
-            return False
+            return was
         if self.value is None or check.value is None or not math.isfinite(check.value):
-            return self.message == check.message  # with no measure, another message is another fault
-        return check.value <= self.value + MARGIN * abs(self.value)
+            # With no measure, another message is another fault.
+            if self.message != check.message:
+                return was
+        elif not _within(check.value, self.value):
+            return was
+        for name, size in check.extent.items():
+            known = None if self.extent is None else self.extent.get(name, 0.0)
+            if known is not None and not _within(size, known):
+                return f"{name} = {number(known)}, and not {number(size)}"
+        return ""
+
+
+def _within(size: float, known: float) -> bool:
+    return size <= known + MARGIN * abs(known)
 
 
 class Baseline:
@@ -44,8 +67,10 @@ class Baseline:
         self.path = path
         self.entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
         self.stale: list[Entry] = []
-        for entry in self._read() if path.exists() else ():
-            self.entries[entry.folder, entry.target].append(entry)
+        self._opened = self._read()
+        for entry in self._opened:
+            if entry.rule not in NEVER_KNOWN:
+                self.entries[entry.folder, entry.target].append(entry)
 
     def apply(self, root: Path, target: str, rules: Collection[str], checks: Sequence[Check]) -> list[Check]:
         """Mark the findings that are recorded, and note the entries that nothing matches any more."""
@@ -54,13 +79,12 @@ class Baseline:
         for check in checks:
             same = [entry for entry in unused if (entry.rule, entry.subject) == (check.rule, check.subject)]
             if same and check.is_finding:
-                entry = next((entry for entry in same if entry.covers(check)), same[0])
+                entry = next((entry for entry in same if not entry.exceeded_by(check)), same[0])
                 unused.remove(entry)
-                if entry.covers(check):
-                    check = replace(check, baselined=True)
-                else:
-                    was = entry.message if entry.value is None else f"{number(entry.value)} ({entry.status})"
+                if was := entry.exceeded_by(check):
                     check = replace(check, notes=(f"worse than the baseline, which has: {was}", *check.notes))
+                else:
+                    check = replace(check, baselined=True)
             marked.append(check)
         self.stale += [entry for entry in unused if _was_judged(entry, rules, checks)]
         return marked
@@ -69,9 +93,17 @@ class Baseline:
         """Replace the target's entries, but keep those that this run did not judge."""
         key = self._folder(root), target
         found = [
-            Entry(*key, check.rule, check.subject, str(check.status), plain(check.value), check.message)
+            Entry(
+                *key,
+                check.rule,
+                check.subject,
+                str(check.status),
+                plain(check.value),
+                check.message,
+                plain(check.extent),
+            )
             for check in checks
-            if check.is_finding and check.rule != "PC001"
+            if check.is_finding and check.rule not in NEVER_KNOWN
         ]
         again = {(entry.rule, entry.subject) for entry in found}
         kept = (entry for entry in self.entries[key] if (entry.rule, entry.subject) not in again)
@@ -91,25 +123,46 @@ class Baseline:
         ]
 
     def save(self) -> int:
-        """Write the file, and give the number of its entries."""
-        entries = sorted(
-            (e for some in self.entries.values() for e in some), key=lambda e: (e[:5], e.message)
-        )
-        content = {"version": FORMAT_VERSION, "findings": [entry._asdict() for entry in entries]}
-        write_atomically(self.path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+        """Make this run's changes to the file as it is now, and give the number of its entries."""
+        from filelock import SoftFileLock, Timeout
+
+        lock = Path(f"{self.path.resolve()}.lock")
+        try:
+            with SoftFileLock(lock, timeout=LOCK_SECONDS):
+                entries = sorted(self._joined_with(self._read()), key=lambda e: (e[:5], e.message))
+                findings = [entry._asdict() for entry in entries]
+                content = {"version": FORMAT_VERSION, "findings": findings}
+                write_atomically(self.path, json.dumps(content, indent=2, ensure_ascii=False) + "\n")
+        except Timeout:
+            raise UsageError(
+                f"another run is writing {relative(self.path)}: "
+                f"run again, or if none is, delete {relative(lock)}"
+            ) from None
+        except OSError as error:
+            raise UsageError(f"cannot write {relative(self.path)}: {error.strerror}") from None
         return len(entries)
+
+    def _joined_with(self, current: Sequence[Entry]) -> list[Entry]:
+        """Another run may have written since the file was opened. Its entries stay, unless ours changed."""
+        before, ours = _by_finding(self._opened), _by_finding(chain(*self.entries.values()))
+        changed = {key: ours.get(key, []) for key in before | ours if before.get(key) != ours.get(key)}
+        return list(chain(*(_by_finding(current) | changed).values()))
 
     def _folder(self, root: Path) -> str:
         return relative(root, self.path.parent)
 
     def _read(self) -> list[Entry]:
+        if not os.path.lexists(self.path):
+            return []
         from pydantic import TypeAdapter
 
         name = relative(self.path)
         try:
             content = json.loads(decode(self.path.read_bytes()))
             if (version := content["version"]) == FORMAT_VERSION:
-                return TypeAdapter(list[Entry]).validate_python(content["findings"])
+                entries = TypeAdapter(list[Entry]).validate_python(content["findings"])
+                messages = masked([entry.message for entry in entries])
+                return [entry._replace(message=text) for entry, text in zip(entries, messages, strict=True)]
         except OSError as error:
             raise UsageError(f"cannot read the baseline {name}: {error.strerror}") from None
         except (ValueError, KeyError, TypeError, RecursionError) as error:
@@ -120,10 +173,20 @@ class Baseline:
         raise UsageError(f"{name} is a baseline of version {version}: upgrade pinneapple-check to read it")
 
 
+def _by_finding(entries: Iterable[Entry]) -> dict[tuple[str, ...], list[Entry]]:
+    groups: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+    for entry in entries:
+        groups[entry[:4]].append(entry)
+    return groups
+
+
 def _was_judged(entry: Entry, rules: Collection[str], checks: Sequence[Check]) -> bool:
     """Whether this run could have found the entry again."""
-    return entry.rule in rules and not any(
-        check.rule in ("PC001", "PC003")
+    needed = {entry.rule}
+    if entry.rule == "PC004":  # it comes from the rules that judge the key at the head of its subject
+        needed |= {id for id, rule in RULES.items() if entry.subject.partition(":")[0] in rule.judges}
+    return needed <= set(rules) and not any(
+        check.rule in NEVER_KNOWN
         or (check.rule == entry.rule and check.subject in ("", entry.subject) and _is_unsettled(check))
         for check in checks
     )

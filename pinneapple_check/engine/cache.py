@@ -20,7 +20,7 @@ from platformdirs import user_cache_path
 from pinneapple_check.config.positions import Positions
 from pinneapple_check.engine.checking import Outcome
 from pinneapple_check.engine.jobs import Done, Job
-from pinneapple_check.engine.watch import PACKAGE, Reads, variable
+from pinneapple_check.engine.watch import PACKAGE, Reads, look, variable
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import walk, write_atomically
 from pinneapple_check.records import Check
@@ -30,6 +30,7 @@ HASHED_BYTES = 32 * 2**20
 """Of one target. Files past this are known by size, inode and change time, as hashing would cost as much
 as checking."""
 KEPT_DAYS = 30
+_PATHS = ("files", "written", "folders", "searched")
 
 
 class Cache:
@@ -46,9 +47,10 @@ class Cache:
                 return None
             entry = json.loads(body)
             reads = Reads()
-            reads.files, reads.written, reads.folders = (
-                set(entry[k]) for k in ("files", "written", "folders")
-            )
+            for name in _PATHS:
+                setattr(reads, name, set(entry[name]))
+            reads.kinds = {path: look(path, closely=False) for path in entry["kinds"]}
+            reads.stamps = {path: look(path, closely=True) for path in entry["stamps"]}
             reads.variables = {name: variable(name) for name in entry["variables"]}
             if entry["state"] != _state(job, reads, self.software):
                 return None
@@ -65,11 +67,10 @@ class Cache:
             return
         with contextlib.suppress(OSError, UsageError):
             state = _state(job, reads, self.software)
-            if any(path.stat().st_ctime_ns >= self.started for path in _inputs(job, reads) if path.exists()):
+            watched = [*_inputs(job, reads), *(file for each in reads.folders for file in _entries(each))]
+            if any(path.stat().st_ctime_ns >= self.started for path in watched if path.exists()):
                 return  # it changed under the run, so the checks may be of its earlier content
-            entry = {
-                name: sorted(getattr(reads, name)) for name in ("files", "written", "folders", "variables")
-            }
+            entry = {name: sorted(getattr(reads, name)) for name in (*_PATHS, "kinds", "stamps", "variables")}
             body = json.dumps({**entry, "state": state, "checks": [c.to_json(strict=False) for c in checks]})
             write_atomically(self._slot(job), f"{_digest(body)}\n{body}")
 
@@ -101,12 +102,19 @@ def _state(job: Job, reads: Reads, software: str) -> str:
     return _digest(
         [
             software,
-            [plan.rules, sorted(plan.warnings), plan.seed, plan.ignores_faults],
+            plan._replace(warnings=frozenset()),
+            sorted(plan.warnings),
             [declaration.spec.kind, declaration.keys, declaration.discovered, _lines(declaration.positions)],
             declaration.project.integrity,
             list(_signatures(_inputs(job, reads), {*job.files, *map(Path, reads.files)})),
-            [[folder, _listing(folder)] for folder in sorted(reads.folders)],
-            sorted(reads.variables.items()),
+            # With sizes and times, by which a model may choose its newest checkpoint.
+            [
+                (path, look(str(path), closely=True))
+                for each in sorted(reads.folders)
+                for path in _entries(each)
+            ],
+            [[path for path in _entries(each) if _may_be_module(path)] for each in sorted(reads.searched)],
+            [sorted(seen.items()) for seen in (reads.kinds, reads.stamps, reads.variables)],
         ]
     )
 
@@ -115,10 +123,12 @@ def _lines(positions: Positions | None) -> Any:
     return positions and [positions.line, [_lines(child) for child in positions.children.values()]]
 
 
-def _listing(folder: str) -> list[Any]:
-    """With sizes and times, by which a model may choose its newest checkpoint."""
-    paths = sorted(path for path in Path(folder).glob("*") if path.name != "__pycache__")
-    return [_stamp(path) if path.is_file() else path for path in paths]
+def _entries(folder: str) -> list[Path]:
+    return sorted(path for path in Path(folder).glob("*") if path.name != "__pycache__")
+
+
+def _may_be_module(path: Path) -> bool:
+    return path.suffix in (".py", ".pyd", ".so") or (path.name.isidentifier() and path.is_dir())
 
 
 def _inputs(job: Job, reads: Reads) -> list[Path]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -28,6 +29,12 @@ def run_on_cluster(jobs: Sequence[Job], progress: Progress, address: str) -> Ite
         raise UsageError(f"cannot reach a dask scheduler at {address} ({error}): check the address") from None
     try:
         with client:
+            if not client.nthreads():  # no error: an adaptive cluster starts workers once it has tasks
+                logging.getLogger(__name__).warning(
+                    "the scheduler at %s has no worker yet: waiting for one, such as `dask worker %s`",
+                    address,
+                    address,
+                )
             yield from _results(distributed, client, jobs, progress)
     except (CancelledError, distributed.comm.CommClosedError) as error:
         raise UsageError(f"the cluster at {address} went away ({error}): run again") from None

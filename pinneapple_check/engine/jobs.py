@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pinneapple_check.config import Declaration
-from pinneapple_check.engine import workers
+from pinneapple_check.engine import machine, workers
 from pinneapple_check.engine.checking import Examination, Outcome, check_target, make_target
+from pinneapple_check.engine.machine import cores as cores
 from pinneapple_check.engine.plan import Plan
 from pinneapple_check.engine.watch import Reads, watching
 from pinneapple_check.errors import ModelFailure, PinneappleError, Unreadable
@@ -75,7 +76,8 @@ def run_in_workers(
     ]
     made: list[list[Check]] = [[] for _ in jobs]
     shares = [0.0] * len(jobs)
-    with contextlib.closing(workers.run_tasks(tasks, count or cores(), _memory_available())) as events:
+    memory = 0.75 * machine.memory() if len(jobs) > 1 else math.inf
+    with contextlib.closing(workers.run_tasks(tasks, count or cores(), memory)) as events:
         for kind, index, value in events:
             if kind == "check":
                 made[index].append(value)
@@ -107,10 +109,6 @@ def _check(declaration: Declaration[Any], plan: Plan, runs_code: bool) -> tuple[
     return outcome.errors, reads
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _memory_needed(job: Job) -> int:
     """A process, and room for a few copies of one time level, which the largest file stands for."""
     largest = 0
@@ -118,12 +116,3 @@ def _memory_needed(job: Job) -> int:
         with contextlib.suppress(OSError):
             largest = max(largest, max((file.stat().st_size for file in walk(path)), default=0))
     return 200 * 2**20 + 10 * largest
-
-
-def _memory_available() -> float:
-    """Three quarters of the machine's memory, or of its container's."""
-    limit = math.inf
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-        limit = min(limit, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return 0.75 * limit

@@ -12,15 +12,17 @@ from typing import Any, NamedTuple
 
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine.baseline import Baseline
-from pinneapple_check.engine.cache import Cache
+from pinneapple_check.engine.cache import HASHED_BYTES, Cache
 from pinneapple_check.engine.checking import Outcome, conclude
 from pinneapple_check.engine.jobs import Done, Job, Progress, run_here, run_in_workers
 from pinneapple_check.engine.picking import Picked
 from pinneapple_check.engine.plan import Selection, make_plan
 from pinneapple_check.errors import UsageError
-from pinneapple_check.files import relative
+from pinneapple_check.files import relative, walk
 from pinneapple_check.records import Check, Report, TargetSummary, summarise
-from pinneapple_check.records.report import FAIL_ON
+from pinneapple_check.records.report import strictest
+from pinneapple_check.records.secrecy import masked
+from pinneapple_check.rules import RULES
 
 
 class Options(NamedTuple):
@@ -57,7 +59,10 @@ def run_picked(picked: Picked, options: Options) -> Report:
     checks: list[Check] = []
     targets, errors = [], []
     for job in jobs:
-        support = {each.declaration.spec.label: done[each].outcome.checks for each in evidence[job]}
+        support = {
+            each.declaration.spec.label: conclude(each.declaration, each.plan, done[each].outcome, {}).checks
+            for each in evidence[job]
+        }
         outcome = conclude(job.declaration, job.plan, done[job].outcome, support)
         name = names[job.declaration]
         own = _against_baseline(job, outcome, baselines.get(job.declaration.project.root), options)
@@ -65,9 +70,7 @@ def run_picked(picked: Picked, options: Options) -> Report:
         targets.append(summary_of(job.declaration, own)._replace(name=name))
         errors += outcome.errors
 
-    notices = (
-        [] if everything else ["nothing to check: no target reads these paths, and no result lies in them"]
-    )
+    notices = []
     for baseline in dict.fromkeys(baselines.values()):
         if not options.write_baseline:
             notices += baseline.notices()
@@ -81,7 +84,7 @@ def run_picked(picked: Picked, options: Options) -> Report:
         errors,
         _provenance(everything, done) if options.provenance else {},
         options.shard,
-        max(gates, key=list(FAIL_ON).index, default="error"),
+        strictest(gates),
     )
 
 
@@ -130,7 +133,7 @@ def _execute(jobs: Sequence[Job], options: Options) -> dict[Job, Done]:
             options.progress(len(done) + sum(shares.values()), len(jobs))
 
     for index, result in _results(todo, progress, options) if todo else ():
-        done[todo[index]] = result
+        done[todo[index]] = result = result._replace(outcome=_without_secrets(result.outcome))
         progress(index, 0)
         del shares[index]
         if cache:
@@ -138,6 +141,12 @@ def _execute(jobs: Sequence[Job], options: Options) -> dict[Job, Done]:
     if cache and todo:
         cache.prune()
     return done
+
+
+def _without_secrets(outcome: Outcome) -> Outcome:
+    texts = [{"message": c.message, "notes": c.notes, "evidence": c.evidence} for c in outcome.checks]
+    checks = [replace(check, **own) for check, own in zip(outcome.checks, masked(texts), strict=True)]
+    return outcome._replace(checks=checks, errors=masked(outcome.errors))
 
 
 def _results(jobs: Sequence[Job], progress: Progress, options: Options) -> Iterator[tuple[int, Done]]:
@@ -170,7 +179,11 @@ def _open_baselines(picked: Picked, options: Options) -> dict[Path, Baseline]:
 
 
 def _against_baseline(job: Job, outcome: Outcome, baseline: Baseline | None, options: Options) -> list[Check]:
-    if baseline is None:
+    # A target that fails a check of its files is not loaded. To accept that would accept all that it holds.
+    is_unloaded = job.declaration.spec.kind not in ("artefact", "integrity") and any(
+        check.is_finding and RULES[check.rule].stage == "before-load" for check in outcome.checks
+    )
+    if baseline is None or is_unloaded:
         return outcome.checks
     scope = job.declaration.project.root, job.declaration.spec.label, job.plan.rules, outcome.checks
     if options.write_baseline:
@@ -179,7 +192,7 @@ def _against_baseline(job: Job, outcome: Outcome, baseline: Baseline | None, opt
 
 
 def _provenance(everything: Sequence[Job], done: Mapping[Job, Done]) -> dict[str, Any]:
-    """Hashes of what was read. `run` names the whole run, so that `merge` joins only its own shards."""
+    """Hashes of what was read. By `run` and `other_shards`, `merge` knows the shards of one run."""
     from pinneapple_check.verification.provenance import provenance
 
     paths: set[Path] = set()
@@ -196,7 +209,19 @@ def _provenance(everything: Sequence[Job], done: Mapping[Job, Done]) -> dict[str
     ]
     seed = everything[0].plan.seed if everything else 0
     existing = sorted(path for path in paths if path.exists())
-    return {
+    record = {
         **provenance(existing, seed=seed, root=Path.cwd()),
         "run": hashlib.sha256(repr(whole).encode()).hexdigest(),
     }
+    if others := {file for job in everything if job not in done for file in _small_files(job)} - paths:
+        record["other_shards"] = provenance(others)["inputs"]
+    return record
+
+
+def _small_files(job: Job) -> Iterator[Path]:
+    """As many of a target's files as cost little to hash."""
+    budget = HASHED_BYTES
+    files = (file for path in job.files for file in walk(path) if os.access(file, os.R_OK))
+    for size, file in sorted((file.stat().st_size, file) for file in files):
+        if (budget := budget - size) >= 0:
+            yield file

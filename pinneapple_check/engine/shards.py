@@ -37,6 +37,7 @@ def merge(reports: Sequence[Report]) -> Report:
     """The report that one machine would have given."""
     ordered = sorted(reports, key=lambda report: report.shard or (1, 1))
     _require_one_whole_run(ordered)
+    _require_same_inputs(ordered)
     checks: dict[str, list[Check]] = defaultdict(list)
     provenance: dict[str, Any] = {}
     for report in ordered:
@@ -44,6 +45,7 @@ def merge(reports: Sequence[Report]) -> Report:
             checks[check.target].append(check)
         for key, value in report.provenance.items():
             provenance[key] = {**provenance.get(key, {}), **value} if isinstance(value, dict) else value
+    provenance.pop("other_shards", None)
     # Targets were dealt out in turn.
     targets = [each for turn in zip_longest(*(report.targets for report in ordered)) for each in turn if each]
     return Report(
@@ -53,7 +55,26 @@ def merge(reports: Sequence[Report]) -> Report:
         [error for report in ordered for error in report.errors],
         provenance,
         fail_on=ordered[0].fail_on,
+        empty=ordered[0].empty,
     )
+
+
+def _require_same_inputs(reports: Sequence[Report]) -> None:
+    """What one shard judged must be what every other shard read, or had beside it."""
+    judged: dict[str, tuple[int, str]] = {}
+    for index, report in enumerate(reports, 1):
+        judged |= {name: (index, digest) for name, digest in report.provenance.get("inputs", {}).items()}
+    for index, report in enumerate(reports, 1):
+        seen = {**report.provenance.get("other_shards", {}), **report.provenance.get("inputs", {})}
+        for name in sorted(seen.keys() & judged.keys()):
+            other, digest = judged[name]
+            if digest != seen[name]:
+                raise UsageError(
+                    f"shards {index} and {other} saw different contents of {name}: "
+                    "run every shard on the same files, and merge again"
+                )
+    if len({report.provenance.get("versions", {}).get("pinneapple-check") for report in reports}) > 1:
+        raise UsageError("these reports are of different versions of pinneapple-check: run all with one")
 
 
 def _require_one_whole_run(reports: Sequence[Report]) -> None:

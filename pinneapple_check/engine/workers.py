@@ -5,7 +5,9 @@ The pools of the standard library and loky lose every task to one crash, and can
 
 from __future__ import annotations
 
+import atexit
 import contextlib
+import gc
 import math
 import multiprocessing
 import os
@@ -14,6 +16,7 @@ import sys
 import threading
 import time
 import traceback
+import weakref
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from multiprocessing.connection import Connection, wait
@@ -21,10 +24,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from pinneapple_check.errors import ModelFailure, PinneappleError
+from pinneapple_check.engine.watch import local_modules
+from pinneapple_check.errors import ModelFailure, PinneappleError, blame_machine
+from pinneapple_check.records.secrecy import masked
 
 T = TypeVar("T")
 _TICK = 0.2
+CLEAN_UP_SECONDS = 5
 _parent: Connection[Any, Any] | None = None
 _starting = threading.Lock()
 
@@ -85,11 +91,18 @@ def run_tasks(tasks: Sequence[Task], jobs: int, memory: float = math.inf) -> Gen
                 event = worker.listen(worker.pipe in ready)
                 if event.kind in ("done", "raised", "lost"):
                     busy.remove(worker)
-                    if event.kind == "lost" or worker.task.fresh:
+                    if event.kind == "lost":
                         worker.stop()
+                    elif worker.task.fresh:
+                        worker.dismiss()
                     else:
                         idle.append(worker)
                 yield event
+        while idle:
+            idle.pop().dismiss()
+    except OSError as error:
+        blame_machine(error, "start a worker")
+        raise
     finally:
         for worker in busy + idle:
             worker.stop()
@@ -101,7 +114,7 @@ class _Worker:
         can_fork = sys.platform == "linux" and threading.active_count() == 1 and not sys.modules.get("torch")
         context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,))
+        self.process = context.Process(target=_serve, args=(far_end, can_fork))
         with contextlib.nullcontext() if can_fork else _main_module_hidden():
             self.process.start()
         far_end.close()
@@ -126,6 +139,15 @@ class _Worker:
             return Event("lost", self.index, cause)
         return Event("tick", self.index)
 
+    def dismiss(self) -> None:
+        """Let it clean up first."""
+        try:
+            with contextlib.suppress(ConnectionError):
+                self.pipe.send(None)
+                wait([self.process.sentinel], CLEAN_UP_SECONDS)
+        finally:
+            self.stop()
+
     def stop(self) -> None:
         _kill_group(self.process.pid)
         self.process.kill()
@@ -145,6 +167,13 @@ def _kill_group(leader: int) -> None:
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             os.killpg(leader, signal.SIGKILL)
+    else:
+        import psutil
+
+        with contextlib.suppress(psutil.Error):
+            for program in psutil.Process(leader).children(recursive=True):
+                with contextlib.suppress(psutil.Error):
+                    program.kill()
 
 
 @contextlib.contextmanager
@@ -158,21 +187,24 @@ def _main_module_hidden() -> Iterator[None]:
             sys.modules["__main__"] = main
 
 
-def _serve(pipe: Connection[Any, Any]) -> None:
+def _serve(pipe: Connection[Any, Any], is_forked: bool) -> None:
     global _parent
     _parent = pipe
+    if is_forked:
+        _disown_clean_ups()
+    inherited = set(sys.modules)
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # Once glibc has freed a block this large it keeps smaller ones for reuse (see mallopt), which spares
     # every temporary array its page faults.
     bytes(1 << 24)
     if sys.platform != "win32":
         os.setsid()
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    _follow_parent()
     nowhere = os.open(os.devnull, os.O_RDWR)
     for descriptor in (0, 1, 2):
         os.dup2(nowhere, descriptor)
     sys.stdout = sys.stderr = os.fdopen(nowhere, "w", errors="replace")
-    while True:
-        task = pipe.recv()
+    while task := pipe.recv():
         try:
             if task.folder:
                 os.chdir(task.folder)
@@ -180,13 +212,39 @@ def _serve(pipe: Connection[Any, Any]) -> None:
         except PinneappleError as error:
             send("raised", error)
         except Exception:
-            send("raised", RuntimeError(traceback.format_exc()))
+            send("raised", RuntimeError(masked(traceback.format_exc())))
+    # What Python does at exit, less the wait for threads and the unloading of libraries.
+    atexit._run_exitfuncs()
+    for name in local_modules().keys() - inherited:
+        del sys.modules[name]
+    gc.collect()
+    os._exit(0)
+
+
+def _disown_clean_ups() -> None:
+    """Those that came with the fork are the parent's to run: they remove its temporary files."""
+    gc.freeze()
+    atexit._clear()
+    finalize: Any = weakref.finalize
+    finalize._registry.clear()
+    finalize._registered_with_atexit = False
 
 
 def _follow_parent() -> None:
     """A parent that is killed outright cannot stop its workers."""
     parent = multiprocessing.parent_process()
     assert parent is not None
-    parent.join()
-    _kill_group(os.getpid())
-    os._exit(1)
+    if sys.platform == "linux":
+        import fcntl
+
+        # The kernel kills our group once the parent's pipe closes. No thread runs while a model has the GIL.
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETOWN, -os.getpid())
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(parent.sentinel, fcntl.F_SETFL, os.O_ASYNC)
+
+    def follow() -> None:
+        parent.join()
+        _kill_group(os.getpid())
+        os._exit(1)
+
+    threading.Thread(target=follow, daemon=True).start()

@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
+from pinneapple_check.errors import blame_machine
 from pinneapple_check.integrity.exports import code_in_export
 from pinneapple_check.integrity.pickles import MAX_NESTING, Global, PickleWalk, Unparsable
 from pinneapple_check.integrity.recognition import PICKLE_SUFFIXES
@@ -84,6 +85,7 @@ class Scan:
                 strict = True
                 self._archive(stream, place, is_zip, is_tar)
         except (Unparsable, tarfile.TarError, *_DAMAGE) as error:
+            blame_machine(error, "unpack a file to scan it")
             if strict:
                 self._fault(
                     place, str(error) if isinstance(error, Unparsable) else f"it is damaged ({error})"

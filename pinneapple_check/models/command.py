@@ -18,6 +18,7 @@ from pinneapple_check.callables.answers import BadAnswer
 from pinneapple_check.callables.columns import Columns, as_matrix, rows_of
 from pinneapple_check.errors import PinneappleError, Unreadable
 from pinneapple_check.files import decode
+from pinneapple_check.records.secrecy import masked
 
 FREE_BYTES, BYTES_PER_ROW = 2**26, 2**12
 """A program may write 64 MiB, and 4 KiB more for each row."""
@@ -120,7 +121,7 @@ class Program:
                 answer = {name: table.column(name) for name in self.outputs} or table.columns
                 found = table.rows
         except (PinneappleError, ValueError) as error:
-            raise BadAnswer(f"wrote no usable table ({error}); it begins {text[:60]!r}") from None
+            raise BadAnswer(f"wrote no usable table ({error}); it begins {masked(text)[:60]!r}") from None
         if found != rows:
             raise BadAnswer(f"wrote {found} row{'s' * (found != 1)} for {rows} samples: write one for each")
         return answer

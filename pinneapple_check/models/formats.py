@@ -10,7 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from pinneapple_check.callables.tracebacks import describe
-from pinneapple_check.errors import PinneappleError, Unreadable, nearest
+from pinneapple_check.errors import PinneappleError, Unreadable, blame_machine, nearest
 from pinneapple_check.extras import require
 from pinneapple_check.files import relative
 from pinneapple_check.integrity.allowed import only_allowed
@@ -43,6 +43,7 @@ def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence
     except PinneappleError:
         raise
     except Exception as error:
+        blame_machine(error, f"load {name}")
         missing = isinstance(error, ModuleNotFoundError)
         cure = "install the library that wrote it" if missing else "save it again with the installed version"
         raise Unreadable(f"loading {name} {describe(error)}; {cure}") from None

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from pinneapple_check.errors import PinneappleError, Unreadable
+from pinneapple_check.errors import PinneappleError, Unreadable, blame_machine
 
 MAX_ARRAY_BYTES = 64 * 2**30
 MAX_TEXT_BYTES = 2**30
@@ -54,7 +54,8 @@ def reading(path: Path, *errors: type[BaseException]) -> Iterator[None]:
     except PinneappleError:
         raise
     except caught as error:
-        if isinstance(error, FileNotFoundError | PermissionError | IsADirectoryError) and error.errno:
+        blame_machine(error, f"read {path.name}")
+        if isinstance(error, FileNotFoundError | IsADirectoryError) and error.errno:
             raise Unreadable(f"cannot read {path.name}: {os.strerror(error.errno)}", path) from None
         cause = " ".join(str(error).replace(str(path), path.name).split())[:200] or type(error).__name__
         raise Unreadable(f"{path.name} is damaged or cut short ({cause}): write it again", path) from None

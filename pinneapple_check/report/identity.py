@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -45,12 +44,22 @@ class Repository:
             return b"\0" not in stream.read(8000)
 
 
-def fingerprints(checks: Iterable[Check]) -> dict[int, str]:
-    """By the `id` of each check. It stays when a line moves, or a value or a status changes."""
+def fingerprints(report: Report) -> dict[int, str]:
+    """By the `id` of each check. It stays when a line moves, a value changes or other targets join."""
+    root = Repository(report).root
+    names = {}
+    for target in report.targets:
+        if target.location:
+            folder = Path(target.location.path).parent
+            label, place = (
+                target.name.removesuffix(f" ({folder.as_posix()})"),
+                relative(folder.resolve(), root),
+            )
+            names[target.name] = label if place == "." else f"{label} ({place})"
     seen: Counter[str] = Counter()
     marks = {}
-    for check in checks:
-        key = ascii((check.rule, check.target, check.subject))
+    for check in report.checks:
+        key = ascii((check.rule, names.get(check.target, check.target), check.subject))
         seen[key] += 1
         marks[id(check)] = hashlib.sha256(f"{key}{seen[key]}".encode()).hexdigest()[:16]
     return marks

@@ -17,7 +17,7 @@ _COUNTED = {"tests": "testcase", "failures": "failure", "errors": "error", "skip
 
 def write(report: Report, view: View) -> str:
     repository = Repository(report)
-    marks = fingerprints(report.checks)
+    marks = fingerprints(report)
     cases = [
         (check.target, _case(check, marks[id(check)], repository, report.fail_on))
         for check in worst_first(report.checks)

@@ -27,7 +27,7 @@ def write(report: Report, view: View) -> str:
     # GitHub opens an alert for every result, even a suppressed one, so only new findings are results.
     # What could not run is a notification.
     wanted = [check for check in worst_first(report.checks) if not check.passed and not check.baselined]
-    marks = fingerprints(report.checks)
+    marks = fingerprints(report)
     entries = [(check, marks[id(check)]) for check in wanted]
     repository = Repository(report)
     return fit(

@@ -20,6 +20,7 @@ on:
 permissions:
   contents: read
   # security-events: write  # for upload-sarif
+  # actions: read  # for upload-sarif in a private repository
 
 jobs:
   check:
@@ -28,6 +29,7 @@ jobs:
       - uses: actions/checkout@v7
         with:
           persist-credentials: false
+          lfs: true  # or files in Git LFS are only pointers
       - uses: actions/setup-python@v7
         with:
           python-version: "3.13"

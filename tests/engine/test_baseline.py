@@ -1,8 +1,11 @@
 import json
+import math
 
 import pytest
 
 from pinneapple_check import UsageError
+from pinneapple_check.engine.baseline import Baseline
+from pinneapple_check.records import Check, Status
 from tests.support import the_check
 
 FILE = ".pinneapple-baseline.json"
@@ -90,6 +93,62 @@ def test_a_damaged_file_is_refused_and_kept(project, slabs, text, message):
     with pytest.raises(UsageError, match=message):
         project.check(write_baseline=True)
     assert (project.root / FILE).read_text() == text
+
+
+def finding(rule="PC401", **keys):
+    return Check(Status.FAIL, **{"message": "wrong", "value": 1.0, "rule": rule, **keys})
+
+
+def is_covered(project, check):
+    (marked,) = Baseline(project.root / FILE).apply(project.root, "slab", [check.rule], [check])
+    return marked.baselined
+
+
+def write(project, check):
+    baseline = Baseline(project.root / FILE)
+    baseline.record(project.root, "slab", [check.rule], [check])
+    baseline.save()
+
+
+@pytest.mark.parametrize(
+    ("extent", "covered"),
+    [({"above": 0.11}, True), ({"above": 0.05, "below": 0}, True), ({"above": 0.2}, False),
+     ({"below": 0.01}, False), ({"above": math.inf}, False), ({"above": math.nan}, False)],
+)  # fmt: skip
+def test_a_larger_or_new_extent_is_not_covered(project, extent, covered):
+    write(project, finding(extent={"above": 0.1}))
+    assert is_covered(project, finding(value=0.5, extent=extent)) == covered
+
+
+@pytest.mark.parametrize(("rule", "covered"), [("PC401", True), ("PC004", True), ("PC003", False)])
+def test_an_entry_without_extent_holds_unless_it_is_of_pc003(project, rule, covered):
+    entry = {"folder": ".", "target": "slab", "rule": rule, "subject": "", "status": "fail", "value": 1}
+    project.write(FILE, json.dumps({"version": 1, "findings": [{**entry, "message": "wrong"}]}))
+    assert is_covered(project, finding(rule, extent={"share": 0.5})) == covered
+    write(project, finding(rule))
+    assert len(entries(project)) == covered
+
+
+def test_a_model_that_its_hash_keeps_from_loading_is_never_known(project, slabs):
+    slabs.add(more=f'sha256 = "{"0" * 64}"')
+    assert not the_check(project.check(write_baseline=True), "PC801").baselined
+
+
+def test_an_accepted_gap_outlasts_a_narrower_run(project):
+    project.write("r.csv", "x,T\n0,300\n1,310\n2,320")
+    assert project.check('[[result]]\npath = "r.csv"\nreference = "gold.csv"', write_baseline=True).passed
+    project.check(select="PC4", write_baseline=True)
+    assert the_check(project.check(), "PC004").baselined
+
+
+def test_two_writers_keep_each_others_changes(project):
+    write(project, finding())
+    first, second = Baseline(project.root / FILE), Baseline(project.root / FILE)
+    first.record(project.root, "slab", ["PC401", "PC303"], [finding("PC303")])
+    second.record(project.root, "other", ["PC401"], [finding()])
+    assert (first.save(), second.save()) == (1, 2)
+    assert entries(project) == [("other", "PC401"), ("slab", "PC303")]
+    assert [path.name for path in project.root.glob(f"{FILE}*")] == [FILE]
 
 
 def test_a_named_baseline_must_exist(project, slabs):

@@ -1,6 +1,8 @@
+import errno
 import os
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ import pytest
 from pinneapple_check import run
 from pinneapple_check.engine import cache as cache_module
 from pinneapple_check.engine import run as run_module
-from pinneapple_check.engine import watch
+from pinneapple_check.engine import watch, workers
 
 MODEL = """
 import importlib, json, os
@@ -31,7 +33,9 @@ def predict(q, k):
 def checked(monkeypatch):
     """Runs the checker, and gives its report with the number of targets that were not in the cache."""
     # Other tests leave h5py loaded, and a worker that is forked from here inherits it.
-    monkeypatch.setattr(watch, "_NATIVE_READERS", watch._NATIVE_READERS - set(sys.modules))
+    monkeypatch.setattr(
+        watch, "_OPEN_BOOKS", watch._OPEN_BOOKS | {name.partition(".")[0] for name in sys.modules}
+    )
     executed = []
     results = run_module._results
     monkeypatch.setattr(
@@ -128,13 +132,18 @@ def test_a_package_installed_again_or_found_elsewhere_is_seen(project, model, ch
         ("len(max(Path('ru' + 'ns').iterdir(), key=os.path.getmtime).name)", "os.utime('runs/22')"),
         ("1 + sum(name.startswith('SLAB_') for name in os.environ)", "monkeypatch.setenv('SLAB_K', '')"),
         ("1 + len(list(pkgutil.iter_modules(['ru' + 'ns'])))", "project.write('runs/new.py', '')"),
+        ("1 + Path('ru' + 'ns/best').exists()", "project.write('runs/best', '')"),
+        ("1 + os.access('ru' + 'ns/best', os.R_OK)", "project.write('runs/best', '')"),
+        ("1 + os.path.getsize('ru' + 'ns/1')", "project.write('runs/1', 'x')"),
+        ("1 + len(list(Path().glob('la' + 'ter/*')))", "project.write('later/best', '')"),
+        ("1 + bool(importlib.util.find_spec('over' + 'ride'))", "project.write('override.py', '')"),
     ],
-    ids=["link", "newest", "variable", "module"],
+    ids=["link", "newest", "variable", "module", "exists", "access", "size", "glob", "optional"],
 )
 def test_a_change_in_what_the_model_chooses_among_is_seen(project, slabs, checked, monkeypatch, gain, change):
     os.utime(project.write("runs/22", ""), (0, 0))
     (project.root / "latest").symlink_to(project.write("runs/1", ""))
-    head = f"import os, pkgutil\nfrom pathlib import Path\ngain = {gain}\n"
+    head = f"import importlib.util, os, pkgutil\nfrom pathlib import Path\ngain = {gain}\n"
     slabs.add(code=head + "def predict(q, k):\n    return {'T': 300 + gain * q / k}")
     assert [checked()[1], checked()[1]] == [1, 0]
     exec(change)
@@ -154,11 +163,19 @@ def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, 
 
 @pytest.mark.parametrize(
     "statement",
-    ["import os; os.system('true')", "import wave", "open('slab.py', 'r+').write('import')"],
-    ids=["runs", "compiled", "edits"],
+    [
+        "import os; os.system('true')",
+        "import h5py",
+        "open('slab.py', 'r+').write('import')",
+        "from datetime import date; age = date.today().year - 2020",
+        "import numpy; noise = numpy.random.rand()",
+    ],
+    ids=["runs", "compiled", "edits", "clock", "chance"],
 )
 def test_what_cannot_be_vouched_for_is_not_kept(slabs, checked, monkeypatch, statement):
-    monkeypatch.setattr(watch, "_NATIVE_READERS", {"wave"} if "wave" in statement else set())
+    monkeypatch.setattr(
+        watch, "_OPEN_BOOKS", watch._OPEN_BOOKS - {"h5py"} if "h5py" in statement else watch._OPEN_BOOKS
+    )
     slabs.add(code=f"import os\n{statement}\ndef predict(q, k):\n    return {{'T': 300 + q / k}}")
     assert [(report.passed, executed) for report, executed in (checked(), checked())] == [(True, 1)] * 2
 
@@ -174,6 +191,30 @@ def test_a_damaged_entry_is_a_miss(slabs, checked, private_cache, damage):
     entry.write_text(damage(entry.read_text()), encoding="latin-1")
     report, executed = checked()
     assert (executed, report.passed) == (1, False)
+
+
+@pytest.mark.parametrize("code", [errno.ENOSPC, errno.EMFILE, errno.EACCES, errno.ENOMEM])
+def test_a_fault_of_the_machine_is_not_the_files_and_is_not_kept(project, checked, monkeypatch, code):
+    project.write("pinneapple.toml", '[[result]]\npath = "u.npz"\nreference = "gold.npz"')
+    np.savez("u.npz", u=np.ones((4, 4)))
+    np.savez("gold.npz", u=np.ones((4, 4)))
+    # The fault is in this process only, so the worker must be a fork of it.
+    monkeypatch.setattr(workers.threading, "active_count", lambda: 1)
+    monkeypatch.setitem(sys.modules, "torch", None)
+    opening = zipfile.ZipFile.__init__
+
+    def fail(archive, file, *rest, **options):
+        if "gold" in str(getattr(file, "name", file)):
+            raise OSError(code, os.strerror(code))
+        opening(archive, file, *rest, **options)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile.ZipFile, "__init__", fail)
+        report, _ = checked()
+    assert not report.passed
+    assert f"this machine could not read gold.npz ({os.strerror(code)})" in report.summary()
+    assert "damaged" not in report.summary()
+    assert checked()[0].passed
 
 
 def test_a_cache_that_cannot_be_written_only_costs_time(project, slabs, checked, monkeypatch):

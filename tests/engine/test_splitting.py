@@ -60,6 +60,26 @@ def test_only_one_whole_run_is_merged(slabs):
             merge(reports)
 
 
+@pytest.mark.parametrize("changed", ["a", "b"])
+def test_a_shard_from_before_a_change_is_refused(slabs, changed):
+    slabs.add("a")
+    slabs.add("b")
+    old = shard(2, 2)
+    slabs.overheat(changed)
+    with pytest.raises(UsageError, match=f"different contents of {changed}.py"):
+        merge([shard(1, 2), old])
+
+
+def test_a_cluster_without_workers_says_what_it_waits_for(slabs, caplog):
+    distributed = pytest.importorskip("distributed")
+    slabs.add()
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with distributed.LocalCluster(n_workers=0, threads_per_worker=1, **options) as cluster:
+        caplog.handler.addFilter(lambda record: "no worker yet" not in record.msg or cluster.scale(1) or True)
+        assert run(scheduler=cluster.scheduler_address, cache=False).passed
+    assert "has no worker yet" in caplog.text
+
+
 @pytest.mark.parametrize("text", ["0/2", "3/2", "1", "a/b"])
 def test_a_bad_shard_is_refused(text):
     with pytest.raises(UsageError, match="I/N"):

@@ -3,12 +3,14 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from threading import active_count as threading_count
 
 import pytest
 
-from pinneapple_check.engine import workers
+from pinneapple_check.engine import machine, workers
 from pinneapple_check.engine.workers import Task, call_isolated, run_tasks
 from pinneapple_check.errors import ModelFailure
 
@@ -51,14 +53,14 @@ def wait_until(condition):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_no_worker_outlives_the_run(project, slabs, sent):
     slabs.add(
         code="import subprocess\n"
         + HEAD
         + "child = subprocess.Popen(['sleep', '600'])\n"
         + "    open('draft', 'w').write(f'{os.getpid()} {child.pid}'); os.rename('draft', 'pids')\n"
-        + "    child.wait()"
+        + "    ctypes.PyDLL(None).sleep(600)"  # it holds the GIL
     )
     start = "import signal; signal.signal(2, signal.default_int_handler); import pinneapple_check.cli as c"
     run = subprocess.Popen([sys.executable, "-c", f"{start}; c.check_main()"], stderr=subprocess.PIPE)
@@ -68,6 +70,53 @@ def test_no_worker_outlives_the_run(project, slabs, sent):
     assert run.returncode != 0
     pids = (project.root / "pids").read_text().split()
     assert wait_until(lambda: not any(map(is_running, pids)))
+
+
+@pytest.mark.parametrize("threads", [1, 2], ids=["forked", "spawned"])
+def test_a_sound_model_cleans_up_its_own_files_only(project, slabs, monkeypatch, threads):
+    monkeypatch.setattr(workers.threading, "active_count", lambda: threading_count() + threads - 1)
+    (project.root / "scratch").mkdir()
+    slabs.add(
+        code="import atexit, os, tempfile\n"
+        "folder = tempfile.TemporaryDirectory(dir='scratch')\n"
+        "file = tempfile.NamedTemporaryFile(dir='scratch')\n"
+        "atexit.register(os.mkdir, 'released')\n"
+        "predict = lambda q, k: {'T': 300 + q / k}"
+    )
+    with tempfile.TemporaryDirectory(dir="scratch") as ours:
+        assert project.check(isolate=True).passed
+        assert [path.name for path in Path("scratch").iterdir()] == [Path(ours).name]
+    assert Path("released").exists()
+
+
+@pytest.mark.parametrize(
+    ("membership", "files"),
+    [
+        (
+            "0::/job/step",
+            {"job/cpu.max": "50000 100000", "job/step/cpu.max": "max 100000", "job/memory.max": "4096"},
+        ),
+        ("0::/", {"cpu.max": "100000 100000", "memory.max": "4096"}),
+        (
+            "4:memory:/job\n3:cpu,cpuacct:/job",
+            {
+                "cpu/job/cpu.cfs_quota_us": "90",
+                "cpu/job/cpu.cfs_period_us": "100",
+                "cpu/cpu.cfs_quota_us": "-1",
+                "cpu/cpu.cfs_period_us": "100",
+                "memory/job/memory.limit_in_bytes": "4096",
+            },
+        ),
+    ],
+    ids=["batch job", "container", "version 1"],
+)
+def test_the_limits_of_a_control_group_hold(project, monkeypatch, membership, files):
+    monkeypatch.setattr(machine, "MEMBERSHIP", project.write("membership", membership))
+    monkeypatch.setattr(machine, "GROUPS", project.root)
+    assert machine.memory() > 4096
+    for name, text in files.items():
+        project.write(name, text)
+    assert (machine.cores(), machine.memory()) == (1, 4096)
 
 
 def pids(tasks, **options):

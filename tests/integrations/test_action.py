@@ -88,6 +88,21 @@ def test_paths_may_hold_spaces_and_the_repository_shadows_no_import(runner, faul
     assert runner.run("finish").returncode == 0
 
 
+def test_by_default_it_covers_nested_configurations(runner, faulty_slab, project):
+    project.write("fine.py", "def predict(k):\n    return {'T': k}")
+    project.write(
+        "pinneapple.toml", '[[model]]\npath = "fine.py:predict"\ndomain.k = [1, 2]\nbounds.T = [0, 3]'
+    )
+    assert "PC303 in slab" in runner.run("check").stdout
+    assert runner.outputs["status"] == "1"
+
+
+def test_an_open_quote_in_args_is_bad_usage(runner):
+    done = runner.run("check", args="--target Bob's")
+    assert (done.returncode, runner.outputs) == (0, {"status": "2"})
+    assert "args has a quote that is not closed" in done.stdout
+
+
 def test_inputs_run_nothing_and_bad_usage_leaves_nothing_to_upload(runner, project):
     text = "$(touch ran) `touch ran`; touch ran"
     runner.run("check", paths=text, config=text, args=text, html=text)

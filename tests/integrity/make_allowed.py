@@ -28,8 +28,12 @@ from pinneapple_check.integrity.scanning import Scan
 HEADER = """\
 # The names that a pickle may import, by module. tests/integrity/make_allowed.py adds to this list.
 """
+PATHS = "PosixPath PurePosixPath PureWindowsPath WindowsPath"
+UFUNCS_IN = ("numpy", "numpy._core._multiarray_umath", "numpy.core._multiarray_umath")
+"""By the version of NumPy that saved the file."""
 PLAIN = {
     "_codecs": "encode",
+    "argparse": "Namespace",
     "builtins": "NoneType bool bytearray bytes complex dict float frozenset int list object range set slice "
     "str tuple",
     "collections": "Counter OrderedDict defaultdict deque",
@@ -37,7 +41,10 @@ PLAIN = {
     "datetime": "date datetime time timedelta timezone",
     "functools": "partial",
     "numpy": "dtype floating integer matrix ndarray number",
-    "sklearn.compose._column_transformer": "make_column_selector",
+    "pathlib": PATHS,
+    "pathlib._local": PATHS,
+    "types": "SimpleNamespace",
+    "sklearn.compose._column_transformer": "_RemainderColsList make_column_selector",
     "sklearn.utils.validation": "check_array",
     "numpy.core.multiarray": "_reconstruct scalar",
     "numpy.core.numeric": "_frombuffer",
@@ -125,7 +132,12 @@ def main():
         for name in dir(import_module(module))
         if "pyx_unpickle" in name
     }
-    names |= {("numpy", value.__name__) for value in vars(np).values() if isinstance(value, np.ufunc)}
+    names |= {
+        (module, value.__name__)
+        for module in UFUNCS_IN
+        for value in vars(np).values()
+        if isinstance(value, np.ufunc)
+    }
     for example in examples():
         names |= names_in(example)
     names -= {("builtins", "getattr"), ("builtins", "type")}

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import Unreadable
+from pinneapple_check.errors import Unreadable, blame_machine
 
 MAX_DICTIONARY_BYTES = 16 << 20
 MAX_GZIP_RATIO = 200
@@ -63,6 +63,7 @@ def load(path: Path, limit: int | None = None) -> Source:
     except (EOFError, zlib.error, gzip.BadGzipFile):
         raise Unreadable("the gzip stream is cut short or damaged; write or copy it again", found) from None
     except OSError as error:
+        blame_machine(error, f"read {found.name}")
         raise Unreadable(f"cannot read the file: {error.strerror}", found) from None
     return Source(found, data, 3 if data[:3] == b"\xef\xbb\xbf" else 0, len(data))
 
@@ -82,11 +83,12 @@ def _inflate(path: Path, limit: int) -> bytes:
 
 
 def head(path: Path) -> bytes:
-    """Enough of a file to hold its header, or nothing if it cannot be read."""
+    """Enough of a file to hold its header, or nothing if it is missing or damaged."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
             return file.read(HEAD_BYTES)
-    except (OSError, EOFError, zlib.error):
+    except (OSError, EOFError, zlib.error) as error:
+        blame_machine(error, f"read {path.name}")
         return b""
 
 
