@@ -59,5 +59,5 @@ def test_a_field_that_is_not_finite_stops_at_reject():
     u = U.copy()
     u[5, 7] = np.nan
     report = trust_card(plate(u), **LAPLACE)
-    assert (report.decision, fired(report)) == ("REJECT", {"PC403"})
+    assert (report.decision, fired(report)) == ("REJECT", {"PC004", "PC403"})
     assert not any(check.passed for check in report.checks if check.rule == "PC301")

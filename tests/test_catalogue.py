@@ -1,5 +1,6 @@
 """Every rule has a page that is up to date, a good example and a bad one."""
 
+import contextlib
 import runpy
 
 import pytest
@@ -12,7 +13,8 @@ from tests.support import ROOT, checks_of, fired
 
 
 def example(rule, name):
-    report = run(ROOT / "rules" / rule / f"{name}.toml", cache=False, provenance=False)
+    with contextlib.chdir(ROOT / "rules" / rule):
+        report = run(f"{name}.toml", cache=False, provenance=False)
     assert not report.errors, report.errors
     return report
 

@@ -17,7 +17,7 @@ _HEADER = """\
 # `pinneapple check --list-rules` lists the rules, and `--explain PC303` describes one.
 
 [check]
-fail-on = "error"  # or "warning", "never"
+fail-on = "error"  # or "warning", "review", "never"
 # ignore = ["PC502"]"""
 
 _EXAMPLES = (FoundResult("results/run.vtu", {"T": None}), FoundModel("model.py:predict", ("k",), ("T",)))

@@ -80,7 +80,7 @@ def test_an_internal_error_is_status_2_and_no_pass(project, broken, monkeypatch)
     monkeypatch.setattr(type(RULES["PC303"]), "judge_for", lambda rule, kind: lambda target: 1 / 0)
     report = run(select=["PC303"], isolate=False, cache=False)
     assert "ZeroDivisionError" in report.errors[0]
-    assert (report.exit_status("never"), {each.status for each in report.checks}) == (2, {"not_run"})
+    assert (report.exit_status("never"), {each.status for each in report.checks}) == (2, {"not_run", "fail"})
 
 
 def test_a_report_that_cannot_be_written_does_not_cost_the_others(broken):

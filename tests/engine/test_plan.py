@@ -16,7 +16,7 @@ from tests.support import checks_of, the_check
         ({"ignore": ["PC303"]}, Selection(["PC3"]), "PC303 PC304"),
         ({"ignore": ["PC303"]}, Selection(extend_select=["PC"]), "PC003 PC303 PC304 PC401"),
         ({"select": ["PC303", "PC4"]}, Selection(ignore=["PC3"]), "PC401"),
-        ({}, Selection(ignore=["ALL"]), ""),
+        ({}, Selection(extend_select=["PC8"], ignore=["ALL"]), ""),
     ],
 )
 def test_layers_combine_as_in_ruff(file, command, wanted):
@@ -49,11 +49,12 @@ def test_a_fault_is_reported_under_any_selection_and_is_never_a_pass(project, sl
     slabs.add(code="def predict(q, k):\n    raise RuntimeError('no licence')")
     assert the_check(project.check(select=["PC401"]), "PC003").status == "fail"
     ignoring = project.check(ignore=["PC003"])
-    assert {check.status for check in ignoring.checks} == {"not_run"}
+    assert {check.status for check in ignoring.checks if check.rule != "PC004"} == {"not_run"}
+    assert not ignoring.passed
     assert ignoring.decision == "REVIEW"
 
 
 def test_an_unreadable_target_cannot_be_ignored(project):
-    report = project.check('[[result]]\npath = "gone.npz"', ignore=["ALL"])
+    report = project.check('[[result]]\npath = "gone.npz"', ignore=["PC0"])
     assert the_check(report, "PC001").location == ("pinneapple.toml", 2)
     assert report.decision == "REJECT"

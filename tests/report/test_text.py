@@ -29,6 +29,7 @@ def test_findings_then_decisions_then_one_summary_line(mixed):
         "",
         "REVIEW   slab (failed: PC303, PC401)",
         "REVIEW   run.vtu (only 0 of 1 checks could run)",
+        "not judged: PC301 in run.vtu",
         "1 error, 1 warning, 1 baselined, 1 not run, 1 passed in 2 targets",
     ]
 
