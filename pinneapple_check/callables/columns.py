@@ -29,6 +29,13 @@ def matching(names: Sequence[str], offered: Collection[Any]) -> dict[str, str]:
     return {name: own for name, own in found.items() if own}
 
 
+def paired(names: Sequence[str], offered: Sequence[Any]) -> dict[str, Any]:
+    """An offered name for each of as many `names`: equal names first, and the rest in order."""
+    named = matching(names, offered)
+    rest = (each for each in offered if each not in named.values())
+    return {name: named[name] if name in named else next(rest) for name in names}
+
+
 def take(columns: Columns, rows: Any) -> dict[str, Array]:
     return {name: column[rows] for name, column in columns.items()}
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.callables.columns import Array, Columns, all_scalar, as_matrix, matching
+from pinneapple_check.callables.columns import Array, Columns, all_scalar, as_matrix, matching, paired
 from pinneapple_check.errors import ModelFailure, nearest
 from pinneapple_check.extras import require
 
@@ -119,8 +119,8 @@ def _in_script_order(model: Any, inputs: Sequence[str]) -> Sequence[str]:
     """TorchScript has no signature, but its schema names the arguments."""
     schema = getattr(model.forward, "schema", None) if _is_module(model) else None
     names = [each.name for each in schema.arguments[1:]] if schema else []
-    named = matching(names, inputs)
-    return list(named.values()) if len(named) == len(names) == len(inputs) else inputs
+    names = names[: len(inputs)]  # later ones have defaults
+    return list(paired(names, inputs).values()) if len(names) == len(inputs) else inputs
 
 
 def _parameters(model: Any) -> list[Parameter]:
@@ -175,8 +175,7 @@ def _matrix(model: Any, inputs: Sequence[str]) -> Convention:
         fitted = list(named)
     if len(fitted) != len(inputs) or not fitted:
         return Convention("matrix", inputs)
-    others = (name for name in inputs if name not in named.values())
-    inputs = [named.get(name) or next(others) for name in fitted]
+    inputs = list(paired(fitted, inputs).values())
     return Convention("matrix", inputs, convert=lambda matrix: _frame(matrix, columns=fitted))
 
 

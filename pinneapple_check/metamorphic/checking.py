@@ -12,11 +12,17 @@ import numpy as np
 
 from pinneapple_check.arrays import count
 from pinneapple_check.callables import as_model
-from pinneapple_check.errors import CannotJudge, DeclarationError, UsageError, nearest
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, UsageError, nearest
 from pinneapple_check.metamorphic import wording
 from pinneapple_check.metamorphic.claims import Claim
 from pinneapple_check.metamorphic.domain import Domain, box_sampler
-from pinneapple_check.metamorphic.extent import field_figure, find_extent, output_figure, uniform_share
+from pinneapple_check.metamorphic.extent import (
+    field_figure,
+    find_extent,
+    output_figure,
+    sizes,
+    uniform_trials,
+)
 from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
 from pinneapple_check.metamorphic.meter import Meter, Pace
 from pinneapple_check.metamorphic.probe import Probe, Witness
@@ -27,6 +33,8 @@ from pinneapple_check.records import Check, Report, Status, judge, not_run, numb
 
 METHODS = ("guided", "random", "hypothesis")
 LONGEST_EXAMPLE = 2000
+LEAST_SHARE = 0.05
+"""A search that time cuts to less of its budget than this, and that found nothing, has judged nothing."""
 
 
 class Effort(NamedTuple):
@@ -86,7 +94,7 @@ def examine(claim: Claim, effort: Effort, preamble: Sequence[str] = ()) -> Check
     meter, pace = Meter(effort.budget, effort.seconds), effort.pace or Pace()
     if not pace.allows(claim.rows):
         reason = f"{claim.name}: time ran out before its first trial: raise timeout"
-        return replace(not_run(reason), subject=claim.name, evaluations=0, cut_short=True)
+        return not_run(reason, Reason.UNDER_RESOLVED, subject=claim.name, evaluations=0, cut_short=True)
     with np.errstate(all="ignore"):
         probe = Probe(claim, meter, effort.seed)
         try:
@@ -97,17 +105,25 @@ def examine(claim: Claim, effort: Effort, preamble: Sequence[str] = ()) -> Check
             else:
                 check = _finding(probe, outcome, outcome.witness, preamble)
         except CannotJudge as error:
-            check, searched = not_run(f"{claim.name}: {error}"), meter.spent
+            check, searched = not_run(f"{claim.name}: {error}", error.reason), meter.spent
     pace.note(meter)
     evidence = {"search": effort.method, "searched": searched, **check.evidence}
     if meter.cut_short:
         evidence["budget"] = meter.spent
-        check = replace(
-            check, message=f"{check.message}; time ran out, and budget = {meter.spent} repeats this"
-        )
+        check = _cut_short(check, claim, meter)
     return replace(
         check, subject=claim.name, evaluations=meter.spent, evidence=evidence, cut_short=meter.cut_short
     )
+
+
+def _cut_short(check: Check, claim: Claim, meter: Meter) -> Check:
+    if check.passed and meter.spent < LEAST_SHARE * meter.budget:
+        return not_run(
+            f"{claim.name}: time ran out after {meter.spent:,} of {meter.budget:,} rows, too few to go by: "
+            f"raise timeout, or set budget = {meter.spent} to accept so short a search",
+            Reason.UNDER_RESOLVED,
+        )
+    return replace(check, message=f"{check.message}; time ran out, and budget = {meter.spent} repeats this")
 
 
 def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
@@ -120,7 +136,8 @@ def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
                 "no sample can be judged: an expression is never finite, or every answer that is used again "
                 "is outside the domain; correct the expression, or set extrapolate = true"
             )
-        raise CannotJudge(f"no trial could be judged in {spent} rows: raise budget or timeout")
+        message = f"no trial could be judged in {spent} rows: raise budget or timeout"
+        raise CannotJudge(message, Reason.UNDER_RESOLVED)
     what = f"{claim.name}: {claim.measure(wording.listed(list(dict.fromkeys(probe.names))))}"
     looked = f"{spent:,} row{'s' * (spent != 1)} of {effort.method} search"
     if claim.exact:
@@ -136,6 +153,9 @@ def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
         reason = "the output is the same over the whole domain: check that the model uses its inputs"
     elif claim.transforms and not probe.moved:
         reason = "it never moves an input: correct its transform, or give the input a range"
+    elif spent >= FIRST_SAMPLES and (ignoring := _unresponsive(probe)):
+        moved = claim.line or "the inputs that it moves"
+        reason = f"{ignoring} does not depend on {moved}: check that the model uses its inputs"
     else:
         return check
     if not isinstance(claim, Relation):
@@ -143,16 +163,25 @@ def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
     return not_run(f"{claim.name} holds only because {reason}", evidence={"vacuous": True})
 
 
+def _unresponsive(probe: Probe) -> str:
+    """A named output that ignores what the claim moves. Where none is named, one that responds will do."""
+    if not probe.claim.needs_response:
+        return ""
+    named = (name for name in probe.claim.outputs if name not in probe.responsive)
+    return next(named, "" if probe.responsive else "the output")
+
+
 def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequence[str]) -> Check:
     claim, worst = probe.claim, probe.value(witness)
     notes: list[str] = []
     evidence: dict[str, Any] = {}
-    figure = None
+    figure, sampled, witnesses = None, outcome.first_samples, [witness]
     if witness.alone:
         # Shrinking comes first and last, so that a search that is short of rows still gives plain numbers.
         plain, axis = Shrinker(probe, witness).shrink(), own_axis(probe)
         overview = None if axis is None else output_figure(probe, plain, axis, {})
         worse = worsen(probe, witness)
+        witnesses += [worse, plain]
         worst = max(probe.value(worse), probe.value(plain))
         witness = plain if probe.value(plain) >= claim.keep * worst else Shrinker(probe, worse).shrink()
         figure = overview if witness is plain else None
@@ -160,8 +189,8 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
             figure = figure if probe.meter.exhausted else extent.figure
             evidence.update(region=extent.ranges, free=extent.free)
             notes.append(wording.extent_note(extent))
-        broken, total = uniform_share(probe)
-        if total >= 20:
+        if (total := len((uniform := uniform_trials(probe)).value)) >= 20:
+            sampled, broken = uniform, int((uniform.value > claim.tolerance).sum())
             evidence["share"] = broken / total
             notes.append(wording.share_note(broken, total))
     else:
@@ -189,6 +218,7 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
         counterexample=wording.counterexample(claim, witness.batch),
         evidence={**check.evidence, "worst": max(worst, probe.value(witness)), **evidence},
         notes=notes,
+        extent=sizes(probe, sampled, witnesses),
         figure=figure or field_figure(probe, witness),
     )
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.callables.columns import Array, Columns, Model, rows_of
+from pinneapple_check.callables.columns import Array, Columns, Model, paired, rows_of
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.expressions import Call, Expression, Name, Number
 from pinneapple_check.metamorphic.domain import Domain, Input, all_entries
@@ -60,6 +60,8 @@ class Claim:
     """An answer that is NaN or infinite breaks it."""
     transforms = False
     """It says nothing unless its inputs move."""
+    needs_response = False
+    """It says nothing unless an output moves with them."""
     twinned = False
     """Its sides reach the same number by different arithmetic, so round-off may part them at a joint."""
     line: str | None = None
@@ -72,8 +74,10 @@ class Claim:
     """Only a step of next to nothing shows a violation."""
     least_size = 0.0
     """The magnitude by which round-off is judged, for an output that should be zero throughout."""
+    deviations = 1.0
+    """The default scale, in standard deviations of what is compared."""
     own_floor = False
-    """A sample that is larger than usual is its own scale."""
+    """A sample that lies far beyond the usual ones is its own scale."""
     has_extent = True
     """Trials that share a batch do not affect each other, so a scan can map the violation."""
     searches: Sequence[Callable[[Hunt], Moves]] = ()
@@ -248,7 +252,7 @@ def matched(second: Columns, first: Columns) -> Columns:
             f"one implementation gives {', '.join(first)} and the other {', '.join(second)}: "
             "return the same names from both, or declare `outputs`"
         )
-    return dict(zip(first, second.values(), strict=True))
+    return {name: second[own] for name, own in paired(list(first), list(second)).items()}
 
 
 class Objective(Claim):

@@ -28,6 +28,8 @@ class Robustness(Claim):
     With a `second` implementation, none raises the difference between the two much.
     """
 
+    deviations = 12**0.5
+    """The range of a uniform variable, since `size` is a share of a range too."""
     own_floor = True
     has_extent = False
     keep = 0.9

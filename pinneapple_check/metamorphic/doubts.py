@@ -7,13 +7,15 @@ import math
 import numpy as np
 
 from pinneapple_check.callables.columns import Array
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
 from pinneapple_check.metamorphic.scales import GAP, REACH, RESIDUAL, SURE, TRACE
 from pinneapple_check.records import number
 
 LOUDEST = 2.0**-16
 """No more than this share of the outputs, 128 steps of float32, is ever put down to round-off."""
+_UNORDERED_SUM = 64
+"""Times the precision: how far two calls may differ because threads add in another order."""
 _CANDIDATES = 8
 _SINGLE_STEPS, _DOUBLE_STEPS = 2.0**-19, 2.0**-47
 """A few steps of each number type."""
@@ -71,11 +73,13 @@ def require_repeatable(probe: Probe, first: Array, second: Array) -> None:
     if probe.claim.exact:  # one bad answer is enough, however it came about
         return
     change = np.maximum(*np.abs(first - second)[[TRACE, RESIDUAL]])
-    relative = np.where(change > LOUDEST * first[REACH], change / probe.scales.of(first), 0.0)
+    round_off = _UNORDERED_SUM * probe.scales.precision * first[REACH]
+    relative = np.where(change > round_off, change / probe.scales.of(first), 0.0)
     if (worst := float(np.fmax.reduce(relative, axis=None))) > max(probe.claim.tolerance / 4, 1e-12):
         raise CannotJudge(
             f"the model is stochastic: two calls on the same input differ by {number(worst)}; "
-            "fix its random seed on every call, switch dropout off, or return a mean of many draws"
+            "fix its random seed on every call, switch dropout off, or return a mean of many draws",
+            Reason.UNSUPPORTED,
         )
 
 

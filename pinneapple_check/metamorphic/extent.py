@@ -10,13 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.callables.columns import Array
-from pinneapple_check.metamorphic.probe import Probe, Witness
-from pinneapple_check.metamorphic.scales import TRACE
+from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
+from pinneapple_check.metamorphic.scales import GAP, RESIDUAL, TRACE
 from pinneapple_check.metamorphic.space import rounded
 from pinneapple_check.metamorphic.strategies.draws import uniform
 from pinneapple_check.metamorphic.strategies.lines import Line, own_axis, points_on
 from pinneapple_check.records import Curve, Figure, Mark, Points
 from pinneapple_check.records.figure import MAX_POINTS
+from pinneapple_check.streams import stream
 
 SAMPLES = 1000
 _ACROSS = np.linspace(0, 1, 13)
@@ -79,10 +80,34 @@ def find_extent(probe: Probe, witness: Witness) -> Extent | None:
     )
 
 
-def uniform_share(probe: Probe) -> tuple[int, int]:
-    """How many uniform samples break the claim, and of how many."""
-    values = probe.evaluate(uniform(probe.space, probe.random, min(SAMPLES, 16 * probe.region.batch))).value
-    return int((values > probe.claim.tolerance).sum()), int((~np.isnan(values)).sum())
+def uniform_trials(probe: Probe) -> Trials:
+    """The same points whatever the search did before, so that two runs can be compared."""
+    random = stream(probe.seed, "share", probe.claim.name)
+    trials = probe.evaluate(uniform(probe.space, random, min(SAMPLES, 16 * probe.region.batch)))
+    return trials.take(~np.isnan(trials.value))
+
+
+def sizes(probe: Probe, sampled: Trials, witnesses: Sequence[Witness]) -> dict[str, float]:
+    """For a baseline: the share of `sampled` that breaks, and each comparison's largest gap in its own unit.
+
+    The violation itself would not do, as its scale is the faulty model's.
+    """
+    claim, values = probe.claim, probe.scales.violation(sampled.readings)
+    judged = max(int((~np.isnan(values)).sum()), 1)
+    found = {
+        "share": (values > claim.tolerance).sum() / judged,
+        "not finite": np.isinf(values).sum() / judged,
+    }
+    readings = np.concatenate([sampled.readings, *(each.readings for each in witnesses)], axis=1)
+    gaps = np.where(probe.scales.by_comparison(readings) > claim.tolerance, readings[GAP], 0.0)
+    gaps[~np.isfinite(gaps)] = 0.0
+    for column, each in enumerate(claim.compare(witnesses[0].batch)):
+        # The two sides of a transform can swap, and a field differs both ways at once.
+        has_sides = not (claim.exact or claim.transforms) and each.found.ndim == 1
+        above = readings[RESIDUAL, :, column] > 0
+        sides = {" above": above, " below": ~above} if has_sides else {"": True}
+        found |= {each.name + side: (gaps[:, column] * rows).max() for side, rows in sides.items()}
+    return {name: float(size) for name, size in found.items() if size}
 
 
 def _scan(probe: Probe, point: Array, scans: list[Scan], places: Sequence[Array] | Array) -> list[Scan]:

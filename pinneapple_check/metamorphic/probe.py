@@ -73,6 +73,8 @@ class Probe:
         self.witnesses: dict[bytes, Witness] = {}
         """The worst trials of the last batches, in case no rows are left to run them again."""
         self.moved = self.varied = self.disowned = False
+        self.responsive: set[str] = set()
+        """The outputs that differed between the sides of some trial."""
         self._first_answer: Columns = {}
         self.batch = self.region.batch
 
@@ -118,7 +120,8 @@ class Probe:
         if rows := self.meter.afford(np.arange(1, rows_of(columns) + 1)):
             with self.meter.spending(rows):
                 answer = self.claim.model(take(columns, slice(rows)))
-            self.scales.note_outputs([answer])
+            self.scales.note_outputs([answer], whole_domain=True)
+            self.scales.rescale()
             self._note_variety(answer)
 
     def _ask(self, points: Array) -> tuple[Array, Batch | None]:
@@ -158,7 +161,11 @@ class Probe:
             False if first is None or self.claim.exact else first
         )
         if len(rows := np.flatnonzero(needs_noise)):
-            readings[REACH, rows] = self._reach(rows_from(batch, rows))
+            readings[REACH, rows], gains = self._reach(rows_from(batch, rows))
+            if first is not None and first[rows].any():
+                self.scales.note_gains(take(gains, first[rows]))
+        if self.claim.needs_response:
+            self._note_response(batch.answers)
         self._note_variety(batch.answers[0])
         self.moved = self.moved or any(_differ(side, batch.sides[0], 1e-14) for side in batch.sides[1:])
         return readings
@@ -178,21 +185,30 @@ class Probe:
                 finite &= all_entries(np.isfinite(answer[name]))
         return ~finite
 
-    def _reach(self, batch: Batch) -> Array:
+    def _reach(self, batch: Batch) -> tuple[Array, Columns]:
         """How far each comparison moves when every output is off by its own or its usual magnitude.
 
         Times a relative precision, that is its round-off, however an expression amplifies it.
+        Also each comparison's gain, by trial, from each output of the first answer.
         """
         nudge, base = 1e-6, self.claim.compare(batch)
         reach = np.zeros((len(base), rows_of(batch.drawn)))
+        gains = {}
         for index, answer in enumerate(batch.answers):
             for name in self.claim.judged(answer):
-                nudged = answer[name] + nudge * np.maximum(np.abs(answer[name]), self.scales.usual(name))
-                answers: Sequence[Columns] = [*batch.answers[:index], {**answer, name: nudged}]
-                again = self.claim.compare(batch._replace(answers=[*answers, *batch.answers[index + 1 :]]))
-                for total, old, new in zip(reach, base, again, strict=True):
-                    total += magnitude(new.found - new.expected - (old.found - old.expected)) / nudge
-        return np.asarray(np.fmax(reach, [magnitude(each.size) for each in base]).T)
+                size = np.maximum(np.abs(answer[name]), self.scales.usual(name))
+                nudged = {**answer, name: answer[name] + nudge * size}
+                answers = [*batch.answers[:index], nudged, *batch.answers[index + 1 :]]
+                moves = [
+                    magnitude(new.found - new.expected - (old.found - old.expected)) / nudge
+                    for old, new in zip(
+                        base, self.claim.compare(batch._replace(answers=answers)), strict=True
+                    )
+                ]
+                reach += moves
+                if not index:
+                    gains[name] = (np.array(moves) / magnitude(size)).T
+        return np.asarray(np.fmax(reach, [magnitude(each.size) for each in base]).T), gains
 
     def _keep_worst(self, points: Array, batch: Batch, readings: Array) -> None:
         if len(points) > 1 and not (readings[REACH].any() or readings[SURE].any()):
@@ -206,6 +222,12 @@ class Probe:
             del self.witnesses[
                 min(list(self.witnesses)[:-1], key=lambda key: self.value(self.witnesses[key]))
             ]
+
+    def _note_response(self, answers: Sequence[Columns]) -> None:
+        source, round_off = answers[0], 2 * self.scales.precision
+        for name in set(self.claim.judged(source)) - self.responsive:
+            if any(_differ(other, {name: source[name]}, round_off) for other in answers[1:]):
+                self.responsive.add(name)
 
     def _note_variety(self, answer: Columns) -> None:
         if not self.varied:

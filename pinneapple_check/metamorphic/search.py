@@ -68,11 +68,13 @@ class Outcome(NamedTuple):
     noise: float
     """The noise in the measure at a usual sample, once that has been needed."""
     failed_examples: list[int]
+    first_samples: Trials
+    """Those that are uniform over the region."""
 
 
 def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Outcome:
     """`method` is "guided", "random" or "hypothesis", and `n` the count of first samples."""
-    opening, owners = _open(probe, n, structured=method != "random")
+    opening, owners, first = _open(probe, n, structured=method != "random")
     tolerance, scales = probe.claim.tolerance, probe.scales
     closest, hidden, witness = np.nan, 0.0, None
     for trials in _rounds(probe, opening, method):
@@ -84,19 +86,18 @@ def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Outc
         ].any():  # some came near the limit, and the noise may have been measured since
             each, raw = (
                 scales.by_comparison(trials.readings),
-                trials.readings[GAP] / scales.of(trials.readings),
+                trials.readings[GAP] / scales.of_noise(trials.readings),
             )
             values = np.where(each > tolerance, np.nan, each)
             hidden = np.fmax(hidden, np.where((each == 0) & (raw > tolerance), raw, 0.0).max(axis=0))
         closest = np.fmax(closest, np.fmax.reduce(values, axis=None))
     noise = 0.0
     for column in np.flatnonzero(hidden):
-        usual = (scales.round_off(opening.readings) / scales.of(opening.readings))[:, column]
+        usual = (scales.round_off(opening.readings) / scales.of_noise(opening.readings))[:, column]
         noise = max(noise, float(np.median(usual[usual > 0])) if (usual > 0).any() else 0.0)
     broken = scales.violation(opening.readings[:, : len(owners)]) > tolerance
-    return Outcome(
-        witness, float(closest), float(np.max(hidden)), noise, sorted(set(owners[broken].tolist()))
-    )
+    failed = sorted(set(owners[broken].tolist()))
+    return Outcome(witness, float(closest), float(np.max(hidden)), noise, failed, opening.take(first))
 
 
 def _rounds(probe: Probe, opening: Trials, method: str) -> Iterator[Trials]:
@@ -111,8 +112,8 @@ def _rounds(probe: Probe, opening: Trials, method: str) -> Iterator[Trials]:
     yield from Hunt(probe, opening).rounds(strategies)
 
 
-def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array]:
-    """The trials that set the scales, and the example that each of the first ones comes from.
+def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array, Array]:
+    """The opening trials, the example that each of the first ones comes from, and which set the scales.
 
     Corners and special values stand among the first samples, since a slow model may get no further.
     """
@@ -127,11 +128,11 @@ def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array]:
     points, first = np.concatenate([examples, points]), np.concatenate([np.zeros(len(examples), bool), first])
     once, again = probe.evaluate(points[:1], first[:1]), probe.evaluate(points[:1])
     rest = probe.evaluate(points[1:], first[1:])
-    require_repeatable(probe, once.readings, again.readings)
     if probe.claim.domain is not probe.claim.whole_domain:
         probe.survey()
+    require_repeatable(probe, once.readings, again.readings)
     head = np.broadcast_to(once.readings, (len(rest.readings), 1, rest.readings.shape[2]))
-    return probe.score(points, np.concatenate([head, rest.readings], axis=1)), owners
+    return probe.score(points, np.concatenate([head, rest.readings], axis=1)), owners, first
 
 
 def _corners(probe: Probe, n: int) -> Array:

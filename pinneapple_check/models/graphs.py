@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.callables.columns import Array, Columns, as_matrix, matching, rows_of
+from pinneapple_check.callables.columns import Array, Columns, as_matrix, matching, paired, rows_of
 from pinneapple_check.errors import ModelFailure
 
 
@@ -65,18 +65,37 @@ class Graph(ABC):
         return {name: _joined([each[name] for each in answers], size, rows) for name in answers[0]}
 
     def _groups(self, columns: Columns) -> list[list[str]]:
-        """The columns for each slot. Failing names, each takes the next ones until it is full."""
-        inputs = list(self.inputs or columns)
-        if len(matched := matching([slot.name for slot in self.slots], columns)) == len(self.slots):
+        """The columns for each slot: its namesake, or else the next of the others until it is full."""
+        inputs, names = list(self.inputs or columns), [slot.name for slot in self.slots]
+        matched = matching(names, columns)
+        if len(matched) == len(names):
             return [[name] for name in matched.values()]
-        if len(self.slots) == len(inputs):
-            return [[name] for name in inputs]
-        groups: list[list[str]] = []
-        for slot in self.slots[:-1]:
-            room = math.prod(slot.shape[1:]) if _is_fixed(slot.shape[1:]) else 1
-            count = int(np.searchsorted(np.cumsum([columns[name][0].size for name in inputs]), room)) + 1
-            groups, inputs = [*groups, inputs[:count]], inputs[count:]
-        return [*groups, inputs]
+        if len(names) == len(inputs):
+            return [[name] for name in paired(names, inputs).values()]
+        # A slot called x may be a matrix of x, y and more, so a namesake must fill its slot.
+        groups = {
+            slot.name: [matched[slot.name]]
+            for slot in self.slots
+            if slot.name in matched and _room(slot) == columns[matched[slot.name]][0].size
+        }
+        inputs = [name for name in inputs if [name] not in groups.values()]
+        *others, last = (slot for slot in self.slots if slot.name not in groups)
+        for slot in others:
+            filled = np.cumsum([columns[name][0].size for name in inputs])
+            count = int(np.searchsorted(filled, _room(slot))) + 1
+            groups[slot.name], inputs = inputs[:count], inputs[count:]
+        groups[last.name] = inputs
+        for slot_name, name in matched.items():
+            if name not in groups[slot_name]:
+                raise ModelFailure(
+                    f"the input '{name}' would not reach the graph's input '{slot_name}': "
+                    f"list `inputs` in the order of the graph's, {', '.join(names)}"
+                )
+        return [groups[name] for name in names]
+
+
+def _room(slot: Slot) -> int:
+    return math.prod(slot.shape[1:]) if _is_fixed(slot.shape[1:]) else 1
 
 
 def _is_fixed(shape: Sequence[Any]) -> bool:

@@ -26,7 +26,8 @@ def fragile_model(target: ModelTarget) -> Iterator[Check]:
 
     Detects: A sample and a disturbance within `perturb`: each entry moves by at most `size` of its input's
     range (of its decades with `log`), and in each field at most `share` of the entries move. The measure is
-    the RMS change in an output over its RMS on the first samples, or over the sample's own if that is larger.
+    the RMS change in an output over its range (3.5 standard deviations on the first samples, and at most its
+    RMS), or over how far the sample lies beyond the usual ones if that is more.
     With `agrees-with`, it is the rise in the difference between the two implementations, on that scale.
 
     Assumes: The physics is not itself that sensitive; where it is, declare the true solver as `agrees-with`.

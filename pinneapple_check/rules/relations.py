@@ -42,13 +42,13 @@ def broken_relation(target: ModelTarget) -> Iterator[Check]:
     """A model breaks a declared metamorphic relation.
 
     Detects: An input at which two or more answers of the model contradict the relation by more than its
-    `tol`. The measure is the difference (for a field, its RMS) over the RMS of that output on the first
-    samples, over the sample's own magnitude with `per-sample`, or over a fixed `scale`. For `monotonic` and
-    `continuous` it is the move over the output's standard deviation. An answer that is NaN or infinite
-    breaks every relation.
+    `tol`. The measure is the difference (for a field, its RMS) over that output's standard deviation on the
+    first samples, over the sample's own magnitude with `per-sample`, or over a fixed `scale`. An answer that
+    is NaN or infinite breaks every relation.
 
     Assumes: The relation is true of the physics on its whole domain, and the model gives the same answer to
-    the same input. A stochastic model, and a `tol` below the model's own round-off, give `not_run`.
+    the same input. A stochastic model, a `tol` below the model's own round-off, and a search that `timeout`
+    cuts to under 5 % of its `budget`, give `not_run`.
 
     Cannot see: An error that keeps every relation, such as a constant factor: add a `reference`. A search
     finds violations and cannot prove their absence; a narrow fault inside the domain that leaves no trace
@@ -71,12 +71,13 @@ def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
     """A relation holds for a reason that says nothing about the model.
 
     Detects: A relation that was not broken, and whose outputs are the same over the target's whole domain,
-    or whose transform never moves an input. PC303 is then `not_run`.
+    or whose transform never moves an input; and a `monotonic` or `superposition` relation in an input that
+    the output ignores. PC303 is then `not_run`.
 
     Assumes: A model is meant to depend on its inputs, and a transform to change them.
 
-    Cannot see: A relation that is merely weak, such as a monotonic one in an input that the model ignores
-    while it uses others. `pinneapple mutate` measures that.
+    Cannot see: A relation that is merely weak, such as a trend that is right in sign and wrong in size.
+    `pinneapple mutate` measures that.
 
     Method: The inputs and answers of the search for PC303 are compared, along with samples of the whole
     domain.
@@ -100,11 +101,12 @@ def implementations_disagree(target: ModelTarget) -> Iterator[Check]:
     """Two implementations of one model give different answers.
 
     Detects: An input at which an output of `path` and of `agrees-with` differ by more than the `agreement`
-    tolerance, relative to the RMS of that output on the first samples, or at which either is not finite.
+    tolerance, relative to that output's standard deviation on the first samples, or at which either is not
+    finite.
 
     Assumes: Both take the same inputs in the same units. Outputs are paired by name, else by order.
 
-    Cannot see: An error that both share, and which of the two is wrong. A difference within the round-off
+    Cannot see: An error that both share, and which of the two is wrong. A tolerance below the round-off
     of a float32 model gives `not_run`.
 
     Method: Differential testing (McKeeman, 1998): both get identical inputs, and the search of PC303 looks

@@ -60,7 +60,7 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
         for guess in everything:
             if target.seconds_left() < 0.5 * target.timeout:
                 untried += 1
-            elif screened := _screened(target, guess, sketch):
+            elif screened := _screened(target, guess):
                 plausible.append(screened)
     for index, guess in enumerate(plausible):
         if (guess.implied_by and guess.implied_by <= held.keys()) or _only_of_ignored(guess, held):
@@ -96,7 +96,7 @@ def _only_of_ignored(guess: Guess, held: dict[str, Found]) -> bool:
     )
 
 
-def _screened(target: ModelTarget, guess: Guess, sketch: Sketch) -> Guess | None:
+def _screened(target: ModelTarget, guess: Guess) -> Guess | None:
     """The guess with its tolerance, if it is worth a search."""
     try:
         probe = Probe(_relation(target, guess.keys), Meter(target.spec.budget), target.seed)
@@ -107,24 +107,15 @@ def _screened(target: ModelTarget, guess: Guess, sketch: Sketch) -> Guess | None
     usual = median(gaps)
     if not (probe.moved and usual <= PLAUSIBLE * guess.yardstick):
         return None
-    keys = _with_tolerance(guess.keys, sketch)
-    share = usual / probe.scales.rms.max()
+    keys = guess.keys
+    share = usual / probe.scales.overall.max()
     if keys["kind"] != "monotonic" and share > _FAINTEST_OFFSET and np.nanstd(gaps) < 0.01 * usual:
         # The same error at every sample is an offset, which no tolerance should excuse.
         tolerance = min(
             keys.get("tol", Relation.default_tolerance), 10.0 ** math.floor(math.log10(share / 3))
         )
         return guess._replace(keys=keys | {"tol": tolerance}, expected=True)
-    return guess._replace(keys=keys)
-
-
-def _with_tolerance(keys: dict[str, Any], sketch: Sketch) -> dict[str, Any]:
-    """1 % of the RMS is no test of an output near 300 K that varies by 1 K, so go by its spread."""
-    output = keys.get("output", "")
-    if keys["kind"] == "monotonic" or not output:
-        return keys
-    share = sketch.spread[output] / sketch.rms[output]
-    return keys if share > 0.3 else keys | {"tol": float(f"{1e-2 * share:.0e}")}
+    return guess
 
 
 def _tightened(keys: dict[str, Any], check: Check) -> dict[str, Any]:

@@ -69,7 +69,8 @@ def ensemble_spread(members: ArrayLike, *, scale: float | None = None) -> Spread
     """The members' mean and standard deviation at each point, and one relative figure for all points.
 
     The default `scale` is the smaller of the mean's range and its root mean square, so that neither an
-    offset (300 K) nor a rare peak hides a disagreement. If the mean is constant, it is its size.
+    offset (300 K) nor a rare peak hides a disagreement. If the mean is constant to round-off, it is
+    its size.
 
     Guarantees: the variance is unbiased, and `relative` is free of units.
     Assumes: members that were trained independently.
@@ -79,7 +80,10 @@ def ensemble_spread(members: ArrayLike, *, scale: float | None = None) -> Spread
     mean, std = members.mean(axis=0), members.std(axis=0, ddof=1)
     if scale is None:
         size, extent = rms(mean), float(np.ptp(mean))
-        scale = min(size, extent) if extent > 1e-4 * size else size or rms(members) or 1.0
+        with np.errstate(over="ignore"):
+            single = (members.astype(np.float32) == members).all()
+        round_off = 100 * float(np.finfo(np.float32 if single else np.float64).eps) * size
+        scale = min(size, extent) if extent > round_off else size or rms(members) or 1.0
     return Spread(mean, std, scale, rms(std) / float(positive("scale", scale)))
 
 

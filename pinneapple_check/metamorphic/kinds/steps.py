@@ -90,6 +90,7 @@ class Monotonicity(Step):
 
     kind = "monotonic"
     default_tolerance = 1e-3
+    needs_response = True
     zoom = 4
     seeks_jumps = False
 

@@ -181,7 +181,7 @@ class Superposition(Relation):
     """f(a + b) = f(a) + f(b) and f(2a) = 2 f(a) in `inputs`, about a fixed origin if `affine`."""
 
     kind = "superposition"
-    transforms = True
+    transforms = needs_response = True
 
     def prepare(self, units: Mapping[str, str], load_inverse: LoadInverse) -> None:
         self.side_names = ("input", "other", "follow_up", "doubled", "origin")[: 4 + self.spec.affine]
