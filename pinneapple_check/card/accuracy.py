@@ -88,10 +88,13 @@ def _error(name: str, predicted: Array, true: Array, accepted: AcceptedError) ->
     predicted, true = predicted.reshape(len(true), -1), true.reshape(len(true), -1)
     with np.errstate(all="ignore"):
         size = np.abs(true).mean(axis=1)
-        error = np.abs(predicted - true).mean(axis=1) / (size if accepted.rel else 1)
-    known = np.isfinite(size) & ((size > 0) | (accepted.rel is None))
+        known = np.isfinite(size)
+        scale = np.where(size > 0, size, size[known].sum() / known.sum())  # a zero has no size of its own
+        error = np.abs(predicted - true).mean(axis=1) / (scale if accepted.rel else 1)
     if 2 * known.sum() < len(known):
-        raise CannotJudge(f"the true {name} is not finite, or is zero under `rel`, for most samples")
+        raise CannotJudge(f"the true {name} is not finite for most samples: narrow the domain")
+    if accepted.rel and not size[known].any():
+        raise CannotJudge(f"the true {name} is zero throughout: accept an `abs` error, not a `rel` one")
     error = np.nan_to_num(error[known], nan=np.inf, posinf=np.inf)
     return Error(name, accepted, float(error.mean()), float(error.max()), len(error))
 

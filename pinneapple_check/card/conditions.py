@@ -10,6 +10,7 @@ from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.records import Check
 
 _RULES = ("PC201", "PC202", "PC204", "PC205")
+_TIME = ("t", "time")
 
 
 def conditions(spec: TargetSpec, checks: Sequence[Check]) -> Iterator[Claim]:
@@ -18,13 +19,18 @@ def conditions(spec: TargetSpec, checks: Sequence[Check]) -> Iterator[Claim]:
         return
     held = sum(check.passed for check in judged)
     evidence = f"{held} of {len(judged)} checked conditions hold" if judged else "no bc or ic was checked"
+    declared = [*(f"{name} on {where}" for where, names in spec.bc.items() for name in names), *spec.ic]
+    gaps, bare = [], []
+    if unchecked := [each for each in declared if each not in {check.subject for check in judged}]:
+        gaps.append(f"no rule checked {', '.join(unchecked)}")
     if not isinstance(spec, ModelSpec):
-        text, bare = "Its declared boundary and initial conditions all hold", []
-    else:
-        text, bare = "Every face of its box has a condition that holds", _bare_faces(spec)
-    if bare:
-        evidence += f"; none is declared on {', '.join(bare)}"
-    support = Support.VERIFIED if judged and held == len(judged) and not bare else Support.UNSUPPORTED
+        gaps.append("whether they cover the whole boundary was not measured")
+    elif bare := _bare_faces(spec):
+        gaps.append(f"none is declared on {', '.join(bare)}")
+    elif not (axes := _axes(spec)) or (spec.where and spec.where.names & axes.keys()):
+        gaps.append("its domain is no box in x, y, z and t, so what they cover was not measured")
+    text, evidence = "Every boundary, and the start, has a condition that holds", "; ".join([evidence, *gaps])
+    support = Support.VERIFIED if judged and held == len(judged) and not gaps else Support.UNSUPPORTED
     yield Claim(
         "conditions",
         SOLUTION,
@@ -36,16 +42,23 @@ def conditions(spec: TargetSpec, checks: Sequence[Check]) -> Iterator[Claim]:
     )
 
 
+def _axes(spec: ModelSpec) -> dict[str, tuple[float, float]]:
+    """The range of each input that is a coordinate."""
+    return {
+        name: each.range
+        for name, each in spec.domain.items()
+        if name in ("x", "y", "z", *_TIME) and each.range and each.range[0] < each.range[1]
+    }
+
+
 def _bare_faces(spec: ModelSpec) -> list[str]:
     partners = [each.periodic for fields in spec.bc.values() for each in fields.values() if each.periodic]
     planes = [where.replace(" ", "").lower().partition("=") for where in (*spec.bc, *partners)]
     bare = []
-    for axis, declared in spec.domain.items():
-        if axis not in ("x", "y", "z", "t") or not declared.range or declared.range[0] == declared.range[1]:
-            continue
+    for axis, ends in _axes(spec).items():
         places = [place for name, _, place in planes if name == axis]
-        for end, position in zip(("min", "max"), declared.range, strict=True):
-            is_free = axis == "t" and (end == "max" or bool(spec.ic))
+        for end, position in zip(("min", "max"), ends, strict=True):
+            is_free = axis in _TIME and (end == "max" or bool(spec.ic))
             if not is_free and not any(place == end or _is_at(place, position) for place in places):
                 bare.append(f"{axis}={end}")
     return bare

@@ -36,7 +36,7 @@ _CHECKLIST = (
     ("Trainings with other loss weights agree", ("loss-weights",), "no card.loss-weights is declared"),
     ("The physics holds", ("PC1", "PC3", "PC404", "PC405"), "no relation, balance or equation is declared"),
     ("Boundary and initial conditions are covered", ("conditions",), "no equation is declared"),
-    ("Errors are within the accepted ones", (VALIDATION,), "nothing independent is compared with"),
+    ("Errors are within the accepted ones", ("accuracy",), "no card.accepted-errors is declared"),
     ("Error bars are calibrated", ("calibration", "PC605"), "there are no error bars with a reference"),
     ("Use stays where there is evidence", (APPLICABILITY,), "no train-range or card.truth is declared"),
 )
@@ -83,10 +83,12 @@ def checklist(claims: Sequence[Claim]) -> list[Item]:
     for text, topics, missing in _CHECKLIST:
         own = [claim for claim in claims if claim.topic.startswith(topics) or claim.factor in topics]
         failed = [claim for claim in own if claim.contradicted or claim.unmet]
+        if "accuracy" in topics:  # any comparison with the truth can refute it, and only its own confirms it
+            failed = [claim for claim in claims if claim.factor == VALIDATION and claim.contradicted]
         measured = [claim for claim in own if claim.support is Support.VERIFIED]
         # Any one measurement settles a factor, and the truth settles what PC605 has no observations for.
         settled = {"PC605"} if any(claim.topic == "calibration" for claim in measured) else set()
-        lacking = [claim for claim in own if claim.support is Support.UNSUPPORTED]
+        lacking = [claim for claim in own if claim.support is not Support.VERIFIED]
         unsettled = [claim for claim in lacking if claim.factor not in topics and claim.topic not in settled]
         if failed:
             items.append(Item(text, Status.FAIL, _evidence(failed)))

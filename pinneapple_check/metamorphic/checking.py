@@ -138,6 +138,9 @@ def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
             )
         message = f"no trial could be judged in {spent} rows: raise budget or timeout"
         raise CannotJudge(message, Reason.UNDER_RESOLVED)
+    if probe.unsettled:
+        message = f"{spent:,} rows are too few to tell a faint violation from noise: raise budget or timeout"
+        raise CannotJudge(message, Reason.UNDER_RESOLVED)
     what = f"{claim.name}: {claim.measure(wording.listed(list(dict.fromkeys(probe.names))))}"
     looked = f"{spent:,} row{'s' * (spent != 1)} of {effort.method} search"
     if claim.exact:

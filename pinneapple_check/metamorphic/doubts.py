@@ -53,7 +53,9 @@ def _is_excused(probe: Probe, trials: Trials, row: int) -> bool:
         if not (faint & (scales.by_comparison(readings) > claim.tolerance)).any():
             break
         _measure_noise(probe, point, readings)
-        if probe.meter.exhausted:  # what could not be measured may be noise
+        if probe.meter.exhausted:  # what could not be measured may be noise, and may be a fault
+            loud = readings[GAP] > _UNORDERED_SUM * scales.round_off(readings)
+            probe.unsettled |= bool((faint & loud & (scales.by_comparison(readings) > claim.tolerance)).any())
             scales.noise = np.where(faint[0], LOUDEST, scales.noise)
     if scales.violation(readings)[0] <= claim.tolerance:
         return True

@@ -73,6 +73,8 @@ class Probe:
         self.witnesses: dict[bytes, Witness] = {}
         """The worst trials of the last batches, in case no rows are left to run them again."""
         self.moved = self.varied = self.disowned = False
+        self.unsettled = False
+        """The rows ran out before a candidate could be told from noise."""
         self.responsive: set[str] = set()
         """The outputs that differed between the sides of some trial."""
         self._first_answer: Columns = {}

@@ -40,6 +40,8 @@ class Graph(ABC):
         matched = matching(self.outputs, named)
         if matched and len(named) >= len(self.outputs):  # if one is misspelt, their order is no guide
             return {**named, **{name: named[own] for name, own in matched.items()}}
+        if matched and len(named) > 1:
+            return self._beside_namesakes(named, matched)
         if not self.outputs and all(isinstance(name, str) for name in named):
             return named
         parts = list(named.values())
@@ -49,6 +51,16 @@ class Graph(ABC):
         widths = np.cumsum([part[0].size for part in parts])
         parts = parts[: int(np.searchsorted(widths, len(self.outputs))) + 1]
         return as_matrix(parts) if len(parts) > 1 else parts[0]
+
+    def _beside_namesakes(self, named: dict[Any, Array], matched: dict[str, str]) -> Any:
+        """For more names than the graph has outputs: the others share the columns that are left."""
+        found = {name: named[own] for name, own in matched.items() if named[own][0].size == 1}
+        others = [name for name in self.outputs if name not in found]
+        taken = {matched[name] for name in found}
+        rest = [part for own, part in named.items() if own not in taken]
+        if not rest or (matrix := as_matrix(rest)).shape[1] != len(others):
+            return named
+        return found | dict(zip(others, np.moveaxis(matrix, 1, 0), strict=True))
 
     def _answers(self, columns: Columns) -> dict[Any, Array]:
         rows, pairs = rows_of(columns), list(zip(self.slots, self._groups(columns), strict=True))
@@ -68,21 +80,23 @@ class Graph(ABC):
         """The columns for each slot: its namesake, or else the next of the others until it is full."""
         inputs, names = list(self.inputs or columns), [slot.name for slot in self.slots]
         matched = matching(names, columns)
-        if len(matched) == len(names):
+        # A slot called x may be a matrix of x, y and more, so a namesake must fill its slot.
+        whole = [
+            slot.name
+            for slot in self.slots
+            if slot.name in matched and _holds_only(slot, columns[matched[slot.name]])
+        ]
+        if whole == names:
             return [[name] for name in matched.values()]
         if len(names) == len(inputs):
             return [[name] for name in paired(names, inputs).values()]
-        # A slot called x may be a matrix of x, y and more, so a namesake must fill its slot.
-        groups = {
-            slot.name: [matched[slot.name]]
-            for slot in self.slots
-            if slot.name in matched and _room(slot) == columns[matched[slot.name]][0].size
-        }
+        groups = {name: [matched[name]] for name in whole}
         inputs = [name for name in inputs if [name] not in groups.values()]
         *others, last = (slot for slot in self.slots if slot.name not in groups)
         for slot in others:
             filled = np.cumsum([columns[name][0].size for name in inputs])
-            count = int(np.searchsorted(filled, _room(slot))) + 1
+            room = math.prod(slot.shape[1:]) if _is_fixed(slot.shape[1:]) else 1
+            count = int(np.searchsorted(filled, room)) + 1
             groups[slot.name], inputs = inputs[:count], inputs[count:]
         groups[last.name] = inputs
         for slot_name, name in matched.items():
@@ -94,8 +108,8 @@ class Graph(ABC):
         return [groups[name] for name in names]
 
 
-def _room(slot: Slot) -> int:
-    return math.prod(slot.shape[1:]) if _is_fixed(slot.shape[1:]) else 1
+def _holds_only(slot: Slot, column: Array) -> bool:
+    return not _is_fixed(slot.shape[1:]) or math.prod(slot.shape[1:]) <= column[0].size
 
 
 def _is_fixed(shape: Sequence[Any]) -> bool:

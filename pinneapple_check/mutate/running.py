@@ -11,18 +11,20 @@ from typing import Any
 
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine import workers
-from pinneapple_check.engine.checking import check_target, make_target
+from pinneapple_check.engine.checking import check_target, conclude, make_target
 from pinneapple_check.engine.jobs import cores
 from pinneapple_check.engine.plan import Plan, make_plan
+from pinneapple_check.engine.run import summary_of
 from pinneapple_check.errors import PinneappleError, UsageError
 from pinneapple_check.mutate.records import Advice, Mutant, Mutator, Power, TargetPower, Trial
-from pinneapple_check.records import Check, Status
+from pinneapple_check.records import Check, Report, Status
 from pinneapple_check.schema import kebab, validate
 from pinneapple_check.targets import Session
 
 _MUTATORS = {"model": "models:ModelMutator", "result": "fields:FieldMutator", "dataset": "data:DataMutator"}
 _OF_FILES = ("PC8", "PC9")
 """Hashes would catch every change on disk, right or wrong, so they say nothing of the physics."""
+_CRASHES = ("PC001", "PC003")
 _SHORT_BUDGET, _MOST_JOBS = 1000, 8
 Progress = Callable[[float, int], None]
 
@@ -120,9 +122,13 @@ class _Bench:
         target.load()
         self.original = getattr(target, "model", None)
         checks = _check(declaration, plan, self.original)
-        for check in (check for check in checks if check.status is Status.FAIL):
-            raise UsageError(f"it must pass first, and fails {check.rule}: {check.message}")
-        self.known = {(check.rule, check.subject) for check in checks if check.is_finding}
+        if declaration.project.check.fail_on == "never":
+            raise UsageError('with fail-on = "never" no fault would fail the run: set it to "error"')
+        if _fails(declaration, checks):
+            failing = [check for check in checks if check.status is Status.FAIL] or _findings(checks)
+            why = f"{failing[0].rule}: {failing[0].message}" if failing else "to be APPROVED"
+            raise UsageError(f"it must pass first, and fails {why}")
+        self.known = {(check.rule, check.subject, check.status) for check in _findings(checks)}
         module, name = _MUTATORS[declaration.spec.kind].split(":")
         self.mutator: Mutator = getattr(import_module(f"{__package__}.{module}"), name)(target)
         self.candidates = list(self.mutator.advice())
@@ -135,20 +141,37 @@ class _Bench:
             return Trial(*mutant[:3], "broken"), None
         if source is None:
             return Trial(*mutant[:3], "unchanged"), None
-        rules = self._caught_by(self.declaration, self.plan, source)
-        return Trial(*mutant[:3], "caught" if rules else "survived", rules), source
+        outcome, rules = self._fate(self.declaration, self.plan, source)
+        if outcome == "survived" and rules:
+            remark = f"{', '.join(rules)} only warns of this, so the run passes: raise its `severity`"
+            return Trial(*mutant[:3], outcome, remark=remark), source
+        return Trial(*mutant[:3], outcome, rules), source
 
-    def _caught_by(self, declaration: Declaration[Any], plan: Plan, source: Any) -> list[str]:
-        """The rules with a new finding. Most faults show in a short search, which saves the long one."""
+    def _fate(self, declaration: Declaration[Any], plan: Plan, source: Any) -> tuple[str, list[str]]:
+        """The outcome, with the rules that caught it or, for a survivor, that warned.
+
+        A run that fails only because a check could not be made has not seen the fault. Most faults show in
+        a short search, which saves the long one.
+        """
         attempts = [declaration]
         if getattr(declaration.spec, "budget", 0) > 2 * _SHORT_BUDGET:
             short = declaration.spec.model_copy(update={"budget": _SHORT_BUDGET})
             attempts.insert(0, replace(declaration, spec=short))
         for attempt in attempts:
-            findings = (check for check in _check(attempt, plan, source) if check.is_finding)
-            if rules := {check.rule for check in findings if (check.rule, check.subject) not in self.known}:
-                return sorted(rules)
-        return []
+            checks = _check(attempt, plan, source)
+            new = [
+                check
+                for check in _findings(checks)
+                if not check.rule.startswith("PC0")
+                and (check.rule, check.subject, check.status) not in self.known
+            ]
+            if rules := {
+                check.rule for check in new if _fails(attempt, _with_its_effects(check, new, checks))
+            }:
+                return "caught", sorted(rules)
+        if any(check.rule in _CRASHES for check in checks):
+            return "broken", []
+        return "survived", sorted({check.rule for check in new})
 
     def advise(self, trial: Trial, source: Any) -> Trial:
         """The first declaration that the original meets and the mutant does not."""
@@ -157,10 +180,10 @@ class _Bench:
             if str(advice) not in self._sound:
                 checks = _check(amended, plan, self.original)
                 self._sound[str(advice)] = bool(checks) and all(check.passed for check in checks)
-            if self._sound[str(advice)] and self._caught_by(amended, plan, source):
+            if self._sound[str(advice)] and self._fate(amended, plan, source)[0] == "caught":
                 return trial._replace(advice=str(advice), remark=advice.remark)
         return trial._replace(
-            remark=f"no declaration that was tried catches this: {self.mutator.last_resort}"
+            remark=trial.remark or f"no declaration that was tried catches this: {self.mutator.last_resort}"
         )
 
     def _amended(self, advice: Advice) -> Declaration[Any]:
@@ -169,9 +192,30 @@ class _Bench:
         return replace(self.declaration, spec=validate(type(self.declaration.spec), keys), keys=keys)
 
 
+def _findings(checks: Sequence[Check]) -> list[Check]:
+    return [check for check in checks if check.is_finding]
+
+
+def _with_its_effects(finding: Check, new: Sequence[Check], checks: Sequence[Check]) -> list[Check]:
+    """The run as far as this finding and its like decide it. A vacuous relation is also one not judged."""
+    alike = [check for check in new if check.status is finding.status]
+    gaps = [
+        check
+        for check in checks
+        if check.rule == "PC004"
+        and any(subject == finding.subject for _, subject in check.evidence["not_run"])
+    ]
+    return [*alike, *gaps, *(check for check in checks if check.passed)]
+
+
+def _fails(declaration: Declaration[Any], checks: Sequence[Check]) -> bool:
+    level = declaration.project.check.fail_on
+    return bool(Report(checks, [summary_of(declaration, checks)]).exit_status(level))
+
+
 def _check(declaration: Declaration[Any], plan: Plan, source: Any) -> list[Check]:
     workers.send("alive", None)
-    checks, errors = check_target(declaration, plan, Session(source=source))
+    checks, errors = conclude(declaration, plan, check_target(declaration, plan, Session(source=source)), {})
     if errors:
         raise RuntimeError("\n".join(errors))
     return checks

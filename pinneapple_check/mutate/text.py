@@ -35,10 +35,10 @@ def _target(target: TargetPower) -> Iterator[str]:
     for kind, count, total, smallest, rules in target.tallies():
         yield f"  {kind:<18}{f'{count} of {total}':>9}{_percent(smallest):>10}  {', '.join(rules)}".rstrip()
     survivors = [trial for trial in target.trials if trial.outcome == "survived"]
-    groups = {
-        trial.advice: [each for each in survivors if each.advice == trial.advice] for trial in survivors
-    }
-    for advice, group in sorted(groups.items(), key=lambda item: (item[0] is None, -len(item[1]))):
+    groups: dict[tuple[str | None, str], list[Trial]] = {}
+    for trial in survivors:
+        groups.setdefault((trial.advice, trial.remark), []).append(trial)
+    for (advice, _), group in sorted(groups.items(), key=lambda item: (item[0][0] is None, -len(item[1]))):
         yield ""
         yield from textwrap.wrap(
             f"survived: {_listed(group)}", _WIDTH, initial_indent="  ", subsequent_indent=" " * 12

@@ -34,6 +34,7 @@ def shown(checks: Sequence[Check], show_passed: bool) -> list[Check]:
         check
         for check in checks
         if check.is_finding
+        or (check.cut_short and check.passed)
         or (check.is_unjudged and (check.target, check.rule, check.subject) not in repeated)
     ]
 

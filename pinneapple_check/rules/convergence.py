@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, PinneappleError
+from pinneapple_check.errors import CannotJudge, PinneappleError, Reason
 from pinneapple_check.records import Check, Curve, Figure, Mark, Status, judge, not_run, number, verdict
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
@@ -172,14 +172,16 @@ def _order(target: StudyTarget, name: str, formal: float) -> Check:
     first = int(np.argmax(errors > blur))  # finer grids have reached the last stored digit
     if len(clear := errors[first : first + 2]) < 2 or clear.min() <= blur:
         raise CannotJudge(
-            f"{name} changes too little to show an order; store more digits, or use coarser grids"
+            f"{name} changes too little to show an order; store more digits, or use coarser grids",
+            Reason.UNDER_RESOLVED,
         )
     best = clear + np.array([-blur, blur])
     if series.exact is None:
         r21, r32 = series.h[first + 1 : first + 3] / series.h[first : first + 2]
         if np.prod(np.sign(np.diff(series.values[first : first + 3]))) < 0:
             raise CannotJudge(
-                f"{name} oscillates, so it shows no order; add a finer grid, or declare `exact`"
+                f"{name} oscillates, so it shows no order; add a finer grid, or declare `exact`",
+                Reason.UNDER_RESOLVED,
             )
         observed, at_best = (order_of_changes(fine, coarse, r21, r32) for fine, coarse in (clear, best))
     else:

@@ -167,6 +167,7 @@ def _finding(
         notes=[f"{len(rows):,} of {len(flagged):,} queries in all: {listed}"] if len(rows) > 1 else (),
         counterexample={"input": {each: column[row] for each, column in queries.items()}},
         evidence={"row": row + 1, "input": name, "count": len(rows), "share": len(rows) / len(flagged)},
+        extent={"queries": len(rows)},
         **details,
     )
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from pinneapple_check.errors import Reason
 from pinneapple_check.records import Check, Status, not_run, verdict
 from pinneapple_check.rules.registry import RULES, rule, variant
 from pinneapple_check.rules.sampling import Tally, checks_on, examine
@@ -82,12 +83,16 @@ def _summary(target: DatasetTarget, id: str, tally: Tally) -> Iterator[Check]:
             location=location or worst.location,
             notes=[*notes, *worst.notes],
             evidence={**worst.evidence, **evidence},
+            extent={**worst.extent, "samples": len(broken) + tally.suspects},
         )
     elif tally.reason:
         label, index = tally.unsettled[0]
         count = f"{title} cannot judge {len(tally.unsettled):,} of {total:,} samples"
         yield not_run(
-            f"{count}; in {label} {index}, {tally.reason.message}", subject=id, location=tally.reason.location
+            f"{count}; in {label} {index}, {tally.reason.message}",
+            tally.reason.reason or Reason.MISSING_DATA,
+            subject=id,
+            location=tally.reason.location,
         )
     else:
         yield verdict(True, f"all {total:,} samples pass {title}", subject=id)

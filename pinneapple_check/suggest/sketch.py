@@ -30,7 +30,6 @@ class Sketch:
             name: given.bounded() for name, given in domain.inputs.items() if given.low < given.high
         }
         self.spread = {name: float(np.nanstd(values)) for name, values in self.answer.items()}
-        self.rms = {name: float(np.sqrt(np.nanmean(values**2))) for name, values in self.answer.items()}
         self.outputs = [name for name, spread in self.spread.items() if 0 < spread < np.inf]
         self._other = {name: np.roll(values, 1, axis=0) for name, values in self.samples.items()}
         self._redrawn = {name: self.after({name: self._other[name]}) for name in self.inputs}

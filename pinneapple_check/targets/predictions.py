@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pinneapple_check.arrays import Floats, complete_rows
-from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, nearest
+from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, Reason, nearest
 from pinneapple_check.targets.training import Training
 from pinneapple_check.uncertainty.drift import LEAST_OBSERVATIONS
 
@@ -87,11 +87,14 @@ class Observations:
         observed = self.training.columns(self.table, [name], "observations")[name][self._complete]
         if observed.ndim > 1 or self.predicted[name].ndim > 1:
             raise CannotJudge(
-                f"{name} is a field, and only numbers are compared: return its mean or peak too"
+                f"{name} is a field, and only numbers are compared: return its mean or peak too",
+                Reason.UNSUPPORTED,
             )
         measured = np.isfinite(observed)
         if measured.sum() < LEAST_OBSERVATIONS:
-            raise CannotJudge(f"{name} has under {LEAST_OBSERVATIONS} observations: add some")
+            raise CannotJudge(
+                f"{name} has under {LEAST_OBSERVATIONS} observations: add some", Reason.UNDER_RESOLVED
+            )
         predicted = self.predicted[name]
         self._require(name, "a number", np.isfinite(predicted) | ~measured)
         if (deviation := self.target.spec.std.get(name)) is None:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pinneapple_check.arrays import Floats
-from pinneapple_check.errors import CannotJudge, DeclarationError, Unreadable, UsageError, nearest
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, Unreadable, UsageError, nearest
 from pinneapple_check.readers.tables import Table, read_table
 from pinneapple_check.schema import kebab
 from pinneapple_check.targets.base import Target
@@ -97,7 +97,7 @@ class Training:
         try:
             return TrainingSamples(self.sample_columns, self.log)
         except UsageError as error:
-            raise CannotJudge(f"train-samples cannot show a gap: {error}") from None
+            raise CannotJudge(f"train-samples cannot show a gap: {error}", Reason.UNDER_RESOLVED) from None
 
     @cached_property
     def box(self) -> TrainingBox:

@@ -34,15 +34,19 @@ class Answer:
         self.outputs = outputs
         self.constraints = constraints
         """For each of `constraints` and `bounds`, the rows that meet it. They never enter a status."""
-        self.statuses = np.full(rows, Status.PASS.value)
-        """For each row, "fail" if any check fails, else "warn" if any warns, else "pass"."""
+        self.statuses = np.full(rows, Status.PASS.value, "U7")
+        """For each row, the first of "fail", "warn", "not_run" and "pass" that one of its checks has."""
+        for each in screened:
+            self.statuses[each.unjudged] = Status.NOT_RUN
         for each in sorted(screened, key=lambda each: each.rule not in door.plan.warnings):
             self.statuses[each.flagged] = Status.WARN if each.rule in door.plan.warnings else Status.FAIL
 
     @property
     def status(self) -> Status:
         """The worst of the rows."""
-        return next(each for each in (Status.FAIL, Status.WARN, Status.PASS) if each in self.statuses)
+        return next(
+            each for each in (Status.FAIL, Status.WARN, Status.NOT_RUN, Status.PASS) if each in self.statuses
+        )
 
     @cached_property
     def report(self) -> Report:

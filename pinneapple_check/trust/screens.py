@@ -15,8 +15,8 @@ from pinneapple_check.errors import UsageError
 from pinneapple_check.fields.limits import Limit, physical_limit
 from pinneapple_check.metamorphic.domain import all_entries
 from pinneapple_check.records import Check, judge, not_run, verdict
-from pinneapple_check.rules.equations import posed
 from pinneapple_check.rules.queries import box_check, gap_check
+from pinneapple_check.rules.subjects import bound_problem
 from pinneapple_check.targets.predictions import Ensemble
 from pinneapple_check.uncertainty.ensembles import ensemble_spread
 
@@ -38,6 +38,7 @@ class Screened(NamedTuple):
     flagged: Mask
     check: Callable[[slice], Check]
     """Of some of the rows. It is a finding just if one of them is flagged."""
+    unjudged: Mask | bool = False
 
 
 class Batch(NamedTuple):
@@ -146,7 +147,7 @@ def _measured(rule: str, subject: str, what: str, values: Floats, limit: float, 
             what + where, values[rows][row], limit, noise=noise[rows][row], remedy=remedy, subject=subject
         )
 
-    return Screened(rule, flagged, check)
+    return Screened(rule, flagged, check, ~flagged & ~(values <= limit))
 
 
 class _Agreement:
@@ -202,10 +203,14 @@ class _Residual:
     def __init__(self, target: ModelTarget) -> None:
         from pinneapple_check.numerics.model.backend import ModelCalculus
 
-        case, self.domain, self.tolerance = posed(target), target.domain, target.tolerance("model-residual")
+        case, self.domain, self.tolerance = (
+            bound_problem(target),
+            target.domain,
+            target.tolerance("model-residual"),
+        )
         self.laws = []
         for law in case.problem.laws:
-            equation, calculus, _ = case.regime(law)
+            equation, calculus, _ = case.form(law)
             assert isinstance(calculus, ModelCalculus)
             sizes = calculus.pointwise(equation, self.tolerance)[1]
             self.laws.append((law, equation, calculus, rms(sizes[np.isfinite(sizes)])))

@@ -225,3 +225,15 @@ def test_the_command_shields_itself_from_the_model(project, card_of):
     done = project.cli("card", "--output", "card.json")
     assert (done.returncode, done.stdout) == (0, "")
     assert "exit status 3" in (project.root / "card.json").read_text()
+
+
+def test_errors_are_accepted_and_conditions_covered_only_where_that_was_measured(project, card_of):
+    project.write("known.csv", "k,T\n10,10.1\n20,5.05\n")
+    known = {"card.truth": None, "reference.path": '"known.csv"', "card.independent-reference": "true"}
+    assert item(card_of(known), "Errors are within") is Status.NOT_RUN
+    project.write("rod.py", "def u(x):\n    return {'u': x * (1 - x)}\n")
+    rod = dict.fromkeys(KEYS) | {"path": '"rod.py:u"', "domain.x": "[0, 1]", "equation": '"dx(dx(u)) = -2"'}
+    rod |= {'bc."x=0".u': "0", 'bc."x=1".u': "{ gradient = -1 }"}
+    assert item(card_of(rod), "Boundary") is Status.PASS
+    assert item(card_of(rod | {"ignore": '["PC204"]'}), "Boundary") is Status.NOT_RUN
+    assert item(card_of(rod | {"where": '"abs(x - 0.5) > 0.1"'}), "Boundary") is Status.NOT_RUN

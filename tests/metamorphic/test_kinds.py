@@ -107,7 +107,7 @@ def test_a_lift_offset_breaks_the_mirror_by_what_the_replay_gives():
     [
         ({"scale": 5}, lambda y: 5),
         ({"per-sample": True}, lambda y: y),
-        ({}, lambda y: pytest.approx(1.53, rel=0.1)),
+        ({}, lambda y: pytest.approx(12**-0.5, rel=0.2)),
     ],
 )
 def test_the_three_scales(keys, scale):

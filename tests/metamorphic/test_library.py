@@ -99,7 +99,8 @@ def test_a_search_is_not_begun_if_its_first_trial_would_overrun_the_timeout(monk
 
     affine = {"kind": "superposition", "inputs": ["q"], "affine": True}
     report = check_relations(slow, [*SPECS, affine], RANGES, timeout=5)
-    assert [check.status for check in report.checks] == ["pass", "pass", "not_run"]
+    assert [bool(check.evaluations) for check in report.checks] == [True, True, False]
+    assert {check.reason for check in report.checks} == {"under-resolved"}
     assert now[0] <= 5 and "raise timeout" in report.checks[2].message
 
 

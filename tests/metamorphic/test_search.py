@@ -56,12 +56,14 @@ def test_a_slow_model_is_answered_in_time_and_a_budget_repeats_the_run(monkeypat
     relations = [{**COOLER, "input": "q", "direction": "increasing"}, COOLER]
     quiet, found = check_relations(model, relations, SLAB, timeout=100).checks
     assert model.rows * seconds_a_row <= 100
-    assert quiet.passed and quiet.cut_short and found.is_finding
+    assert quiet.cut_short and found.is_finding
+    assert quiet.passed if quiet.evaluations >= 1000 else quiet.reason == "under-resolved"
     for relation, first in zip(relations, (quiet, found), strict=True):
         if first.cut_short:
-            assert f"budget = {first.evaluations} repeats" in first.message
+            assert f"budget = {first.evaluations} " in first.message
             again = check(unit_slip, SLAB, relation, budget=first.evaluations)
-            assert (again.value, again.counterexample) == (first.value, first.counterexample)
+            assert again.passed if first.reason else again.value == first.value
+            assert again.counterexample == first.counterexample
             assert again.notes[:2] == first.notes[:2]
 
 

@@ -240,3 +240,24 @@ def test_code_in_an_exported_graph_is_refused(project, torch, network):
     with pytest.raises(Unreadable, match="a size is the Python code"):
         load("m.pt2")
     assert not (project.root / "ran").exists()
+
+
+@pytest.mark.parametrize("slots", [("b", "other"), ("other", "a"), ("B", "a_in")])
+def test_onnx_inputs_meet_their_namesakes_first(project, slots):
+    save_graph([("Sub", slots[::-1], "Y")], {name: ["n", 1] for name in slots}, {"Y": ["n", 1]})
+    np.testing.assert_allclose(load("m.onnx")(COLUMNS)["Y"], X @ [1, -1], atol=1e-6)
+
+
+def test_onnx_namesakes_beside_matrices(project):
+    nodes = [("Mul", "cX", "Y"), ("Neg", "c", "z")]
+    save_graph(nodes, {"c": ["n", 1], "X": ["n", 2]}, {"z": ["n", 1], "Y": ["n", 2]})
+    found = load("m.onnx", inputs=["a", "b", "c"], outputs=["u", "v", "z"])(COLUMNS | {"c": np.full(37, 3.0)})
+    np.testing.assert_allclose([found[name] for name in "uvz"], [*(3 * X.T), np.full(37, -3)], rtol=1e-6)
+
+
+def test_an_onnx_matrix_may_bear_the_name_of_one_column(project):
+    save_graph([("MatMul", "aW", "Y")], {"a": ["n", 2]}, {"Y": ["n", 1]}, {"W": [[1], [-1]]})
+    np.testing.assert_allclose(load("m.onnx")(COLUMNS)["Y"], X @ [1, -1], atol=1e-6)
+    with pytest.raises(ModelFailure, match="would not reach"):
+        save_graph([("Mul", "Xa", "Y")], {"X": ["n", 1], "a": ["n", 2]}, {"Y": ["n", 2]})
+        load("m.onnx", inputs=["a", "b", "c"])(COLUMNS | {"c": X[:, 0]})

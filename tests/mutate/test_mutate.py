@@ -5,6 +5,7 @@ import pytest
 import tomli
 
 from pinneapple_check.api import declare
+from pinneapple_check.engine.picking import Picked
 from pinneapple_check.mutate import mutate
 from pinneapple_check.mutate.text import render
 from tests.support import ROOT
@@ -118,4 +119,30 @@ def test_data():
     keys = {"path": "train.npz", "test": "test.npz"}
     weak = power_of("dataset", **keys)
     assert (outcomes(weak, "leakage"), outcomes(weak, "drift")) == ({"caught"}, {"survived"})
-    assert power_of("dataset", **keys, constraints="abs(drag - 0.6*speed**2) < 1e-6").score == 1
+    strong = power_of("dataset", **keys, constraints="abs(drag - 0.6*speed**2) < 1e-6")
+    survivors = [trial for trial in strong.trials if trial.outcome == "survived"]
+    assert {trial.kind for trial in survivors} == {"repeated samples"}
+    assert all("PC452 only warns" in trial.remark for trial in survivors)
+
+
+def test_a_fault_counts_as_caught_only_if_its_finding_fails_the_run(project):
+    def fates(settings):
+        project.write(
+            "pinneapple.toml",
+            f"""
+            check = {{ {settings} }}
+            [[model]]
+            path = "guarded.py:predict"
+            domain = {{ k = [1, 400] }}
+            relations = [{{ kind = "monotonic", input = "k", direction = "decreasing" }}]
+            budget = 200
+            """,
+        )
+        (target,) = mutate(Picked(None).declarations, jobs=1).targets
+        return {(trial.kind, trial.subject): trial.outcome for trial in target.trials}
+
+    project.write("guarded.py", "def predict(k):\n    assert k.min() > 0.0011\n    return {'T': 1 / k}")
+    strict, lax = fates(""), fates('severity = { PC303 = "warning" }')
+    assert (strict["sign flip", "T"], lax["sign flip", "T"]) == ("caught", "survived")
+    assert strict["unit slip", "k"] == "broken"
+    assert strict["ignored input", "k"] == "caught"

@@ -58,7 +58,7 @@ def test_each_relation_is_judged_at_its_own_line_and_its_python_reproduces_it(pr
 
 def test_a_model_that_returns_zero_holds_vacuously():
     report = check_model(lambda x: 0 * x["q"], domain=SLAB, relations=[COOLER, SAME_Q_L2], budget=500)
-    assert fired(report) == {"PC304"} and len(report.findings) == 2
+    assert fired(report) == {"PC004", "PC304"} and len(checks_of(report, "PC304")) == 2
     assert report.decision == "REVIEW"
 
 
