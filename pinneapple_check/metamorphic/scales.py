@@ -70,7 +70,7 @@ class Scales:
             for name, values in answer.items():
                 if len(finite := values[np.isfinite(values)]):
                     self._squares.setdefault(name, []).append(float(np.mean(np.square(finite))))
-                    if finite.size >= 8 and _is_single(finite):
+                    if finite.size >= 8 and np.ptp(finite) and _is_single(finite):
                         self.precision = 2 * _SINGLE
 
     def usual(self, output: str) -> float:
