@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinneapple_check.errors import UsageError
+from pinneapple_check.readers.formats import ARRAY_FILES, RESULT_FILES
 
 _PEEK = 2**16
 _TALLY = r".*\d+ passed in \d+ targets?[^\n]*\s*\Z"
@@ -56,7 +57,11 @@ class Destination(NamedTuple):
             text = _ends(path)
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
-        if text.strip() and not re.match(_KINDS[self.kind], text, re.DOTALL):
+        # An empty file is a place kept for the report, unless it may be a result that a crash left empty.
+        is_kept = not text.strip() and path.suffix.lower() not in (ARRAY_FILES | RESULT_FILES).keys() - {
+            ".txt"
+        }
+        if not is_kept and not re.match(_KINDS[self.kind], text, re.DOTALL):
             raise UsageError(
                 f"{self.flag} would write to {path}, which is no earlier report of this kind and is left as "
                 f"it is: give {self.flag} another file, or delete that one"

@@ -66,6 +66,12 @@ def test_the_other_commands_know_their_own_files(project, slab, command, kind):
         reserve([Destination("--json", Path("out"), "json")])
 
 
+def test_an_empty_file_is_taken_unless_it_may_be_a_result(project):
+    reserve([Destination("--json", project.write("tmp.x8Tq", ""), "json")])
+    with pytest.raises(UsageError, match="left as it is"):
+        reserve([Destination("--json", project.write("r.csv", ""), "json")])
+
+
 def test_one_path_serves_once(project):
     Path("link").symlink_to("out")
     json, sarif = Destination("--json", Path("out"), "json"), Destination("--sarif", Path("link"), "sarif")

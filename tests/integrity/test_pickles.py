@@ -1,5 +1,6 @@
 """Every payload here would only make a folder named `ran`, in the test's own folder."""
 
+import argparse
 import bz2
 import gzip
 import io
@@ -95,6 +96,11 @@ def test_joblib_arrays_are_stepped_over(protocol):
     assert scan(dumped(arrays, protocol=protocol)).passed
     for hidden in ([*arrays, Payload()], np.array([Payload()])):
         assert scan(dumped(hidden, protocol=protocol, compress=3)).evidence["refused"] == [MKDIR]
+
+
+def test_a_checkpoint_may_hold_its_arguments():
+    assert scan(pickle.dumps({"args": argparse.Namespace(rate=0.1, data=Path("train.h5"))})).passed
+    assert not scan(pickle.dumps({"args": argparse.Namespace(rate=Payload())})).passed
 
 
 def test_arrays_of_objects_hold_pickles():

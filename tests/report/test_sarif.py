@@ -70,6 +70,17 @@ def test_an_alert_keeps_its_fingerprint_when_its_twin_is_mended(project):
     assert marks(check(Status.PASS), check()) == marks(check(), check())[1:]
 
 
+def test_an_alert_keeps_its_fingerprint_when_a_namesake_joins_the_run(project):
+    for folder in ("a", "b"):
+        project.write(f"{folder}/pinneapple.toml", '[[result]]\nname = "rod"\npath = "missing.csv"')
+
+    def found(*paths):
+        return [each["partialFingerprints"] for each in run_of(project.check(paths=paths))["results"]]
+
+    assert found("a", "b") == found("a") + found("b")
+    assert found("a") != found("b")
+
+
 def test_a_link_is_followed_and_a_folder_gives_one_of_its_files(project):
     project.write("cases/cavity/Allrun", "")
     project.write("cases/cavity/system/controlDict", "")
