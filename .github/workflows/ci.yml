@@ -32,3 +32,23 @@ jobs:
           check-latest: true
           cache: pip
       - run: make test
+
+  lowest:
+    name: Tests at the lowest versions that pyproject.toml allows
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+      - run: python -m pip install uv
+      - run: uv venv
+      - run: uv pip install --resolution lowest-direct --editable ".[all]"
+      - name: Add what the tests need, without moving those versions
+        run: |
+          uv pip freeze --exclude-editable > "$RUNNER_TEMP/lowest.txt"
+          uv pip install --constraint "$RUNNER_TEMP/lowest.txt" --group dev
+      - run: .venv/bin/pytest --quiet --numprocesses auto

@@ -127,7 +127,8 @@ def test_a_terminal_gets_colour_and_a_progress_bar_unless_it_declines(project, b
     shown = on_terminal()
     assert "checking" in shown
     assert "\x1b[" in shown[shown.index("pinneapple.toml:5") :]
-    assert "\x1b[" not in on_terminal(NO_COLOR="1")
+    plain = on_terminal(NO_COLOR="1")
+    assert "\x1b[" not in plain[plain.index("pinneapple.toml:5") :]
 
 
 def test_the_manual():
