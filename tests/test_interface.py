@@ -12,7 +12,7 @@ from pinneapple_check.config import DEFAULT_TOLERANCES
 from pinneapple_check.config.document import TOP_LEVEL
 from pinneapple_check.engine.shards import merge, read_report
 from pinneapple_check.rules import RULES
-from pinneapple_check.scaffold.json_schema import Document
+from pinneapple_check.scaffold.json_schema import JsonSchema
 from tests.support import ROOT
 
 STORED = ROOT / "tests" / "stored" / "v1"
@@ -84,8 +84,8 @@ def test_rules_and_tolerances():
 
 
 def test_configuration_keys():
-    assert tuple(Document.model_fields) == TOP_LEVEL
-    tables = Document.model_json_schema()["$defs"]
+    assert tuple(JsonSchema.model_fields) == TOP_LEVEL
+    tables = JsonSchema.model_json_schema()["$defs"]
     for table, keys in KEYS.items():
         assert set(keys.split()) <= set(tables[table]["properties"]), table
 

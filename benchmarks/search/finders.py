@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.search.faults import Case
 from pinneapple_check.callables import as_model
 from pinneapple_check.metamorphic import box_sampler, relations_from_spec
-from pinneapple_check.metamorphic.meter import Meter
+from pinneapple_check.metamorphic.budget import SearchBudget
 from pinneapple_check.metamorphic.probe import Probe, Trials
 from pinneapple_check.metamorphic.search import search
 
@@ -15,15 +15,15 @@ from pinneapple_check.metamorphic.search import search
 def probe_for(case: Case, rows: int, seed: int) -> Probe:
     (relation,) = relations_from_spec([case.relation])
     claim = relation.on(as_model(case.model, list(case.domain)), box_sampler(case.domain))
-    return Probe(claim, Meter(rows), seed)
+    return Probe(claim, SearchBudget(rows), seed)
 
 
 def guided(probe: Probe) -> bool:
-    return search(probe).witness is not None
+    return search(probe).counterexample is not None
 
 
 def uniform(probe: Probe) -> bool:
-    return search(probe, "random").witness is not None
+    return search(probe, "random").counterexample is not None
 
 
 def _broken(probe: Probe, batches: Iterable[Trials]) -> bool:
@@ -40,7 +40,7 @@ def hypothesis(probe: Probe) -> bool:
     from pinneapple_check.metamorphic.strategies.hypothesis import hypothesis_trials
 
     found = _set_scales(probe)
-    while not (found or probe.meter.exhausted):
+    while not (found or probe.budget.exhausted):
         found = _broken(probe, hypothesis_trials(probe, 2000))
     return found
 
@@ -57,12 +57,12 @@ def evolution(probe: Probe) -> bool:
         found = found or _broken(probe, [trials])
         return -np.maximum(trials.signal[:, 0], -1e30)
 
-    while not (found or probe.meter.exhausted):
+    while not (found or probe.budget.exhausted):
         differential_evolution(
             loss,
             [(0, 1)] * len(probe.space),
             popsize=max(3, 60 // len(probe.space)),
-            callback=lambda intermediate_result: found or probe.meter.exhausted,
+            callback=lambda intermediate_result: found or probe.budget.exhausted,
             vectorized=True,
             updating="deferred",
             polish=False,

@@ -18,7 +18,7 @@ from pinneapple_check.records import Check, number, verdict
 from pinneapple_check.targets.model import ModelTarget
 
 
-class Probe:
+class Evaluation:
     """A loaded model with what it is compared against."""
 
     def __init__(self, target: ModelTarget) -> None:
@@ -99,16 +99,20 @@ def _error(name: str, predicted: Array, true: Array, accepted: AcceptedError) ->
     return Error(name, accepted, float(error.mean()), float(error.max()), len(error))
 
 
-def accuracy(probe: Probe) -> Iterator[Claim]:
-    card = probe.card
-    errors = {e.output: e for e in probe.errors(probe.answers, probe.true_answers)} if card.truth else {}
+def accuracy(evaluation: Evaluation) -> Iterator[Claim]:
+    card = evaluation.card
+    errors = (
+        {e.output: e for e in evaluation.errors(evaluation.answers, evaluation.true_answers)}
+        if card.truth
+        else {}
+    )
     for name, accepted in card.accepted_errors.items():
         text = f"The mean error of {name} is within {amount(accepted.rel or accepted.abs or 0, accepted)}"
         if card.truth:
             claim = Claim.of(errors[name].check(), "accuracy", VALIDATION, text)
             yield claim._replace(evidence=f"{name}: {claim.evidence} against {card.truth}")
             continue
-        output(probe.answers, name)
+        output(evaluation.answers, name)
         if card.errors_source:
             evidence = f"not measured here; from {card.errors_source}"
             yield Claim("accuracy", VALIDATION, text, Support.INFERRED, evidence)

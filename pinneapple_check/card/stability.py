@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns
-from pinneapple_check.card.accuracy import Probe, output, percent
+from pinneapple_check.card.accuracy import Evaluation, output, percent
 from pinneapple_check.card.claims import SOLUTION, UNCERTAINTY, Claim
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.readers.tables import read_table
@@ -53,10 +53,10 @@ def loss_change(epochs: Array, loss: Array, window: float) -> float:
     return float(abs(slope) * window * np.ptp(epochs) / (np.abs(loss[known]).mean() or 1.0))
 
 
-def members(probe: Probe, key: str, samples: Columns) -> dict[str, Array]:
+def members(evaluation: Evaluation, key: str, samples: Columns) -> dict[str, Array]:
     """The model and its other trainings, stacked by output. Predicted deviations are no answers."""
-    target = probe.target
-    sources = target.spec.ensemble if key == "ensemble" else getattr(probe.card, key.replace("-", "_"))
+    target = evaluation.target
+    sources = target.spec.ensemble if key == "ensemble" else getattr(evaluation.card, key.replace("-", "_"))
     if not sources:
         return {}
     own = target.model(samples)
@@ -77,28 +77,28 @@ def widest_spread(stacks: dict[str, Array]) -> tuple[float, str]:
     )
 
 
-def agreement(probe: Probe, key: str) -> Iterator[Claim]:
+def agreement(evaluation: Evaluation, key: str) -> Iterator[Claim]:
     """`key` is "seeds" or "loss-weights"."""
-    if stacks := members(probe, key, probe.samples):
+    if stacks := members(evaluation, key, evaluation.samples):
         spread, name = widest_spread(stacks)
         if spread == 0:
             raise CannotJudge(f"the members under {key} give the model's own answers: train them apart")
         what = f"the widest spread of {len(stacks[name])} members, that of {name},"
-        check = judge(what, spread, probe.target.tolerance("ensemble"))
+        check = judge(what, spread, evaluation.target.tolerance("ensemble"))
         yield Claim.of(check, key, UNCERTAINTY, f"Trainings with other {key.replace('-', ' ')} agree")
 
 
-def calibration(probe: Probe) -> Iterator[Claim]:
+def calibration(evaluation: Evaluation) -> Iterator[Claim]:
     """Against the truth: of the model's own error bars, or else of its ensemble's spread."""
-    if not probe.card.truth:
+    if not evaluation.card.truth:
         return
-    target = probe.target
-    bars = {name: output(probe.answers, std) for name, std in target.spec.std.items()}
+    target = evaluation.target
+    bars = {name: output(evaluation.answers, std) for name, std in target.spec.std.items()}
     if not bars:
-        stacks = members(probe, "seeds" if probe.card.seeds else "ensemble", probe.samples)
+        stacks = members(evaluation, "seeds" if evaluation.card.seeds else "ensemble", evaluation.samples)
         bars = {name: stack.std(axis=0, ddof=1) for name, stack in stacks.items()}
-    for name in (name for name in bars if name in probe.true_answers):
-        true, mean, std = map(np.ravel, (probe.true_answers[name], probe.answers[name], bars[name]))
+    for name in (name for name in bars if name in evaluation.true_answers):
+        true, mean, std = map(np.ravel, (evaluation.true_answers[name], evaluation.answers[name], bars[name]))
         usable = np.isfinite(true + mean + std) & (std > 0)
         if 2 * usable.sum() < len(usable):
             raise CannotJudge(f"the error bars of {name} are zero or not finite for most samples")

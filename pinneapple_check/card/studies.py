@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from pinneapple_check.card import regions, stability
-from pinneapple_check.card.accuracy import Probe, accuracy
+from pinneapple_check.card.accuracy import Evaluation, accuracy
 from pinneapple_check.card.claims import APPLICABILITY, SOLUTION, UNCERTAINTY, VALIDATION, Claim, Support
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine.checking import make_target
@@ -23,15 +23,15 @@ def measure(declaration: Declaration[Any], seed: int) -> list[Claim]:
     ]
     if isinstance(target, ModelTarget) and target.spec.domain:
         target.load()
-        probe = Probe(target)
+        evaluation = Evaluation(target)
         studies += [
-            ("accuracy", VALIDATION, partial(accuracy, probe)),
-            ("seeds", UNCERTAINTY, partial(stability.agreement, probe, "seeds")),
-            ("loss-weights", UNCERTAINTY, partial(stability.agreement, probe, "loss-weights")),
-            ("calibration", UNCERTAINTY, partial(stability.calibration, probe)),
-            ("training-range", APPLICABILITY, partial(regions.coverage, probe)),
-            ("shell", APPLICABILITY, partial(regions.shells, probe)),
-            ("shift", APPLICABILITY, partial(regions.shifts, probe)),
+            ("accuracy", VALIDATION, partial(accuracy, evaluation)),
+            ("seeds", UNCERTAINTY, partial(stability.agreement, evaluation, "seeds")),
+            ("loss-weights", UNCERTAINTY, partial(stability.agreement, evaluation, "loss-weights")),
+            ("calibration", UNCERTAINTY, partial(stability.calibration, evaluation)),
+            ("training-range", APPLICABILITY, partial(regions.coverage, evaluation)),
+            ("shell", APPLICABILITY, partial(regions.shells, evaluation)),
+            ("shift", APPLICABILITY, partial(regions.shifts, evaluation)),
         ]
     claims: list[Claim] = []
     for topic, factor, study in studies:

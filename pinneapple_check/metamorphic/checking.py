@@ -14,7 +14,8 @@ from pinneapple_check.arrays import count
 from pinneapple_check.callables import as_model
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, UsageError, nearest
 from pinneapple_check.metamorphic import wording
-from pinneapple_check.metamorphic.claims import Claim
+from pinneapple_check.metamorphic.budget import Pace, SearchBudget
+from pinneapple_check.metamorphic.claims import Counterexample, SearchClaim
 from pinneapple_check.metamorphic.domain import Domain, box_sampler
 from pinneapple_check.metamorphic.extent import (
     field_figure,
@@ -24,9 +25,8 @@ from pinneapple_check.metamorphic.extent import (
     uniform_trials,
 )
 from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
-from pinneapple_check.metamorphic.meter import Meter, Pace
-from pinneapple_check.metamorphic.probe import Probe, Witness
-from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, Outcome, search, worsen
+from pinneapple_check.metamorphic.probe import Probe
+from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, SearchResult, search, worsen
 from pinneapple_check.metamorphic.shrink import Shrinker
 from pinneapple_check.metamorphic.strategies.lines import own_axis
 from pinneapple_check.records import Check, Report, Status, judge, not_run, number, verdict
@@ -89,48 +89,48 @@ def check_relations(
     return Report.of(checks)
 
 
-def examine(claim: Claim, effort: Effort, preamble: Sequence[str] = ()) -> Check:
+def examine(claim: SearchClaim, effort: Effort, preamble: Sequence[str] = ()) -> Check:
     """`preamble` is the Python that defines `model`, for the lines that reproduce a counterexample."""
-    meter, pace = Meter(effort.budget, effort.seconds), effort.pace or Pace()
+    budget, pace = SearchBudget(effort.budget, effort.seconds), effort.pace or Pace()
     if not pace.allows(claim.rows):
         reason = f"{claim.name}: time ran out before its first trial: raise timeout"
         return not_run(reason, Reason.UNDER_RESOLVED, subject=claim.name, evaluations=0, cut_short=True)
     with np.errstate(all="ignore"):
-        probe = Probe(claim, meter, effort.seed)
+        probe = Probe(claim, budget, effort.seed)
         try:
             outcome = search(probe, effort.method, effort.first_samples)
-            searched = meter.spent
-            if outcome.witness is None:
+            searched = budget.spent
+            if outcome.counterexample is None:
                 check = _quiet(probe, outcome, effort)
             else:
-                check = _finding(probe, outcome, outcome.witness, preamble)
+                check = _finding(probe, outcome, outcome.counterexample, preamble)
         except CannotJudge as error:
-            check, searched = not_run(f"{claim.name}: {error}", error.reason), meter.spent
-    pace.note(meter)
+            check, searched = not_run(f"{claim.name}: {error}", error.reason), budget.spent
+    pace.note(budget)
     evidence = {"search": effort.method, "searched": searched, **check.evidence}
-    if meter.cut_short:
-        evidence["budget"] = meter.spent
-        check = _cut_short(check, claim, meter)
+    if budget.cut_short:
+        evidence["budget"] = budget.spent
+        check = _cut_short(check, claim, budget)
     return replace(
-        check, subject=claim.name, evaluations=meter.spent, evidence=evidence, cut_short=meter.cut_short
+        check, subject=claim.name, evaluations=budget.spent, evidence=evidence, cut_short=budget.cut_short
     )
 
 
-def _cut_short(check: Check, claim: Claim, meter: Meter) -> Check:
-    if check.passed and meter.spent < LEAST_SHARE * meter.budget:
+def _cut_short(check: Check, claim: SearchClaim, budget: SearchBudget) -> Check:
+    if check.passed and budget.spent < LEAST_SHARE * budget.rows:
         return not_run(
-            f"{claim.name}: time ran out after {meter.spent:,} of {meter.budget:,} rows, too few to go by: "
-            f"raise timeout, or set budget = {meter.spent} to accept so short a search",
+            f"{claim.name}: time ran out after {budget.spent:,} of {budget.rows:,} rows, too few to go by: "
+            f"raise timeout, or set budget = {budget.spent} to accept so short a search",
             Reason.UNDER_RESOLVED,
         )
-    return replace(check, message=f"{check.message}; time ran out, and budget = {meter.spent} repeats this")
+    return replace(check, message=f"{check.message}; time ran out, and budget = {budget.spent} repeats this")
 
 
-def _quiet(probe: Probe, outcome: Outcome, effort: Effort) -> Check:
-    claim, spent = probe.claim, probe.meter.spent
+def _quiet(probe: Probe, outcome: SearchResult, effort: Effort) -> Check:
+    claim, spent = probe.claim, probe.budget.spent
     if math.isnan(outcome.closest):
         if probe.names and not claim.needs_finite:
-            raise CannotJudge("it has no finite value at any sample: mend the model or the expression")
+            raise CannotJudge("it has no finite value at any sample: fix the model or the expression")
         if probe.names:
             raise DeclarationError(
                 "no sample can be judged: an expression is never finite, or every answer that is used again "
@@ -174,22 +174,26 @@ def _unresponsive(probe: Probe) -> str:
     return next(named, "" if probe.responsive else "the output")
 
 
-def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequence[str]) -> Check:
-    claim, worst = probe.claim, probe.value(witness)
+def _finding(
+    probe: Probe, outcome: SearchResult, counterexample: Counterexample, preamble: Sequence[str]
+) -> Check:
+    claim, worst = probe.claim, probe.value(counterexample)
     notes: list[str] = []
     evidence: dict[str, Any] = {}
-    figure, sampled, witnesses = None, outcome.first_samples, [witness]
-    if witness.alone:
+    figure, sampled, counterexamples = None, outcome.first_samples, [counterexample]
+    if counterexample.alone:
         # Shrinking comes first and last, so that a search that is short of rows still gives plain numbers.
-        plain, axis = Shrinker(probe, witness).shrink(), own_axis(probe)
+        plain, axis = Shrinker(probe, counterexample).shrink(), own_axis(probe)
         overview = None if axis is None else output_figure(probe, plain, axis, {})
-        worse = worsen(probe, witness)
-        witnesses += [worse, plain]
+        worse = worsen(probe, counterexample)
+        counterexamples += [worse, plain]
         worst = max(probe.value(worse), probe.value(plain))
-        witness = plain if probe.value(plain) >= claim.keep * worst else Shrinker(probe, worse).shrink()
-        figure = overview if witness is plain else None
-        if (extent := find_extent(probe, witness)) is not None:
-            figure = figure if probe.meter.exhausted else extent.figure
+        counterexample = (
+            plain if probe.value(plain) >= claim.keep * worst else Shrinker(probe, worse).shrink()
+        )
+        figure = overview if counterexample is plain else None
+        if (extent := find_extent(probe, counterexample)) is not None:
+            figure = figure if probe.budget.exhausted else extent.figure
             evidence.update(region=extent.ranges, free=extent.free)
             notes.append(wording.extent_note(extent))
         if (total := len((uniform := uniform_trials(probe)).value)) >= 20:
@@ -204,30 +208,30 @@ def _finding(probe: Probe, outcome: Outcome, witness: Witness, preamble: Sequenc
         evidence["failed_examples"] = outcome.failed_examples
         notes.append(f"it breaks at example {wording.listed([str(i + 1) for i in outcome.failed_examples])}")
     entry = (
-        f"examples = {wording.toml([probe.space.example(witness.point)])}"
+        f"examples = {wording.toml([probe.space.example(counterexample.point)])}"
         if isinstance(claim, Relation)
         else ""
     )
     if 0 < len(entry) < LONGEST_EXAMPLE:
         evidence["example"] = entry
         notes.append(f"to try it first from now on: {entry}")
-    if code := wording.replay(claim, witness.batch):
+    if code := wording.replay(claim, counterexample.batch):
         code = sorted([*preamble, *code], key=lambda line: not line.startswith("import "))
         evidence["reproduce"] = "\n".join(code)
         notes += ["to reproduce it:", *(f"    {line}" for line in code)]
-    check = _verdict(probe, witness)
+    check = _verdict(probe, counterexample)
     return replace(
         check,
-        counterexample=wording.counterexample(claim, witness.batch),
-        evidence={**check.evidence, "worst": max(worst, probe.value(witness)), **evidence},
+        counterexample=wording.counterexample(claim, counterexample.batch),
+        evidence={**check.evidence, "worst": max(worst, probe.value(counterexample)), **evidence},
         notes=notes,
-        extent=sizes(probe, sampled, witnesses),
-        figure=figure or field_figure(probe, witness),
+        extent=sizes(probe, sampled, counterexamples),
+        figure=figure or field_figure(probe, counterexample),
     )
 
 
-def _verdict(probe: Probe, witness: Witness) -> Check:
-    claim, batch, value = probe.claim, witness.batch, probe.value(witness)
+def _verdict(probe: Probe, counterexample: Counterexample) -> Check:
+    claim, batch, value = probe.claim, counterexample.batch, probe.value(counterexample)
     tolerance = None if claim.exact else claim.tolerance
     if math.isinf(value):
         name, values = next(
@@ -237,27 +241,29 @@ def _verdict(probe: Probe, witness: Witness) -> Check:
             if not np.isfinite(answer[name]).all()
         )
         found = "NaN" if np.isnan(values).any() else "infinite"
-        return verdict(False, f"{claim.name}: {name} is {found}{_place(witness)}", tolerance=tolerance)
-    column = int(np.nanargmax(probe.scales.by_comparison(witness.readings)[0]))
+        return verdict(False, f"{claim.name}: {name} is {found}{_place(counterexample)}", tolerance=tolerance)
+    column = int(np.nanargmax(probe.scales.by_comparison(counterexample.readings)[0]))
     what = f"{claim.name}: {claim.measure(probe.names[column])}"
     if claim.exact:
         by = max(float(np.max(claim.compare(batch)[column].found)), 0.0)
         return verdict(
-            False, f"{what} is false{f', by {number(by)},' if by else ''}{_place(witness)}", value=value
+            False,
+            f"{what} is false{f', by {number(by)},' if by else ''}{_place(counterexample)}",
+            value=value,
         )
-    scale = float(np.broadcast_to(probe.scales.of(witness.readings), (1, len(probe.names)))[0, column])
+    scale = float(np.broadcast_to(probe.scales.of(counterexample.readings), (1, len(probe.names)))[0, column])
     what = what.replace(
         ": the ", ": the relative ", 1
     )  # beside a table of outputs, it would read in their unit
-    detail = claim.breach(witness) or _place(witness).strip()
+    detail = claim.breach(counterexample) or _place(counterexample).strip()
     return judge(
         what, value, claim.tolerance, detail=detail, evidence={"scale": scale, "of": probe.names[column]}
     )
 
 
-def _place(witness: Witness) -> str:
+def _place(counterexample: Counterexample) -> str:
     """The sample, if a few numbers give it."""
-    source = witness.batch.sides[0]
+    source = counterexample.batch.sides[0]
     if len(source) > 6 or any(values.ndim > 1 for values in source.values()):
         return " at the sample shown"
     return " at " + ", ".join(f"{name} = {values[0]:.6g}" for name, values in source.items())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,10 +14,6 @@ from pinneapple_check.metamorphic.domain import Domain, Input, all_entries
 from pinneapple_check.metamorphic.fields import flat, magnitude
 from pinneapple_check.metamorphic.margins import margin, parts
 from pinneapple_check.metamorphic.space import Axis
-
-if TYPE_CHECKING:
-    from pinneapple_check.metamorphic.probe import Probe, Witness
-    from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
 
 
 class Comparison(NamedTuple):
@@ -31,14 +27,24 @@ class Comparison(NamedTuple):
     """The trials that break a strict inequality with no difference at all."""
 
 
-class Batch(NamedTuple):
+class TrialBatch(NamedTuple):
     drawn: Columns
     sides: Sequence[Columns]
     """The inputs of each call that a trial makes."""
     answers: Sequence[Columns]
 
 
-class Claim:
+class Counterexample(NamedTuple):
+    """One trial in full."""
+
+    point: Array
+    batch: TrialBatch
+    readings: Array
+    alone: bool
+    """It was run with no other trial in the batch."""
+
+
+class SearchClaim:
     """One call a trial, and a difference of either sign counts. A kind overrides what differs."""
 
     name = ""
@@ -62,7 +68,7 @@ class Claim:
     """It says nothing unless its inputs move."""
     needs_response = False
     """It says nothing unless an output moves with them."""
-    twinned = False
+    rounds_apart = False
     """Its sides reach the same number by different arithmetic, so round-off may part them at a joint."""
     line: str | None = None
     """The input along which it compares two points."""
@@ -80,8 +86,6 @@ class Claim:
     """A sample that lies far beyond the usual ones is its own scale."""
     has_extent = True
     """Trials that share a batch do not affect each other, so a scan can map the violation."""
-    searches: Sequence[Callable[[Hunt], Moves]] = ()
-    """Strategies that only this claim has."""
     keep = 0.5
     """The share of the worst violation that a plainer counterexample must keep."""
 
@@ -104,10 +108,10 @@ class Claim:
         """The model rows that the first one, two, ... of these trials cost."""
         return self.rows * np.arange(1, rows_of(sides[0]) + 1)
 
-    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> Batch:
-        return Batch(drawn, sides, [self.model(side) for side in sides])
+    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
+        return TrialBatch(drawn, sides, [self.model(side) for side in sides])
 
-    def calls(self, batch: Batch) -> Sequence[Columns]:
+    def calls(self, batch: TrialBatch) -> Sequence[Columns]:
         """What to give the model to see a trial again."""
         return batch.sides
 
@@ -118,7 +122,7 @@ class Claim:
                 raise DeclarationError(f"the model has no output '{name}'; {nearest(name, answer)}")
         return self.outputs or answer.keys()
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         raise NotImplementedError
 
     def gauge(self, difference: Array, drawn: Columns, round_off: Array) -> tuple[Array, Array]:
@@ -129,24 +133,20 @@ class Claim:
         gap = magnitude(difference)
         return gap, np.maximum(gap - round_off, 0)
 
-    def disowns(self, probe: Probe, point: Array) -> bool:
-        """Whether a closer look shows that an apparent violation is none."""
-        return False
-
     def measure(self, name: str) -> str:
         """What a message calls the measure of the comparison `name`."""
         return f"the change in {name}"
 
-    def breach(self, witness: Witness) -> str:
+    def breach(self, counterexample: Counterexample) -> str:
         """What a message adds about a counterexample."""
         return ""
 
-    def values(self, batch: Batch, side: int = 0) -> dict[str, Any]:
+    def values(self, batch: TrialBatch, side: int = 0) -> dict[str, Any]:
         """What the names in an expression stand for on one side."""
         return {**self.domain.constants, **batch.drawn, **batch.sides[side], **batch.answers[side]}
 
 
-def per_trial(value: Any, batch: Batch) -> Array:
+def per_trial(value: Any, batch: TrialBatch) -> Array:
     """The value of an expression with a sample axis, which a constant lacks."""
     value, rows = np.asarray(value, float), rows_of(batch.drawn)
     return value if value.shape[:1] == (rows,) else np.broadcast_to(value, (rows, *value.shape[1:]))
@@ -158,7 +158,9 @@ def mentioned(expressions: Iterable[Expression], answer: Columns) -> Collection[
     return [name for name in answer if name in names] or answer.keys()
 
 
-def condition_comparisons(condition: Expression, values: Mapping[str, Any], batch: Batch) -> list[Comparison]:
+def condition_comparisons(
+    condition: Expression, values: Mapping[str, Any], batch: TrialBatch
+) -> list[Comparison]:
     """One for each part that `and` joins, so that none hides the signal of another."""
     comparisons = []
     for part in parts(condition, "and"):
@@ -173,7 +175,7 @@ def condition_comparisons(condition: Expression, values: Mapping[str, Any], batc
     return comparisons
 
 
-class Constraint(Claim):
+class Constraint(SearchClaim):
     """A condition on inputs and outputs is true everywhere. NaN is left to `Finite`."""
 
     exact = True
@@ -186,7 +188,7 @@ class Constraint(Claim):
     def judged(self, answer: Columns) -> Collection[str]:
         return mentioned([self.condition], answer)
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         return condition_comparisons(self.condition, self.values(batch), batch)
 
     def measure(self, name: str) -> str:
@@ -199,12 +201,12 @@ def within(output: str, low: float, high: float) -> Expression:
     return above if high == np.inf else below if low == -np.inf else Call("and", (above, below))
 
 
-class Finite(Claim):
+class Finite(SearchClaim):
     """No output is NaN or infinite. The search heads for the extremes, where formulas break down."""
 
     exact = True
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         return [
             Comparison(name, sign * values, np.zeros(values.shape), values)
             for name, values in batch.answers[0].items()
@@ -218,24 +220,24 @@ class Finite(Claim):
         return "every output is finite"
 
 
-class Agreement(Claim):
+class Agreement(SearchClaim):
     """A second implementation gives the same outputs."""
 
     rows = 2
     answer_names = ("output", "second_output")
     callers = ("model({0})", "second({0})")
-    twinned = True
+    rounds_apart = True
     keep = 0.9
 
     def __init__(self, name: str, model: Model, domain: Domain, second: Model, tolerance: float) -> None:
         super().__init__(name, model, domain)
         self.second, self.tolerance = second, tolerance
 
-    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> Batch:
+    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
         first = self.model(sides[0])
-        return Batch(drawn, sides, [first, matched(self.second(sides[0]), first)])
+        return TrialBatch(drawn, sides, [first, matched(self.second(sides[0]), first)])
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         first, second = batch.answers
         return [Comparison(name, second[name], first[name], first[name]) for name in first]
 
@@ -255,7 +257,7 @@ def matched(second: Columns, first: Columns) -> Columns:
     return {name: second[own] for name, own in paired(list(first), list(second)).items()}
 
 
-class Objective(Claim):
+class Objective(SearchClaim):
     """Never refuted: the search only follows a function of the inputs upwards."""
 
     exact = True
@@ -267,7 +269,7 @@ class Objective(Claim):
         super().__init__(name, lambda columns: {"value": np.asarray(objective(columns), float)}, domain)
         self.best: tuple[dict[str, Array], float] = {}, -np.inf
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         values = batch.answers[0]["value"]
         row = int(np.argmax(np.where(np.isnan(values), -np.inf, values)))
         if values[row] > self.best[1]:

@@ -8,12 +8,12 @@ import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns, Model, take
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.metamorphic.claims import Batch, Claim, Comparison, matched
+from pinneapple_check.metamorphic.claims import Comparison, Counterexample, SearchClaim, TrialBatch, matched
 from pinneapple_check.metamorphic.domain import Domain, Input
 from pinneapple_check.metamorphic.fields import flat, magnitude
-from pinneapple_check.metamorphic.probe import Probe, Witness
+from pinneapple_check.metamorphic.probe import Probe
 from pinneapple_check.metamorphic.strategies.draws import uniform
-from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
+from pinneapple_check.metamorphic.strategies.state import Moves, SearchState
 from pinneapple_check.metamorphic.wording import listed
 
 GROUPS = 2048
@@ -22,7 +22,7 @@ _OUTPUTS = 1024
 _STARTS = 8
 
 
-class Robustness(Claim):
+class Robustness(SearchClaim):
     """No disturbance of `size` of each range, in `share` of a field's entries, moves an output much.
 
     With a `second` implementation, none raises the difference between the two much.
@@ -55,7 +55,6 @@ class Robustness(Claim):
         self.ranges = {name: ends for name, ends in self.ranges.items() if ends[0] < ends[1]}
         if not self.ranges:
             raise DeclarationError("no input can be disturbed: give one a range in `domain`")
-        self.searches = (entry_by_entry,)
 
     def drawn(self) -> Mapping[str, Input]:
         shapes = {f"{name}-disturbance": self.domain.inputs[name].shape for name in self.ranges}
@@ -83,12 +82,12 @@ class Robustness(Claim):
             },
         ]
 
-    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> Batch:
+    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
         answers = [self.model(side) for side in sides]
         others = [matched(self.second(side), answers[0]) for side in sides] if self.second else []
-        return Batch(drawn, sides, [*answers, *others])
+        return TrialBatch(drawn, sides, [*answers, *others])
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         before, after, *true = batch.answers
         if not true:
             return [Comparison(name, after[name], before[name], before[name]) for name in before]
@@ -108,8 +107,8 @@ class Robustness(Claim):
     def measure(self, name: str) -> str:
         return f"the {'rise in the error of' if self.second else 'change in'} {name}"
 
-    def breach(self, witness: Witness) -> str:
-        before, after = witness.batch.sides
+    def breach(self, counterexample: Counterexample) -> str:
+        before, after = counterexample.batch.sides
         counts = {name: np.count_nonzero(after[name] != before[name]) for name in self.ranges}
         parts = [
             f"{count} of the {before[name].size:,} entries of {name}" if before[name].ndim > 1 else name
@@ -129,9 +128,9 @@ def _largest(values: Array, count: int) -> Array:
     return entries.reshape(values.shape)
 
 
-def entry_by_entry(hunt: Hunt) -> Moves:
+def entry_by_entry(state: SearchState) -> Moves:
     """Patterns cannot match a network's own weak directions, so linearise it at the most fragile sample."""
-    probe, claim = hunt.probe, hunt.probe.claim
+    probe, claim = state.probe, state.probe.claim
     assert isinstance(claim, Robustness)
     if all(claim.domain.inputs[name].size == 1 for name in claim.ranges):
         return
@@ -139,23 +138,23 @@ def entry_by_entry(hunt: Hunt) -> Moves:
     inputs = np.array(
         [
             not any(name.startswith(f"{each}-disturbance") for each in claim.ranges)
-            for name in hunt.space.names
+            for name in state.space.names
         ]
     )
     while True:
-        resume = probe.meter.spent + GROUPS // 2
-        while probe.meter.spent < resume and hunt.best[: len(probe.names)].max() <= claim.tolerance:
-            yield hunt.nothing
-        column = int(np.argmax(hunt.best[: len(probe.names)]))
-        ranked = [hunt.best_points[column], *hunt.fresh.points[np.argsort(-hunt.fresh.signal[:, column])]]
+        resume = probe.budget.spent + GROUPS // 2
+        while probe.budget.spent < resume and state.best[: len(probe.names)].max() <= claim.tolerance:
+            yield state.nothing
+        column = int(np.argmax(state.best[: len(probe.names)]))
+        ranked = [state.best_points[column], *state.fresh.points[np.argsort(-state.fresh.signal[:, column])]]
         if (point := next((each for each in ranked if each[inputs].tobytes() not in tried), None)) is None:
             return
         tried.add(point[inputs].tobytes())
         worst = _worst_disturbances(probe, claim, point, probe.names[column])
         # What upsets one sample often upsets another more.
-        others = uniform(hunt.space, hunt.random, 16 * len(worst))
+        others = uniform(state.space, state.random, 16 * len(worst))
         yield np.concatenate([worst, np.where(inputs, others, np.tile(worst, (16, 1)))])
-        if hunt.best[: len(probe.names)].max() > claim.tolerance:
+        if state.best[: len(probe.names)].max() > claim.tolerance:
             return
 
 
@@ -214,9 +213,9 @@ def _responses(
         for name, values in columns.items():
             values[outside] = source[name][0]
         costs = claim.rows // 2 * np.arange(1, len(some) + 1)
-        if probe.meter.afford(costs) < len(some):
+        if probe.budget.afford(costs) < len(some):
             return None
-        with probe.meter.spending(int(costs[-1])):
+        with probe.budget.spending(int(costs[-1])):
             answer = claim.model(columns)
             values = flat(
                 answer[output] - (matched(claim.second(columns), answer)[output] if claim.second else 0)

@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.callables.columns import Array
-from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
+from pinneapple_check.metamorphic.claims import Counterexample
+from pinneapple_check.metamorphic.probe import Probe, Trials
 from pinneapple_check.metamorphic.scales import GAP, RESIDUAL, TRACE
 from pinneapple_check.metamorphic.space import rounded
 from pinneapple_check.metamorphic.strategies.draws import uniform
@@ -24,7 +25,7 @@ _ACROSS = np.linspace(0, 1, 13)
 _NEARBY = 4.0 ** -np.arange(2, 14)
 
 
-class Scan(NamedTuple):
+class AxisScan(NamedTuple):
     """The violation along one axis through the counterexample."""
 
     axis: int
@@ -40,15 +41,15 @@ class Extent(NamedTuple):
     figure: Figure | None
 
 
-def find_extent(probe: Probe, witness: Witness) -> Extent | None:
+def find_extent(probe: Probe, counterexample: Counterexample) -> Extent | None:
     """`None` if the rows ran out first."""
-    space, point, tolerance = probe.space, witness.point, probe.claim.tolerance
+    space, point, tolerance = probe.space, counterexample.point, probe.claim.tolerance
     if not len(axes := np.flatnonzero(space.values).tolist()) or not probe.claim.has_extent:
         return None
     log = space.log | (space.wide & (space.low > 0))
     across = space.between(space.low, space.high, _ACROSS[:, None], log[None])
     scans = _scan(
-        probe, point, [Scan(axis, point[[axis]], np.array([np.inf])) for axis in axes], across.T[axes]
+        probe, point, [AxisScan(axis, point[[axis]], np.array([np.inf])) for axis in axes], across.T[axes]
     )
     bounded = [scan for scan in scans if (scan.values <= tolerance).any()]
     free = [scan.axis for scan in scans if not (scan.values <= tolerance).any()]
@@ -63,20 +64,20 @@ def find_extent(probe: Probe, witness: Witness) -> Extent | None:
     together = np.where(np.isin(np.arange(len(space)), free), uniform(space, probe.random, 32), point)
     if free and np.mean(probe.evaluate(together).value <= tolerance) > 0.1:
         free = []
-    if probe.meter.exhausted:
+    if probe.budget.exhausted:
         return None
     ranges = {scan.axis: _edges(scan, point, tolerance)[1:3] for scan in bounded}
     if (own := own_axis(probe)) in ranges:  # from the start of the first step to the end of the last
-        ends = np.array([side[space.names[own]][0] for side in witness.batch.sides])
+        ends = np.array([side[space.names[own]][0] for side in counterexample.batch.sides])
         ranges[own] = np.clip(ranges[own] + ends - point[own], space.low[own], space.high[own])
     order = sorted(ranges, key=lambda axis: np.ptp(ranges[axis]) / space.span[axis])
     narrowest = next((scan for scan in bounded if scan.axis == order[0]), scans[0])
     return Extent(
         {space.names[axis]: _short(*ranges[axis]) for axis in order},
         [space.names[axis] for axis in free],
-        _violation_figure(probe, witness, narrowest)
+        _violation_figure(probe, counterexample, narrowest)
         if own is None
-        else output_figure(probe, witness, own, ranges),
+        else output_figure(probe, counterexample, own, ranges),
     )
 
 
@@ -87,7 +88,7 @@ def uniform_trials(probe: Probe) -> Trials:
     return trials.take(~np.isnan(trials.value))
 
 
-def sizes(probe: Probe, sampled: Trials, witnesses: Sequence[Witness]) -> dict[str, float]:
+def sizes(probe: Probe, sampled: Trials, counterexamples: Sequence[Counterexample]) -> dict[str, float]:
     """For a baseline: the share of `sampled` that breaks, and each comparison's largest gap in its own unit.
 
     The violation itself would not do, as its scale is the faulty model's.
@@ -98,10 +99,10 @@ def sizes(probe: Probe, sampled: Trials, witnesses: Sequence[Witness]) -> dict[s
         "share": (values > claim.tolerance).sum() / judged,
         "not finite": np.isinf(values).sum() / judged,
     }
-    readings = np.concatenate([sampled.readings, *(each.readings for each in witnesses)], axis=1)
+    readings = np.concatenate([sampled.readings, *(each.readings for each in counterexamples)], axis=1)
     gaps = np.where(probe.scales.by_comparison(readings) > claim.tolerance, readings[GAP], 0.0)
     gaps[~np.isfinite(gaps)] = 0.0
-    for column, each in enumerate(claim.compare(witnesses[0].batch)):
+    for column, each in enumerate(claim.compare(counterexamples[0].batch)):
         # The two sides of a transform can swap, and a field differs both ways at once.
         has_sides = not (claim.exact or claim.transforms) and each.found.ndim == 1
         above = readings[RESIDUAL, :, column] > 0
@@ -110,7 +111,9 @@ def sizes(probe: Probe, sampled: Trials, witnesses: Sequence[Witness]) -> dict[s
     return {name: float(size) for name, size in found.items() if size}
 
 
-def _scan(probe: Probe, point: Array, scans: list[Scan], places: Sequence[Array] | Array) -> list[Scan]:
+def _scan(
+    probe: Probe, point: Array, scans: list[AxisScan], places: Sequence[Array] | Array
+) -> list[AxisScan]:
     """Each scan with further places."""
     if not scans:
         return []
@@ -120,12 +123,12 @@ def _scan(probe: Probe, point: Array, scans: list[Scan], places: Sequence[Array]
     points = probe.space.fit(points, point)
     values = probe.evaluate(points.reshape(-1, len(point))).value.reshape(len(scans), -1)
     return [
-        Scan(axis, np.append(known, line[~np.isnan(new), axis]), np.append(old, new[~np.isnan(new)]))
+        AxisScan(axis, np.append(known, line[~np.isnan(new), axis]), np.append(old, new[~np.isnan(new)]))
         for (axis, known, old), line, new in zip(scans, points, values, strict=True)
     ]
 
 
-def _edges(scan: Scan, point: Array, tolerance: float) -> Array:
+def _edges(scan: AxisScan, point: Array, tolerance: float) -> Array:
     """Around the point: the last place that holds, the first and last that break, and the next that holds."""
     here, holds = point[scan.axis], scan.places[scan.values <= tolerance]
     below, above = holds[holds < here].max(initial=-np.inf), holds[holds > here].min(initial=np.inf)
@@ -151,8 +154,8 @@ def _numbers(values: Array) -> list[float]:
     return list(rounded(values, 4 + int(np.clip(extra, 0, 12))).tolist())
 
 
-def _violation_figure(probe: Probe, witness: Witness, scan: Scan) -> Figure | None:
-    name, value = probe.space.names[scan.axis], probe.value(witness)
+def _violation_figure(probe: Probe, counterexample: Counterexample, scan: AxisScan) -> Figure | None:
+    name, value = probe.space.names[scan.axis], probe.value(counterexample)
     order = np.argsort(scan.places)
     order = order[np.isfinite(scan.values[order])]
     if len(order) < 2 or not np.isfinite(value):
@@ -166,17 +169,17 @@ def _violation_figure(probe: Probe, witness: Witness, scan: Scan) -> Figure | No
             Curve("violation", places, _numbers(scan.values[order])),
             Curve("limit", [places[0], places[-1]], [probe.claim.tolerance] * 2, "dashed"),
         ],
-        marks=[Mark("counterexample", float(witness.point[scan.axis]), value)],
+        marks=[Mark("counterexample", float(counterexample.point[scan.axis]), value)],
         log_x=bool(probe.space.log[scan.axis]),
     )
 
 
-def field_figure(probe: Probe, witness: Witness) -> Figure | None:
+def field_figure(probe: Probe, counterexample: Counterexample) -> Figure | None:
     """Where in a field of one or two axes the claim breaks."""
-    if not np.isfinite(probe.value(witness)):
+    if not np.isfinite(probe.value(counterexample)):
         return None
-    column = int(np.nanargmax(probe.scales.by_comparison(witness.readings)[0]))
-    name, found, expected, *_ = probe.claim.compare(witness.batch)[column]
+    column = int(np.nanargmax(probe.scales.by_comparison(counterexample.readings)[0]))
+    name, found, expected, *_ = probe.claim.compare(counterexample.batch)[column]
     difference, title = (found - expected)[0], f"{probe.claim.name}: {name}, found less expected"
     if difference.ndim not in (1, 2) or not np.isfinite(difference).all():
         return None
@@ -190,22 +193,24 @@ def field_figure(probe: Probe, witness: Witness) -> Figure | None:
     )
 
 
-def output_figure(probe: Probe, witness: Witness, axis: int, ranges: dict[int, Array]) -> Figure | None:
+def output_figure(
+    probe: Probe, counterexample: Counterexample, axis: int, ranges: dict[int, Array]
+) -> Figure | None:
     """The output along the input, over a few times the stretch on which the claim breaks."""
     space, name = probe.space, probe.space.names[axis]
     low, high = ranges.get(axis, (space.low[axis], space.high[axis]))
     reach = max(2 * (high - low), 1e-3 * (space.span[axis] if probe.claim.pursues_jumps else 0))
-    ends = np.tile(witness.point, (4, 1))
+    ends = np.tile(counterexample.point, (4, 1))
     ends[:, axis] = np.clip([low - reach, low, high, high + reach], space.low[axis], space.high[axis])
     lines = [Line(start, end, space.log) for start, end in pairwise(ends) if end[axis] > start[axis]]
     if not lines:
         return None
     trials = probe.evaluate(points_on(probe, lines).reshape(-1, len(space)))
-    column = int(np.nanargmax(probe.scales.by_comparison(witness.readings)[0]))
+    column = int(np.nanargmax(probe.scales.by_comparison(counterexample.readings)[0]))
     output, shown = probe.names[column], np.isfinite(trials.readings[TRACE, :, column])
     marks = [
         Mark(label, float(side[name][0]), float(np.mean(answer[output])))
-        for label, side, answer in zip(("sample", "follow-up"), *witness.batch[1:], strict=True)
+        for label, side, answer in zip(("sample", "follow-up"), *counterexample.batch[1:], strict=True)
     ]
     if shown.sum() < 2 or not np.isfinite([mark.y for mark in marks]).all():
         return None

@@ -9,10 +9,10 @@ import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns, rows_of, take
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.metamorphic.claims import Batch, Claim, Comparison
+from pinneapple_check.metamorphic.budget import SearchBudget
+from pinneapple_check.metamorphic.claims import Comparison, Counterexample, SearchClaim, TrialBatch
 from pinneapple_check.metamorphic.domain import BATCH_ENTRIES, all_entries
 from pinneapple_check.metamorphic.fields import flat, hashed, magnitude
-from pinneapple_check.metamorphic.meter import Meter
 from pinneapple_check.metamorphic.region import Region
 from pinneapple_check.metamorphic.scales import GAP, LEAD, REACH, RESIDUAL, SIZE, SURE, TRACE, Scales
 from pinneapple_check.metamorphic.space import Space
@@ -42,35 +42,25 @@ class Trials(NamedTuple):
         return Trials(self.points[rows], self.readings[:, rows], self.value[rows], self.signal[rows])
 
 
-class Witness(NamedTuple):
-    """One trial in full."""
-
-    point: Array
-    batch: Batch
-    readings: Array
-    alone: bool
-    """It was run with no other trial in the batch."""
-
-
-def rows_from(batch: Batch, rows: Array | slice) -> Batch:
+def rows_from(batch: TrialBatch, rows: Array | slice) -> TrialBatch:
     drawn, sides, answers = batch
-    return Batch(
+    return TrialBatch(
         take(drawn, rows), [take(each, rows) for each in sides], [take(each, rows) for each in answers]
     )
 
 
 class Probe:
-    def __init__(self, claim: Claim, meter: Meter, seed: int) -> None:
+    def __init__(self, claim: SearchClaim, budget: SearchBudget, seed: int) -> None:
         if not claim.domain.inputs:
             raise DeclarationError("there are no inputs to sample: add domain = { x = [0, 1] }", ("domain",))
-        self.claim, self.meter, self.seed = claim, meter, seed
+        self.claim, self.budget, self.seed = claim, budget, seed
         self.random = stream(seed, "search", claim.name)
         self.space = Space(claim.drawn(), claim.extras())
         self.region = Region(claim, self.space, self.random)
         self.scales = Scales(claim)
         self.names: list[str] = []
         """Of the comparisons."""
-        self.witnesses: dict[bytes, Witness] = {}
+        self.candidates: dict[bytes, Counterexample] = {}
         """The worst trials of the last batches, in case no rows are left to run them again."""
         self.moved = self.varied = self.disowned = False
         self.unsettled = False
@@ -81,12 +71,12 @@ class Probe:
         self.batch = self.region.batch
 
     def evaluate(self, points: Array, first: Array | None = None) -> Trials:
-        """Run as many of the trials as the meter allows. Those marked in `first` set the scales."""
+        """Run as many of the trials as the budget allows. Those marked in `first` set the scales."""
         done: list[tuple[Array, Array]] = []
         start = 0
-        while start < len(points) and not self.meter.exhausted:
+        while start < len(points) and not self.budget.exhausted:
             # Batches grow with what has been spent, so that a slow model is timed before it gets many rows.
-            stop = start + min(self.batch, max(1, 3 * self.meter.spent // self.claim.rows))
+            stop = start + min(self.batch, max(1, 3 * self.budget.spent // self.claim.rows))
             rows, batch = self._ask(points[start:stop])
             if batch is not None:
                 rows += start
@@ -104,14 +94,14 @@ class Probe:
     def score(self, points: Array, readings: Array) -> Trials:
         return Trials(points, readings, self.scales.violation(readings), self.scales.signal(readings))
 
-    def witness(self, point: Array) -> Witness | None:
+    def run_alone(self, point: Array) -> Counterexample | None:
         """The trial at `point`, run on its own."""
-        self.witnesses.pop(point.tobytes(), None)
+        self.candidates.pop(point.tobytes(), None)
         self.evaluate(point[None])
-        return self.witnesses.get(point.tobytes())
+        return self.candidates.get(point.tobytes())
 
-    def value(self, witness: Witness) -> float:
-        return float(self.scales.violation(witness.readings)[0])
+    def value(self, counterexample: Counterexample) -> float:
+        return float(self.scales.violation(counterexample.readings)[0])
 
     def survey(self) -> None:
         """See the outputs on the whole domain, which a narrowed or transformed claim does not."""
@@ -119,29 +109,29 @@ class Probe:
             columns = self.claim.whole_domain.sample(min(8, self.batch), self.seed, "survey")
         except DeclarationError:  # a `where` that only special values meet
             return
-        if rows := self.meter.afford(np.arange(1, rows_of(columns) + 1)):
-            with self.meter.spending(rows):
+        if rows := self.budget.afford(np.arange(1, rows_of(columns) + 1)):
+            with self.budget.spending(rows):
                 answer = self.claim.model(take(columns, slice(rows)))
             self.scales.note_outputs([answer], whole_domain=True)
             self.scales.rescale()
             self._note_variety(answer)
 
-    def _ask(self, points: Array) -> tuple[Array, Batch | None]:
+    def _ask(self, points: Array) -> tuple[Array, TrialBatch | None]:
         drawn = self.space.columns(points)
         sides, inside = self.region.sides(drawn)
         rows = np.flatnonzero(inside)
-        batch = Batch(drawn, sides, ())
+        batch = TrialBatch(drawn, sides, ())
         if len(rows) < len(points):
             batch = rows_from(batch, rows)
         costs = self.claim.rows_for(batch.sides)
-        if not (count := self.meter.afford(costs)):
+        if not (count := self.budget.afford(costs)):
             return rows, None
         if count < len(rows):
             batch = rows_from(batch, slice(count))
-        with self.meter.spending(int(costs[count - 1])):
+        with self.budget.spending(int(costs[count - 1])):
             return rows[:count], self.claim.ask(batch.drawn, batch.sides)
 
-    def _read(self, batch: Batch, first: Array | None) -> Array:
+    def _read(self, batch: TrialBatch, first: Array | None) -> Array:
         comparisons = self._compare(batch)
         if not self.names:
             self.names = [each.name for each in comparisons]
@@ -172,7 +162,7 @@ class Probe:
         self.moved = self.moved or any(_differ(side, batch.sides[0], 1e-14) for side in batch.sides[1:])
         return readings
 
-    def _compare(self, batch: Batch) -> list[Comparison]:
+    def _compare(self, batch: TrialBatch) -> list[Comparison]:
         comparisons = self.claim.compare(batch)
         for name, found, expected, *_ in comparisons:
             if found.shape != expected.shape:
@@ -180,14 +170,14 @@ class Probe:
                 raise DeclarationError(f"{name} has the shape {shapes}: compare a quantity such as its mean")
         return comparisons
 
-    def _not_finite(self, batch: Batch) -> Array:
+    def _not_finite(self, batch: TrialBatch) -> Array:
         finite = np.ones(rows_of(batch.drawn), bool)
         for answer in batch.answers:
             for name in self.claim.judged(answer):
                 finite &= all_entries(np.isfinite(answer[name]))
         return ~finite
 
-    def _reach(self, batch: Batch) -> tuple[Array, Columns]:
+    def _reach(self, batch: TrialBatch) -> tuple[Array, Columns]:
         """How far each comparison moves when every output is off by its own or its usual magnitude.
 
         Times a relative precision, that is its round-off, however an expression amplifies it.
@@ -212,17 +202,17 @@ class Probe:
                     gains[name] = (np.array(moves) / magnitude(size)).T
         return np.asarray(np.fmax(reach, [magnitude(each.size) for each in base]).T), gains
 
-    def _keep_worst(self, points: Array, batch: Batch, readings: Array) -> None:
+    def _keep_worst(self, points: Array, batch: TrialBatch, readings: Array) -> None:
         if len(points) > 1 and not (readings[REACH].any() or readings[SURE].any()):
             return
         rows = np.argmax(np.nan_to_num(self.scales.violation(readings), nan=-1.0), keepdims=True)
         point = points[rows[0]]
-        self.witnesses[point.tobytes()] = Witness(
+        self.candidates[point.tobytes()] = Counterexample(
             point, rows_from(batch, rows), readings[:, rows], len(points) == 1
         )
-        if len(self.witnesses) > 8:
-            del self.witnesses[
-                min(list(self.witnesses)[:-1], key=lambda key: self.value(self.witnesses[key]))
+        if len(self.candidates) > 8:
+            del self.candidates[
+                min(list(self.candidates)[:-1], key=lambda key: self.value(self.candidates[key]))
             ]
 
     def _note_response(self, answers: Sequence[Columns]) -> None:

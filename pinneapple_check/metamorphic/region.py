@@ -8,7 +8,7 @@ import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns, rows_of
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.metamorphic.claims import Claim
+from pinneapple_check.metamorphic.claims import SearchClaim
 from pinneapple_check.metamorphic.domain import all_entries
 from pinneapple_check.metamorphic.fields import flat
 from pinneapple_check.metamorphic.margins import margin
@@ -20,7 +20,7 @@ _SECTIONS = 32
 
 
 class Region:
-    def __init__(self, claim: Claim, space: Space, random: np.random.Generator) -> None:
+    def __init__(self, claim: SearchClaim, space: Space, random: np.random.Generator) -> None:
         self.claim, self.space, self.random = claim, space, random
         self.batch = max(1, claim.domain.batch // claim.rows)
         self._scouts = int(np.clip(4 * self.batch, 16, _SCOUTS))

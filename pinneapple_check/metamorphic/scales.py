@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns
-from pinneapple_check.metamorphic.claims import Claim, Comparison
+from pinneapple_check.metamorphic.claims import Comparison, SearchClaim
 from pinneapple_check.metamorphic.fields import flat
 
 GAP, LEAD, SIZE, TRACE, RESIDUAL, REACH, SURE = range(7)
@@ -48,7 +48,7 @@ class Moments:
 class Scales:
     """By default a gap is relative to how much the compared quantity varies, which no offset changes."""
 
-    def __init__(self, claim: Claim) -> None:
+    def __init__(self, claim: SearchClaim) -> None:
         self.claim = claim
         self.precision = 2 * _DOUBLE
         """Of the outputs' number type."""

@@ -10,16 +10,16 @@ import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.metamorphic.claims import Objective
+from pinneapple_check.metamorphic.budget import SearchBudget
+from pinneapple_check.metamorphic.claims import Counterexample, Objective
+from pinneapple_check.metamorphic.confirmation import confirm, require_repeatable
+from pinneapple_check.metamorphic.disturbance import Robustness, entry_by_entry
 from pinneapple_check.metamorphic.domain import Domain
-from pinneapple_check.metamorphic.doubts import confirm, require_repeatable
-from pinneapple_check.metamorphic.meter import Meter
-from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
+from pinneapple_check.metamorphic.probe import Probe, Trials
 from pinneapple_check.metamorphic.scales import GAP, REACH
 from pinneapple_check.metamorphic.space import Space, rounded
 from pinneapple_check.metamorphic.strategies import draws
 from pinneapple_check.metamorphic.strategies.climbing import follow_gradient, mutate
-from pinneapple_check.metamorphic.strategies.hunt import Hunt, Strategy
 from pinneapple_check.metamorphic.strategies.lines import own_axis, scan_lines
 from pinneapple_check.metamorphic.strategies.sampling import (
     boundary,
@@ -28,6 +28,7 @@ from pinneapple_check.metamorphic.strategies.sampling import (
     every_point,
     vertices,
 )
+from pinneapple_check.metamorphic.strategies.state import SearchState, Strategy
 from pinneapple_check.streams import stream
 
 FIRST_SAMPLES = 64
@@ -37,7 +38,7 @@ HYPOTHESIS_EXAMPLES = 300
 
 
 def climbers(probe: Probe) -> list[Strategy]:
-    own = [Strategy(moves, 1, explores=False) for moves in probe.claim.searches]
+    own = [Strategy(entry_by_entry, 1, explores=False)] if isinstance(probe.claim, Robustness) else []
     return [Strategy(mutate, 10, explores=False), Strategy(follow_gradient, 12, explores=False), *own]
 
 
@@ -58,8 +59,8 @@ def portfolio(probe: Probe) -> list[Strategy]:
     ]
 
 
-class Outcome(NamedTuple):
-    witness: Witness | None
+class SearchResult(NamedTuple):
+    counterexample: Counterexample | None
     """A confirmed violation."""
     closest: float
     """The largest measure that was no violation, or NaN if no trial had one."""
@@ -72,13 +73,13 @@ class Outcome(NamedTuple):
     """Those that are uniform over the region."""
 
 
-def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Outcome:
+def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> SearchResult:
     """`method` is "guided", "random" or "hypothesis", and `n` the count of first samples."""
     opening, owners, first = _open(probe, n, structured=method != "random")
     tolerance, scales = probe.claim.tolerance, probe.scales
-    closest, hidden, witness = np.nan, 0.0, None
+    closest, hidden, counterexample = np.nan, 0.0, None
     for trials in _rounds(probe, opening, method):
-        if (trials.value > tolerance).any() and (witness := confirm(probe, trials)):
+        if (trials.value > tolerance).any() and (counterexample := confirm(probe, trials)):
             break
         values = trials.value
         if trials.readings[
@@ -97,19 +98,21 @@ def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Outc
         noise = max(noise, float(np.median(usual[usual > 0])) if (usual > 0).any() else 0.0)
     broken = scales.violation(opening.readings[:, : len(owners)]) > tolerance
     failed = sorted(set(owners[broken].tolist()))
-    return Outcome(witness, float(closest), float(np.max(hidden)), noise, failed, opening.take(first))
+    return SearchResult(
+        counterexample, float(closest), float(np.max(hidden)), noise, failed, opening.take(first)
+    )
 
 
 def _rounds(probe: Probe, opening: Trials, method: str) -> Iterator[Trials]:
     yield opening
-    if probe.meter.exhausted or not probe.names:
+    if probe.budget.exhausted or not probe.names:
         return
     if method == "hypothesis":
         from pinneapple_check.metamorphic.strategies.hypothesis import hypothesis_trials
 
         yield from hypothesis_trials(probe, HYPOTHESIS_EXAMPLES)
     strategies = [Strategy(drawing(draws.uniform), 1)] if method == "random" else portfolio(probe)
-    yield from Hunt(probe, opening).rounds(strategies)
+    yield from SearchState(probe, opening).rounds(strategies)
 
 
 def _open(probe: Probe, n: int, structured: bool) -> tuple[Trials, Array, Array]:
@@ -175,25 +178,25 @@ def _examples(probe: Probe, samples: Array) -> tuple[Array, Array]:
     return np.concatenate(points), np.array(owners, int)
 
 
-def worsen(probe: Probe, witness: Witness, rounds: int = 12) -> Witness:
+def worsen(probe: Probe, counterexample: Counterexample, rounds: int = 12) -> Counterexample:
     """Climb on from a violation, which is often found at the very edge of a fault."""
-    start = probe.score(witness.point[None], witness.readings)
-    hunt = Hunt(probe, start)
-    hunt.worst = np.where(
-        np.arange(len(hunt.best)) == np.argmax(start.signal[0, : len(probe.names)]), 0, np.inf
+    start = probe.score(counterexample.point[None], counterexample.readings)
+    state = SearchState(probe, start)
+    state.worst = np.where(
+        np.arange(len(state.best)) == np.argmax(start.signal[0, : len(probe.names)]), 0, np.inf
     )
     best, stale = start, 0
     for trials in islice(
-        hunt.rounds(climbers(probe), largest=160), rounds if np.isfinite(start.value[0]) else 0
+        state.rounds(climbers(probe), largest=160), rounds if np.isfinite(start.value[0]) else 0
     ):
         values = np.where(np.isfinite(trials.value), trials.value, 0.0)
         stale = 0 if values.max() > 1.02 * best.value[0] else stale + 1
         if values.max() > best.value[0]:
-            hunt.fresh = best = trials.take(np.argmax(values, keepdims=True))
+            state.fresh = best = trials.take(np.argmax(values, keepdims=True))
         if stale == 3:
             break
     worse = confirm(probe, best) if best.value[0] > 1.01 * start.value[0] else None
-    return worse if worse is not None and worse.alone else witness
+    return worse if worse is not None and worse.alone else counterexample
 
 
 def maximise(
@@ -207,5 +210,5 @@ def maximise(
     """The sample at which `objective`, a function of columns, is largest in a guided search; its value."""
     claim = Objective(name, objective, domain)
     with np.errstate(all="ignore"):
-        search(Probe(claim, Meter(budget), seed))
+        search(Probe(claim, SearchBudget(budget), seed))
     return claim.best

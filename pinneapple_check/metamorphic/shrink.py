@@ -5,7 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from pinneapple_check.callables.columns import Array
-from pinneapple_check.metamorphic.probe import Probe, Witness
+from pinneapple_check.metamorphic.claims import Counterexample
+from pinneapple_check.metamorphic.probe import Probe
 from pinneapple_check.metamorphic.space import Space, rounded
 from pinneapple_check.metamorphic.strategies.lines import own_axis
 
@@ -14,12 +15,12 @@ _NEIGHBOURS = 32
 
 
 class Shrinker:
-    def __init__(self, probe: Probe, witness: Witness) -> None:
-        self.probe, self.space, self.witness = probe, probe.space, witness
-        worst = probe.value(witness)
+    def __init__(self, probe: Probe, counterexample: Counterexample) -> None:
+        self.probe, self.space, self.counterexample = probe, probe.space, counterexample
+        worst = probe.value(counterexample)
         self.enough = max(probe.claim.keep * worst, min(worst, 2 * probe.claim.tolerance))
 
-    def shrink(self) -> Witness:
+    def shrink(self) -> Counterexample:
         self._round_together()
         for _ in range(4):
             if not self._simplify_each():
@@ -27,7 +28,7 @@ class Shrinker:
         for _ in range(3):
             if not self._shorten_step():
                 break
-        return self.witness
+        return self.counterexample
 
     def _values(self, points: Array) -> Array:
         """Zero where a point does not keep enough of the violation."""
@@ -36,21 +37,21 @@ class Shrinker:
 
     def _accept(self, point: Array) -> bool:
         """Only a trial run on its own is sure to be what a reader gets from the printed numbers."""
-        witness = self.probe.witness(point)
-        if accepted := witness is not None and self.probe.value(witness) >= self.enough:
-            assert witness is not None
-            self.witness = witness
+        counterexample = self.probe.run_alone(point)
+        if accepted := counterexample is not None and self.probe.value(counterexample) >= self.enough:
+            assert counterexample is not None
+            self.counterexample = counterexample
         return accepted
 
     def _round_together(self) -> None:
         """Try short points nearby. On a thin surface such as U D / nu = 40, no input can be rounded alone."""
-        space, random, point = self.space, self.probe.random, self.witness.point
-        _, twins = np.unique(point, return_inverse=True)  # equal inputs stay equal
+        space, random, point = self.space, self.probe.random, self.counterexample.point
+        _, duplicates = np.unique(point, return_inverse=True)  # equal inputs stay equal
         on_face = (point == space.low) | (point == space.high)
         for digits in _DIGITS:
             if _digits(space, point).max() <= digits:
                 return
-            shifts = random.normal(size=(_NEIGHBOURS, len(space)))[:, twins] * ~on_face
+            shifts = random.normal(size=(_NEIGHBOURS, len(space)))[:, duplicates] * ~on_face
             near = point * (1 + 3 * 10.0**-digits * shifts * np.linspace(0, 1, _NEIGHBOURS)[:, None])
             # A longer step straddles a jump from further away.
             near[:, space.tunings & space.log] *= 10 ** random.uniform(0, 1, (_NEIGHBOURS, 1)) ** 2
@@ -64,19 +65,19 @@ class Shrinker:
         """A long step says little about where the fault is: try the round pieces of it."""
         if (axis := own_axis(self.probe)) is None or np.isinf(self.enough):
             return False
-        low, high = (side[self.space.names[axis]][0] for side in self.witness.batch.sides)
+        low, high = (side[self.space.names[axis]][0] for side in self.counterexample.batch.sides)
         piece = 10 ** np.floor(np.log10((high - low) / 1.9))
         if piece < 3e-3 * min(max(abs(low), abs(high)), self.space.span[axis]):
             return False
         starts = rounded(np.arange(np.floor(low / piece), np.ceil(high / piece)) * piece, 12)
-        pieces = np.tile(self.witness.point, (len(starts), 1))
+        pieces = np.tile(self.counterexample.point, (len(starts), 1))
         pieces[:, -2:] = rounded(np.array(piece), 1), 1
         pieces[:, axis] = np.maximum(starts, self.space.low[axis])
         return bool((values := self._values(pieces)).any()) and self._accept(pieces[np.argmax(values)])
 
     def _simplify_each(self) -> bool:
         """Find each axis's plainest value with the others held, then take as many as go together."""
-        space, point = self.space, self.witness.point
+        space, point = self.space, self.counterexample.point
         options = np.array(
             [
                 *np.where(

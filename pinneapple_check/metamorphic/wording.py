@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns
-from pinneapple_check.metamorphic.claims import Batch, Claim
+from pinneapple_check.metamorphic.claims import SearchClaim, TrialBatch
 
 if TYPE_CHECKING:
     from pinneapple_check.metamorphic.extent import Extent
@@ -20,7 +20,7 @@ LARGEST_FIELD = 128 * 128
 LONGEST_LITERAL = 24
 
 
-def counterexample(claim: Claim, batch: Batch) -> dict[str, dict[str, Any]]:
+def counterexample(claim: SearchClaim, batch: TrialBatch) -> dict[str, dict[str, Any]]:
     """The first side in full, what differs on each other side, and all the answers."""
     source, found = batch.sides[0], {}
     for name, side in zip(claim.side_names, batch.sides, strict=False):
@@ -72,7 +72,7 @@ def preamble(sources: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def replay(claim: Claim, batch: Batch) -> list[str]:
+def replay(claim: SearchClaim, batch: TrialBatch) -> list[str]:
     """Python that makes the calls of a trial. Fields are read from the JSON report, if they fit in that."""
     calls, sizes = claim.calls(batch), [values[0].size for values in batch.sides[0].values()]
     if sum(sizes) <= LONGEST_LITERAL:

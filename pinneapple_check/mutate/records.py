@@ -84,7 +84,7 @@ def _mean(shares: Sequence[float]) -> float:
     return sum(shares) / len(shares) if shares else 0.0
 
 
-class Tally(NamedTuple):
+class FaultTally(NamedTuple):
     """Of one kind of fault."""
 
     kind: str
@@ -105,13 +105,13 @@ class TargetPower(NamedTuple):
     def score(self) -> float:
         return _mean(_shares_caught(self.trials))
 
-    def tallies(self) -> Iterator[Tally]:
+    def tallies(self) -> Iterator[FaultTally]:
         scored = [trial for trial in self.trials if trial.is_scored]
         for kind in dict.fromkeys(trial.kind for trial in scored):
             own = [trial for trial in scored if trial.kind == kind]
             caught = [trial for trial in own if trial.rules]
             smallest = min((trial.size for trial in caught if trial.size), default=None)
-            yield Tally(
+            yield FaultTally(
                 kind, len(caught), len(own), smallest, sorted({id for each in caught for id in each.rules})
             )
 

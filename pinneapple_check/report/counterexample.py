@@ -18,7 +18,7 @@ class Row(NamedTuple):
     is_output: bool
 
 
-class Table(NamedTuple):
+class SampleTable(NamedTuple):
     headings: Sequence[str]
     rows: Sequence[Row]
 
@@ -30,7 +30,7 @@ class Table(NamedTuple):
         return ["  ".join(map(str.ljust, cells, widths)).rstrip() for cells in grid]
 
 
-def tabulate(counterexample: Mapping[str, Any]) -> Table:
+def tabulate(counterexample: Mapping[str, Any]) -> SampleTable:
     """A column for each call of the model: `input` gave `output`, and any other `x` gave `x_output`."""
     parts = {
         key: value if isinstance(value, dict) else {key: value}
@@ -51,7 +51,7 @@ def tabulate(counterexample: Mapping[str, Any]) -> Table:
             given = {call: side[call][name] for call in calls if name in side.get(call, ())}
             cells = dict(zip(given, _told_apart(list(given.values())), strict=True))
             rows.append(Row(name, [cells.get(call, "") for call in calls], side is outputs))
-    return Table(["sample" if call == "input" else call.replace("_", "-") for call in calls], rows)
+    return SampleTable(["sample" if call == "input" else call.replace("_", "-") for call in calls], rows)
 
 
 def _told_apart(values: Sequence[Any]) -> list[str]:

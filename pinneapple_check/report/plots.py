@@ -27,7 +27,7 @@ _SETTINGS = {
 }
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {},
-    "dashed": {"linestyle": "--", "color": "#59636e"},  # a limit, or what is due
+    "dashed": {"linestyle": "--", "color": "#59636e"},  # a limit, or what is expected
     "dots": {"linestyle": "", "marker": "o", "markersize": 4.5, "zorder": 3},
 }
 _MARKERS = "oDs^v"

@@ -84,7 +84,7 @@ def _difference(target: ModelTarget, name: str) -> Difference:
         values = (evaluate(value, partial(column, columns)) for _, value in declared)
         known = np.column_stack([np.broadcast_to(each, count) for each in values])
     if not np.isfinite(found).all():
-        raise CannotJudge(f"{name} is not finite everywhere; mend that first (PC403)")
+        raise CannotJudge(f"{name} is not finite everywhere; fix that first (PC403)")
     if not np.isfinite(known).any():
         raise CannotJudge(f"the exact {name} is nowhere a finite number; correct it")
     inputs = [*calculus.coordinates, *calculus.parameters]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pinneapple_check.targets import Target
     from pinneapple_check.targets.training import Training
     from pinneapple_check.uncertainty.training_box import TrainingBox
-    from pinneapple_check.uncertainty.training_gaps import Gaps, TrainingSamples
+    from pinneapple_check.uncertainty.training_gaps import QueryGaps, TrainingSamples
 
 _FURTHER_ROWS = 10
 _SAMPLES_DRAWN = 1500
@@ -120,7 +120,7 @@ def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | No
 def gap_check(
     samples: TrainingSamples,
     queries: Mapping[str, Floats],
-    gaps: Gaps,
+    gaps: QueryGaps,
     gap: float,
     table: Table | None = None,
 ) -> Check:

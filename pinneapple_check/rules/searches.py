@@ -14,9 +14,9 @@ from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import variant
 
 if TYPE_CHECKING:
+    from pinneapple_check.metamorphic.budget import Pace
     from pinneapple_check.metamorphic.checking import Effort
-    from pinneapple_check.metamorphic.claims import Claim
-    from pinneapple_check.metamorphic.meter import Pace
+    from pinneapple_check.metamorphic.claims import SearchClaim
     from pinneapple_check.targets.model import ModelTarget
 
 RESERVED = 0.15
@@ -27,8 +27,8 @@ _paces: WeakKeyDictionary[ModelTarget, Pace] = WeakKeyDictionary()
 
 def next_effort(target: ModelTarget) -> Effort:
     """What the target's next search may spend: an equal part of the time that the earlier ones left."""
+    from pinneapple_check.metamorphic.budget import Pace
     from pinneapple_check.metamorphic.checking import Effort
-    from pinneapple_check.metamorphic.meter import Pace
 
     spec, rules = target.spec, set(target.session.rules)
     searches = {
@@ -47,7 +47,7 @@ def next_effort(target: ModelTarget) -> Effort:
     return Effort(spec.search, spec.budget, seconds, target.seed, pace=_paces.setdefault(target, Pace(left)))
 
 
-def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Claim]) -> Check:
+def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], SearchClaim]) -> Check:
     """The check on the claim that is declared at `key`, or on why it cannot be searched."""
     from pinneapple_check.metamorphic.checking import examine
 
@@ -62,7 +62,7 @@ def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Cla
     return replace(check, subject=subject, location=target.locate(*key))
 
 
-def _preamble(target: ModelTarget, claim: Claim) -> list[str]:
+def _preamble(target: ModelTarget, claim: SearchClaim) -> list[str]:
     """Python that loads the models of a claim, when run beside the configuration."""
     from pinneapple_check.config.model import Command
     from pinneapple_check.metamorphic.wording import preamble

@@ -29,7 +29,7 @@ _SHORT_FORMS = {
 """What each table's `expand` accepts in its place."""
 
 
-class Document(Table):
+class JsonSchema(Table):
     """The whole file, for its JSON Schema. Loading validates table by table, and so builds no unused one."""
 
     version: Annotated[int, Field(ge=1, le=FORMAT_VERSION)] = FORMAT_VERSION
@@ -61,7 +61,7 @@ class _ForToml(GenerateJsonSchema):
 
 
 def generate() -> str:
-    root = Document.model_json_schema(schema_generator=_ForToml, ref_template="#/definitions/{model}")
+    root = JsonSchema.model_json_schema(schema_generator=_ForToml, ref_template="#/definitions/{model}")
     tables = root.pop("$defs")
     # A plug-in may add tolerances, so the known ones are offered and others allowed.
     limit = {"type": "number", "minimum": 0}

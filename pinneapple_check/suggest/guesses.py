@@ -14,7 +14,7 @@ from pinneapple_check.callables.columns import Array
 from pinneapple_check.expressions import Name
 from pinneapple_check.metamorphic.domain import Input
 from pinneapple_check.metamorphic.wording import literal
-from pinneapple_check.suggest.sketch import Sketch, median
+from pinneapple_check.suggest.sketch import FirstLook, median
 from pinneapple_check.units import BASE_UNITS, unit
 
 MOST_MIRRORED = 6
@@ -39,7 +39,7 @@ class Guess(NamedTuple):
     """Physics demands it, so any failure is worth showing."""
 
 
-def guesses(sketch: Sketch, units: Mapping[str, str]) -> Iterator[Guess]:
+def guesses(sketch: FirstLook, units: Mapping[str, str]) -> Iterator[Guess]:
     for output in sketch.outputs:
         faint = [
             name for name in sketch.inputs if sketch.effect([name], output) < _FAINT * sketch.spread[output]
@@ -50,7 +50,9 @@ def guesses(sketch: Sketch, units: Mapping[str, str]) -> Iterator[Guess]:
         yield from _similarities(sketch, output, units)
 
 
-def _guess(sketch: Sketch, heading: str, name: str, output: str, about: Sequence[str], **keys: Any) -> Guess:
+def _guess(
+    sketch: FirstLook, heading: str, name: str, output: str, about: Sequence[str], **keys: Any
+) -> Guess:
     keys = {"name": f"{output}-{name}", **keys, "output": output}
     return Guess(heading, keys, sketch.effect(about, output), about)
 
@@ -59,7 +61,7 @@ def _text(name: str) -> str:
     return str(Name(name))
 
 
-def _ignored(sketch: Sketch, name: str, output: str) -> Guess:
+def _ignored(sketch: FirstLook, name: str, output: str) -> Guess:
     given, new = sketch.inputs[name], f"new_{re.sub(r'[^A-Za-z0-9]', '_', name)}"
     if given.samples is not None:
         keys: dict[str, Any] = {"inputs": {name: f"2*{_text(name)} + 1"}}
@@ -72,7 +74,7 @@ def _ignored(sketch: Sketch, name: str, output: str) -> Guess:
     return guess._replace(yardstick=np.inf, about=(), expected=absent, excused_by="always")
 
 
-def _monotonic(sketch: Sketch, output: str) -> Iterator[Guess]:
+def _monotonic(sketch: FirstLook, output: str) -> Iterator[Guess]:
     for name, given in sketch.inputs.items():
         share = np.nan if given.shape else sketch.rising_share(name, output)
         if share >= 0.9 or share <= 0.1:
@@ -81,7 +83,7 @@ def _monotonic(sketch: Sketch, output: str) -> Iterator[Guess]:
             yield _guess(sketch, "monotonic inputs", f"{verb}-with-{name}", output, [name], **keys)
 
 
-def _linear(sketch: Sketch, output: str) -> Iterator[Guess]:
+def _linear(sketch: FirstLook, output: str) -> Iterator[Guess]:
     for name in sketch.ranges():
         about = "linear and affine inputs"
         linear = _guess(
@@ -124,7 +126,7 @@ def _exponent(power: float) -> str:
     return literal(power) if round(power, 3) == power else f"({Fraction(power).limit_denominator(12)})"
 
 
-def _power_laws(sketch: Sketch, output: str) -> Iterator[Guess]:
+def _power_laws(sketch: FirstLook, output: str) -> Iterator[Guess]:
     for name, given in sketch.ranges().items():
         measured = _steady(sketch.exponents(name, output))
         if not abs(measured) > 0.02 or (factor := _factor([(given, 1)])) is None:
@@ -141,7 +143,7 @@ def _power_laws(sketch: Sketch, output: str) -> Iterator[Guess]:
         yield guess._replace(excused_by=f"{output}-affine-in-{name}")
 
 
-def _groups(sketch: Sketch, output: str) -> Iterator[Guess]:
+def _groups(sketch: FirstLook, output: str) -> Iterator[Guess]:
     """Two inputs that act only through a product of powers, such as q L**2."""
     for (first, one), (second, other) in combinations(sketch.ranges().items(), 2):
         ratio = _steady(sketch.exponents(second, output) / sketch.exponents(first, output))
@@ -163,7 +165,7 @@ def _groups(sketch: Sketch, output: str) -> Iterator[Guess]:
 
 
 def _even_and_odd(
-    sketch: Sketch, heading: str, name: str, output: str, inputs: dict[str, str]
+    sketch: FirstLook, heading: str, name: str, output: str, inputs: dict[str, str]
 ) -> Iterator[Guess]:
     forms: dict[str, dict[str, Any]] = {"even": {"kind": "invariant", "inputs": inputs}}
     if np.nanmin(sketch.answer[output]) < 0 < np.nanmax(sketch.answer[output]):
@@ -174,7 +176,7 @@ def _even_and_odd(
         yield guess._replace(yardstick=_NO_ACCIDENT * effect)
 
 
-def _mirrors(sketch: Sketch, output: str) -> Iterator[Guess]:
+def _mirrors(sketch: FirstLook, output: str) -> Iterator[Guess]:
     active = {name: given for name, given in sketch.inputs.items() if sketch.effect([name], output) > 0}
     signed = [name for name, given in active.items() if given.low < 0 < given.high][:MOST_MIRRORED]
     for names in (some for count in range(1, len(signed) + 1) for some in combinations(signed, count)):
@@ -188,7 +190,7 @@ def _mirrors(sketch: Sketch, output: str) -> Iterator[Guess]:
             yield from _even_and_odd(sketch, "mirror symmetries", f"about-mid-{name}", output, inputs)
 
 
-def _swaps(sketch: Sketch, output: str) -> Iterator[Guess]:
+def _swaps(sketch: FirstLook, output: str) -> Iterator[Guess]:
     """Two inputs of much the same range, and all such whose names end alike, as L1, L2 and a1, a2 do."""
     swaps: dict[tuple[str, ...], list[tuple[str, str]]] = {}
     for (first, one), (second, other) in combinations(sketch.inputs.items(), 2):
@@ -204,7 +206,7 @@ def _swaps(sketch: Sketch, output: str) -> Iterator[Guess]:
         yield from _even_and_odd(sketch, "swap symmetries", name, output, inputs)
 
 
-def _field_symmetries(sketch: Sketch, output: str) -> Iterator[Guess]:
+def _field_symmetries(sketch: FirstLook, output: str) -> Iterator[Guess]:
     for shape in dict.fromkeys(given.shape for given in sketch.inputs.values() if given.shape):
         names = [name for name, given in sketch.inputs.items() if given.shape == shape]
         moves = {f"flip-{axis}": f"flip({{}}, {axis})" for axis in range(len(shape))}
@@ -223,7 +225,7 @@ def _field_symmetries(sketch: Sketch, output: str) -> Iterator[Guess]:
             yield guess._replace(yardstick=_NO_ACCIDENT * guess.yardstick)
 
 
-def _similarities(sketch: Sketch, output: str, units: Mapping[str, str]) -> Iterator[Guess]:
+def _similarities(sketch: FirstLook, output: str, units: Mapping[str, str]) -> Iterator[Guess]:
     """Scaling one base unit keeps every dimensionless group of the inputs, and so the output's group too."""
     from pinneapple_check.verification import dimensional_analysis
 

@@ -21,7 +21,7 @@ def median(values: Array) -> float:
     return float(finite[len(finite) // 2]) if len(finite) >= min(8, len(values) // 2 + 1) else np.nan
 
 
-class Sketch:
+class FirstLook:
     def __init__(self, model: Model, domain: Domain, seed: int, samples: int = SAMPLES) -> None:
         self.model, self.domain = model, domain
         self.samples = domain.sample(min(samples, domain.batch), seed, "suggest")

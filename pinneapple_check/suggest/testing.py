@@ -12,15 +12,15 @@ from pinneapple_check.config import Declaration
 from pinneapple_check.engine.checking import make_target
 from pinneapple_check.engine.plan import make_plan
 from pinneapple_check.errors import DeclarationError
+from pinneapple_check.metamorphic.budget import SearchBudget
 from pinneapple_check.metamorphic.checking import Effort, examine
 from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
-from pinneapple_check.metamorphic.meter import Meter
 from pinneapple_check.metamorphic.probe import Probe
 from pinneapple_check.metamorphic.scales import GAP
 from pinneapple_check.metamorphic.strategies.draws import uniform
 from pinneapple_check.records import Check, Status, verdict
 from pinneapple_check.suggest.guesses import Guess, guesses
-from pinneapple_check.suggest.sketch import Sketch, median
+from pinneapple_check.suggest.sketch import FirstLook, median
 from pinneapple_check.targets import Session
 from pinneapple_check.targets.model import ModelTarget
 
@@ -31,7 +31,7 @@ _TIGHTEST = 1e-9
 _FAINTEST_OFFSET = 1e-6
 
 
-class Found(NamedTuple):
+class Suggestion(NamedTuple):
     heading: str
     keys: dict[str, Any]
     check: Check
@@ -39,8 +39,8 @@ class Found(NamedTuple):
 
 class Suggestions(NamedTuple):
     target: str
-    held: list[Found]
-    near_misses: list[Found]
+    held: list[Suggestion]
+    near_misses: list[Suggestion]
     untried: int = 0
     """Guesses for which `timeout` left no time."""
 
@@ -51,10 +51,10 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
     target = cast(ModelTarget, make_target(declaration, Session(plan.seed, plan.rules)))
     target.load()
     deadline = time.monotonic() + 0.85 * target.seconds_left()
-    held: dict[str, Found] = {}
+    held: dict[str, Suggestion] = {}
     near_misses: list[tuple[Guess, Check]] = []
     with np.errstate(all="ignore"):
-        sketch = Sketch(target.model, target.domain, target.seed)
+        sketch = FirstLook(target.model, target.domain, target.seed)
         everything = list(guesses(sketch, target.spec.units))
         plausible, untried = [], 0
         for guess in everything:
@@ -75,11 +75,11 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
         except DeclarationError as error:
             check = verdict(False, f"{keys['name']}: {error}")
         if check.passed:
-            held[keys["name"]] = Found(guess.heading, _tightened(keys, check), check)
+            held[keys["name"]] = Suggestion(guess.heading, _tightened(keys, check), check)
         elif check.status is Status.FAIL:
             near_misses.append((guess, check))
     shown = [
-        Found(guess.heading, guess.keys, check)
+        Suggestion(guess.heading, guess.keys, check)
         for guess, check in near_misses
         if guess.expected or guess.excused_by not in ("always", *held)
     ]
@@ -90,7 +90,7 @@ def _relation(target: ModelTarget, keys: dict[str, Any]) -> Relation:
     return relations_from_spec([keys])[0].on(target.model, target.domain, target.spec.units)
 
 
-def _only_of_ignored(guess: Guess, held: dict[str, Found]) -> bool:
+def _only_of_ignored(guess: Guess, held: dict[str, Suggestion]) -> bool:
     return bool(guess.about) and all(
         f"{guess.keys.get('output')}-ignores-{name}" in held for name in guess.about
     )
@@ -99,7 +99,7 @@ def _only_of_ignored(guess: Guess, held: dict[str, Found]) -> bool:
 def _screened(target: ModelTarget, guess: Guess) -> Guess | None:
     """The guess with its tolerance, if it is worth a search."""
     try:
-        probe = Probe(_relation(target, guess.keys), Meter(target.spec.budget), target.seed)
+        probe = Probe(_relation(target, guess.keys), SearchBudget(target.spec.budget), target.seed)
         points = probe.region.pull(uniform(probe.space, probe.random, _SCREENED), 3)
         gaps = probe.evaluate(points, np.ones(_SCREENED, bool)).readings[GAP].max(axis=1)
     except DeclarationError:  # the guess does not fit the domain, or makes an input that the model refuses

@@ -29,8 +29,8 @@ from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.queries import box_check
 from pinneapple_check.schema import kebab
 from pinneapple_check.targets import Session, Target
-from pinneapple_check.trust.door import ConfigPath, declared_in, report_on
 from pinneapple_check.trust.equalities import as_constraints
+from pinneapple_check.trust.gated import ConfigPath, declared_in, report_on
 from pinneapple_check.uncertainty.training_box import TrainingBox
 from pinneapple_check.units import unit
 

@@ -15,7 +15,7 @@ from pinneapple_check.expressions import Name
 from pinneapple_check.metamorphic.domain import all_entries
 from pinneapple_check.records import Report, Status
 from pinneapple_check.trust import screens
-from pinneapple_check.trust.door import ConfigPath, ModelDoor, declared_in
+from pinneapple_check.trust.gated import ConfigPath, GatedModel, declared_in
 from pinneapple_check.trust.screens import Mask, Screened
 
 
@@ -24,13 +24,13 @@ class Answer:
 
     def __init__(
         self,
-        door: ModelDoor,
+        gated: GatedModel,
         outputs: dict[str, Floats],
         screened: Sequence[Screened],
         constraints: dict[str, Mask],
         rows: int,
     ) -> None:
-        self._door, self._screened = door, screened
+        self._gated, self._screened = gated, screened
         self.outputs = outputs
         self.constraints = constraints
         """For each of `constraints` and `bounds`, the rows that meet it. They never enter a status."""
@@ -38,8 +38,8 @@ class Answer:
         """For each row, the first of "fail", "warn", "not_run" and "pass" that one of its checks has."""
         for each in screened:
             self.statuses[each.unjudged] = Status.NOT_RUN
-        for each in sorted(screened, key=lambda each: each.rule not in door.plan.warnings):
-            self.statuses[each.flagged] = Status.WARN if each.rule in door.plan.warnings else Status.FAIL
+        for each in sorted(screened, key=lambda each: each.rule not in gated.plan.warnings):
+            self.statuses[each.flagged] = Status.WARN if each.rule in gated.plan.warnings else Status.FAIL
 
     @property
     def status(self) -> Status:
@@ -60,7 +60,7 @@ class Answer:
         return self._report(slice(row, row + 1 or None))
 
     def _report(self, rows: slice) -> Report:
-        return self._door.report((each.rule, each.check(rows)) for each in self._screened)
+        return self._gated.report((each.rule, each.check(rows)) for each in self._screened)
 
 
 class QueryGate:
@@ -73,12 +73,12 @@ class QueryGate:
     """
 
     def __init__(self, model: Any = None, *, held_out: Any = None, **keys: Any) -> None:
-        self._door = door = ModelDoor(model, keys)
-        door.load()
-        self._target = target = door.target
-        held = None if held_out is None else door.columns(held_out)
-        self._of_inputs = list(screens.of_inputs(door.training, door.runs))
-        self._of_answers = list(screens.of_answers(target, door.training, door.runs, held))
+        self._gated = gated = GatedModel(model, keys)
+        gated.load()
+        self._target = target = gated.target
+        held = None if held_out is None else gated.columns(held_out)
+        self._of_inputs = list(screens.of_inputs(gated.training, gated.runs))
+        self._of_answers = list(screens.of_answers(target, gated.training, gated.runs, held))
 
     @classmethod
     def from_config(cls, config: ConfigPath = None, name: str | None = None, *, held_out: Any = None) -> Self:
@@ -93,7 +93,7 @@ class QueryGate:
         """
         if queries is not None and named:
             raise UsageError("give the queries either as one table or as keywords, not both")
-        inputs = self._door.columns(named if queries is None else queries)
+        inputs = self._gated.columns(named if queries is None else queries)
         screened = [screen(inputs) for screen in self._of_inputs]
         asked = complete_rows(inputs)
         outside = np.any([each.flagged for each in screened if each.rule == "PC601"], axis=0)
@@ -104,10 +104,10 @@ class QueryGate:
                 raise
             asked &= ~outside
             outputs = self._outputs(inputs, asked)
-        batch = screens.Batch(inputs, outputs, refused=~asked & outside)
+        batch = screens.QueryBatch(inputs, outputs, refused=~asked & outside)
         screened += [each for screen in self._of_answers for each in screen(batch)]
         met = self._constraints(inputs | outputs) if outputs else {}
-        return Answer(self._door, outputs, screened, met, rows_of(inputs))
+        return Answer(self._gated, outputs, screened, met, rows_of(inputs))
 
     def _outputs(self, inputs: Mapping[str, Floats], asked: Mask) -> dict[str, Floats]:
         return screens.on_rows(asked, self._target.model(take(inputs, asked)))

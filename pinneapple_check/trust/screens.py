@@ -41,7 +41,7 @@ class Screened(NamedTuple):
     unjudged: Mask | bool = False
 
 
-class Batch(NamedTuple):
+class QueryBatch(NamedTuple):
     inputs: Columns
     outputs: Columns
     refused: Mask
@@ -78,7 +78,7 @@ def of_inputs(training: Training, runs: Callable[[str], bool]) -> Iterator[Calla
 
 def of_answers(
     target: ModelTarget, training: Training, runs: Callable[[str], bool], held_out: Columns | None
-) -> Iterator[Callable[[Batch], Iterator[Screened]]]:
+) -> Iterator[Callable[[QueryBatch], Iterator[Screened]]]:
     if runs("PC403"):
         yield _not_finite
     if runs("PC402"):
@@ -95,7 +95,7 @@ def _of_query(flagged: Mask) -> str:
     return f" for query {np.argmax(flagged) + 1}" if len(flagged) > 1 else ""
 
 
-def _not_finite(batch: Batch) -> Iterator[Screened]:
+def _not_finite(batch: QueryBatch) -> Iterator[Screened]:
     columns = {**batch.inputs, **batch.outputs}
     broken = {name: ~finite_rows(values) & ~batch.refused for name, values in columns.items()}
 
@@ -112,7 +112,9 @@ def _not_finite(batch: Batch) -> Iterator[Screened]:
 
 
 def _impossible(
-    limit_of: Callable[[str, tuple[str, ...]], Limit | None], tolerance: Callable[[str], float], batch: Batch
+    limit_of: Callable[[str, tuple[str, ...]], Limit | None],
+    tolerance: Callable[[str], float],
+    batch: QueryBatch,
 ) -> Iterator[Screened]:
     def check(name: str, limit: Limit, flagged: Mask, rows: slice) -> Check:
         if np.isnan(batch.outputs[name][rows]).all():
@@ -159,7 +161,7 @@ class _Agreement:
         self.scales, self.limits = {}, {}
         for name, members in self.ensemble.answers(points).items():
             if not np.isfinite(members).all():
-                raise UsageError(f"a member gives NaN or Inf for {name} at held-out inputs: mend it first")
+                raise UsageError(f"a member gives NaN or Inf for {name} at held-out inputs: fix it first")
             spread = ensemble_spread(members)
             usual = float(np.quantile(self._row_spread(members), _HELD_OUT_QUANTILE))
             floor = NOISE_FLOOR * (float(np.ptp(spread.mean)) or spread.scale)
@@ -186,7 +188,7 @@ class _Agreement:
             variance = members.var(axis=0, ddof=1)
         return np.asarray(np.sqrt(variance.mean(axis=tuple(range(1, variance.ndim)))))
 
-    def __call__(self, batch: Batch) -> Iterator[Screened]:
+    def __call__(self, batch: QueryBatch) -> Iterator[Screened]:
         answered = batch.answered
         found = {name: np.empty(0) for name in self.limits}
         if answered.any():
@@ -215,7 +217,7 @@ class _Residual:
             sizes = calculus.pointwise(equation, self.tolerance)[1]
             self.laws.append((law, equation, calculus, rms(sizes[np.isfinite(sizes)])))
 
-    def __call__(self, batch: Batch) -> Iterator[Screened]:
+    def __call__(self, batch: QueryBatch) -> Iterator[Screened]:
         inside = self.domain.contains(batch.inputs) & batch.answered
         for law, equation, calculus, usual in self.laws:
             value = noise = np.empty(0)

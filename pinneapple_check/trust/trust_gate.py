@@ -16,7 +16,7 @@ from pinneapple_check.rules.equations import residual_checks
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.uncertainty import spread_check
 from pinneapple_check.targets.predictions import Ensemble
-from pinneapple_check.trust.door import ConfigPath, ModelDoor, declared_in
+from pinneapple_check.trust.gated import ConfigPath, GatedModel, declared_in
 from pinneapple_check.uncertainty.mahalanobis import TrainingGaussian
 from pinneapple_check.uncertainty.training_box import TrainingBox, by_name
 
@@ -35,18 +35,18 @@ class TrustGate:
         self.min_share = 1.0 if min_share == 1 else probability("min_share", min_share)
         self.p_value = probability("p_value", p_value)
         model = keys.pop("path", model)
-        self._door = ModelDoor("prediction" if model is None else model, keys)
-        target = self._door.target
+        self._gated = GatedModel("prediction" if model is None else model, keys)
+        target = self._gated.target
         self._is_familiar: Callable[[Mapping[str, Floats]], Any] | None = None
         if model is not None:
-            self._door.load()
+            self._gated.load()
         elif target.spec.physics or target.spec.equation or target.spec.ensemble:
             raise UsageError("an equation or an ensemble needs the model; for stored fields, use trust_card")
         self._ensemble = Ensemble(target) if target.spec.ensemble else None
-        if self._door.training.has_samples:
-            self.fit(self._door.training.sample_columns)
+        if self._gated.training.has_samples:
+            self.fit(self._gated.training.sample_columns)
         elif target.spec.train_range:
-            self.fit_from_bounds(self._door.training.box.ranges)
+            self.fit_from_bounds(self._gated.training.box.ranges)
 
     @classmethod
     def from_config(cls, config: ConfigPath = None, name: str | None = None, **options: float) -> Self:
@@ -55,10 +55,10 @@ class TrustGate:
 
     def fit(self, samples: Any) -> Self:
         """A point is familiar if its Mahalanobis distance has a chi-squared p-value of at least `p_value`."""
-        columns = self._door.columns(samples)
+        columns = self._gated.columns(samples)
         cloud = TrainingGaussian(self._scaled(columns))
-        self._door.differentiate_within({name: (x.min(), x.max()) for name, x in columns.items()})
-        self._door.inputs = tuple(cloud.inputs)
+        self._gated.differentiate_within({name: (x.min(), x.max()) for name, x in columns.items()})
+        self._gated.inputs = tuple(cloud.inputs)
         self._is_familiar = lambda points: cloud.p_values(self._scaled(points)) >= self.p_value
         return self
 
@@ -70,23 +70,23 @@ class TrustGate:
         if not isinstance(bounds, Mapping):
             if (pairs := numbers("bounds", bounds)).shape[1:] != (2,):
                 raise UsageError("bounds must give each input's range by name, as in {'x': (0, 1)}")
-            bounds = by_name(pairs.T, self._door.inputs)
+            bounds = by_name(pairs.T, self._gated.inputs)
         box = TrainingBox(bounds)
-        self._door.differentiate_within(box.ranges)
-        self._door.inputs = self._door.inputs or tuple(bounds)
+        self._gated.differentiate_within(box.ranges)
+        self._gated.inputs = self._gated.inputs or tuple(bounds)
         self._is_familiar = lambda points: box.excess(points) == 0
         return self
 
     def score(self, points: Any, *, members: ArrayLike | Mapping[str, ArrayLike] | None = None) -> Report:
         """`members` are an ensemble's predictions at `points`, along the first axis, or those by output."""
-        columns = self._door.columns(points)
+        columns = self._gated.columns(points)
         rules = {
             "PC302": self._residual(columns),
             "PC601": self._familiarity(columns),
             "PC603": self._spread(columns, members),
         }
-        return self._door.report(
-            (rule, check) for rule in filter(self._door.runs, rules) for check in self._caught(rules[rule])
+        return self._gated.report(
+            (rule, check) for rule in filter(self._gated.runs, rules) for check in self._caught(rules[rule])
         )
 
     def _caught(self, checks: Iterator[Check]) -> Iterator[Check]:
@@ -95,15 +95,15 @@ class TrustGate:
         except UsageError:
             raise
         except PinneappleError as error:
-            yield fault(self._door.target, error)
+            yield fault(self._gated.target, error)
 
     def _scaled(self, points: Mapping[str, Floats]) -> dict[str, Floats]:
         with np.errstate(all="ignore"):
-            return {name: np.log(x) if name in self._door.training.log else x for name, x in points.items()}
+            return {name: np.log(x) if name in self._gated.training.log else x for name, x in points.items()}
 
     def _residual(self, points: Mapping[str, Floats]) -> Iterator[Check]:
         """Derivatives are taken only within the domain."""
-        target = self._door.target
+        target = self._gated.target
         if target.spec.physics or target.spec.equation:
             if not (inside := target.domain.contains(points)).any():
                 raise CannotJudge("no point lies in the domain, so there is no residual; ask within it")
@@ -135,4 +135,4 @@ class TrustGate:
         for name, members in answers.items():
             if members.shape[1:2] != (rows,):
                 raise UsageError(f"members has shape {members.shape}, expected (members, {rows}, ...)")
-            yield spread_check(name, members, self._door.target.tolerance("ensemble"), points)
+            yield spread_check(name, members, self._gated.target.tolerance("ensemble"), points)

@@ -25,7 +25,7 @@ _THINNEST = 0.02
 """No direction counts as thinner than this, or rounding across an exact relation would be a gap."""
 
 
-class Gaps(NamedTuple):
+class QueryGaps(NamedTuple):
     """For each query. Distances are in median spacings between neighbouring samples."""
 
     distance: Floats
@@ -82,7 +82,9 @@ class TrainingSamples:
         if variances[0] < _CORRELATED and len(points) >= 5 * points.shape[1]:  # fewer correlate by chance
             self._views.append(_View(points, directions / np.sqrt(np.maximum(variances, _THINNEST**2))))
 
-    def gaps(self, queries: Mapping[str, ArrayLike], limit: float = 3.0, *, exact_worst: bool = True) -> Gaps:
+    def gaps(
+        self, queries: Mapping[str, ArrayLike], limit: float = 3.0, *, exact_worst: bool = True
+    ) -> QueryGaps:
         """A query that is not finite is infinitely far. `in_gap` alone is quicker without `exact_worst`."""
         points = self._standardised(queries)
         usable = (np.abs(points) < 1e100).all(axis=1)
@@ -90,7 +92,7 @@ class TrainingSamples:
         found = np.array([view.gaps(points, limit, exact_worst) for view in self._views])
         graver = np.argmax(found[:, 0] > found[:, 1], axis=0)
         distance, allowed, nearest = found[graver, :, np.arange(len(points))].T
-        return Gaps(np.where(usable, distance, np.inf), allowed, self._rows[nearest.astype(np.intp)])
+        return QueryGaps(np.where(usable, distance, np.inf), allowed, self._rows[nearest.astype(np.intp)])
 
     def farthest_input(self, query: Mapping[str, ArrayLike], sample: int) -> str:
         """The input in which one query differs most from this sample."""

@@ -1,10 +1,12 @@
 """What the search finds, what it spends, and what it leaves alone."""
 
+import time
+
 import numpy as np
 import pytest
 
 from benchmarks.search import faults, finders
-from pinneapple_check.metamorphic import box_sampler, check_relations, meter
+from pinneapple_check.metamorphic import box_sampler, check_relations
 from pinneapple_check.metamorphic.search import maximise
 from tests.metamorphic.models import (
     COOLER,
@@ -52,7 +54,7 @@ def test_the_budget_is_never_exceeded(function, budget):
 @pytest.mark.parametrize("seconds_a_row", [0.01, 0.2, 1])
 def test_a_slow_model_is_answered_in_time_and_a_budget_repeats_the_run(monkeypatch, seconds_a_row):
     model = Counted(unit_slip)
-    monkeypatch.setattr(meter.time, "monotonic", lambda: model.rows * seconds_a_row)
+    monkeypatch.setattr(time, "monotonic", lambda: model.rows * seconds_a_row)
     relations = [{**COOLER, "input": "q", "direction": "increasing"}, COOLER]
     quiet, found = check_relations(model, relations, SLAB, timeout=100).checks
     assert model.rows * seconds_a_row <= 100

@@ -228,8 +228,10 @@ def test_every_door_gives_the_same_value(project):
     )
     assert the_check(trust.score(own_points), "PC302").value == pytest.approx(command["PC302"], rel=1e-9)
     one = {"x": 0.5, "q": 2.9}
-    doors = (trust.score(one), QueryGate.from_config()(one).report)
-    assert the_check(doors[0], "PC302").value == pytest.approx(the_check(doors[1], "PC302").value, rel=1e-9)
+    reports = (trust.score(one), QueryGate.from_config()(one).report)
+    assert the_check(reports[0], "PC302").value == pytest.approx(
+        the_check(reports[1], "PC302").value, rel=1e-9
+    )
 
 
 def test_the_service_example_refuses_a_query_and_notices_a_drift():

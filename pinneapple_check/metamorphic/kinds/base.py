@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from pinneapple_check.callables import as_model
 from pinneapple_check.callables.columns import Model
 from pinneapple_check.errors import DeclarationError, nearest
-from pinneapple_check.metamorphic.claims import Claim
+from pinneapple_check.metamorphic.claims import SearchClaim
 from pinneapple_check.metamorphic.domain import Domain, Input
 from pinneapple_check.metamorphic.spec import RelationSpec
 from pinneapple_check.schema import Several, Table, validate
@@ -26,7 +26,7 @@ def _callable_inverse(inverse: Any, inputs: Sequence[str], outputs: Sequence[str
     return as_model(inverse, inputs, outputs, partial=True)
 
 
-class Relation(Claim):
+class Relation(SearchClaim):
     """Takes the keys of its kind as keywords. An expression may be a Python function."""
 
     kind: ClassVar[str]

@@ -3,20 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns, Model, rows_of, take
 from pinneapple_check.errors import DeclarationError, nearest
-from pinneapple_check.metamorphic.claims import Batch, Comparison
+from pinneapple_check.metamorphic.claims import Comparison, Counterexample, TrialBatch
 from pinneapple_check.metamorphic.domain import Input, all_entries
 from pinneapple_check.metamorphic.fields import spread
 from pinneapple_check.metamorphic.kinds.base import LoadInverse, Relation
 from pinneapple_check.metamorphic.wording import loading
-
-if TYPE_CHECKING:
-    from pinneapple_check.metamorphic.probe import Witness
 
 
 def paired(outputs: Columns, inputs: Columns) -> dict[str, str]:
@@ -52,7 +48,7 @@ class Identity(Relation):
     kind = "identity"
     rows = 1
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         (inputs,), (outputs,) = batch.sides, batch.answers
         pairs = paired(outputs, inputs)
         if unpaired := [name for name in self.outputs if name not in pairs]:
@@ -66,15 +62,15 @@ class Idempotence(Relation):
 
     kind = "idempotent"
 
-    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> Batch:
+    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
         once = self.model(sides[0])
         again = {**sides[0], **{name: once[output] for output, name in paired(once, sides[0]).items()}}
         usable = _finite(again) & (self.extrapolate or self.domain.contains(again))
         twice = answer_where(self.model, again, usable, once)
         twice = {name: np.where(spread(usable, each), each, once[name]) for name, each in twice.items()}
-        return Batch({**drawn, "": usable}, [sides[0], again], [once, twice])
+        return TrialBatch({**drawn, "": usable}, [sides[0], again], [once, twice])
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         once, twice = batch.answers
         defined = np.where(batch.drawn[""], 0.0, np.nan)  # elsewhere the first answer left the domain
         return [
@@ -96,19 +92,19 @@ class RoundTrip(Relation):
         self._load_inverse = load_inverse
         self._inverse: Model | None = None
 
-    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> Batch:
+    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
         inputs, outputs = sides[0], self.model(sides[0])
         if self._inverse is None:
             self._inverse = self._load_inverse(self.spec.inverse, tuple(outputs), tuple(inputs))
             inverse = loading(self.spec.inverse, "inverse", {"inputs": list(outputs)})
             self.callers = (*self.callers, inverse + "({0} | model({0}))")
         back = answer_where(self._inverse, {**inputs, **outputs}, _finite(outputs), inputs)
-        return Batch(drawn, sides, [outputs, back])
+        return TrialBatch(drawn, sides, [outputs, back])
 
     def judged(self, answer: Columns) -> Collection[str]:
         return answer.keys()
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         inputs, back = batch.sides[0], batch.answers[1]
         pairs = paired(back, inputs)
         for name in self.outputs:
@@ -147,16 +143,16 @@ class Permutation(Relation):
             for name in own
         }
 
-    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> Batch:
+    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
         middles = np.arange(3 * rows_of(drawn) - 2, 0, -3)
-        return Batch(drawn, sides, [self.model(sides[0]), take(self.model(self._crowd(sides)), middles)])
+        return TrialBatch(drawn, sides, [self.model(sides[0]), take(self.model(self._crowd(sides)), middles)])
 
-    def calls(self, batch: Batch) -> Sequence[Columns]:
+    def calls(self, batch: TrialBatch) -> Sequence[Columns]:
         return batch.sides[0], self._crowd(batch.sides)
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         alone, among = batch.answers
         return [Comparison(name, among[name], alone[name], alone[name]) for name in self.judged(alone)]
 
-    def breach(self, witness: Witness) -> str:
+    def breach(self, counterexample: Counterexample) -> str:
         return "the follow-up is the same sample, in a batch between two copies of its neighbour"

@@ -3,23 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns, rows_of, take
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.metamorphic.claims import Batch, Comparison
+from pinneapple_check.metamorphic.claims import Comparison, Counterexample, TrialBatch
 from pinneapple_check.metamorphic.domain import Input, all_entries
 from pinneapple_check.metamorphic.fields import flat, magnitude, spread
 from pinneapple_check.metamorphic.kinds.base import LoadInverse, Relation
+from pinneapple_check.metamorphic.probe import Probe
 from pinneapple_check.metamorphic.space import Axis, label
 
-if TYPE_CHECKING:
-    from pinneapple_check.metamorphic.probe import Probe, Witness
 
-
-class Step(Relation):
+class StepRelation(Relation):
     """From the drawn point, a step up or down in `input`. The lower end is always the first side."""
 
     transforms = True
@@ -64,28 +61,28 @@ class Step(Relation):
         chained = self._chained(sides)
         return np.asarray(np.cumsum(2 - chained) + chained)
 
-    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> Batch:
+    def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
         own = ~self._chained(sides)
         lower, ends = self.model(sides[0]), self.model(take(sides[1], own))
         upper = {name: np.concatenate([values[1:], values[:1]]) for name, values in lower.items()}
         for name, values in upper.items():
             values[own] = ends[name]
         stride = flat(sides[1][self.line] - sides[0][self.line]).max(axis=1)
-        return Batch({**drawn, self.step: stride}, sides, [lower, upper])
+        return TrialBatch({**drawn, self.step: stride}, sides, [lower, upper])
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         lower, upper = batch.answers
         return [Comparison(name, lower[name], upper[name], lower[name]) for name in self.judged(lower)]
 
-    def breach(self, witness: Witness) -> str:
-        lower, upper = (side[self.line][0] for side in witness.batch.sides)
+    def breach(self, counterexample: Counterexample) -> str:
+        lower, upper = (side[self.line][0] for side in counterexample.batch.sides)
         if np.ndim(lower):
-            return f"as {self.line} grows by {witness.batch.drawn[self.step][0]:.6g}"
+            return f"as {self.line} grows by {counterexample.batch.drawn[self.step][0]:.6g}"
         digits = next((n for n in range(6, 17) if f"{lower:.{n}g}" != f"{upper:.{n}g}"), 17)
         return f"as {self.line} goes from {lower:.{digits}g} to {upper:.{digits}g}"
 
 
-class Monotonicity(Step):
+class Monotonicity(StepRelation):
     """More of `input` never moves the output against `direction`, at any step size."""
 
     kind = "monotonic"
@@ -106,7 +103,7 @@ class Monotonicity(Step):
         return f"the {'fall' if self.spec.direction == 'increasing' else 'rise'} in {name}"
 
 
-class Continuity(Step):
+class Continuity(StepRelation):
     """The output's change vanishes as the step in `input` does."""
 
     kind = "continuous"

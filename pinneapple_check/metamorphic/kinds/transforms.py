@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,15 +11,19 @@ from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.expressions import Call, Expression, Name, Number
 from pinneapple_check.expressions.functions import align
-from pinneapple_check.metamorphic.claims import Batch, Comparison, condition_comparisons, mentioned, per_trial
+from pinneapple_check.metamorphic.claims import (
+    Comparison,
+    Counterexample,
+    TrialBatch,
+    condition_comparisons,
+    mentioned,
+    per_trial,
+)
 from pinneapple_check.metamorphic.domain import Input
 from pinneapple_check.metamorphic.fields import coarsen, spread
 from pinneapple_check.metamorphic.kinds.base import LoadInverse, Relation
 from pinneapple_check.metamorphic.margins import parts
 from pinneapple_check.units import BASE_UNITS, unit
-
-if TYPE_CHECKING:
-    from pinneapple_check.metamorphic.probe import Witness
 
 
 def transformed(transform: Any, values: Mapping[str, Any], old: Columns) -> dict[str, Array]:
@@ -49,7 +53,7 @@ def _shaped(name: str, value: Array, like: Array) -> Array:
 
 
 class Transform(Relation):
-    transforms = twinned = True
+    transforms = rounds_apart = True
 
     def follow_up(self, drawn: Columns) -> Columns:
         return transformed(self.spec.inputs, {**self.domain.constants, **drawn}, self.source(drawn))
@@ -57,7 +61,7 @@ class Transform(Relation):
     def sides(self, drawn: Columns) -> list[Columns]:
         return [self.source(drawn), self.follow_up(drawn)]
 
-    def unchanged(self, quantity: Expression, batch: Batch) -> Comparison:
+    def unchanged(self, quantity: Expression, batch: TrialBatch) -> Comparison:
         before, after = (per_trial(quantity.evaluate(self.values(batch, side)), batch) for side in (0, 1))
         return Comparison(str(quantity), after, before, before)
 
@@ -67,7 +71,7 @@ class Invariance(Transform):
 
     kind = "invariant"
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         before, after = batch.answers
         return [Comparison(name, after[name], before[name], before[name]) for name in self.judged(before)]
 
@@ -77,7 +81,7 @@ class Symmetry(Transform):
 
     kind = "symmetric"
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         before, after = batch.answers
         expected = transformed(self.spec.outputs, self.values(batch), before)
         return [Comparison(name, after[name], expected[name], before[name]) for name in self.judged(before)]
@@ -96,7 +100,7 @@ class Similarity(Transform):
         assert self.spec.dimensionless is not None
         return mentioned([self.spec.dimensionless], answer)
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         assert self.spec.dimensionless is not None
         return [self.unchanged(self.spec.dimensionless, batch)]
 
@@ -122,7 +126,7 @@ class ResolutionConsistency(Transform):
     def judged(self, answer: Columns) -> Collection[str]:
         return mentioned([self.spec.quantity], answer) if self.spec.quantity else super().judged(answer)
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         if self.spec.quantity is not None:
             return [self.unchanged(self.spec.quantity, batch)]
         return [self.unchanged(Call("mean", (Name(name),)), batch) for name in self.judged(batch.answers[0])]
@@ -164,15 +168,15 @@ class DimensionalConsistency(Transform):
             raise DeclarationError(f'{missing} must have `units`; give "1" for a pure number')
         return known
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         before, after = batch.answers
         return [
             Comparison(name, self._rescaled(name, after[name], batch.drawn, -1), before[name], before[name])
             for name in self.judged(before)
         ]
 
-    def breach(self, witness: Witness) -> str:
-        factors = {name.removesuffix("-factor"): witness.batch.drawn[name][0] for name in self.factors}
+    def breach(self, counterexample: Counterexample) -> str:
+        factors = {name.removesuffix("-factor"): counterexample.batch.drawn[name][0] for name in self.factors}
         scaled = (f"{base} by {factor:.6g}" for base, factor in factors.items() if factor != 1)
         return f"when a change of units scales {' and '.join(scaled)}"
 
@@ -216,7 +220,7 @@ class Superposition(Relation):
 
         return [source, mix(0, 1), mix(1, 1), mix(2, 0), *([mix(0, 0)] if self.spec.affine else [])]
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         comparisons, linear = [], next(iter(self.origins)) if len(self.origins) == 1 else "sample"
         for name in self.judged(batch.answers[0]):
             a, b, both, doubled, *origin = (answer[name] for answer in batch.answers)
@@ -252,7 +256,7 @@ class Holds(Relation):
         stated: Sequence[Any] = self.spec.equal or [self.spec.condition]
         return mentioned(stated, answer)
 
-    def compare(self, batch: Batch) -> list[Comparison]:
+    def compare(self, batch: TrialBatch) -> list[Comparison]:
         values = self.values(batch)
         if self.spec.condition is not None:
             return condition_comparisons(self.spec.condition, values, batch)

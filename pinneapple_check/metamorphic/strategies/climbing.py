@@ -6,7 +6,7 @@ import numpy as np
 
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.metamorphic.probe import Trials
-from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
+from pinneapple_check.metamorphic.strategies.state import Moves, SearchState
 
 _CHILDREN = 16
 _LADDER = 1.8 ** -np.arange(11.0)
@@ -15,24 +15,24 @@ _LADDER = 1.8 ** -np.arange(11.0)
 class Climbers:
     """A few points, each following one column of the signal with a step of its own."""
 
-    def __init__(self, hunt: Hunt, most: int) -> None:
-        self.hunt = hunt
-        self.points = np.zeros((most, len(hunt.space)))
+    def __init__(self, state: SearchState, most: int) -> None:
+        self.state = state
+        self.points = np.zeros((most, len(state.space)))
         self.log = np.zeros(self.points.shape, bool)
         self.columns = np.zeros(most, int)
         self.signal, self.step, self.patience = np.zeros((3, most))
 
     def muster(self, count: int) -> int:
         """Restart those of the first `count` that have stalled. The first also joins a better lead."""
-        hunt, space = self.hunt, self.hunt.space
+        state, space = self.state, self.state.space
         count = min(max(count, 1), len(self.points))
         stalled = self.patience[:count] <= 0
-        outdone = hunt.best[self.columns[0]] > self.signal[0] + 0.5 * abs(self.signal[0])
-        from_the_top = bool(hunt.random.random() < (0.5 if stalled[0] or outdone else 0))
+        outdone = state.best[self.columns[0]] > self.signal[0] + 0.5 * abs(self.signal[0])
+        from_the_top = bool(state.random.random() < (0.5 if stalled[0] or outdone else 0))
         stalled[0] |= from_the_top
         if len(rows := np.flatnonzero(stalled)):
-            self.points[rows], self.columns[rows], self.signal[rows] = hunt.starts(len(rows), from_the_top)
-            swapped = space.wide & (hunt.random.random((len(rows), 1)) < np.where(space.low > 0, 0.5, 0.15))
+            self.points[rows], self.columns[rows], self.signal[rows] = state.starts(len(rows), from_the_top)
+            swapped = space.wide & (state.random.random((len(rows), 1)) < np.where(space.low > 0, 0.5, 0.15))
             self.log[rows] = (space.log ^ swapped) & (self.points[rows] != 0)
             self.step[rows], self.patience[rows] = 0.1, 3
         return count
@@ -40,7 +40,7 @@ class Climbers:
     def around(self, moves: Array) -> Array:
         """The points that `moves`, by climber, trial and axis, lead to."""
         count = len(moves)
-        return self.hunt.space.move(self.points[:count, None], moves, self.log[:count, None])
+        return self.state.space.move(self.points[:count, None], moves, self.log[:count, None])
 
     def heights(self, trials: Trials, count: int) -> Array:
         signal = trials.signal.reshape(count, -1, trials.signal.shape[1])
@@ -57,19 +57,19 @@ class Climbers:
         self.signal[:count] = np.maximum(top, old)
 
 
-def _can_climb(hunt: Hunt) -> bool:
-    return bool(len(hunt.leads()) and hunt.space.movable.any())
+def _can_climb(state: SearchState) -> bool:
+    return bool(len(state.leads()) and state.space.movable.any())
 
 
-def mutate(hunt: Hunt) -> Moves:
+def mutate(state: SearchState) -> Moves:
     """Random steps of many sizes in some or all axes, which need no smoothness."""
-    climbers, space, random = Climbers(hunt, 8), hunt.space, hunt.random
+    climbers, space, random = Climbers(state, 8), state.space, state.random
     while True:
-        if not _can_climb(hunt):
-            yield hunt.nothing
+        if not _can_climb(state):
+            yield state.nothing
             continue
-        count = climbers.muster(hunt.quota // _CHILDREN)
-        shape = count, max(4, hunt.quota // count), len(space)
+        count = climbers.muster(state.quota // _CHILDREN)
+        shape = count, max(4, state.quota // count), len(space)
         steps = climbers.step[:count, None] * 6 ** random.uniform(-1, 1, shape[:2])
         draws = random.random(shape) + ~space.movable
         moving = (draws < random.random((*shape[:2], 1)) ** 2) | (draws == draws.min(axis=2, keepdims=True))
@@ -78,15 +78,15 @@ def mutate(hunt: Hunt) -> Moves:
         climbers.advance(points, climbers.heights(trials, count), steps, 1)
 
 
-def follow_gradient(hunt: Hunt) -> Moves:
+def follow_gradient(state: SearchState) -> Moves:
     """Central differences, then a line search: in many inputs far quicker up a smooth tail."""
-    climbers, space = Climbers(hunt, 12), hunt.space
+    climbers, space = Climbers(state, 12), state.space
     axes = np.eye(len(space))[space.movable]
     while True:
-        if not _can_climb(hunt):
-            yield hunt.nothing
+        if not _can_climb(state):
+            yield state.nothing
             continue
-        count = climbers.muster(2 * hunt.quota // (2 * len(axes) + len(_LADDER) + 4))
+        count = climbers.muster(2 * state.quota // (2 * len(axes) + len(_LADDER) + 4))
         reach = np.minimum(climbers.step[:count] / 8, 0.01)[:, None]
         points = climbers.around(reach[..., None] * np.concatenate([axes, -axes]))
         trials = yield points.reshape(-1, len(space))

@@ -54,7 +54,7 @@ def hypothesis_trials(probe: Probe, examples: int) -> Iterator[Trials]:
         except Exception as error:
             failures.append(error)
             raise _Enough from None
-        if probe.meter.exhausted or trial.value[0] > probe.claim.tolerance:
+        if probe.budget.exhausted or trial.value[0] > probe.claim.tolerance:
             raise _Enough
         if np.isfinite(signal := trial.signal[0, : len(probe.names)].max()):
             hypothesis.target(float(signal))

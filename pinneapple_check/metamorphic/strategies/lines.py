@@ -10,7 +10,7 @@ import numpy as np
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.metamorphic.probe import Probe, Trials
 from pinneapple_check.metamorphic.strategies.draws import in_decades, mostly_inside
-from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
+from pinneapple_check.metamorphic.strategies.state import Moves, SearchState
 
 POINTS = 32
 ORDER = 6
@@ -49,13 +49,13 @@ def points_on(probe: Probe, lines: list[Line]) -> Array:
     return points
 
 
-def scan_lines(hunt: Hunt) -> Moves:
-    probe, fresh = hunt.probe, _fresh_lines(hunt)
+def scan_lines(state: SearchState) -> Moves:
+    probe, fresh = state.probe, _fresh_lines(state)
     rows_a_trial = 1 if own_axis(probe) is not None else probe.claim.rows
     zooms: list[Line] = []
     credit = 0.0
-    while hunt.space.values.any():
-        credit += hunt.quota * probe.claim.rows / rows_a_trial / POINTS
+    while state.space.values.any():
+        credit += state.quota * probe.claim.rows / rows_a_trial / POINTS
         count, credit = int(credit), credit % 1
         # The deepest go on first, and a share of the scans is always new.
         zooms = sorted(zooms, key=lambda line: -line.depth)[: 2 * count + 2]
@@ -63,18 +63,18 @@ def scan_lines(hunt: Hunt) -> Moves:
         lines, zooms = zooms[:kept], zooms[kept:]
         lines += [next(fresh) for _ in range(count - len(lines))]
         if not lines:
-            yield hunt.nothing
+            yield state.nothing
             continue
         points = points_on(probe, lines)
-        trials = yield points.reshape(-1, len(hunt.space))
-        zooms += _closer(hunt, lines, points, trials)
+        trials = yield points.reshape(-1, len(state.space))
+        zooms += _closer(state, lines, points, trials)
         if probe.claim.pursues_jumps:
-            zooms += _pursued(hunt, lines, trials)
+            zooms += _pursued(state, lines, trials)
 
 
-def _pursued(hunt: Hunt, lines: list[Line], trials: Trials) -> list[Line]:
+def _pursued(state: SearchState, lines: list[Line], trials: Trials) -> list[Line]:
     """A large change that zooming has not reduced, closed in on at once: that takes many small scans."""
-    probe = hunt.probe
+    probe = state.probe
     changes = np.nan_to_num(np.abs(trials.residual) / probe.scales.of(trials.readings))
     changes = changes.reshape(len(lines), -1).max(axis=1) * [line.depth > 1 for line in lines]
     lines = [lines[changes.argmax()]._replace(roughness=0.0)] if changes.max() > probe.claim.tolerance else []
@@ -83,17 +83,17 @@ def _pursued(hunt: Hunt, lines: list[Line], trials: Trials) -> list[Line]:
         trials = probe.evaluate(points[0])
         if (trials.value > probe.claim.tolerance).any():
             break
-        lines = _closer(hunt, lines, points, trials)
+        lines = _closer(state, lines, points, trials)
     return lines
 
 
-def _fresh_lines(hunt: Hunt) -> Iterator[Line]:
-    space, random, axis, n = hunt.space, hunt.random, own_axis(hunt.probe), 64
+def _fresh_lines(state: SearchState) -> Iterator[Line]:
+    space, random, axis, n = state.space, state.random, own_axis(state.probe), 64
     while True:
-        start, end = (hunt.probe.region.pull(mostly_inside(space, random, n), 3) for _ in range(2))
+        start, end = (state.probe.region.pull(mostly_inside(space, random, n), 3) for _ in range(2))
         log = space.log ^ (space.wide & (random.random(start.shape) < np.where(space.low > 0, 0.5, 0.2)))
         # A line across an axis from end to end meets every threshold in it.
-        across = space.values & (random.random(start.shape) < 0.5) & (hunt.probe.region.share > 0.9)
+        across = space.values & (random.random(start.shape) < 0.5) & (state.probe.region.share > 0.9)
         if axis is not None:
             end, across = start.copy(), np.arange(len(space)) == axis
         far = in_decades(space, random, np.ones(start.shape))
@@ -110,9 +110,9 @@ def _fresh_lines(hunt: Hunt) -> Iterator[Line]:
         )
 
 
-def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> list[Line]:
+def _closer(state: SearchState, lines: list[Line], points: Array, trials: Trials) -> list[Line]:
     """The roughest stretch of each line, unless a closer look has shown it to be smooth."""
-    deepest, each = hunt.probe.claim.zoom, np.arange(len(lines))
+    deepest, each = state.probe.claim.zoom, np.arange(len(lines))
     depth, before, column = np.array([line[3:] for line in lines]).T
     traces, residuals = (
         values.T.reshape(-1, len(lines), POINTS) for values in (trials.trace, trials.residual)
@@ -123,8 +123,8 @@ def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> lis
     sizes = np.abs(np.concatenate([curves[: len(traces)], traces]))
     sizes[: len(traces)] += positive
     rough = np.abs(np.diff(curves, ORDER))
-    rough[~(rough > 2.0**ORDER * hunt.probe.scales.precision * sizes[..., ORDER // 2 : -ORDER // 2])] = 0.0
-    luck = hunt.random.random(rough.shape)
+    rough[~(rough > 2.0**ORDER * state.probe.scales.precision * sizes[..., ORDER // 2 : -ORDER // 2])] = 0.0
+    luck = state.random.random(rough.shape)
     column = np.where(depth > 0, column, (rough.any(axis=2) * luck[..., 0]).argmax(axis=0)).astype(int)
     curve, rough, luck = curves[column, each], rough[column, each], luck[column, each]
     # A power law is roughest at one end, which must not hide a peak further in.
@@ -144,13 +144,13 @@ def _closer(hunt: Hunt, lines: list[Line], points: Array, trials: Trials) -> lis
     # Each zoom divides the roughness of a kink by 8, and that of a smooth curve by far more.
     least = np.where(depth < 3, 0.01, np.where(depth < deepest, 0.3, 1.5))
     go_on = (roughness > least * before) & (depth < max(10, deepest))
-    if not hunt.probe.claim.seeks_jumps:  # the stairs of a tree model hide nothing
+    if not state.probe.claim.seeks_jumps:  # the stairs of a tree model hide nothing
         go_on &= (changes == 0).sum(axis=1) < POINTS // 2
     return [
         Line(
             points[i, first[i]],
             np.where(
-                hunt.space.values,
+                state.space.values,
                 points[i, last[i]] if last[i] < POINTS else lines[i].end,
                 points[i, first[i]],
             ),

@@ -11,53 +11,53 @@ import numpy as np
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.metamorphic.space import Space
 from pinneapple_check.metamorphic.strategies.draws import Draw, decades, faces
-from pinneapple_check.metamorphic.strategies.hunt import Hunt, Moves
+from pinneapple_check.metamorphic.strategies.state import Moves, SearchState
 
 ENUMERATED = 16
 """Up to this many inputs, vertices are drawn without replacement."""
 
 
-def _served(hunt: Hunt, pools: Iterator[Array]) -> Moves:
+def _served(state: SearchState, pools: Iterator[Array]) -> Moves:
     """Drawing many points at once costs little more than drawing a few."""
     for pool in pools:
         while len(pool):
-            served, pool = pool[: hunt.quota], pool[hunt.quota :]
+            served, pool = pool[: state.quota], pool[state.quota :]
             yield served
 
 
-def _pool_size(hunt: Hunt) -> int:
-    return max(hunt.quota, min(1024, 8 * hunt.probe.region.batch))
+def _pool_size(state: SearchState) -> int:
+    return max(state.quota, min(1024, 8 * state.probe.region.batch))
 
 
-def _inside(hunt: Hunt, points: Array, halvings: int = 5) -> Array:
-    region = hunt.probe.region
+def _inside(state: SearchState, points: Array, halvings: int = 5) -> Array:
+    region = state.probe.region
     return points if region.share > 0.9 else region.pull(points, halvings)
 
 
-def drawing(draw: Draw) -> Callable[[Hunt], Moves]:
-    def moves(hunt: Hunt) -> Moves:
-        if draw is not decades or hunt.space.wide.any():
-            pools = (_inside(hunt, draw(hunt.space, hunt.random, _pool_size(hunt))) for _ in count())
-            yield from _served(hunt, pools)
+def drawing(draw: Draw) -> Callable[[SearchState], Moves]:
+    def moves(state: SearchState) -> Moves:
+        if draw is not decades or state.space.wide.any():
+            pools = (_inside(state, draw(state.space, state.random, _pool_size(state))) for _ in count())
+            yield from _served(state, pools)
 
     return moves
 
 
-def vertices(hunt: Hunt) -> Moves:
+def vertices(state: SearchState) -> Moves:
     """Every corner of the box once, in random order."""
-    space, random = hunt.space, hunt.random
+    space, random = state.space, state.random
     axes = np.flatnonzero(space.values)
 
     def pools() -> Iterator[Array]:
         order = random.permutation(2 ** min(len(axes), ENUMERATED))
-        for start in range(0, len(order), size := _pool_size(hunt)):
+        for start in range(0, len(order), size := _pool_size(state)):
             numbers = order[start : start + size, None]
             shares = space.shares(random, len(numbers))
             shares[:, axes] = np.rint(shares[:, axes])
             shares[:, axes[:ENUMERATED]] = numbers >> np.arange(len(axes[:ENUMERATED])) & 1
-            yield _inside(hunt, space.at(shares))
+            yield _inside(state, space.at(shares))
 
-    yield from _served(hunt, pools())
+    yield from _served(state, pools())
 
 
 def combinations(space: Space) -> float:
@@ -69,25 +69,25 @@ def combinations(space: Space) -> float:
     return math.prod(map(float, counts))
 
 
-def every_point(hunt: Hunt) -> Moves:
+def every_point(state: SearchState) -> Moves:
     """Where all inputs are choices or samples, each combination once, in random order."""
     counts = np.array(
-        [1 if axis.values.choices is None else len(axis.values.choices) for axis in hunt.space.axes]
+        [1 if axis.values.choices is None else len(axis.values.choices) for axis in state.space.axes]
     )
-    order = hunt.random.permutation(int(counts.prod()))[:, None]
+    order = state.random.permutation(int(counts.prod()))[:, None]
     digits = order // (np.cumprod(counts) // counts) % counts
-    yield from _served(hunt, iter([hunt.space.at((digits + 0.5) / counts)]))
+    yield from _served(state, iter([state.space.at((digits + 0.5) / counts)]))
 
 
-def boundary(hunt: Hunt) -> Moves:
+def boundary(state: SearchState) -> Moves:
     """Points on a boundary that is no face of the box, such as that of `where`."""
-    region = hunt.probe.region
+    region = state.probe.region
 
     def pools() -> Iterator[Array]:
         while region.share < 1:
-            points = faces(hunt.space, hunt.random, _pool_size(hunt))
+            points = faces(state.space, state.random, _pool_size(state))
             if not len(outside := points[~region.holds(points)]):
                 return
             yield region.pull(outside, 20 if region.batch > 256 else 5)
 
-    yield from _served(hunt, pools())
+    yield from _served(state, pools())

@@ -1,14 +1,16 @@
-"""A sharp search finds round-off as readily as faults, so each candidate must survive these doubts."""
+"""A sharp search finds round-off as readily as faults, so each candidate has to be confirmed."""
 
 from __future__ import annotations
 
 import math
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.metamorphic.probe import Probe, Trials, Witness
+from pinneapple_check.metamorphic.claims import Counterexample
+from pinneapple_check.metamorphic.probe import Probe, Trials
 from pinneapple_check.metamorphic.scales import GAP, REACH, RESIDUAL, SURE, TRACE
 from pinneapple_check.records import number
 
@@ -21,7 +23,15 @@ _SINGLE_STEPS, _DOUBLE_STEPS = 2.0**-19, 2.0**-47
 """A few steps of each number type."""
 
 
-def confirm(probe: Probe, trials: Trials) -> Witness | None:
+@runtime_checkable
+class LooksCloser(Protocol):
+    """A claim with a test of its own for its candidates."""
+
+    def disowns(self, probe: Probe, point: Array) -> bool:
+        """Whether an apparent violation is none."""
+
+
+def confirm(probe: Probe, trials: Trials) -> Counterexample | None:
     """The worst of the trials that is a true violation."""
     claim, open_rows = probe.claim, np.flatnonzero(trials.value > probe.claim.tolerance)
     for _ in range(_CANDIDATES):
@@ -31,10 +41,10 @@ def confirm(probe: Probe, trials: Trials) -> Witness | None:
         row = open_rows[np.argmax(values)]
         open_rows = open_rows[open_rows != row]
         point, readings = trials.points[row], trials.readings[:, row : row + 1]
-        in_batch = probe.witnesses.get(point.tobytes())
+        in_batch = probe.candidates.get(point.tobytes())
         if not readings[SURE].any() and _is_excused(probe, trials, row):
             continue
-        alone, again = probe.witness(point), probe.witness(point)
+        alone, again = probe.run_alone(point), probe.run_alone(point)
         if alone is not None and again is not None:
             require_repeatable(probe, alone.readings, again.readings)
         if alone is not None and probe.value(alone) > claim.tolerance:
@@ -53,13 +63,14 @@ def _is_excused(probe: Probe, trials: Trials, row: int) -> bool:
         if not (faint & (scales.by_comparison(readings) > claim.tolerance)).any():
             break
         _measure_noise(probe, point, readings)
-        if probe.meter.exhausted:  # what could not be measured may be noise, and may be a fault
+        if probe.budget.exhausted:  # what could not be measured may be noise, and may be a fault
             loud = readings[GAP] > _UNORDERED_SUM * scales.round_off(readings)
             probe.unsettled |= bool((faint & loud & (scales.by_comparison(readings) > claim.tolerance)).any())
             scales.noise = np.where(faint[0], LOUDEST, scales.noise)
     if scales.violation(readings)[0] <= claim.tolerance:
         return True
-    if claim.disowns(probe, point) or (claim.twinned and _on_a_joint(probe, point, readings)):
+    disowned = isinstance(claim, LooksCloser) and claim.disowns(probe, point)
+    if disowned or (claim.rounds_apart and _on_a_joint(probe, point, readings)):
         probe.disowned = True
         return True
     # With no rows left to look closer, go by the candidates before it and by how far a scan had zoomed.
@@ -67,7 +78,7 @@ def _is_excused(probe: Probe, trials: Trials, row: int) -> bool:
     zoomed = (np.abs(beside - point) <= _SINGLE_STEPS * np.abs(point)).all(axis=1) & (beside != point).any(
         axis=1
     )
-    return probe.meter.exhausted and (probe.disowned or (claim.twinned and bool(zoomed.any())))
+    return probe.budget.exhausted and (probe.disowned or (claim.rounds_apart and bool(zoomed.any())))
 
 
 def require_repeatable(probe: Probe, first: Array, second: Array) -> None:

@@ -44,7 +44,7 @@ def report_on(declaration: Declaration[Any], checks: Sequence[Check], errors: Se
     return Report(shown, [summary], errors=errors, fail_on=level)
 
 
-class ModelDoor:
+class GatedModel:
     """A model in this process, with the rules that its declaration selects."""
 
     def __init__(self, model: Any, keys: Mapping[str, Any]) -> None:

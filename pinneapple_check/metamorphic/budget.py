@@ -18,9 +18,9 @@ class Pace:
         self._deadline = time.monotonic() + seconds
         self._seconds_a_row: list[float] = []
 
-    def note(self, meter: Meter) -> None:
-        if meter.spent:
-            self._seconds_a_row.append(meter.seconds_a_row)
+    def note(self, budget: SearchBudget) -> None:
+        if budget.spent:
+            self._seconds_a_row.append(budget.seconds_a_row)
 
     def allows(self, rows: int) -> bool:
         """Whether to begin a search, whose first trial is run whatever its share of the time."""
@@ -30,21 +30,21 @@ class Pace:
         return seconds <= max(self._deadline - time.monotonic(), 0.0) + slack
 
 
-class Meter:
+class SearchBudget:
     """Running out of time only lowers the budget, and nothing else in a search depends on either.
 
     So a search that was cut short is repeated exactly by `budget = spent`.
     """
 
-    def __init__(self, budget: int, seconds: float = np.inf) -> None:
-        self.budget, self.spent = budget, 0
+    def __init__(self, rows: int, seconds: float = np.inf) -> None:
+        self.rows, self.spent = rows, 0
         self.exhausted = self.cut_short = False
         self._deadline = time.monotonic() + seconds
         self._busy = self.seconds_a_row = 0.0
 
     def afford(self, rows: Array) -> int:
         """How many trials to run, where `rows` is the cost of the first one, two, ... of them."""
-        left = 0 if self.exhausted else self.budget - self.spent
+        left = 0 if self.exhausted else self.rows - self.spent
         seconds = max(self._deadline - time.monotonic(), 0.0)
         in_time = seconds / self.seconds_a_row if self.seconds_a_row else np.inf
         count = int(np.searchsorted(rows, min(left, in_time), "right"))

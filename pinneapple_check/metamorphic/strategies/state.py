@@ -17,14 +17,14 @@ with what has been spent, so that a long one costs few calls."""
 
 
 class Strategy(NamedTuple):
-    moves: Callable[[Hunt], Moves]
-    """Yields about `hunt.quota` points a round. It may yield none, and it may end."""
+    moves: Callable[[SearchState], Moves]
+    """Yields about `state.quota` points a round. It may yield none, and it may end."""
     weight: float
     explores: bool = True
     """Its trials are starting points for those that climb."""
 
 
-class Hunt:
+class SearchState:
     """What strategies share."""
 
     def __init__(self, probe: Probe, start: Trials) -> None:
@@ -59,11 +59,11 @@ class Hunt:
         return points, columns, signal
 
     def rounds(self, strategies: Sequence[Strategy], largest: int = LARGEST_ROUND) -> Iterator[Trials]:
-        """Until the meter runs out or every strategy has ended."""
+        """Until the budget runs out or every strategy has ended."""
         probe, rows, idle_rounds = self.probe, float(FIRST_ROUND), 0
         running = {strategy: strategy.moves(self) for strategy in strategies}
         answers: dict[Strategy, Trials] = {}
-        while running and not probe.meter.exhausted and idle_rounds < 16:
+        while running and not probe.budget.exhausted and idle_rounds < 16:
             busy = sum(each.weight for each in running if each not in answers or len(answers[each].points))
             proposals = {}
             for strategy, moves in list(running.items()):
@@ -76,7 +76,7 @@ class Hunt:
                     )
                 except StopIteration:
                     del running[strategy]
-            spent = probe.meter.spent
+            spent = probe.budget.spent
             trials = probe.evaluate(np.concatenate([self.nothing, *proposals.values()]))
             ends = np.cumsum([len(points) for points in proposals.values()], dtype=int)
             for (strategy, points), end in zip(proposals.items(), ends, strict=True):
@@ -85,8 +85,8 @@ class Hunt:
                 explored = sum(len(points) for each, points in proposals.items() if each.explores)
                 self._learn(trials, explored)
                 yield trials
-            idle_rounds = 0 if probe.meter.spent > spent else idle_rounds + 1
-            rows = min(max(min(1.3 * rows, FULL_ROUND), probe.meter.spent / 3.5), largest)
+            idle_rounds = 0 if probe.budget.spent > spent else idle_rounds + 1
+            rows = min(max(min(1.3 * rows, FULL_ROUND), probe.budget.spent / 3.5), largest)
 
     def _learn(self, trials: Trials, explored: int) -> None:
         """Strategies that explore are listed first, so theirs are the first `explored` trials."""
