@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.files import relative
+from pinneapple_check.records.secrecy import masked
 
 _OURS = str(Path(__file__).parent.parent / "_")[:-1]
 _FIRST_FRAMES, _LAST_FRAMES = 6, 4
@@ -15,8 +16,8 @@ _FIRST_FRAMES, _LAST_FRAMES = 6, 4
 def describe(error: BaseException) -> str:
     """One line, such as "raised ValueError: math domain error"."""
     if isinstance(error, SystemExit):
-        return f"called sys.exit({'' if error.code is None else repr(error.code)[:200]})"
-    text = " ".join(str(error).replace(str(Path.cwd() / "_")[:-1], "").split())
+        return f"called sys.exit({'' if error.code is None else masked(repr(error.code))[:200]})"
+    text = " ".join(masked(str(error)).replace(str(Path.cwd() / "_")[:-1], "").split())
     text = text if len(text) <= 300 else text[:297] + "..."
     if isinstance(error, PinneappleError):
         return f"failed: {text}"
@@ -33,7 +34,7 @@ def own_traceback(error: BaseException) -> list[str]:
     frames = own_frames(error)
     lines = [
         f"{relative(frame.filename).rpartition('-packages/')[2]}:{frame.lineno} in {frame.name}"
-        + (f": {frame.line[:160]}" if frame.line else "")
+        + (f": {masked(frame.line)[:160]}" if frame.line else "")
         for frame in frames
     ]
     if (hidden := len(lines) - _FIRST_FRAMES - _LAST_FRAMES) > 1:

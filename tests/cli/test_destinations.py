@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from pinneapple_check import UsageError
+from pinneapple_check.callables.tracebacks import describe
 from pinneapple_check.cli.destinations import Destination, reserve
 from pinneapple_check.records.secrecy import masked
 from pinneapple_check.report import FORMATS, render
@@ -92,6 +93,11 @@ def test_a_secret_stays_out_of_every_file(project, slab, monkeypatch, private_ca
     files = [file for folder in (project.root, private_cache) for file in folder.iterdir() if file.is_file()]
     assert "key=***" in done.stdout
     assert "0123456789" not in "".join([done.stdout, card.stdout, *map(Path.read_text, files)])
+
+
+def test_a_secret_is_masked_before_a_long_message_is_cut(monkeypatch):
+    monkeypatch.setenv("API_TOKEN", token := "dummy" + "0123456789" * 40)
+    assert describe(OSError(f"401 for {token}")) == "raised OSError: 401 for ***"
 
 
 @pytest.mark.parametrize(
