@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from pinneapple_check.errors import CannotJudge, PinneappleError, UsageError
 from pinneapple_check.records import Check, Report, not_run, verdict
 from pinneapple_check.rules.equations import residual_checks
 from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.queries import box_check
 from pinneapple_check.rules.uncertainty import spread_check
 from pinneapple_check.targets.predictions import Ensemble
 from pinneapple_check.trust.gated import ConfigPath, GatedModel, declared_in
@@ -22,8 +24,8 @@ from pinneapple_check.uncertainty.training_box import TrainingBox, by_name
 
 
 class TrustGate:
-    """Scores a prediction by three checks: the share of its points that are like the training inputs
-    (PC601), the relative residual at them (PC302), and the spread of the ensemble there (PC603).
+    """Scores a prediction by three checks: whether its points are in the training range and mostly like the
+    training inputs (PC601), the relative residual at them (PC302), and the ensemble's spread there (PC603).
 
     `keys` are those of a `[[model]]`. With `train-samples` or `train-range` among them, the gate is fitted.
     Without a model there is no residual, and `score` takes the members' predictions instead.
@@ -37,6 +39,7 @@ class TrustGate:
         model = keys.pop("path", model)
         self._gated = GatedModel("prediction" if model is None else model, keys)
         target = self._gated.target
+        self._box: TrainingBox | None = None
         self._is_familiar: Callable[[Mapping[str, Floats]], Any] | None = None
         if model is not None:
             self._gated.load()
@@ -44,7 +47,9 @@ class TrustGate:
             raise UsageError("an equation or an ensemble needs the model; for stored fields, use trust_card")
         self._ensemble = Ensemble(target) if target.spec.ensemble else None
         if self._gated.training.has_samples:
+            box = self._gated.training.box
             self.fit(self._gated.training.sample_columns)
+            self._box = box
         elif target.spec.train_range:
             self.fit_from_bounds(self._gated.training.box.ranges)
 
@@ -59,6 +64,8 @@ class TrustGate:
         cloud = TrainingGaussian(self._scaled(columns))
         self._gated.differentiate_within({name: (x.min(), x.max()) for name, x in columns.items()})
         self._gated.inputs = tuple(cloud.inputs)
+        around = TrainingBox.around(columns, self._gated.training.log)
+        self._box = TrainingBox(around.ranges | self._gated.target.spec.train_range, self._gated.training.log)
         self._is_familiar = lambda points: cloud.p_values(self._scaled(points)) >= self.p_value
         return self
 
@@ -71,7 +78,7 @@ class TrustGate:
             if (pairs := numbers("bounds", bounds)).shape[1:] != (2,):
                 raise UsageError("bounds must give each input's range by name, as in {'x': (0, 1)}")
             bounds = by_name(pairs.T, self._gated.inputs)
-        box = TrainingBox(bounds)
+        self._box = box = TrainingBox(bounds, self._gated.training.log)
         self._gated.differentiate_within(box.ranges)
         self._gated.inputs = self._gated.inputs or tuple(bounds)
         self._is_familiar = lambda points: box.excess(points) == 0
@@ -110,12 +117,15 @@ class TrustGate:
             yield from residual_checks(target, take(points, inside))
 
     def _familiarity(self, points: Mapping[str, Floats]) -> Iterator[Check]:
-        if self._is_familiar is None:
+        if self._box is None or self._is_familiar is None:
             yield not_run(
                 "the training inputs are unknown: call fit() or fit_from_bounds()", subject="points"
             )
             return
         share = float(np.mean(self._is_familiar(points)))
+        if (ranged := box_check(self._box, points)).is_finding:
+            yield replace(ranged, subject="points", evidence={**ranged.evidence, "share": share})
+            return
         yield verdict(
             share >= self.min_share,
             f"{share:.1%} of the points are like the training inputs, and {self.min_share:.0%} must be",

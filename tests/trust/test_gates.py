@@ -240,3 +240,12 @@ def test_the_service_example_refuses_a_query_and_notices_a_drift():
     assert done.stdout.count("refused") == done.stdout.count("request 8 refused") == 1
     assert int(re.search(r"request (\d+) raised an alarm", done.stdout)[1]) in range(25, 45)
     assert "times its baseline" in done.stderr
+
+
+def test_both_gates_fail_one_query_outside_the_training_range():
+    queries = {"a": [0.5] * 9 + [50], "b": 0.5}
+    samples = dict(zip("ab", RANDOM.random((2, 200)), strict=True))
+    for keys in ({"train_range": BOX}, {"train_samples": samples}):
+        reports = TrustGate(wall, **keys).score(queries), QueryGate(wall, **keys)(queries).report
+        trust, query = (the_check(report, "PC601") for report in reports)
+        assert trust.is_finding and (trust.value, trust.message) == (query.value, query.message)
