@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine import machine, workers
 from pinneapple_check.engine.checking import Examination, Outcome, check_target, make_target
-from pinneapple_check.engine.machine import cores as cores
 from pinneapple_check.engine.plan import Plan
 from pinneapple_check.engine.watch import Reads, watching
 from pinneapple_check.errors import ModelFailure, PinneappleError, Unreadable
@@ -77,7 +76,7 @@ def run_in_workers(
     made: list[list[Check]] = [[] for _ in jobs]
     shares = [0.0] * len(jobs)
     memory = 0.75 * machine.memory() if len(jobs) > 1 else math.inf
-    with contextlib.closing(workers.run_tasks(tasks, count or cores(), memory)) as events:
+    with contextlib.closing(workers.run_tasks(tasks, count or machine.cores(), memory)) as events:
         for kind, index, value in events:
             if kind == "check":
                 made[index].append(value)

@@ -12,7 +12,7 @@ from typing import Any
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine import workers
 from pinneapple_check.engine.checking import check_target, conclude, make_target
-from pinneapple_check.engine.jobs import cores
+from pinneapple_check.engine.machine import cores
 from pinneapple_check.engine.plan import Plan, make_plan
 from pinneapple_check.engine.run import summary_of
 from pinneapple_check.errors import PinneappleError, UsageError
