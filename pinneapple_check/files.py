@@ -1,23 +1,34 @@
 """Reading and writing users' files."""
 
-import codecs
 import glob
 import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from pinneapple_check.errors import UsageError
+from pinneapple_check.errors import Unreadable, UsageError
 
 
 def decode(data: bytes) -> str:
-    """The text of a file that a person saved, in whichever encoding."""
-    try:
-        return data.removeprefix(codecs.BOM_UTF8).decode()
-    except UnicodeDecodeError:
-        from charset_normalizer import from_bytes
+    """The text of a file that a person saved. Bytes in no usual encoding give one replacement character."""
+    from charset_normalizer import from_bytes
 
-        return str(from_bytes(data).best() or data.decode(errors="replace"))
+    return str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "\ufffd")
+
+
+def placeholder(head: bytes) -> str:
+    """Why a file that starts so holds no data, with the cure; or nothing."""
+    if head.startswith(b"version https://git-lfs"):
+        return "it is a Git LFS pointer: run `git lfs pull`, or check out with `lfs: true`"
+    return "" if head else "it is empty: write it again"
+
+
+def refuse_placeholder(path: Path, head: bytes | None = None) -> None:
+    if head is None:
+        with path.open("rb") as file:
+            head = file.read(64)
+    if cause := placeholder(head):
+        raise Unreadable(f"cannot read {path.name}: {cause}", path)
 
 
 def write_atomically(path: Path, content: str | bytes, mode: int = 0o666) -> None:

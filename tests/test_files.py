@@ -4,7 +4,7 @@ import os
 import pytest
 
 from pinneapple_check.errors import UsageError
-from pinneapple_check.files import expand, walk, write_atomically
+from pinneapple_check.files import decode, expand, walk, write_atomically
 
 
 def test_a_full_disk_keeps_the_earlier_file(tmp_path, monkeypatch):
@@ -18,6 +18,12 @@ def test_a_full_disk_keeps_the_earlier_file(tmp_path, monkeypatch):
     with pytest.raises(UsageError, match="No space left"):
         write_atomically(report, "later")
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("report.json", "earlier")]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("text", ["x,T [°C]\n0,1\n", "a='é'", "q [W/m²];µ\n1,5;2\n", "plain", ""])
+def test_text_is_read_as_it_was_saved(text, encoding):
+    assert decode(text.encode(encoding)) == text
 
 
 def test_a_link_is_written_through(tmp_path):

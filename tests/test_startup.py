@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
-ALWAYS = {"numpy", "platformdirs", "pydantic", "tomli", "typer"}
+ALWAYS = {"charset_normalizer", "numpy", "platformdirs", "pydantic", "tomli", "typer"}
 LIBRARIES = ALWAYS | set(
-    "charset_normalizer cryptography distributed h5py hypothesis jinja2 joblib matplotlib "
+    "cryptography distributed h5py hypothesis jinja2 joblib matplotlib "
     "netCDF4 onnx onnxruntime pandas pint rich scipy skfem sklearn sympy torch".split()
 )
 SCRIPT = """

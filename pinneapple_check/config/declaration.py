@@ -52,6 +52,8 @@ class Declaration(Generic[Spec]):
     """The table as it was typed, with inherited keys."""
     positions: Positions | None = None
     discovered: bool = False
+    named: tuple[Path, ...] = ()
+    """The paths on the command line that chose it. A run or a time among them is the one to judge."""
 
     def locate(self, *key: str | int) -> Location | None:
         """The line of this key in the target's table, or of the nearest one above it."""

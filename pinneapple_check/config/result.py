@@ -24,12 +24,14 @@ class LayoutSpec(TargetSpec):
     axes: Several[str] = ()
     domain: dict[str, Range] = {}
     centering: Annotated[str, one_of("node", "cell")] | None = None
+    mask: Annotated[str, one_of("nan")] | None = None
 
 
 class ResultSpec(LayoutSpec):
     kind: ClassVar[str] = "result"
 
     time: Annotated[str | float, read_with(_read_time, {"type": ["string", "number"]})] = "latest"
+    series: bool | None = None
     region: str | None = None
     train_range: dict[str, Range] = {}
     queries: Data | None = None

@@ -73,6 +73,7 @@ class ReferenceSpec(Table):
     rel_l2: Tolerance | None = None
     abs: Tolerance = 0.0
     qoi: dict[str, QuantitySpec] = {}
+    partial: bool = False
 
     @classmethod
     def expand(cls, data: Any) -> Any:

@@ -25,12 +25,12 @@ DEFAULT_TOLERANCES: dict[str, float] = {
     "ece": 0.10,
     "coverage": 0.05,
     "perturbation": 0.10,
-    "rel-l2": 1e-2,
+    "difference": 1e-2,
     "qoi": 1e-2,
     "agreement": 1e-6,
     "gci": 5e-2,
     "order": 0.10,
 }
 
-OPTIONAL_TOLERANCES = ("max-error",)
-"""Keys with no default: their rule runs only when they are set."""
+OPTIONAL_TOLERANCES = ("max-error", "rel-l2")
+"""Keys with no default: their measure is taken only when they are set."""

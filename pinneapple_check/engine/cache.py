@@ -105,7 +105,7 @@ def _state(job: Job, reads: Reads, software: str) -> str:
             plan._replace(warnings=frozenset()),
             sorted(plan.warnings),
             [declaration.spec.kind, declaration.keys, declaration.discovered, _lines(declaration.positions)],
-            declaration.project.integrity,
+            [declaration.project.integrity, declaration.named],
             list(_signatures(_inputs(job, reads), {*job.files, *map(Path, reads.files)})),
             # With sizes and times, by which a model may choose its newest checkpoint.
             [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.engine.jobs import declared_files
 from pinneapple_check.errors import UsageError, nearest
-from pinneapple_check.files import relative, walk
+from pinneapple_check.files import expand, relative, walk
 from pinneapple_check.rules import RULES
 from pinneapple_check.schema import validate
 
@@ -48,6 +49,8 @@ class Picked:
         """Only files are named, as a hook names those of a commit."""
         declared = (each for config in self.configs.values() for each in config.declarations)
         self.declarations = [each for each in declared if each in self._chosen] + [*self._discovered.values()]
+        named = [_absolute(path) for path in paths]
+        self.declarations = [self._pointed_at(each, named) for each in self.declarations]
         if names:
             self._keep_named(names)
 
@@ -93,6 +96,21 @@ class Picked:
                 keys |= {"cause": cause} if kind == "unread" else {}
                 spec = validate(_DISCOVERED[kind], keys)
                 self._discovered[found, region] = Declaration(spec, project, keys, discovered=True)
+
+    def _pointed_at(self, declaration: Declaration[Any], paths: Sequence[Path]) -> Declaration[Any]:
+        """A result of which only a part is named, such as one run or one time, carries those paths."""
+        project = declaration.project
+        if not (paths and isinstance(declaration.spec, ResultSpec)):
+            return declaration
+        own = {_real(path) for path in expand(project.root, declaration.spec.path)}
+        if len(own) < 2 and not any(map(os.path.isdir, own)):
+            return declaration
+        real = {path: _real(path) for path in paths}
+        parts = [path for path in paths if _overlaps(real[path], own)]
+        if not parts or all(any(file.startswith(real[path]) for path in parts) for file in own):
+            return declaration
+        files = self._files(declaration) | ({_real(project.file)} if project.file else set())
+        return replace(declaration, named=tuple(path for path in paths if _overlaps(real[path], files)))
 
     def _keep_named(self, names: Sequence[str]) -> None:
         known = {each.spec.label for each in self.declarations}

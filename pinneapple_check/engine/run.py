@@ -185,7 +185,8 @@ def _against_baseline(job: Job, outcome: Outcome, baseline: Baseline | None, opt
     )
     if baseline is None or is_unloaded:
         return outcome.checks
-    scope = job.declaration.project.root, job.declaration.spec.label, job.plan.rules, outcome.checks
+    rules = () if job.declaration.named else job.plan.rules  # a part says nothing of the others' entries
+    scope = job.declaration.project.root, job.declaration.spec.label, rules, outcome.checks
     if options.write_baseline:
         baseline.record(*scope)
     return baseline.apply(*scope)

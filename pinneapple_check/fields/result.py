@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pinneapple_check.fields.ending import Ending
 from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.records import Location
 
@@ -165,3 +166,5 @@ class Result:
     """Arrays that fit no axis of the frames. Only their values can be checked."""
     unread: Mapping[str, str] = field(default_factory=dict)
     """Why these names in the file are no fields."""
+    ending: Ending | None = None
+    """How the run ended, where a solver's files tell."""

@@ -6,11 +6,12 @@ import math
 import zlib
 from collections.abc import Callable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pinneapple_check.fields.geometry import Cloud, Grid, Mesh
+from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.places import Spot, parts, patch_parts, spot_of, when
 from pinneapple_check.fields.result import Extremes, Field, Frame
 
@@ -22,29 +23,44 @@ class Gaps(NamedTuple):
     total: int
     first: Spot | None
     pattern: int | None
-    """A hash of where they are, if they could be a mask: no Inf, and not all of the field."""
+    """A hash of where they are, if they could be a mask: no Inf, and some of the field is left."""
 
 
 def gaps_in(frame: Frame, field: Field) -> Gaps:
     count = total = pattern = 0
     first = infinite = None
+    inside = False
     for values, rows, spot in parts(frame, field):
         bad = ~np.isfinite(values)
+        inside = inside or (rows is not None and _has_inner_value(frame, ~bad, rows))
         if field.filled and rows:
             bad = bad & ~field.filled(rows)
         count, total = count + int(np.count_nonzero(bad)), total + bad.size
         pattern = zlib.crc32(np.packbits(bad.ravel()).tobytes(), pattern)
         first = first or (spot(int(np.argmax(bad))) if bad.any() else None)
         infinite = infinite or (spot(int(np.argmax(np.isinf(values)))) if np.isinf(values).any() else None)
-    maskable = isinstance(frame.geometry, Grid | Mesh | Cloud) and count < total and not infinite
+    stops = frame.geometry.axes == ("t",) and np.isnan(field.read(slice(field.shape[0] - 1, None))).any()
+    maskable = (inside or total == 1) and not (infinite or stops)
     return Gaps(count, total, infinite or first, pattern if maskable else None)
+
+
+def _has_inner_value(frame: Frame, finite: NDArray[Any], rows: slice) -> bool:
+    """A blow-up spares the fixed values on a grid's rim, where a mask leaves a domain with an inside."""
+    grid = frame.geometry
+    if not isinstance(grid, Grid) or not grid.axes:
+        return bool(finite.any())
+    inner = [slice(1, size - 1) if size > 3 else slice(0, size) for size in grid.shape]
+    inner[0] = slice(max(inner[0].start - rows.start, 0), max(inner[0].stop - rows.start, 0))
+    return bool(finite[tuple(inner)].any())
 
 
 class Survey:
     """Frames are given by a function that reads them again, so that none stays in memory."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, masked: bool = False) -> None:
         self.name = name
+        self.masked = masked
+        """The declaration says that NaN marks places outside the domain."""
         self.extremes = Extremes(math.inf, -math.inf)
         self.precision = 0.0
         """Of the stored values, relative."""
@@ -53,6 +69,7 @@ class Survey:
         self.flaw: Gaps | None = None
         """The first frame that has non-finite values, unless they are a mask."""
         self._holders: dict[float, Callable[[], Frame]] = {}
+        self._reads: list[Callable[[], Frame]] = []
         self._gaps: list[Gaps | None] = []
         self._empty: Gaps | None = None
         self._last: Field | None = None
@@ -61,6 +78,7 @@ class Survey:
         frame = read()
         if (field := frame.fields[self.name]) is self._last:
             return
+        self._reads.append(read)
         self._last, found = field, field.extremes
         for part in patch_parts(frame, field):
             found = found.joined(Extremes.of(part.values))
@@ -76,21 +94,37 @@ class Survey:
         self._gaps.append(gaps if gaps and gaps.bad else None)
 
     def conclude(self, earlier: Callable[[], Frame] | None) -> None:
-        """A mask is the same in every frame. `earlier` is one that was not added, to compare with."""
+        """`earlier` is a frame that was not added, to compare a mask with."""
         field, self._last = self._last, None
-        faulty = [gaps for gaps in self._gaps if gaps]
-        patterns = [gaps and gaps.pattern for gaps in self._gaps]
-        if faulty and earlier and faulty[0].pattern is not None and self.name in (frame := earlier()).fields:
-            patterns += [] if (other := frame.fields[self.name]) is field else [gaps_in(frame, other).pattern]
-        attested = len(patterns) > 1 or bool(field and field.nan_fills)
-        masked = attested and None not in patterns and len(set(patterns)) == 1
-        # Clouds come and go in a field whose fill value is NaN, where a blow-up only spreads.
-        moving = None not in patterns and len(set(patterns)) == len(patterns) and field and field.nan_fills
-        if faulty and not (masked or (moving and any(a.bad > b.bad for a, b in pairwise(faulty)))):
-            changed = (gaps for gaps in faulty if gaps.pattern is None or gaps.pattern != patterns[0])
-            self.flaw = next(changed, faulty[0])
-        elif self.has_values:  # a writer turns the NaNs of a blow-up into fill values
-            self.flaw = self._empty
+        if faulty := [gaps for gaps in self._gaps if gaps]:
+            self.flaw = faulty[0]
+            if field and (self.masked or field.nan_fills):
+                frames = list(self._gaps)
+                if earlier and (other := (frame := earlier()).fields.get(self.name, field)) is not field:
+                    frames.insert(0, gaps if (gaps := gaps_in(frame, other)).bad else None)
+                self.flaw = self._beyond_mask(frames)
+        if self.has_values:  # a writer turns the NaNs of a blow-up into fill values
+            self.flaw = self.flaw or self._empty
+
+    def _beyond_mask(self, frames: list[Gaps | None]) -> Gaps | None:
+        """A mask stays, or comes and goes as clouds do. A blow-up only spreads."""
+        faulty = [gaps for gaps in frames if gaps]
+        for gaps in faulty:
+            if gaps.pattern is None or (gaps.total == 1 and not self.masked):
+                return gaps
+        counts = [gaps.bad if gaps else 0 for gaps in frames]
+        patterns = [gaps and gaps.pattern for gaps in frames]
+        recedes = any(a > b for a, b in pairwise(counts))
+        if self.masked:
+            is_mask = recedes or counts[0] == counts[-1]
+        else:  # xarray gives every array this fill value, so it vouches for less
+            distinct = len(set(patterns))
+            is_mask = None not in patterns and (distinct == 1 or (distinct == len(patterns) and recedes))
+        return None if is_mask else next((gaps for gaps in faulty if gaps.pattern != patterns[0]), faulty[0])
+
+    @property
+    def share_not_finite(self) -> float:
+        return sum(gaps.bad / gaps.total for gaps in self._gaps if gaps) / len(self._gaps)
 
     @property
     def has_values(self) -> bool:
@@ -100,6 +134,18 @@ class Survey:
         """Where the lowest or the highest value lies."""
         frame = self._holders[extreme]()
         return spot_of(frame, frame.fields[self.name], extreme)
+
+    def extent(self, low: float, high: float) -> dict[str, float]:
+        """How far the values leave a range on each side, and the share of them that does."""
+        least, most, _ = self.extremes
+        outside = total = 0
+        for read in self._reads:
+            frame = read()
+            for values, _, _ in parts(frame, frame.fields[self.name]):
+                outside += int(np.count_nonzero((values < low) | (values > high)))
+                total += values.size
+        sizes = {"below": low - least, "above": most - high, "share": outside / total}
+        return {name: size for name, size in sizes.items() if size > 0}
 
     def beyond(self, low: float, high: float) -> tuple[float, float]:
         """How far the values leave a range, past round-off, and the extreme that does so."""

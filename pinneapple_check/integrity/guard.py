@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import Unreadable
-from pinneapple_check.files import expand, relative, walk
+from pinneapple_check.files import expand, refuse_placeholder, relative, walk
 from pinneapple_check.integrity import manifest as manifests
 from pinneapple_check.integrity.manifest import Entry, is_inside, real, sha256, signature_of
 from pinneapple_check.records import Check, Location, verdict
@@ -48,6 +48,7 @@ class Guard:
     def read(self, file: Path) -> bytes:
         """The file's bytes, if their hashes and signature hold."""
         data = file.read_bytes()
+        refuse_placeholder(file, data[:64])
         self.insist(self.hashes(file, data))
         self.insist(self.signatures([file], data))
         return data

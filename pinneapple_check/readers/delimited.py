@@ -28,7 +28,6 @@ class Column(NamedTuple):
     heading: str
     values: NDArray[Any]
     """Floats, or text."""
-    absent: NDArray[Any] | None = None
     digits: int | None = None
 
 
@@ -42,7 +41,8 @@ class Sheet(NamedTuple):
 def parse(text: str) -> Sheet:
     lines = re.split(r"\r*\n|\r", text.rstrip("\x1a\0").replace("\N{ZERO WIDTH NO-BREAK SPACE}", ""))
     _join_quoted(lines)
-    numbers = [index for index, line in enumerate(lines) if line.strip(' \t,;|"\xa0')]
+    # pandas writes NaN in a lone column as "".
+    numbers = [index for index, line in enumerate(lines) if line.strip(' \t,;|"\xa0') or line == '""']
     content = [index for index in numbers if not _is_comment(lines[index])]
     separator = _separator([lines[index] for index in content[:: max(1, len(content) // _PROBE)]])
     first = _first_row(lines, content, separator)
@@ -188,7 +188,7 @@ def _plain_columns(headings: list[str], rows: list[str], separator: str) -> list
         return None
     some = zip(*(_split(row, separator) for row in rows[:: max(1, len(rows) // _PROBE)]), strict=False)
     return [
-        Column(heading, np.ascontiguousarray(column), None, significant_digits(" ".join(cells)))
+        Column(heading, np.ascontiguousarray(column), significant_digits(" ".join(cells)))
         for heading, column, cells in zip(headings, values.T, some, strict=False)
     ]
 
@@ -225,7 +225,7 @@ def _without_units(heading: str, cells: Sequence[str], rows: list[int]) -> tuple
 
 
 def _column(heading: str, cells: Sequence[str], rows: list[int], usual: str | None) -> Column:
-    absent = np.array([cell.lower() in ABSENT for cell in cells])
+    absent = np.array([cell.lower() in ABSENT or not cell.strip("*") for cell in cells])  # Fortran's overflow
     heading, cells = _without_units(heading, cells, rows)
     decimal = decimal_mark(cells) or usual
     values = [
@@ -235,13 +235,11 @@ def _column(heading: str, cells: Sequence[str], rows: list[int], usual: str | No
         return Column(heading, np.array(cells, dtype=object))
     for cell, value, row in zip(cells, values, rows, strict=True):
         if value is None:
-            cause = "is no number: correct it, or leave the cell empty"
+            cause = "is no number: correct it"
         elif decimal is None and "," in cell:
             cause = "may have a decimal comma or a thousands separator: write it without the comma"
         else:
             continue
         raise Unreadable(f"'{cell[:40]}' under '{heading}' on line {row + 1} {cause}", line=row + 1)
     some = " ".join(cells[:: max(1, len(cells) // _PROBE)]).replace(decimal or ".", ".")
-    return Column(
-        heading, np.array(values, float), absent if absent.any() else None, significant_digits(some)
-    )
+    return Column(heading, np.array(values, float), significant_digits(some))

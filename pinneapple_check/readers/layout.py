@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from pinneapple_check.errors import DeclarationError
@@ -16,11 +17,22 @@ class Layout(NamedTuple):
     region: str | None = None
     values_only: bool = False
     """Nothing is declared that needs to know where a value lies."""
+    series: bool | None = None
+    named: Sequence[Path] = ()
+    """Paths that the user pointed at."""
 
     @classmethod
     def of(cls, spec: Any) -> Layout:
         """Those of these keys that `spec` has."""
         return cls(**{key: getattr(spec, key) for key in cls._fields if hasattr(spec, key)})
+
+    def with_named(
+        self, selected: Sequence[int], frames_at: Callable[[Path], Sequence[int]]
+    ) -> Sequence[int]:
+        """The frames that were pointed at take the place of the latest. Any other path means `selected`."""
+        if not self.named or self.time == "all":
+            return selected
+        return sorted({index for path in self.named for index in frames_at(path) or selected})
 
     def select(self, times: Sequence[float | None], whole: bool = False) -> Sequence[int]:
         """The frames that `time` means. In an array with a time axis, the latest means the `whole`."""

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from pinneapple_check.errors import PinneappleError, Unreadable, blame_machine
+from pinneapple_check.files import refuse_placeholder
 
 MAX_ARRAY_BYTES = 64 * 2**30
 MAX_TEXT_BYTES = 2**30
@@ -45,6 +46,8 @@ def reading(path: Path, *errors: type[BaseException]) -> Iterator[None]:
     """Turn what a parser raises on a damaged file, and a library's own `errors`, into `Unreadable`."""
     caught: tuple[type[BaseException], ...] = (OSError, *_DAMAGE, *errors)
     try:
+        if os.path.isfile(path):  # noqa: PTH113 (any name may come from an index file)
+            refuse_placeholder(path)
         with np.errstate(all="ignore"):  # what is not finite is refused, or reported by a rule
             yield
     except Unreadable as error:

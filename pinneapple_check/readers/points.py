@@ -43,12 +43,9 @@ def _quantities(table: Table) -> dict[str, Quantity]:
     if not (value and labels) or coordinate_names(table.columns):
         return {}
     quantities: dict[str, Quantity] = {}
-    absent = next(each.filled for each in table.variables if each.name == value)
     for row, label in enumerate(table.texts[find_name("name", labels) or labels[0]]):
         name, own_unit = split_heading(label)
         number, location = float(table.columns[value][row]), table.location(row)
-        if absent and absent((row,)):
-            continue
         if name in quantities and quantities[name].value != number:
             line = location.line if location else None
             raise Unreadable(f"'{name}' has a second value on line {line}: keep one", line=line)

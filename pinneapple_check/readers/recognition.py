@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinneapple_check.errors import PinneappleError
-from pinneapple_check.files import decode
+from pinneapple_check.files import decode, placeholder
 from pinneapple_check.readers.formats import ARRAY_FILES, RESULT_FILES, array_opener, plugins
 from pinneapple_check.readers.names import axis_of, possible_coordinates
 
@@ -45,9 +45,7 @@ def obstacle(path: Path) -> str:
             head = file.read(64)
     except OSError as error:
         return f"it cannot be opened ({error.strerror}): restore it"
-    if head.startswith(b"version https://git-lfs"):
-        return "it is a Git LFS pointer: run `git lfs pull`, or check out with `lfs: true`"
-    return "" if head else "it is empty: write it again"
+    return placeholder(head)
 
 
 def sight(path: Path, named: bool) -> Sighting | None:

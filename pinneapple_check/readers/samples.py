@@ -194,26 +194,9 @@ class Samples:
             ]
             self.count += file(index).count
         self.names = [each.name for each in file(0).read(0, 1).own]
-        self._masks = self._shared_masks()
-
-    def _shared_masks(self) -> dict[str, NDArray[Any]]:
-        """NaN at the same places of the first two samples marks what lies outside the domain."""
-        if self.count < 2:
-            return {}
-        second = (0, 1) if self._file(0).count > 1 else (1, 0)
-        pairs = zip(*(self._file(file).read(at, at + 1).own for file, at in ((0, 0), second)), strict=False)
-        gaps = {one.name: (np.isnan(one.values[0]), np.isnan(two.values[0])) for one, two in pairs}
-        return {name: a for name, (a, b) in gaps.items() if a.any() and not a.all() and np.array_equal(a, b)}
 
     def read(self, piece: Piece) -> Batch:
-        def masked(each: Variable) -> Variable:
-            mask = self._masks.get(each.name)
-            if mask is None or each.filled or mask.shape != each.shape[1:]:
-                return each
-            return each._replace(filled=np.broadcast_to(mask, each.shape).__getitem__)
-
-        own, shared = self._file(piece.file).read(piece.start, piece.stop)
-        return Batch(list(map(masked, own)), shared)
+        return Batch(*self._file(piece.file).read(piece.start, piece.stop))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Everything at once, with the arrays that the samples share."""

@@ -16,6 +16,7 @@ from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
 from pinneapple_check.files import natural_order
 from pinneapple_check.readers.layout import Layout
+from pinneapple_check.readers.sweeps import named_by_time
 
 _TIME_IN_NAME = re.compile(r"(?:^|[_-])t(?:ime)?[_=-]?(\d+\.\d+(?:e[-+]?\d+)?)", re.IGNORECASE)
 
@@ -52,7 +53,7 @@ def same(one: Any, other: Any) -> bool:
 
 def from_parts(paths: Sequence[str], read: Callable[[str, Layout], Result], layout: Layout) -> Result:
     """The frames of each file or group, sorted by time if all have one: their own, or as in `run_t0.25`."""
-    opened = lru_cache(3)(lambda path: read(path, layout._replace(time="all")))
+    opened = lru_cache(3)(lambda path: read(path, layout._replace(time="all", named=())))
     entries: list[tuple[Any, str, int]] = []
     whole = False
     for path in paths:
@@ -63,7 +64,7 @@ def from_parts(paths: Sequence[str], read: Callable[[str, Layout], Result], layo
     if all(time is not None for time, _, _ in entries):
         entries.sort(key=lambda entry: entry[0])
     times = [time for time, _, _ in entries]
-    if layout.time == "latest" and not _ordered(paths, times):
+    if layout.time == "latest" and not (layout.series or _ordered(paths, times)):
         if not layout.values_only:
             raise DeclarationError(
                 f"{Path(paths[0]).name} to {Path(paths[-1]).name} are no series, as they store no times and "
@@ -71,9 +72,15 @@ def from_parts(paths: Sequence[str], read: Callable[[str, Layout], Result], layo
                 ("path",),
             )
         whole = True
+    # Steady runs of a sweep store their last iteration as a time, so times alone prove no series.
+    whole |= not (named_by_time(paths) if layout.series is None else layout.series)
+    sources: dict[Path, list[int]] = {}
+    for index, (_, path, _) in enumerate(entries if layout.named else ()):
+        sources.setdefault(Path(path).resolve(), []).append(index)
+    selected = layout.with_named(layout.select(times, whole), lambda path: sources.get(path.resolve(), ()))
     frames = series(times, lambda index: opened(entries[index][1]).frames[entries[index][2]])
     last = opened(entries[-1][1])
-    return replace(last, frames=frames, times=times, selected=layout.select(times, whole), history={})
+    return replace(last, frames=frames, times=times, selected=selected, history={})
 
 
 def _ordered(paths: Sequence[str], times: Sequence[float | None]) -> bool:

@@ -150,12 +150,10 @@ def parse_table(text: str, path: Path | None = None) -> Table:
     headings = {heading: split_heading(heading) for heading, *_ in sheet.columns}
     uses = Counter(name for name, _ in set(headings.values()))
     outside = next((values == 0 for heading, values, *_ in sheet.columns if heading == _PROBE_MASK), None)
-    for heading, values, absent, digits in sheet.columns:
+    for heading, values, digits in sheet.columns:
         name, unit = headings[heading]
         if unit and uses[name] > 1:  # SU2's rms[Rho] and rms[RhoU], or a temperature in two units
             name, unit = heading.strip(), None
-        if outside is not None and values.dtype.kind == "f":
-            absent = (outside & np.isnan(values)) | (False if absent is None else absent)
         if not name or name.startswith("Unnamed: "):  # a data frame's index, or a trailing separator
             continue
         if values.dtype.kind != "f":
@@ -163,7 +161,7 @@ def parse_table(text: str, path: Path | None = None) -> Table:
         elif name in variables and not np.array_equal(variables[name].values, values, equal_nan=True):
             raise Unreadable(f"two columns are named '{name}': rename one", line=len(sheet.preamble) + 1)
         else:
-            filled = None if absent is None else absent.__getitem__
+            filled = None if outside is None else (outside & np.isnan(values)).__getitem__
             details = {"unit": unit, "filled": filled, "digits": digits, "lines": sheet.lines}
             variables[name] = Variable.of(name, values, location=location, **details)
     return Table(list(variables.values()), path, texts, sheet.lines, sheet.preamble)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, PinneappleError, Unreadable
+from pinneapple_check.fields.ending import Unfinished
 from pinneapple_check.records import Check, Location, not_run, verdict
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.schema import key_text
@@ -23,6 +24,8 @@ def fault(target: Target[Any], error: PinneappleError, subject: str = "") -> Che
         key = error.key
         return replace(check, subject=subject or check.subject, location=target.locate(*key) if key else None)
     (check,) = unreadable_target(error)
+    if isinstance(error, Unfinished):
+        return replace(check, rule="PC005", subject="run", location=Location(str(error.path)), value=1.0)
     if not isinstance(error, Unreadable) or error.path is None:
         return replace(check, subject=target.spec.shown_path, location=target.locate("path"))
     file = target.path(os.fspath(error.path))

@@ -45,10 +45,17 @@ def unusable_vectors(target: ModelTarget) -> Iterator[Check]:
 def _compare(target: ModelTarget, vectors: Vectors) -> Check:
     import numpy as np
 
+    from pinneapple_check.fields.difference import round_off
+
     name, rows, known, found, rounding = vectors
-    tolerance, slack = _limits(target, vectors)
+    tolerance, slack, measure = _limits(target, vectors)
     size, difference = _size(known), np.nan_to_num(_size(found - known), nan=np.inf, posinf=np.inf)
     scale = np.where(size > 0, size, size.max())  # a known zero has no size of its own
+    if measure == "variation" and (span := _span(known)):
+        blur = np.maximum(rounding, max(round_off(found), round_off(known)))
+        scale = np.minimum(scale, np.maximum(span, blur / (tolerance or 1.0)))
+    elif measure == "norm":
+        scale = np.full(len(rows), _size(known[None])[0])
     details: dict[str, Any] = {
         "subject": name,
         "evaluations": len(rows),
@@ -67,14 +74,20 @@ def _compare(target: ModelTarget, vectors: Vectors) -> Check:
         place += f" the model gives {found[worst]:.7g} for {known[worst]:.7g}"
     what = f"relative difference of {name} from {len(rows):,} known value{'s' * (len(rows) > 1)}"
     remedy = "write the table with more digits"
-    check = judge(what, error[worst], tolerance, noise=noise[worst], detail=place, remedy=remedy, **details)
+    value, doubt = error[worst], noise[worst]
+    if measure == "norm":
+        what, value, doubt = what.replace("relative", "relative L2"), *_size(np.stack([error, noise]))
+    check = judge(what, value, tolerance, noise=doubt, detail=place, remedy=remedy, **details)
     if not check.is_finding:
         return check
     listed = ", ".join(map(str, rows[wrong][:_ROWS_LISTED] + 1)) + ", ..." * int(wrong.sum() > _ROWS_LISTED)
     inputs = {each: column[row] for each, column in target.golden.inputs.items()}
     notes = [f"{wrong.sum():,} of {len(rows):,} rows differ: {listed}"] if wrong.sum() > 1 else []
+    apart = np.nan_to_num(found - known)[wrong]
+    sizes = {"share": wrong.mean(), "above": apart.max(initial=0.0), "below": -apart.min(initial=0.0)}
     return replace(
         check,
+        extent={side: float(size) for side, size in sizes.items() if size},
         location=target.golden.table.location(row) or check.location,
         counterexample={"input": inputs, "output": {name: found[worst]}},
         evidence={**check.evidence, "row": row + 1, "known": known[worst], "count": wrong.sum()},
@@ -90,15 +103,27 @@ def _unconverted(target: ModelTarget, names: list[str]) -> Iterator[str]:
         yield f"the table has {listed}, taken as written: declare the model's own in `units`"
 
 
-def _limits(target: ModelTarget, vectors: Vectors) -> tuple[float, float]:
-    """The relative and the absolute one. A quantity with only `abs` is held to that alone."""
-    reference = target.spec.reference
+def _limits(target: ModelTarget, vectors: Vectors) -> tuple[float, float, str]:
+    """The relative and the absolute one, and what the first is relative to.
+
+    That is each row's "size", the column's "norm", or by default its "variation". A quantity with only `abs`
+    is held to that alone.
+    """
+    reference, declared, is_field = target.spec.reference, target.spec.tolerances, vectors.known.ndim > 1
     assert reference is not None
     own = reference.qoi.get(vectors.name)
     if own and (own.rel is not None or own.abs):
-        return own.rel or 0.0, max(own.abs, reference.abs)
-    general = target.tolerance("rel-l2" if vectors.known.ndim > 1 else "qoi")
-    return general if reference.rel_l2 is None else reference.rel_l2, reference.abs
+        return own.rel or 0.0, max(own.abs, reference.abs), "size"
+    if reference.rel_l2 is None and not is_field and "qoi" in declared:
+        return declared["qoi"], reference.abs, "size"
+    if (limit := declared.get("rel-l2") if reference.rel_l2 is None else reference.rel_l2) is not None:
+        return limit, reference.abs, "size" if is_field else "norm"
+    return target.tolerance("difference" if is_field else "qoi"), reference.abs, "variation"
+
+
+def _span(known: Array) -> float:
+    """How much known values vary: the range of numbers, and the standard deviation of fields."""
+    return float(known.max() - known.min() if known.ndim == 1 else known.std())
 
 
 def _size(values: Array) -> Array:

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.errors import PinneappleError
+from pinneapple_check.errors import PinneappleError, Reason
 from pinneapple_check.records import Check, judge, not_run, number, verdict
 from pinneapple_check.rules.faults import fault
-from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.registry import rule, variant
 
 if TYPE_CHECKING:
     from pinneapple_check.fields.difference import Difference
@@ -27,7 +27,8 @@ def _judged(
 
     comparison = target.comparison
     for name, outcome in comparison.outcomes.items():
-        if comparison.is_quantity(name) != quantities:
+        is_whole = name == "reference" and quantities and "PC701" not in target.session.rules
+        if comparison.is_quantity(name) != quantities and not is_whole:
             continue
         if isinstance(outcome, Unusable):
             reason = f"the reference cannot be used: {outcome}"
@@ -71,6 +72,8 @@ def _field_check(
     )
     if not check.is_finding:
         return check
+    sides = {"above": difference.above, "below": difference.below, "rmse": difference.rmse}
+    check = replace(check, extent={side: size for side, size in sides.items() if size})
     if difference.known.magnitude < 1e-12:
         check = replace(check, notes=[*check.notes, f"the reference of {name} is all but zero: set `abs`"])
     if difference.map:
@@ -82,11 +85,17 @@ def _field_check(
 
 
 def l2_check(target: Target[Any], name: str, difference: Difference) -> Check:
+    from pinneapple_check.fields.difference import ratio
+
     own = target.spec.reference.rel_l2
-    limit = target.tolerance("rel-l2") if own is None else own
-    return _field_check(
-        target, name, difference, "relative L2", difference.relative_l2, limit, difference.noise
-    )
+    if (limit := target.spec.tolerances.get("rel-l2") if own is None else own) is not None:
+        value, noise = difference.relative_l2, difference.noise
+        return _field_check(target, name, difference, "relative L2", value, limit, noise)
+    scale = difference.scale(limit := target.tolerance("difference"))
+    value, noise = ratio(difference.rmse, scale), difference.rms_noise / scale if scale else 0.0
+    check = _field_check(target, name, difference, "L2", value, limit, noise)
+    note = f"measured against {number(scale)}, by which the reference varies; `rel-l2` measures by its size"
+    return replace(check, notes=[*check.notes, note]) if check.is_finding and scale else check
 
 
 def largest_check(target: Target[Any], name: str, difference: Difference) -> Check | None:
@@ -105,7 +114,7 @@ def largest_check(target: Target[Any], name: str, difference: Difference) -> Che
     "PC701",
     "differs-from-reference",
     on=["result"],
-    tolerances=["rel-l2"],
+    tolerances=["difference", "rel-l2"],
     critical=True,
     judges=["reference"],
 )
@@ -113,14 +122,16 @@ def differs_from_reference(target: ResultTarget) -> Iterator[Check]:
     """A field differs from its reference.
 
     Detects: A regression against a stored baseline, and an error against an `exact` solution. The measure is
-    the L2 norm of the difference over that of the reference, across all places, components and shared times.
+    the root mean square of the difference, across all places, components and shared times, over that of the
+    reference about its mean. So an offset, such as 273 K or 1 bar, hides nothing down to round-off. A uniform
+    reference is taken to vary by 1e-4 of its size. With `rel-l2` set, the measure is the L2 norm of the
+    difference over that of the reference.
     The finding also gives the RMSE and the largest error with its place.
 
     Assumes: The reference is right. It may list its nodes in another order, lie on another mesh or use other
     units. Without `fields`, every field that both hold is compared. A difference under `abs` counts as none.
 
-    Cannot see: A local error in a large field (set `max-error`), and a change that is small beside an
-    offset, such as 2 K in 300 K.
+    Cannot see: A local error in a large field (set `max-error`).
 
     Method: The field with more values is interpolated to the places of the other. A difference that this
     interpolation or round-off could explain is `not_run`. Every place has the same weight.
@@ -131,12 +142,21 @@ def differs_from_reference(target: ResultTarget) -> Iterator[Check]:
     return _judged(target, False, l2_check) if target.spec.reference else iter(())
 
 
+@variant("PC701", on=["dataset"])
+def stored_reference_of_samples(target: Target[Any]) -> Iterator[Check]:
+    if target.spec.reference and not target.spec.reference.exact:
+        message = "a stored reference is not compared with samples: give `exact`, or declare a [[result]]"
+        yield not_run(message, Reason.UNSUPPORTED, subject="reference", location=target.locate("reference"))
+
+
 @rule("PC702", "quantity-differs", on=["result"], tolerances=["qoi"], critical=True, judges=["reference"])
 def quantity_differs(target: ResultTarget) -> Iterator[Check]:
     """A quantity of interest differs from its known value.
 
     Detects: A change in a stored number, such as a drag coefficient, or in a model's answers to a table of
-    known inputs and outputs. The measure is the difference over the known value.
+    known inputs and outputs. The measure is the difference over the known value. Unless `rel` or the
+    tolerance `qoi` is set, it is over the range of the known series or column where that is less, so that
+    an offset hides nothing. With `rel-l2`, a model's column is measured by its L2 norm.
 
     Assumes: A quantity is a row of a `name,value` table, a scalar array, or the last value of a time series.
     It passes within `rel` or within `abs`, and one with only `abs` is held to that alone.
@@ -155,15 +175,18 @@ def quantity_differs(target: ResultTarget) -> Iterator[Check]:
         own = reference.qoi.get(name)
         floor = max(reference.abs, own.abs if own else 0.0)
         limit = (own.rel or 0.0) if own and (own.rel is not None or own.abs) else target.tolerance("qoi")
+        is_declared = (own and own.rel is not None) or "qoi" in target.spec.tolerances
+        size = abs(pair.known) if is_declared or not pair.span else min(abs(pair.known), pair.span)
         return judge(
             f"the relative difference of {name} from its reference",
-            0.0 if apart <= floor else ratio(apart, abs(pair.known)),
+            0.0 if apart <= floor else ratio(apart, size),
             limit,
             detail=f"it is {pair.found:.7g} for {pair.known:.7g}"
             + (f", and `abs` is {floor:g}" if floor else ""),
             subject=name,
             location=target.locate("reference", "qoi", name),
             evidence={"found": pair.found, "known": pair.known},
+            extent={"above" if pair.found > pair.known else "below": apart} if apart > limit * size else {},
         )
 
     return _judged(target, True, check) if target.spec.reference else iter(())

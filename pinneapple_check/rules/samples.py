@@ -77,7 +77,7 @@ def _summary(target: DatasetTarget, id: str, tally: Tally) -> Iterator[Check]:
             evidence[f"{part}s".replace(" ", "_")] = [index for own, index in broken[:_KEPT] if own == part]
         yield replace(
             worst,
-            status=Status.WARN if RULES[id].severity == "warning" else Status.FAIL,
+            status=Status.WARN if RULES[id].severity == "warning" else worst.status,
             subject=id,
             message=f"{count} break{'s' * (not broken[1:])} {title}; in {label} {name}, {worst.message}",
             location=location or worst.location,

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError, PinneappleError
-from pinneapple_check.records import Check, not_run, verdict
+from pinneapple_check.records import Check, Status, not_run, verdict
 from pinneapple_check.rules.equations import posed
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
@@ -111,7 +111,7 @@ def missing_unit(target: ResultTarget) -> Iterator[Check]:
         yield verdict(True, f"a unit is known for {', '.join(used)}", subject=", ".join(used))
 
 
-@rule("PC503", "implausible-magnitude", on=["result"], severity="warning")
+@rule("PC503", "implausible-magnitude", on=["result"])
 def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     """A field is too large, or too small, to be true.
 
@@ -120,6 +120,7 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     displacement with no unit. Any field is flagged that grows over a series by a factor of 1e10, to above
     1e10. A density is flagged if all of it is under 1e-7 kg/m3, as in t/mm3, unless a velocity, pressure or
     temperature beside it may make it a thin gas. The measure is the factor by which the limit is passed.
+    Under ten the finding is a warning.
 
     Assumes: Conditions of engineering and the earth sciences. Ignore this rule for stars.
 
@@ -155,8 +156,8 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
         return
     spot = survey.spot(max(survey.extremes[:2], key=abs))
     others = dict.fromkeys(each.name for over, each, _ in found if over > 1 and each is not survey)
-    yield verdict(
-        False,
+    yield Check(
+        Status.FAIL if excess >= 10 else Status.WARN,
         f"{survey.name} reaches {spot.value:.3g} {target.unit_text(survey.name) or ''}".rstrip()
         + f"{spot}, and {why}",
         subject=survey.name,
@@ -165,4 +166,5 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
         location=spot.location,
         notes=[f"also implausible: {', '.join(others)}"] if others else (),
         evidence={"worst": spot.place},
+        extent={each.name: over for over, each, _ in sorted(found, key=lambda each: each[0]) if over > 1},
     )

@@ -71,6 +71,7 @@ def out_of_bounds(target: ResultTarget) -> Iterator[Check]:
             tolerance=0.0,
             location=location,
             evidence=evidence,
+            extent=survey.extent(low, high) if excess else {},
         )
 
 
@@ -126,6 +127,7 @@ def impossible_value(target: ResultTarget) -> Iterator[Check]:
             tolerance=limit.low - limit.widened(target.tolerance)[0],
             location=spot.location,
             evidence={"worst": spot.place, "min": survey.extremes.low, "max": survey.extremes.high},
+            extent=survey.extent(limit.low, limit.high),
         )
 
 
@@ -136,17 +138,17 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
     Detects: Values that are not finite, in any stored field of the judged times or in a model's outputs over
     its domain. The measure is their number. One finding covers all the fields of a result.
 
-    Assumes: A fill value or an empty cell of a table marks a value as absent, and NaN at the same places in
-    every frame is a mask. Neither is a fault, unless a whole frame is absent after others that
-    are not.
+    Assumes: An empty cell and Fortran's `********` are NaN. Only a fill value or a mask in the file, or
+    `mask = "nan"`, marks a value as absent. Even then NaN is a fault if it only spreads from frame to frame,
+    fills a whole frame or all but the rim of a grid, or ends a time series.
 
-    Cannot see: A blow-up that is still finite (see PC503), and NaN in the only frame of a file that declares
-    NaN as its fill value. For a model, a region too small for the search to find.
+    Cannot see: A blow-up that is still finite (see PC503), and one that has the look of a mask where NaN is
+    declared to be one. For a model, a region too small for the search to find.
 
     Method: Every value is tested.
 
     Fix: Find the first time or iteration at which it appears, and shorten the time step or relax the solver
-    there. If the values mark places outside the domain, store them as a fill value.
+    there. If the values mark places outside the domain, set `mask = "nan"`.
     """
     surveys = []
     for survey in readable_surveys(target):
@@ -168,6 +170,9 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
             else f"{flaw.bad:,} of {flaw.total:,} values"
         )
         word = "NaN" if spot.value != spot.value else "Inf"
+        notes = [f"also not finite: {', '.join(other for other, _, _ in others)}"] if others else []
+        if flaw.pattern is not None and flaw.total > 1 and not target.spec.mask:
+            notes.append('if NaN or an empty cell marks a place outside the domain, set mask = "nan"')
         yield verdict(
             False,
             f"{name} is not finite in {share}: {word}{spot}" if flaw.total > 1 else f"{name} is {word}{spot}",
@@ -175,7 +180,8 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
             value=float(flaw.bad),
             tolerance=0.0,
             location=spot.location,
-            notes=[f"also not finite: {', '.join(other for other, _, _ in others)}"] if others else (),
+            notes=notes,
+            extent={each.name: each.share_not_finite or 1.0 for each in surveys if each.flaw},
             evidence={"worst": spot.place, "fields": {each: gaps.bad for each, gaps, _ in flaws}},
         )
     elif held := [survey.name for survey in surveys if survey.has_values]:
@@ -244,4 +250,6 @@ def _constraint(target: ResultTarget, declared: Expression) -> Check:
         else f"by {spot.value:.4g}{spot}"
     )
     evidence = {"worst": spot.place, "values": values, "count": count}
-    return verdict(False, f"{subject} fails {where}", subject=subject, value=spot.value, evidence=evidence)
+    extent = {"share": count / total, "excess": spot.value}
+    message = f"{subject} fails {where}"
+    return verdict(False, message, subject=subject, value=spot.value, evidence=evidence, extent=extent)

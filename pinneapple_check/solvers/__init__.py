@@ -23,6 +23,11 @@ def read_result(paths: Sequence[Path], spec: Any = None) -> Result:
     return from_parts(list(map(str, paths)), lambda path, own: _read(Path(path), own), Layout.of(spec))
 
 
+def identity(path: Path) -> Path:
+    """The same for all names of one file or case."""
+    return (_case_at(path) or path).resolve()
+
+
 def _case_at(path: Path) -> Path | None:
     if path.suffix.lower() in (".foam", ".openfoam") and path.is_file():
         return path.parent
@@ -31,5 +36,5 @@ def _case_at(path: Path) -> Path | None:
 
 def _read(path: Path, layout: Layout) -> Result:
     if case := _case_at(path):
-        return openfoam.read_case(case, time=layout.time, region=layout.region)
+        return openfoam.read_case(case, time=layout.time, region=layout.region, named=layout.named)
     return readers.read_result(path, layout)

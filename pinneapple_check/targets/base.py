@@ -47,6 +47,14 @@ class Target(Generic[Spec]):
     def load(self) -> None:
         """Open what the declaration names, or raise `Unreadable`. Constructing a target opens nothing."""
 
+    def runs(self) -> Iterator[Target[Spec]]:
+        """The targets to load and judge in its place: one for each run of a sweep."""
+        yield self
+
+    def attributed(self, check: Check) -> Check:
+        """The check, naming the run that it is of."""
+        return check
+
     def files(self) -> Iterator[Path]:
         """The files and folders that checking this target reads, found without running anything."""
         for pattern in self.spec.files():

@@ -10,13 +10,16 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pinneapple_check import solvers
 from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable, nearest
+from pinneapple_check.fields.coverage import Shortfall, short_places, short_times
 from pinneapple_check.fields.difference import Difference
 from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
 from pinneapple_check.fields.limits import known_unit
 from pinneapple_check.fields.places import Spot, spot_at
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.fields.statements import slab_values, with_parameters
+from pinneapple_check.files import expand
 from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.readers import Layout
 from pinneapple_check.readers.names import find_name
@@ -36,7 +39,8 @@ class Pair(NamedTuple):
 
     found: float
     known: float
-    noise: float = 0.0
+    span: float = 0.0
+    """Of the known values, where it is the last of a series."""
 
 
 class Comparison:
@@ -44,19 +48,44 @@ class Comparison:
         assert target.spec.reference is not None
         self.target, self.spec = target, target.spec.reference
         self._interpolator = lru_cache(2)(self._make_interpolator)
+        self._short_places = lru_cache(2)(self._find_short_places)
+        self._shortfalls: dict[str, Shortfall] = {}
 
     @cached_property
-    def _read(self) -> Result | Unusable:
+    def _read(self) -> Result | PinneappleError:
+        target, source = self.target, self.spec.path
+        paths = expand(target.project.root, source) if isinstance(source, str) else []
+        layout = Layout.of(target.spec)._replace(time="all")
         try:
-            reference = self.target.read(self.spec.path, Layout.of(self.target.spec)._replace(time="all"))
+            if paths[1:] and target.is_sweep(paths):
+                if target.run is None or len(paths) != len(target.paths):
+                    raise Unusable(f"it matches {len(paths)} separate runs: give one, or one for each run")
+                paths = [paths[target.paths.index(target.run)]]
+            own = [target.run] if target.run else target.paths
+            if {*map(solvers.identity, paths)} & {*map(solvers.identity, own)}:
+                message = "the result is its own reference, and so cannot differ from it: name a stored copy"
+                return DeclarationError(message, ("reference",))
+            reference = solvers.read_result(paths, layout) if paths else target.read(self._arrays(), layout)
             reference.frames[-1]
         except PinneappleError as error:
             return Unusable(str(error))
         return reference
 
+    def _arrays(self) -> Any:
+        """A bare array is the known form of a lone field, and lies as that does."""
+        source: Any = self.spec.path
+        own = self.target.session.source
+        if not hasattr(source, "shape") or hasattr(source, "keys") or getattr(source.dtype, "names", None):
+            return source
+        result = self.target.result
+        names = self.spec.fields or list({*result.frames[-1].fields, *result.history})
+        if len(names) != 1:
+            raise Unusable("one array cannot stand for several fields: give it by name, as in {'u': array}")
+        return {**(own if isinstance(own, Mapping) else {}), names[0]: source}
+
     @property
     def reference(self) -> Result:
-        if isinstance(self._read, Unusable):
+        if isinstance(self._read, PinneappleError):
             raise self._read
         return self._read
 
@@ -65,7 +94,7 @@ class Comparison:
         """For each field and quantity to compare, by its declared name."""
         try:
             names = [*self.spec.fields, *self.spec.qoi] or list(self.spec.exact) or self._shared()
-        except Unusable as error:
+        except (Unusable, DeclarationError) as error:
             return {"reference": error}
         found: dict[str, Difference | Pair | PinneappleError] = {}
         for name in names:
@@ -74,6 +103,18 @@ class Comparison:
             except PinneappleError as error:
                 found[name] = error
         return found
+
+    @property
+    def shortfalls(self) -> dict[str, Shortfall]:
+        """What the reference has and the result lacks, by subject."""
+        for name, outcome in self.outcomes.items():
+            if isinstance(outcome, Pair) and math.isnan(outcome.found) and self.target.spec.mask:
+                self._shortfalls[name] = Shortfall(1.0, f"the result has no value of {name}")
+        return self._shortfalls
+
+    def _note(self, subject: str, shortfall: Shortfall | None) -> None:
+        if shortfall:
+            self._shortfalls[subject] = max(shortfall, self._shortfalls.get(subject, shortfall))
 
     def is_quantity(self, name: str) -> bool:
         return name in self.spec.qoi or bool(find_name(name, self.target.result.quantities))
@@ -86,6 +127,10 @@ class Comparison:
         if not (names := [name for name in names if own[name].on != "faces"]):
             listed = ", ".join(offered[:8]) or "nothing"
             raise Unusable(f"it holds {listed}, and the result none of these: give them the same names")
+        for name in offered:
+            is_derived = name.endswith("_0") or (name in last and last[name].on == "faces")
+            if not (find_name(name, own) or is_derived):
+                self._note(name, Shortfall(1.0, f"the result lacks {name}, which its reference has"))
         return names
 
     def _stored(self, name: str) -> str:
@@ -104,7 +149,7 @@ class Comparison:
                 raise Unusable(f"exact gives no value for {declared}: add one")
             amount, unit = self.spec.exact[declared], self.target.unit_of(name)
             known = float(with_parameters(amount.expression, self.target.constants).evaluate({}))
-            return Pair(found, unit.from_si(known) if unit and amount.unit else known, field.rounding)
+            return Pair(found, unit.from_si(known) if unit and amount.unit else known)
         numbers = {
             n: Field.of(n, np.array(q.value), unit=q.unit) for n, q in self.reference.quantities.items()
         }
@@ -115,10 +160,12 @@ class Comparison:
             else frame.fields
         )
         other = _named(name, {**single, **self.reference.history, **numbers})
+        if name in self.target.result.history and math.prod(other.shape) > 1:
+            self._note_times(whole=False)
         factor, offset = self._conversion(name, other.unit)
         if not math.isfinite(known := float(other.values.flat[-1]) * factor + offset):
             raise Unusable(f"its {name} is not finite: correct it")
-        return Pair(found, known)
+        return Pair(found, known, other.scale * factor if math.prod(other.shape) > 1 else 0.0)
 
     def _conversion(self, name: str, text: str | None) -> tuple[float, float]:
         """The factor and the offset from the reference's unit to the result's."""
@@ -139,14 +186,36 @@ class Comparison:
             for frame, other in self._frame_pairs(name, difference.notes):
                 try:
                     known = _named(name, other.fields)
-                    if _has_gaps(known) and not _has_gaps(frame.fields[name]):
-                        raise Unusable(f"its {name} is not finite everywhere: write it again")
+                    if _has_gaps(known) and not (self.target.spec.mask or _has_gaps(frame.fields[name])):
+                        raise Unusable(f"its {name} is not finite everywhere: correct it, or set `mask`")
                 except Unreadable as error:
                     raise Unusable(str(error)) from None
                 self._with_stored(frame, frame.fields[name], other, known, difference)
+        if not self.spec.exact and difference.absent > difference.count:
+            self._note_absent(name, difference)
         if not difference.count and self.target.is_sound(name):
             raise Unusable(f"it has no value of {name} where the result has one")
         return difference
+
+    def _note_absent(self, name: str, difference: Difference) -> None:
+        """Values that are not marked as absent are PC403's."""
+        if difference.absent and self.target.is_sound(name):
+            total = difference.absent + difference.count
+            message = f"{name} is absent at {difference.absent:,} of the {total:,} places where it is known"
+            self._note(name, Shortfall(difference.absent / total, message))
+
+    def _note_times(self, whole: bool) -> None:
+        """Steady runs need different numbers of iterations, and a stated time is all that was asked for."""
+        result = self.target.result
+        ours, theirs = (np.array(each.times, float) for each in (result, self.reference))
+        if (result.ending and result.ending.steady) or not isinstance(self.target.spec.time, str):
+            return
+        if np.isnan([*ours, *theirs]).any():
+            if len(theirs) > len(ours) and (whole or len(ours) > 1):
+                message = f"the result has {len(ours):,} of its reference's {len(theirs):,} frames"
+                self._note("frames", Shortfall(1 - len(ours) / len(theirs), message))
+        elif len(ours) > 1 or len(theirs) > 1:
+            self._note("frames", short_times(ours, theirs, whole and not result.ending))
 
     def _frame_pairs(self, name: str, notes: list[str]) -> Iterator[tuple[Frame, Frame]]:
         """Frames of equal time. The latest of two runs are compared whatever their times."""
@@ -154,9 +223,12 @@ class Comparison:
         if name not in result.frames[result.selected[-1]].fields or not result.frames[0].geometry.axes:
             frame = [frame for view in self.target.views() if name in (frame := view()).fields][-1]
             timed = name not in result.loose and reference.history
+            if timed:
+                self._note_times(whole=True)
             along = Grid(("t",), (np.array(reference.times),)) if timed else frame.geometry
             yield frame, Frame(along, reference.history if timed else reference.loose)
             return
+        self._note_times(whole=len(result.selected) == len(result.times) > 1)
         theirs = np.array([np.nan if time is None else time for time in reference.times])
         pairs = [(index, _index_of(result.times[index], theirs)) for index in result.selected]
         matched = [(own, other) for own, other in pairs if other is not None]
@@ -201,11 +273,13 @@ class Comparison:
             values = np.broadcast_to(values, (count, values.shape[1]))
             return np.asarray(unit.from_si(values) if unit and amount.unit else values)
 
+        difference.rounding = max(difference.rounding, field.rounding)
         _by_slabs(frame, field, known, field.rounding, difference)
 
     def _with_stored(self, frame: Frame, field: Field, other: Frame, known: Field, into: Difference) -> None:
         factor, offset = self._conversion(field.name, known.unit)
         noise = field.rounding + known.rounding * factor
+        into.rounding = max(into.rounding, noise)
 
         def converted(values: NDArray[Any], count: int) -> NDArray[Any]:
             return np.asarray(values.reshape(count, -1) * np.float64(factor) + offset)
@@ -215,11 +289,16 @@ class Comparison:
         ]
         if alike and self._coincide(frame, other, field.on):
             _by_slabs(frame, field, lambda rows, count: converted(known.read(rows), count), noise, into)
+            self._note_absent(field.name, into)
             return
         geometries = (frame.geometry, other.geometry)
         if field.on == "faces" or any(isinstance(g, Grid) and (g.unplaced or not g.axes) for g in geometries):
+            if _places(field) < _places(known) and field.shape[1:] == known.shape[1:]:
+                message = f"the result has {_places(field):,} of its reference's {_places(known):,} values"
+                self._note("places", Shortfall(1 - _places(field) / _places(known), message))
             shapes = f"its {field.name} has shape {known.shape} and the result's {field.shape}"
             raise Unusable(f"{shapes}, and no coordinates relate them")
+        self._note("places", self._short_places(frame.geometry, other.geometry))
         # The finer of the two is the one that interpolates well.
         finer = _places(known) >= _places(field) and set(other.geometry.axes) == set(frame.geometry.axes)
         interpolator = self._interpolator(frame.geometry, field.on, other.geometry, known.on, finer)
@@ -252,6 +331,10 @@ class Comparison:
                 for a, b in zip(one.positions, two.positions, strict=True)
             )
         return isinstance(one, Mesh) and same(one, two)
+
+    def _find_short_places(self, own: Geometry, other: Geometry) -> Shortfall | None:
+        shared = [axis for axis in other.axes if axis in own.axes and axis != "t"]
+        return short_places(own, other, {axis: self._stretch(axis) for axis in shared})
 
     def _stretch(self, axis: str) -> float:
         return self._conversion(axis, self.reference.coordinate_units.get(axis))[0]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +23,8 @@ from pinneapple_check.fields.survey import Survey
 from pinneapple_check.files import expand
 from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.names import find_name
+from pinneapple_check.readers.sweeps import is_sweep
+from pinneapple_check.records import Check
 from pinneapple_check.schema import kebab, validate
 from pinneapple_check.targets.base import Target
 from pinneapple_check.units import Unit
@@ -33,10 +36,44 @@ if TYPE_CHECKING:
 class ResultTarget(Target[ResultSpec]):
     result: Result
     """As stored. `unit_of` says how its values become SI."""
+    run: Path | None = None
+    """Which run of a sweep this is."""
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """All that `path` matches."""
+        return expand(self.project.root, self.spec.path) if self.session.source is None else []
+
+    def is_sweep(self, paths: Sequence[Path]) -> bool:
+        layout = readers.Layout.of(self.spec)
+        return is_sweep(paths, layout, lambda path: solvers.read_result([path], layout._replace(time="all")))
+
+    def runs(self) -> Iterator[ResultTarget]:
+        if not self.is_sweep(self.paths):
+            yield self
+            return
+        real = {path: path.resolve() for path in self.paths}
+        chosen = [
+            {path for path, own in real.items() if own.is_relative_to(named) or named.is_relative_to(own)}
+            for named in map(Path.resolve, self.declaration.named)
+        ]
+        for path in self.paths:
+            if not (chosen and all(chosen)) or any(path in each for each in chosen):
+                run = ResultTarget(self.declaration, self.session)
+                run.run, run.paths = path, self.paths
+                yield run
+
+    def attributed(self, check: Check) -> Check:
+        if self.run is None:
+            return check
+        name = self.show(self.run)
+        subject = name if check.subject in ("", name) else f"{name}: {check.subject}"
+        return replace(check, subject=subject, message=f"in {name}, {check.message}")
 
     def load(self) -> None:
-        source = self.session.source
-        self.result = self.read(self.spec.path if source is None else source, self.spec)
+        layout = readers.Layout.of(self.spec)._replace(named=self.declaration.named)
+        source = self.spec.path if self.session.source is None else self.session.source
+        self.result = solvers.read_result([self.run], layout) if self.run else self.read(source, layout)
         self.result.frames[self.result.selected[-1]]  # a damaged mesh is found once, and not by each rule
         found = self.result.declarations
         if found and self.spec.physics in (None, found.get("physics", self.spec.physics)):
@@ -90,7 +127,7 @@ class ResultTarget(Target[ResultSpec]):
 
     def take_surveys(self, names: Iterable[str]) -> None:
         """Survey these fields in one pass over the frames."""
-        new = {name: Survey(name) for name in names if name not in self._surveys}
+        new = {name: Survey(name, self.spec.mask == "nan") for name in names if name not in self._surveys}
         found: dict[str, Survey | Unreadable] = {}
         for view in self.views() if new else ():
             for name in [name for name in view().fields if name in new]:
@@ -111,7 +148,7 @@ class ResultTarget(Target[ResultSpec]):
         return found
 
     def is_sound(self, name: str) -> bool:
-        """Whether every value is finite, a fill value or part of an unchanging mask."""
+        """Whether every value is finite, a fill value or masked."""
         return self.survey(name).flaw is None
 
     @cached_property

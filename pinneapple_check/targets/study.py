@@ -10,7 +10,7 @@ import numpy as np
 
 from pinneapple_check.arrays import Floats
 from pinneapple_check.config.study import StudySpec
-from pinneapple_check.errors import CannotJudge, DeclarationError, Unreadable
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, Unreadable
 from pinneapple_check.readers.tables import read_table
 from pinneapple_check.targets.base import Target
 
@@ -93,13 +93,16 @@ class StudyTarget(Target[StudySpec]):
         """An empty cell leaves its grid out, except the finest: that is the run which matters."""
         column = self.table.column(name)[self.rows]
         if column.ndim > 1:
-            raise CannotJudge(f"{name} holds a field for each grid: reduce it to one number")
+            raise CannotJudge(
+                f"{name} holds a field for each grid: reduce it to one number", Reason.UNSUPPORTED
+            )
         if not np.isfinite(column[0]):
             raise self._at(self.rows[0], f"{name} is {column[0]:g} on the finest grid: give its value")
         known = np.isfinite(column)
         if (found := int(known.sum())) < least:
             raise CannotJudge(
-                f"{name} is known on {found} of the {least} grids that this needs: add a finer one"
+                f"{name} is known on {found} of the {least} grids that this needs: add a finer one",
+                Reason.UNDER_RESOLVED,
             )
         values = column[known]
         digits = next(

@@ -129,7 +129,7 @@ def test_only_files_in_an_order_have_a_latest(tmp_path, names, judged):
 
 def test_numbers_with_exponents_in_names_are_in_order_of_size(tmp_path):
     for number in (5e-05, 0.0001, 0.002):
-        np.savez(tmp_path / f"run_{number:g}.npz", x=LINES["x"], u=number + LINES["x"] * 0)
+        np.savez(tmp_path / f"time_{number:g}.npz", x=LINES["x"], u=number + LINES["x"] * 0)
     result = read_result(sorted(tmp_path.iterdir(), key=lambda path: natural_order(path.name)))
     assert [frame.fields["u"].values[0] for frame in result.frames] == [5e-05, 0.0001, 0.002]
     assert list(result.selected) == [2]
@@ -148,7 +148,7 @@ def test_a_glob_is_sorted_by_its_stored_times(tmp_path):
     result = read_result(sorted(tmp_path.iterdir()))
     assert (result.times, list(result.selected), result.frames[1].fields["u"].extremes.high) == (
         [1, 2],
-        [1],
+        [0, 1],
         2,
     )
 

@@ -70,10 +70,10 @@ def test_one_column_with_decimal_commas():
     assert parse_table("T\n1,5\n2,25\n").columns["T"].tolist() == [1.5, 2.25]
 
 
-def test_an_empty_cell_is_absent_and_nan_is_not(project):
+def test_an_empty_cell_is_nan(project):
     field = read_result(project.write("a.csv", "x,u\n0,\n1,nan\n2,1.5\n")).frames[0].fields["u"]
     assert np.isnan(field.values).tolist() == [True, True, False]
-    assert field.filled(slice(None)).tolist() == [True, False, False]
+    assert field.filled is None
 
 
 def test_rows_in_any_order_make_a_grid_if_they_fill_one(project):

@@ -109,10 +109,12 @@ def test_series_with_a_parameter_of_their_own(project):
     assert the_check(report, "PC452", "frames").evidence["samples"] == [1]
 
 
-def test_a_mask_that_samples_share_is_no_fault(project, solved):
+def test_a_mask_is_no_fault_once_it_is_declared(project, solved):
     a, u = solved.copy()
-    u[:, :3] = u[5, 9, 9] = np.nan
-    assert named(project.check(f'[[dataset]]\npath = "{save("files", a, u)}"')) == {"PC403": [5]}
+    u[:, :3] = u[5] = np.nan
+    config = f'[[dataset]]\npath = "{save("files", a, u)}"'
+    assert len(named(project.check(config))["PC403"]) > 1
+    assert named(project.check(f'{config}\nmask = "nan"')) == {"PC403": [5]}
 
 
 def test_a_long_table_is_read_in_pieces(project, monkeypatch):
@@ -120,7 +122,7 @@ def test_a_long_table_is_read_in_pieces(project, monkeypatch):
     rows = [f"{index / 7:.6f};{index + 1}".replace(".", ",") for index in range(300)]
     rows[100], rows[250] = "1,5;", "2,5;-4"
     project.write("a.csv", "Drag\n\nalpha;Cd\n" + "\n".join(rows))
-    config = '[[dataset]]\npath = "a.csv"\nconstraints = ["Cd > 0"]'
+    config = '[[dataset]]\npath = "a.csv"\nconstraints = ["Cd > 0"]\nmask = "nan"'
     (finding,) = project.check(config).findings
     assert (finding.evidence["samples"], str(finding.location)) == ([250], "a.csv:254")
     project.write("a.csv", "alpha;Cd\n" + "\n".join([*rows, "1;oops", *rows]))

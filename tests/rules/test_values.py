@@ -97,16 +97,35 @@ def test_nan_in_several_fields_is_one_finding_that_rejects():
         (np.s_[:, :2], np.nan, True),
         (np.s_[:, 0, 0], np.inf, False),
         (np.s_[:], np.nan, False),
-        (np.s_[0, 0], np.nan, False),
+        (np.s_[2:, 0], np.nan, False),
+        (np.s_[:, 1:-1, 1:-1], np.nan, False),
     ],
 )
-def test_only_unchanging_nans_are_a_mask(where, value, sound):
+def test_nan_is_a_mask_only_where_it_is_declared_and_could_be_one(where, value, sound):
     values = changing()
     values[where] = value
-    assert the_check(check_result(series(T=values)), "PC403").passed == sound
-    assert the_check(check_result(series(T=values), time=3.0), "PC403").passed == (
-        sound or where == np.s_[0, 0]
-    )
+    assert not the_check(check_result(series(T=values)), "PC403").passed
+    assert the_check(check_result(series(T=values), mask="nan"), "PC403").passed == sound
+
+
+@pytest.mark.parametrize(
+    "text", ["t,T\n0,1\n1,\n2,3", "t,T\n0,1\n1,********\n2,3", 'T\n1\n""\n3', "name,value\nCd,\nCl,1"]
+)
+def test_an_empty_cell_or_an_overflow_is_not_finite(project, text):
+    project.write("a.csv", text)
+    assert fired(project.check('[[result]]\npath = "a.csv"')) == {"PC403"}
+    assert not fired(project.check('[[result]]\npath = "a.csv"\nmask = "nan"'))
+
+
+def test_a_breach_of_bounds_has_a_size_on_each_side():
+    report = check_result({"x": np.arange(4.0), "u": np.array([-2.0, 0, 1, 6])}, bounds={"u": (0, 1)})
+    assert the_check(report, "PC401").extent == {"below": 2, "above": 5, "share": 0.5}
+
+
+@pytest.mark.parametrize(("peak", "status"), [(2e9, "warn"), (1e18, "fail")])
+def test_far_past_a_plausible_magnitude_is_an_error(peak, status):
+    report = check_result({"x": np.arange(2.0), "T": np.array([300, peak])}, units={"T": "K"})
+    assert the_check(report, "PC503").status == status
 
 
 def test_fill_values_are_no_fault_unless_a_whole_frame_is_filled():

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from pinneapple_check.errors import DeclarationError, Unreadable, nearest
+from pinneapple_check.fields.ending import Ending, Unfinished
 from pinneapple_check.fields.polymesh_solver import SolvedFrame
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
+from pinneapple_check.readers import Layout
+from pinneapple_check.solvers.openfoam.ending import read_ending, solver_log
 from pinneapple_check.solvers.openfoam.fields import Fields
 from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, meshed_regions, stores
 from pinneapple_check.solvers.openfoam.mesh import StoredMesh
@@ -25,6 +29,7 @@ class Times:
 
     def __init__(self, case: Path, region: str) -> None:
         copies = stores(case, region)
+        self._case, self._region = case, region
         self.settings = Settings(copies[0])
         self.run = Run(self.settings)
         self._stores: dict[float, Store] = {}
@@ -47,6 +52,20 @@ class Times:
     def solved(self) -> list[int]:
         times = enumerate(self.times)
         return [index for index, time in times if not self.settings.is_initial(self._stores[time], time)]
+
+    def ending(self) -> Ending:
+        last = self.solved()[-1:]
+        written, stored = (self.times[last[0]], self.names(last[0])) if last else (None, set())
+        steady, region = self.run.solver.steady, self._region != DEFAULT_REGION
+        return read_ending(self._case, self.settings, steady, written, stored, region)
+
+    def solved_at(self, path: Path) -> list[int]:
+        """The solved time whose folder is, or holds, this path."""
+        path, case = path.resolve(), self._case.resolve()
+        parts = path.relative_to(case).parts if path.is_relative_to(case) else ()
+        name = next((part for part in parts if not part.startswith("processor")), None)
+        times = ((index, self.times[index]) for index in self.solved())
+        return [index for index, time in times if self._stores[time].times[time] == name]
 
     def frame(self, index: int) -> Frame:
         time = self.times[index]
@@ -80,11 +99,17 @@ def regions(folder: Path) -> list[str]:
 
 
 def has_result(folder: Path) -> bool:
-    """Whether a solver has written to this case."""
-    return bool(Times(folder, DEFAULT_REGION).solved() or regions(folder))
+    """Whether a solver has written to this case, or its log shows that it died before it could."""
+    written = Times(folder, DEFAULT_REGION)
+    if written.solved() or regions(folder):
+        return True
+    log = solver_log(folder, written.settings.application)
+    return bool(log and not log.closed)
 
 
-def read_case(folder: Path, time: str | float = "latest", region: str | None = None) -> Result:
+def read_case(
+    folder: Path, time: str | float = "latest", region: str | None = None, named: Sequence[Path] = ()
+) -> Result:
     """`time` is "latest", "all" or a number. Initial conditions are a frame, but judged only by number."""
     folder = Path(folder).absolute()
     if region not in (None, DEFAULT_REGION, *meshed_regions(folder)):
@@ -93,8 +118,11 @@ def read_case(folder: Path, time: str | float = "latest", region: str | None = N
         )
     written = Times(folder, region or DEFAULT_REGION)
     solved = written.solved()
-    if not solved and region is None and (named := regions(folder)):
-        raise DeclarationError(f"the case has regions: set region to one of {', '.join(named)}", ("path",))
+    if not solved and region is None and (several := regions(folder)):
+        raise DeclarationError(f"the case has regions: set region to one of {', '.join(several)}", ("path",))
+    ending = written.ending()
+    if not solved and ending.log and ending.interruption:
+        raise Unfinished(f"nothing was written, as {ending.interruption}", *ending.log)
     if not isinstance(time, str):
         selected = [_index_of(time, written.times)]
     elif solved:
@@ -104,6 +132,7 @@ def read_case(folder: Path, time: str | float = "latest", region: str | None = N
             "the case holds no result, only initial conditions: run the solver, or see why it stopped",
             folder / "system" / "controlDict",
         )
+    selected = list(Layout(time=time, named=named).with_named(selected, written.solved_at))
     return Result(
         LazyFrames(len(written.times), written.frame),
         written.times,
@@ -111,6 +140,7 @@ def read_case(folder: Path, time: str | float = "latest", region: str | None = N
         dict.fromkeys("xyz", "m"),
         {},
         written.run.declarations(written.names(selected[-1])),
+        ending=ending if solved else None,
     )
 
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.errors import Unreadable, blame_machine
+from pinneapple_check.files import refuse_placeholder
 
 MAX_DICTIONARY_BYTES = 16 << 20
 MAX_GZIP_RATIO = 200
@@ -61,10 +62,13 @@ def load(path: Path, limit: int | None = None) -> Source:
             with found.open("rb") as file:
                 data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     except (EOFError, zlib.error, gzip.BadGzipFile):
+        refuse_placeholder(found)
         raise Unreadable("the gzip stream is cut short or damaged; write or copy it again", found) from None
     except OSError as error:
         blame_machine(error, f"read {found.name}")
         raise Unreadable(f"cannot read the file: {error.strerror}", found) from None
+    if data:  # an empty dictionary is sound
+        refuse_placeholder(found, data[:64])
     return Source(found, data, 3 if data[:3] == b"\xef\xbb\xbf" else 0, len(data))
 
 
