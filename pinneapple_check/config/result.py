@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Annotated, Any, ClassVar
 
+from pydantic import ValidationInfo, field_validator
+
 from pinneapple_check.config.target import TargetSpec, paths_among
 from pinneapple_check.config.values import Data
 from pinneapple_check.schema import Range, Several, kebab, one_of, read_finite, read_with, shown
@@ -25,6 +27,15 @@ class LayoutSpec(TargetSpec):
     domain: dict[str, Range] = {}
     centering: Annotated[str, one_of("node", "cell")] | None = None
     mask: Annotated[str, one_of("nan")] | None = None
+
+    @field_validator("axes", "domain", "units")
+    @classmethod
+    def _by_axis(cls, names: Any, info: ValidationInfo) -> Any:
+        """Once read, a coordinate is known by its axis alone."""
+        axes = {name: axis for axis, name in info.data.get("coordinates", {}).items()}
+        if isinstance(names, dict):
+            return {axes.get(name, name): value for name, value in names.items()}
+        return tuple(axes.get(name, name) for name in names)
 
 
 class ResultSpec(LayoutSpec):

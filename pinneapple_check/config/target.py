@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from pinneapple_check.config.card import CardSpec
 from pinneapple_check.config.values import (
@@ -102,6 +103,7 @@ class TargetSpec(Table):
     plane_stress: bool | None = None
     equation: Several[Equation] = ()
     parameters: dict[ParameterName, Declared] = {}
+    coordinates: dict[Annotated[str, one_of("x", "y", "z", "t")], str] = {}
     roles: dict[str, Several[str]] = {}
     units: dict[str, UnitText] = {}
     bounds: dict[str, Interval] = {}
@@ -129,6 +131,18 @@ class TargetSpec(Table):
             return data
         moved = {key: value for key, value in parameters.items() if kebab(key) == "plane-stress"}
         return {**data, **moved, "parameters": {k: v for k, v in parameters.items() if k not in moved}}
+
+    @field_validator("bc")
+    @classmethod
+    def _faces_by_axis(cls, bc: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
+        """`pos=min` is `x=min`, where `coordinates` says that pos is x."""
+        axes = {name: axis for axis, name in info.data.get("coordinates", {}).items()}
+        return {
+            re.sub(r"\w+", lambda word: axes.get(word[0], word[0]), where)
+            if re.search("[=<>]", where)
+            else where: each
+            for where, each in bc.items()
+        }
 
     @property
     def label(self) -> str:

@@ -16,6 +16,7 @@ from pinneapple_check.records import Check, Location, Status, not_run
 from pinneapple_check.rules import RULES
 from pinneapple_check.rules.faults import fault, not_judged, nothing_applied
 from pinneapple_check.targets import Session, Target, target_class
+from pinneapple_check.targets.mentions import unused_parameters
 
 
 class Outcome(NamedTuple):
@@ -38,13 +39,16 @@ def check_target(
     target = make_target(declaration, replace(session or Session(), seed=plan.seed, rules=plan.rules))
     examination = Examination(target, plan, on_check)
     examination.run_stage("before-load")
-    if any(check.is_finding for check in examination.checks):
+    statuses = {check.status for check in examination.checks if check.is_finding}
+    if statuses == {Status.WARN}:  # which alone would leave the run green
         later = (id for id in plan.rules if RULES[id].stage in ("first", "main"))
         cause = f"{declaration.spec.shown_path} was not loaded, as a check of its files failed"
         examination.extend(left_out(declaration, later, cause))
-    elif not plan.loads or examination.load():
-        examination.run_stage("first")
-        examination.run_stage("main")
+    for examination.target in () if statuses else target.runs():
+        if not plan.loads or examination.load():
+            examination.run("PC003", lambda own: (fault(own, error) for error in unused_parameters(own)))
+            examination.run_stage("first")
+            examination.run_stage("main")
     return Outcome(examination.checks, examination.errors)
 
 
@@ -114,6 +118,7 @@ class Examination:
             self.add(check.rule, check)
 
     def add(self, id: str, check: Check) -> None:
+        check = self.target.attributed(check)
         if check.rule == "PC003" and self.plan.ignores_faults:
             check = replace(check, rule=id, status=Status.NOT_RUN)
         id = check.rule or id

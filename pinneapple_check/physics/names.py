@@ -28,6 +28,8 @@ class FieldTable(NamedTuple):
     """Those fields that are a model's inputs, and so count as declared parameters."""
     unnamed: bool = False
     """A model gives one bare array."""
+    aliases: Mapping[str, str] = {}
+    """The coordinate for which a stored name or an input stands."""
 
 
 class Names:
@@ -129,8 +131,8 @@ class Names:
             return (
                 parts[0] if len(parts) == 1 else self.along_axes(parts, f"the field {name}", ("roles", name))
             )
-        if name in (*self.axes, "t"):
-            return Name(name)
+        if (axis := self.field_table.aliases.get(name, name)) in (*self.axes, "t"):
+            return Name(axis)
         if self.kind and not within:
             if name in self.kind.roles:
                 stored = ", ".join(list(self.field_table.fields)[:12]) or "none"

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from pinneapple_check.errors import CannotJudge, DeclarationError, Key, nearest
+from pinneapple_check.errors import CannotJudge, DeclarationError, Key
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Number, parse_equation
 from pinneapple_check.numerics.terms import ONE, Equation, Term, order
 from pinneapple_check.numerics.terms.algebra import addends, derivative, total
@@ -132,15 +132,6 @@ class Problem:
             if not isinstance(value := self.names.in_si(name), Expression) and len(value) > 1:
                 cure = "for a tensor, type the equation, as in div(dot([[a, 0], [0, b]], grad(T)))"
                 raise DeclarationError(f"{name} must be a scalar in {title}; {cure}", ("parameters", name))
-
-    def hints(self, law: GoverningEquation) -> Iterator[str]:
-        """Why a built-in law may not be the one that was meant."""
-        if law.physics and self.kind:
-            others = frozenset[str]().union(*(value.names for value in self.names.parameters.values()))
-            for name in sorted(
-                self.names.parameters.keys() - law.tree.names - others - self.kind.parameters.keys()
-            ):
-                yield f"{law.name} does not use the parameter {name}; {nearest(name, self.kind.parameters)}"
 
     def continuity(self) -> Equation:
         """div(U) = 0. A solver's face fluxes call for it, whatever the physics."""

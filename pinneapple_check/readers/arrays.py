@@ -18,7 +18,7 @@ from pinneapple_check.readers.cells import NO_ROWS, Cells
 from pinneapple_check.readers.groups import shortened, split_groups
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import MAX_FRAMES
-from pinneapple_check.readers.names import coordinate_names, possible_coordinates
+from pinneapple_check.readers.names import coordinate_names, possible_coordinates, with_coordinates
 from pinneapple_check.readers.pieces import Piece, frame_of
 from pinneapple_check.readers.points import finite_coordinate, from_columns
 from pinneapple_check.readers.series import from_parts
@@ -35,7 +35,7 @@ def from_arrays(variables: Sequence[Variable], layout: Layout) -> Result:
 
 
 def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
-    variables = shortened(variables)
+    variables = with_coordinates(shortened(variables), layout.coordinates)
     arrays = {each.name: each for each in _with_coordinate_columns(variables) if math.prod(each.shape)}
     unread = {each.name: each.unread for each in variables if each.unread}
     if not arrays:

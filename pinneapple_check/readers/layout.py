@@ -12,6 +12,7 @@ from pinneapple_check.errors import DeclarationError
 class Layout(NamedTuple):
     axes: Sequence[str] = ()
     domain: Mapping[str, tuple[float, float]] = {}
+    coordinates: Mapping[str, str] = {}
     centering: str | None = None
     time: str | float = "latest"
     region: str | None = None

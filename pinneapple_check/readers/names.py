@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
+
+from pinneapple_check.errors import DeclarationError, nearest
 
 if TYPE_CHECKING:
     from pinneapple_check.readers.variables import Variable
@@ -40,6 +42,19 @@ def coordinate_names(names: Iterable[str]) -> dict[str, str]:
         if axis := axis_of(name):
             found.setdefault(axis, name)
     return {axis: found[axis] for axis in "txyz" if axis in found}
+
+
+def with_coordinates(variables: Sequence[Variable], declared: Mapping[str, str]) -> Sequence[Variable]:
+    """Under the names x, y, z and t where `coordinates` says so. What had such a name steps aside."""
+    names = [each.name for each in variables]
+    new = {axis: f"{axis} (stored)" for axis in declared}
+    for axis, name in declared.items():
+        if (stored := find_name(name, names)) is None:
+            raise DeclarationError(
+                f"nothing is stored as '{name}'; {nearest(name, names)}", ("coordinates", axis)
+            )
+        new[stored] = axis
+    return [each._replace(name=new.get(each.name, each.name)) for each in variables] if new else variables
 
 
 def possible_coordinates(variables: Sequence[Variable]) -> list[str]:

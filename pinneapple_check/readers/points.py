@@ -17,7 +17,13 @@ from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.geometry import Cloud, Geometry, Grid, without_flat_axes
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers.layout import Layout
-from pinneapple_check.readers.names import coordinate_names, find_name, split_heading, vectors_among
+from pinneapple_check.readers.names import (
+    coordinate_names,
+    find_name,
+    split_heading,
+    vectors_among,
+    with_coordinates,
+)
 from pinneapple_check.readers.pieces import taken
 from pinneapple_check.readers.tables import Table, read_table
 from pinneapple_check.readers.variables import Variable
@@ -30,7 +36,7 @@ def read_csv(path: Path, layout: Layout) -> Result:
     table = read_table(path)
     if quantities := _quantities(table):
         return Result([Frame(Grid((), ()), {})], [None], [0], quantities=quantities)
-    result = from_columns(_by_time(table.variables), layout)
+    result = from_columns(_by_time(with_coordinates(table.variables, layout.coordinates)), layout)
     if length := _LENGTH_UNIT.search("\n".join(table.preamble)):  # as COMSOL states it
         result.coordinate_units = {**dict.fromkeys("xyz", length[1]), **result.coordinate_units}
     return result

@@ -6,10 +6,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.errors import DeclarationError
+from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import Check, Curve, Figure, Mark, judge
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law, guarded, knows_boundary
+from pinneapple_check.rules.subjects import (
+    FIELDS,
+    bound_problem,
+    for_each_law,
+    guarded,
+    knows_boundary,
+    solver_of,
+)
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
@@ -23,6 +30,8 @@ def _has_flow(target: Target[Any]) -> bool:
         return True
     result = getattr(target, "result", None)
     fields = result.frames[result.selected[-1]].fields if result and result.selected else {}
+    if "U" not in fields and (solver := solver_of(target)) and solver.physics == "incompressible-flow":
+        raise CannotJudge("the last time lacks the velocity U; write it")
     return "phi" in fields and "U" in fields and fields["phi"].on == "faces"
 
 

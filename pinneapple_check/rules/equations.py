@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.records import Check, judge, verdict
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law, knows_boundary
+from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law, knows_boundary, solver_of
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
     from pinneapple_check.physics.problem import GoverningEquation
     from pinneapple_check.targets.physics import BoundProblem
+    from pinneapple_check.targets.physics.model import BoundModel
 
 
 def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None) -> Iterator[Check]:
@@ -23,8 +25,8 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
         from pinneapple_check.physics.findings import measured, with_caveat
 
         equation, calculus, caveat = case.form(law)
-        measure = (calculus if points is None else calculus.at(points)).residual(equation, tolerance)
-        measure = measure._replace(notes=[*measure.notes, *case.problem.hints(law)])
+        calculus = calculus if points is None else cast("BoundModel", case).at(calculus, points)
+        measure = calculus.residual(equation, tolerance)
         yield with_caveat(
             measured(f"the residual of {law.name}", measure, equation, tolerance, calculus.axes), caveat
         )
@@ -64,6 +66,12 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     Fix: Compare the declared parameters and units with the solver's input, starting with the one that the
     message fits. If they agree, run the solver to a tighter tolerance.
     """
+    if (solver := solver_of(target)) and not (target.spec.physics or target.spec.equation):
+        if solver.physics:
+            raise CannotJudge(f"the last time lacks a field of the {solver.physics} equation; write them all")
+        raise CannotJudge(
+            "the solver's equation is not known; declare `physics` or `equation`", Reason.UNSUPPORTED
+        )
     return residual_checks(target)
 
 

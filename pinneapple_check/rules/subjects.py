@@ -12,6 +12,7 @@ from pinneapple_check.rules.faults import fault
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
+    from pinneapple_check.fields.polymesh_solver import Solver
     from pinneapple_check.physics.problem import GoverningEquation
     from pinneapple_check.targets.physics import BoundProblem
 
@@ -23,6 +24,12 @@ def bound_problem(target: Target[Any]) -> BoundProblem:
     from pinneapple_check.targets.physics import bind
 
     return bind(target)
+
+
+def solver_of(target: Target[Any]) -> Solver | None:
+    """What a case says of how it was solved."""
+    result = getattr(target, "result", None)
+    return getattr(result.frames[result.selected[-1]], "solver", None) if result and result.selected else None
 
 
 def knows_boundary(target: Target[Any]) -> bool:

@@ -62,11 +62,10 @@ def test_an_ignored_fault_still_leaves_its_declaration_unjudged(rod):
     assert fired(report) == {"PC004"}
 
 
-def test_a_baselined_hash_does_not_hide_that_nothing_was_loaded(rod):
-    rod.write(
-        "pinneapple.toml", f'[[result]]\npath = "rod.csv"\nbounds = {{ T = [0, 1] }}\nsha256 = "{"0" * 64}"'
-    )
-    assert fired(rod.check()) == {"PC801", "PC004"}
+def test_a_hash_that_only_warns_does_not_hide_that_nothing_was_loaded(rod):
+    target = f'[[result]]\npath = "rod.csv"\nbounds = {{ T = [0, 1] }}\nsha256 = "{"0" * 64}"\n'
+    assert fired(rod.check(target)) == {"PC801"}
+    assert fired(rod.check(target + '[check]\nseverity = { PC801 = "warning" }')) == {"PC801", "PC004"}
 
 
 def test_finite_values_and_units_are_no_evidence(rod):

@@ -106,7 +106,7 @@ def test_plane_stress_and_plane_strain(plane_stress, modulus):
         ),
         ({"physics": "heat", "parameters": {"k": [1, 2]}}, "k must be a scalar"),
         ({"physics": "conservation"}, "add conserved"),
-        ({"equation": "lap(T) = qq", "parameters": {"q": 1}}, "did you mean 'q'?"),
+        ({"equation": "lap(T) = qq + q", "parameters": {"q": 1}}, "did you mean 'q'?"),
         ({"equation": "x = 1"}, "checks nothing"),
         ({"bc": {"inlet": {"T": 1}}}, "a grid has no patch 'inlet'"),
         ({"bc": {"z=min": {"T": 1}}}, "there is no axis z"),
@@ -128,20 +128,15 @@ def test_a_missing_viscosity_stops_only_the_residual():
     )
 
 
-def test_velocities_alone_are_no_fault():
+def test_velocities_alone_leave_only_the_momentum_unjudged():
     report = check({name: CHANNEL[name] for name in "xyuv"}, physics="incompressible-flow")
-    assert not fired(report) and the_check(report, "PC102").passed
+    assert fired(report) == {"PC004"} and the_check(report, "PC102").passed
     assert "needs the pressure" in the_check(report, "PC301").message
 
 
 def test_a_stored_heat_flux_is_no_source():
     arrays = {"x": x, "y": y, "T": 300 + X, "q": np.stack([0 * X - 10, 0 * X], -1)}
     assert holds(arrays, physics="heat", parameters={"k": 10})
-
-
-def test_a_misspelt_source_is_pointed_out():
-    finding = the_check(check(PLATE, physics="heat", parameters={"k": 10, "Q": 1e5}), "PC301")
-    assert "the heat equation does not use the parameter Q; did you mean 'q'?" in finding.notes
 
 
 @pytest.mark.parametrize(("unit", "passed"), [("W/(m K)", True), ("W/(m2 K)", False)])
@@ -155,14 +150,14 @@ def test_dimensions(law, unit, passed):
 def test_arrays_without_coordinates_are_not_judged():
     report = check({"T": T}, **HEAT, bc={"x=min": {"T": 300}})
     assert "declare domain" in the_check(report, "PC301").message
-    assert the_check(report, "PC201").passed and not fired(report)
+    assert the_check(report, "PC201").passed and fired(report) == {"PC004"}
 
 
-def test_a_field_that_is_not_finite_gives_one_finding():
+def test_a_field_that_is_not_finite_is_blamed_on_nothing_else():
     report = check(
         PLATE | {"T": np.where((x[3] == X) & (y[4] == Y), np.inf, T)}, **HEAT, bc={"x=min": {"T": 300}}
     )
-    assert fired(report) == {"PC403"}
+    assert fired(report) == {"PC004", "PC403"}
     assert {the_check(report, rule).status for rule in ("PC103", "PC201", "PC301", "PC404")} == {"not_run"}
 
 

@@ -66,7 +66,6 @@ def test_every_run_of_a_sweep_is_judged_and_so_is_a_named_file(project, name, ke
     assert not fired(project.check(paths=[name.format(2)], cache=True))
 
 
-@pytest.mark.xfail(reason="the engine loads a sweep as one result")
 def test_each_run_of_a_sweep_meets_its_own_reference(project):
     for number in (1, 2):
         project.write(f"new/Re{number}.csv", rod(2))

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.interface import Array, Calculus
 from pinneapple_check.numerics.terms import Variable
 from pinneapple_check.physics.names import FieldTable
+from pinneapple_check.targets.mentions import mentioned
+from pinneapple_check.targets.physics.coordinates import coordinate_inputs, on_coordinates, renamed, renaming
 from pinneapple_check.targets.physics.problem import BoundProblem
 from pinneapple_check.units import unit
 
@@ -25,12 +27,23 @@ class BoundModel(BoundProblem):
     def back_end(self) -> ModelCalculus:
         from pinneapple_check.numerics.model import ModelCalculus
 
-        return ModelCalculus(self.target.model, self.target.domain, self.spec.n_points, self.target.seed)
+        model, domain = on_coordinates(self.target.model, self.target.domain, self._renaming)
+        return ModelCalculus(model, domain, self.spec.n_points, self.target.seed)
+
+    @cached_property
+    def _renaming(self) -> dict[str, str]:
+        domain = self.target.domain
+        inputs = coordinate_inputs(domain, self.spec.coordinates, mentioned(self.target))
+        return renaming(inputs, domain.inputs)
+
+    def at(self, calculus: Calculus, points: Mapping[str, Any]) -> Calculus:
+        """With the residual taken at these values of the model's own inputs."""
+        return calculus.at(renamed(points, self._renaming))
 
     def field_table(self) -> FieldTable:
         from pinneapple_check.callables.answers import UNNAMED
 
-        calculus, units = self.back_end, self.spec.units
+        calculus, units = self.back_end, renamed(self.spec.units, self._renaming)
         if not (calculus.coordinates or calculus.outputs):
             raise CannotJudge(
                 "the model gives whole fields; store some answers, and check them as a [[dataset]]",
@@ -43,6 +56,7 @@ class BoundModel(BoundProblem):
             lambda name: unit(units[name]) if name in units else None,
             inputs,
             list(calculus.outputs) == [UNNAMED],
+            {name: axis for name, axis in self._renaming.items() if len(axis) == 1},
         )
 
     def calculus(self, variables: Iterable[Variable]) -> Calculus:

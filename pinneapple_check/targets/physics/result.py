@@ -35,7 +35,8 @@ class BoundResult(BoundProblem):
 
     def field_table(self) -> FieldTable:
         fields = {name: field.components for name, field in self._frame.fields.items() if field.on != "faces"}
-        return FieldTable(self._frame.geometry.axes, fields, self.target.unit_of)
+        aliases = {name: axis for axis, name in self.spec.coordinates.items()}
+        return FieldTable(self._frame.geometry.axes, fields, self.target.unit_of, aliases=aliases)
 
     def calculus(self, variables: Iterable[Variable]) -> Calculus:
         fields = dict.fromkeys(variable.field for variable in variables)
