@@ -34,14 +34,14 @@ FLAGS = (
     "list-rules explain version"
 )
 ERRORS = (
-    "001 003 101 102 103 104 105 106 201 202 204 205 301 302 303 401 402 403 404 405 451 453 501 504 601 604 "
-    "701 702 704 705 706 707 801 802 803"
+    "001 003 005 101 102 103 104 105 106 201 202 204 205 301 302 303 401 402 403 404 405 451 453 501 503 504 "
+    "601 604 701 702 704 705 706 707 801 802 803"
 )
-WARNINGS = "002 203 304 452 502 503 602 603 605 606 703 804 901"
+WARNINGS = "002 203 304 452 502 602 603 605 606 703 804 901"
 TOLERANCES = {
     1e-6: "wall-velocity fraction-slack agreement",
     1e-3: "mass total-drift integral bc phase-slack",
-    1e-2: "divergence energy momentum ic maximum-principle rel-l2 qoi",
+    1e-2: "divergence energy momentum ic maximum-principle difference qoi",
     0.05: "mass-interpolated model-divergence bc-gradient residual model-residual coverage gci",
     0.1: "ensemble ece perturbation order",
     0.2: "drift",

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,22 +16,18 @@ from pinneapple_check.fields.coverage import Shortfall, short_places, short_time
 from pinneapple_check.fields.difference import Difference
 from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
 from pinneapple_check.fields.limits import known_unit
-from pinneapple_check.fields.places import Spot, spot_at
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.fields.statements import slab_values, with_parameters
 from pinneapple_check.files import expand
-from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.readers import Layout
 from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.series import same
+from pinneapple_check.targets.comparing import Unusable as Unusable
+from pinneapple_check.targets.comparing import compare, compare_slabs
 
 if TYPE_CHECKING:
     from pinneapple_check.numerics.interpolation import Interpolator
     from pinneapple_check.targets.result import ResultTarget
-
-
-class Unusable(PinneappleError):
-    """The reference cannot settle this. The fault is not the result's."""
 
 
 class Pair(NamedTuple):
@@ -274,7 +270,7 @@ class Comparison:
             return np.asarray(unit.from_si(values) if unit and amount.unit else values)
 
         difference.rounding = max(difference.rounding, field.rounding)
-        _by_slabs(frame, field, known, field.rounding, difference)
+        compare_slabs(frame, field, known, field.rounding, difference)
 
     def _with_stored(self, frame: Frame, field: Field, other: Frame, known: Field, into: Difference) -> None:
         factor, offset = self._conversion(field.name, known.unit)
@@ -288,7 +284,7 @@ class Comparison:
             :1
         ]
         if alike and self._coincide(frame, other, field.on):
-            _by_slabs(frame, field, lambda rows, count: converted(known.read(rows), count), noise, into)
+            compare_slabs(frame, field, lambda rows, count: converted(known.read(rows), count), noise, into)
             self._note_absent(field.name, into)
             return
         geometries = (frame.geometry, other.geometry)
@@ -312,7 +308,7 @@ class Comparison:
         found, values = (field.values, moved.values) if finer else (moved.values, known.values)
         error = moved.error.reshape(count, -1).max(axis=1) * (factor if finer else 1.0)
         host = (frame, field) if finer else (Frame(other.geometry, {}, frame.time), known)
-        _compare(*host, [(found.reshape(count, -1), converted(values, count), error + noise)], into)
+        compare(*host, [(found.reshape(count, -1), converted(values, count), error + noise)], into)
 
     def _coincide(self, frame: Frame, other: Frame, on: str) -> bool:
         """Whether values lie at the same places in the same order, where that is quick to see."""
@@ -377,42 +373,3 @@ def _index_of(time: float | None, times: NDArray[Any]) -> int | None:
         return None
     index = int(np.nanargmin(np.abs(times - time)))
     return index if abs(times[index] - time) <= 1e-6 * np.nanmax(np.abs(times)) else None
-
-
-def _aligned(found: NDArray[Any], known: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
-    """A plane vector may be stored with two components or with three."""
-    widths = sorted({found.shape[1], known.shape[1]})
-    if len(widths) > 1 and widths != [2, 3]:
-        raise Unusable(f"it has {known.shape[1]} components where the result has {found.shape[1]}")
-    found, known = (np.pad(a, [(0, 0), (0, 1)]) if a.shape[1] < widths[-1] else a for a in (found, known))
-    return found, known
-
-
-def _by_slabs(
-    frame: Frame, field: Field, known: Callable[[slice, int], NDArray[Any]], noise: float, into: Difference
-) -> None:
-    """`known(rows, count)` gives the reference at the `count` places of one slab."""
-
-    def slabs() -> Iterator[tuple[NDArray[Any], NDArray[Any], float]]:
-        for rows in field.slabs():
-            found = field.read(rows).reshape(-1, field.components)
-            yield found, known(rows, len(found)), noise
-
-    _compare(frame, field, slabs(), into)
-
-
-def _compare(frame: Frame, field: Field, slabs: Iterable[tuple[Any, Any, Any]], into: Difference) -> None:
-    """Each slab has values found, values known and their noise, at the next places of `field`."""
-    first, before, indices, values = 0, into.largest, [], []
-
-    def spot(row: int) -> Spot:
-        return spot_at(frame, field, first + row, 0.0)
-
-    for found, known, noise in slabs:
-        apart = into.add(*_aligned(found, known), spot, noise)
-        shown = thinned(len(apart), int(np.argmax(np.nan_to_num(apart))) // apart.shape[1])
-        indices.append(first + shown)
-        values.append(apart[shown].max(axis=1))
-        first += len(found)
-    if into.largest > before and (axes := frame.geometry.axes) and field.on != "faces":
-        into.map = axes, frame.geometry.coordinates(field.on, np.concatenate(indices)), np.concatenate(values)
