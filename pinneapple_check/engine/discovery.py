@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinneapple_check.files import walk
-from pinneapple_check.integrity.recognition import MODEL_SUFFIXES, is_model_file
+from pinneapple_check.integrity.recognition import is_model_file
+from pinneapple_check.model_formats import format_of, model_formats
 from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.recognition import obstacle, readable_suffixes, sight
 from pinneapple_check.solvers import openfoam
-
-OTHER_MODELS = (".fmu", ".keras", ".mlmodel", ".safetensors", ".tflite", ".ubj")
 
 
 class Found(NamedTuple):
@@ -34,7 +33,7 @@ def _case_around(path: Path) -> Path | None:
     """A part of a decomposed case has a mesh of its own, but no `system`."""
     for folder in (path, *path.parents):
         if openfoam.is_case(folder) and not folder.name.startswith("processor"):
-            own = path == folder or path.suffix.lower() not in {*readable_suffixes(), *MODEL_SUFFIXES}
+            own = path == folder or path.suffix.lower() not in {*readable_suffixes(), *model_formats()}
             return folder if own else None
         if (folder / ".git").exists():
             break
@@ -70,7 +69,7 @@ def _under(top: Path, excluded: Callable[[Path], bool]) -> Iterator[Found]:
 def _file(path: Path, named: bool) -> Found | None:
     if is_model_file(path):
         return Found("artefact", path, obstacle(path))
-    if path.suffix.lower() in OTHER_MODELS:
+    if format_of(path):
         return Found("unread", path, "a model is checked only once it is declared: add a [[model]]")
     sighting = sight(path, named)
     return None if sighting is None else Found("result", path, sighting.obstacle)

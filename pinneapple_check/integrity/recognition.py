@@ -9,8 +9,8 @@ import re
 import zlib
 from pathlib import Path
 
-PICKLE_SUFFIXES = (".pkl", ".pickle", ".joblib", ".pt", ".pth", ".pt2", ".ckpt", ".skops", ".dill")
-MODEL_SUFFIXES = (*PICKLE_SUFFIXES, ".onnx")
+from pinneapple_check.model_formats import model_formats
+
 _HEAD_BYTES = 4096
 _PICKLE = re.compile(
     rb"\x80[\x02\x03][(c\]}\x8a]|\x80[\x04\x05]\x95.{4}\x00{4}"  # protocols 2 to 5
@@ -25,7 +25,7 @@ def is_model_file(path: Path) -> bool:
     suffixes = [suffix.lower() for suffix in path.suffixes]
     if suffixes[-1:] and suffixes[-1] in (".gz", ".z", ".bz2", ".xz", ".lzma"):
         suffixes.pop()
-    if suffixes[-1:] and suffixes[-1] in MODEL_SUFFIXES:
+    if suffixes[-1:] and (known := model_formats().get(suffixes[-1])) and known.scanned:
         return True
     try:
         with path.open("rb") as file:

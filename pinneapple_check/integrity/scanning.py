@@ -18,7 +18,7 @@ from typing import IO, Any
 from pinneapple_check.errors import blame_machine
 from pinneapple_check.integrity.exports import code_in_export
 from pinneapple_check.integrity.pickles import MAX_NESTING, Global, PickleWalk, Unparsable
-from pinneapple_check.integrity.recognition import PICKLE_SUFFIXES
+from pinneapple_check.model_formats import is_pickled
 
 FREE_BYTES, BYTES_PER_BYTE = 2**28, 100
 """A file may unpack to 256 MiB and 100 times its size."""
@@ -55,7 +55,7 @@ class Scan:
         self._bytes_left = FREE_BYTES + BYTES_PER_BYTE * size
         self._opcodes_left = FREE_OPCODES + OPCODES_PER_BYTE * size
         try:
-            self._content(stream, (), file_name.lower().endswith(PICKLE_SUFFIXES), zipfile.is_zipfile(stream))
+            self._content(stream, (), is_pickled(file_name), zipfile.is_zipfile(stream))
         except _PastLimit as error:
             self.faults.append(str(error))
 
@@ -159,7 +159,7 @@ class Scan:
             self.names.pop(each, None)
 
     def _member(self, stream: Any, name: str, place: tuple[str, ...]) -> None:
-        self._content(stream, (*place, name), name.lower().endswith(PICKLE_SUFFIXES))
+        self._content(stream, (*place, name), is_pickled(name))
 
     def _spooled(self, pieces: Iterator[bytes]) -> IO[bytes]:
         copy = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)

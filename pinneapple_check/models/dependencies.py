@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pinneapple_check.files import expand
+from pinneapple_check.model_formats import format_of, imported
 from pinneapple_check.models.sources import Code, files_among, find_module, package_root
 
 MAX_SOURCE_BYTES = 2**24
@@ -30,12 +31,11 @@ def dependencies(code: Code, root: Path) -> list[Path]:
 
 
 def file_and_weights(file: Path) -> list[Path]:
-    """A model file, and the files in which an ONNX graph keeps its weights."""
-    if file.suffix.lower() != ".onnx" or not os.access(file, os.R_OK) or not file.is_file():
+    """A model file, and those beside it in which it keeps its weights."""
+    known = format_of(file)
+    if not (known and known.companions and os.access(file, os.R_OK) and file.is_file()):
         return [file]
-    from pinneapple_check.models.onnx import external_files
-
-    return [file, *files_among(external_files(file.read_bytes()), [file.parent])]
+    return [file, *files_among(imported(known.companions)(file.read_bytes()), [file.parent])]
 
 
 def _packages_of(file: Path) -> list[Path]:

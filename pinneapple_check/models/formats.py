@@ -7,7 +7,7 @@ import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from pinneapple_check.callables.tracebacks import describe
 from pinneapple_check.errors import PinneappleError, Unreadable, blame_machine, nearest
@@ -15,8 +15,20 @@ from pinneapple_check.extras import require
 from pinneapple_check.files import relative
 from pinneapple_check.integrity.allowed import only_allowed
 from pinneapple_check.integrity.guard import Guard
+from pinneapple_check.model_formats import format_of, imported, model_formats
 from pinneapple_check.models import pytorch
 from pinneapple_check.models.onnx import OnnxModel, external_files
+
+
+class ModelFile(NamedTuple):
+    """What a loader gets. It must build the model from `data`, which is what was checked."""
+
+    path: Path
+    data: bytes
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    guard: Guard
+    holds_pickles: bool
 
 
 def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
@@ -28,18 +40,9 @@ def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence
     scanned = list(guard.pickles(file, data))
     guard.insist(scanned)
     try:
-        if file.suffix.lower() in (".onnx", ".ort"):
-            return OnnxModel(data, _external_weights(file, data, guard), inputs, outputs)
-        if not scanned:
-            raise Unreadable(
-                f"{name} is no model file of a known kind: name a .onnx, .pt2, .pt, .skops or .joblib file, "
-                'a function as "file.py:function", or a program as { command = ["./engine"] }'
-            )
-        with only_allowed(guard.allow_pickle), warnings.catch_warnings(record=True, action="always") as heard:
-            try:
-                model = _unpack(data, file.suffix.lower(), inputs, outputs)
-            finally:
-                _refuse_other_version(name, [each.message for each in heard])
+        # A pickle is known by its content too, whatever its name.
+        load = imported(known.load) if (known := format_of(file)) and known.load else load_pickled
+        model = load(ModelFile(file, data, inputs, outputs, guard, bool(scanned)))
     except PinneappleError:
         raise
     except Exception as error:
@@ -48,6 +51,30 @@ def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence
         cure = "install the library that wrote it" if missing else "save it again with the installed version"
         raise Unreadable(f"loading {name} {describe(error)}; {cure}") from None
     return _usable(model, name)
+
+
+def load_onnx(file: ModelFile) -> OnnxModel:
+    return OnnxModel(
+        file.data, _external_weights(file.path, file.data, file.guard), file.inputs, file.outputs
+    )
+
+
+def load_pickled(file: ModelFile) -> Any:
+    name = file.guard.show(file.path)
+    if not file.holds_pickles:
+        suffixes = ", ".join(suffix for suffix, known in model_formats().items() if known.load)
+        raise Unreadable(
+            f"{name} is no model file of a known kind: name a file ({suffixes}), "
+            'a function as "file.py:function", or a program as { command = ["./engine"] }'
+        )
+    with (
+        only_allowed(file.guard.allow_pickle),
+        warnings.catch_warnings(record=True, action="always") as heard,
+    ):
+        try:
+            return _unpack(file.data, file.path.suffix.lower(), file.inputs, file.outputs)
+        finally:
+            _refuse_other_version(name, [each.message for each in heard])
 
 
 def _external_weights(file: Path, graph: bytes, guard: Guard) -> dict[str, bytes]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +25,21 @@ def external_files(graph: bytes) -> list[str]:
         (found.end(), found[1][0] % 128 + 128 * sum(found[1][1:])) for found in _LOCATION.finditer(graph)
     )
     return list(dict.fromkeys(os.fsdecode(graph[start : start + length]) for start, length in lengths))
+
+
+def columns(path: Path) -> tuple[list[str], list[str]]:
+    """The names of a graph's inputs and outputs. Nothing is run."""
+    graph = require("onnx", "onnx", "reading ONNX files").load(path, load_external_data=False).graph
+    weights = {each.name for each in graph.initializer}
+    return _columns([each for each in graph.input if each.name not in weights]), _columns(graph.output)
+
+
+def _columns(tensors: Sequence[Any]) -> list[str]:
+    """One matrix stands for several columns, whose names only its owner knows."""
+    sizes = [size.dim_value for size in tensors[0].type.tensor_type.shape.dim] if len(tensors) == 1 else []
+    if len(sizes) == 2 and 1 < sizes[1] <= 64:
+        return [f"{tensors[0].name}{column}" for column in range(1, sizes[1] + 1)]
+    return [tensor.name for tensor in tensors]
 
 
 class OnnxModel(Graph):

@@ -7,15 +7,14 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from pinneapple_check.config import is_config
 from pinneapple_check.config.finding import FILE_NAMES
-from pinneapple_check.engine.discovery import OTHER_MODELS, discover
+from pinneapple_check.engine.discovery import discover
 from pinneapple_check.errors import PinneappleError
-from pinneapple_check.extras import require
 from pinneapple_check.files import relative, walk
-from pinneapple_check.integrity.recognition import MODEL_SUFFIXES
+from pinneapple_check.model_formats import format_of, imported
 from pinneapple_check.solvers import read_result
 
 MODEL_FUNCTIONS = ("predict", "model", "surrogate", "evaluate", "forward")
@@ -50,12 +49,11 @@ def survey(folder: Path) -> Iterator[FoundResult | FoundModel]:
     for index, (kind, path, cause) in enumerate(discover(folder, is_claimed)):
         name = relative(path, folder)
         if kind == "unread":
-            is_model = path.suffix.lower() in (*MODEL_SUFFIXES, *OTHER_MODELS)
-            yield FoundModel(name, problem=cause) if is_model else FoundResult(name, {}, cause)
+            yield FoundModel(name, problem=cause) if format_of(path) else FoundResult(name, {}, cause)
         elif kind == "result":
             yield _result(path, name) if index < MOST_OPENED else FoundResult(name, {})
         else:
-            yield _onnx(path, name) if path.suffix.lower() == ".onnx" else FoundModel(name)
+            yield _model(path, name)
     for path in walk(folder, is_claimed):
         if path.suffix == ".py" and not path.name.startswith("test_"):
             yield from _functions(path, relative(path, folder))
@@ -72,22 +70,14 @@ def _result(path: Path, name: str) -> FoundResult:
     return FoundResult(name, units, states_physics=bool(result.declarations))
 
 
-def _onnx(path: Path, name: str) -> FoundModel:
+def _model(path: Path, name: str) -> FoundModel:
+    if not ((known := format_of(path)) and known.columns):
+        return FoundModel(name)
     try:
-        graph = require("onnx", "onnx", "reading ONNX files").load(path, load_external_data=False).graph
-    except Exception as error:  # protobuf has exceptions of its own
+        inputs, outputs = imported(known.columns)(path)
+    except Exception as error:  # each library has exceptions of its own
         return FoundModel(name, is_code=False, problem=str(error))
-    weights = {each.name for each in graph.initializer}
-    inputs = _columns([each for each in graph.input if each.name not in weights])
-    return FoundModel(name, inputs, _columns(graph.output), is_code=False)
-
-
-def _columns(tensors: Sequence[Any]) -> list[str]:
-    """One matrix stands for several columns, whose names only its owner knows."""
-    sizes = [size.dim_value for size in tensors[0].type.tensor_type.shape.dim] if len(tensors) == 1 else []
-    if len(sizes) == 2 and 1 < sizes[1] <= 64:
-        return [f"{tensors[0].name}{column}" for column in range(1, sizes[1] + 1)]
-    return [tensor.name for tensor in tensors]
+    return FoundModel(name, inputs, outputs, is_code=False)
 
 
 def _functions(path: Path, name: str) -> Iterator[FoundModel]:

@@ -10,6 +10,7 @@ from pinneapple_check.api import declare
 from pinneapple_check.engine.checking import make_target
 from pinneapple_check.errors import ModelFailure, Unreadable
 from pinneapple_check.extras import MissingExtra
+from pinneapple_check.model_formats import model_formats
 
 X = np.random.default_rng(0).uniform(1, 2, (37, 2))
 COLUMNS = {"a": X[:, 0], "b": X[:, 1]}
@@ -261,3 +262,16 @@ def test_an_onnx_matrix_may_bear_the_name_of_one_column(project):
     with pytest.raises(ModelFailure, match="would not reach"):
         save_graph([("Mul", "Xa", "Y")], {"X": ["n", 1], "a": ["n", 2]}, {"Y": ["n", 2]})
         load("m.onnx", inputs=["a", "b", "c"])(COLUMNS | {"c": X[:, 0]})
+
+
+def test_another_package_adds_a_format_and_replaces_none(project, monkeypatch, request):
+    project.write("site/gain_format.py", "def load(file):\n    return lambda a, b: float(file.data) * a + b")
+    project.write("site/gain-1.dist-info/METADATA", "Name: gain\nVersion: 1\n")
+    entries = "[pinneapple_check.models]\ngain = gain_format:load\nonnx = gain_format:load\n"
+    project.write("site/gain-1.dist-info/entry_points.txt", entries)
+    monkeypatch.syspath_prepend(project.root / "site")
+    model_formats.cache_clear()
+    request.addfinalizer(model_formats.cache_clear)
+    project.write("m.gain", "3")
+    np.testing.assert_allclose(load("m.gain")(COLUMNS)["output"], X @ [3, 1])
+    assert "gain" not in model_formats()[".onnx"].load
