@@ -225,7 +225,9 @@ def _without_units(heading: str, cells: Sequence[str], rows: list[int]) -> tuple
 
 
 def _column(heading: str, cells: Sequence[str], rows: list[int], usual: str | None) -> Column:
-    absent = np.array([cell.lower() in ABSENT or not cell.strip("*") for cell in cells])  # Fortran's overflow
+    # Fortran prints stars for a number that is too large for its field.
+    cells = ["inf" if set(cell) == {"*"} else cell for cell in cells]
+    absent = np.array([cell.lower() in ABSENT for cell in cells])
     heading, cells = _without_units(heading, cells, rows)
     decimal = decimal_mark(cells) or usual
     values = [

@@ -138,7 +138,7 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
     Detects: Values that are not finite, in any stored field of the judged times or in a model's outputs over
     its domain. The measure is their number. One finding covers all the fields of a result.
 
-    Assumes: An empty cell and Fortran's `********` are NaN. Only a fill value or a mask in the file, or
+    Assumes: An empty cell is NaN, and Fortran's `********` Inf. Only a fill value or a mask in the file, or
     `mask = "nan"`, marks a value as absent. Even then NaN is a fault if it only spreads from frame to frame,
     fills a whole frame or all but the rim of a grid, or ends a time series.
 

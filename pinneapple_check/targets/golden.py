@@ -94,6 +94,9 @@ class Golden:
             raise DeclarationError(
                 f"a known {name} has the shape {known.shape[1:]}, unlike {found.shape[1:]}: match them"
             )
+        if np.isinf(known).any():
+            row = rows[np.argwhere(np.isinf(known))[0, 0]]
+            raise DeclarationError(f"the known {name} has overflowed in row {row + 1}: correct it")
         if not (given := finite_rows(known)).any():
             raise DeclarationError(f"the column {name} holds no finite number: fill it in")
         stored = next(each for each in self.table.variables if each.name == self.table.find(name))

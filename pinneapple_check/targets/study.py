@@ -98,6 +98,8 @@ class StudyTarget(Target[StudySpec]):
             )
         if not np.isfinite(column[0]):
             raise self._at(self.rows[0], f"{name} is {column[0]:g} on the finest grid: give its value")
+        for row in self.rows[np.isinf(column)]:
+            raise self._at(row, f"{name} has overflowed on this grid: give its value, or remove the row")
         known = np.isfinite(column)
         if (found := int(known.sum())) < least:
             raise CannotJudge(

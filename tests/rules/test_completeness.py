@@ -97,3 +97,10 @@ def test_a_models_table_is_measured_by_its_variation_or_as_declared():
     assert judged(lambda s: (101325 + np.sin(s) / 9).astype("f4"), 101325 + np.sin(s) / 9).passed
     norm = judged(lambda s: np.sin(s) + 1e-4, np.sin(s), rel_l2=1e-3)
     assert norm.passed and norm.value == pytest.approx(1e-4 / np.sqrt(np.mean(np.sin(s) ** 2)))
+
+
+def test_an_overflow_is_not_passed_over_like_an_empty_cell(project):
+    project.write("a.csv", "h,v\n1,1.01\n2,1.04\n4,1.16\n8,********\n")
+    assert "overflowed" in the_check(project.check('[[study]]\npath = "a.csv"'), "PC001").message
+    report = check_model(lambda h: 1 + h * h / 100, inputs="h", outputs="v", reference="a.csv")
+    assert "PC004" in fired(report)

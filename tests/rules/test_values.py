@@ -114,7 +114,7 @@ def test_nan_is_a_mask_only_where_it_is_declared_and_could_be_one(where, value, 
 def test_an_empty_cell_or_an_overflow_is_not_finite(project, text):
     project.write("a.csv", text)
     assert fired(project.check('[[result]]\npath = "a.csv"')) == {"PC403"}
-    assert not fired(project.check('[[result]]\npath = "a.csv"\nmask = "nan"'))
+    assert bool(fired(project.check('[[result]]\npath = "a.csv"\nmask = "nan"'))) == ("*" in text)
 
 
 def test_a_breach_of_bounds_has_a_size_on_each_side():
