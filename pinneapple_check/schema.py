@@ -66,7 +66,7 @@ class Table(BaseModel):
 T = TypeVar("T", bound=Table)
 
 
-class Problem(NamedTuple):
+class KeyProblem(NamedTuple):
     key: Key
     message: str
 
@@ -75,7 +75,7 @@ class Problem(NamedTuple):
 
 
 class InvalidTable(UsageError):
-    def __init__(self, problems: Iterable[Problem]) -> None:
+    def __init__(self, problems: Iterable[KeyProblem]) -> None:
         self.problems = list(problems)
         super().__init__("\n".join(map(str, self.problems)))
 
@@ -110,17 +110,17 @@ _EXPECTED = {
 }
 
 
-def _problem(error: ErrorDetails) -> Problem:
+def _problem(error: ErrorDetails) -> KeyProblem:
     key = tuple(part for part in error["loc"] if part != "[key]")
     kind, value = error["type"], error["input"]
     if isinstance(value, _Unknown):
-        return Problem(key, f"unknown key '{key[-1]}'; {nearest(str(key[-1]), value.known)}")
+        return KeyProblem(key, f"unknown key '{key[-1]}'; {nearest(str(key[-1]), value.known)}")
     if kind == "missing":
-        return Problem(key[:-1], f"the key '{key[-1]}' is missing: add it")
+        return KeyProblem(key[:-1], f"the key '{key[-1]}' is missing: add it")
     if kind == "value_error":
-        return Problem(key, str(error["ctx"]["error"]))
+        return KeyProblem(key, str(error["ctx"]["error"]))
     expected = _EXPECTED.get(kind) or error["msg"].removeprefix("Input should be ")
-    return Problem(key, f"found {shown(value)}, expected {expected}")
+    return KeyProblem(key, f"found {shown(value)}, expected {expected}")
 
 
 def read_with(function: Callable[..., Any], json_schema: Mapping[str, Any], *, info: bool = False) -> Any:

@@ -9,6 +9,7 @@ from pinneapple_check.api import run
 from pinneapple_check.card.claims import APPLICABILITY, CODE, VALIDATION, Claim, Support, from_rule, worst
 from pinneapple_check.card.conditions import conditions
 from pinneapple_check.card.review import Factor, Item, checklist, decide, weigh
+from pinneapple_check.card.studies import failure, measure
 from pinneapple_check.config import Declaration
 from pinneapple_check.config.card import FACTORS
 from pinneapple_check.config.model import ModelSpec
@@ -111,7 +112,6 @@ def _the_target(config: PathLike | None, name: str | None) -> Declaration[Any]:
 
 
 def _studies(declaration: Declaration[Any], seed: int, isolate: bool) -> list[Claim]:
-    from pinneapple_check.card.studies import failure, measure
 
     try:
         if not isolate:

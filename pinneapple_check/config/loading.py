@@ -25,7 +25,7 @@ from pinneapple_check.config.positions import Positions, scan
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.errors import nearest
 from pinneapple_check.files import relative
-from pinneapple_check.schema import InvalidTable, Problem, T, kebab, shown, validate
+from pinneapple_check.schema import InvalidTable, KeyProblem, T, kebab, shown, validate
 
 MAX_NESTING = 32
 _SLIPS = {
@@ -116,7 +116,7 @@ class _Loader:
             declarations.append(Declaration(validate(ReleaseSpec, keys), project, keys, at_integrity))
         return Config(project, declarations)
 
-    def complain(self, at: Positions, problem: Problem) -> None:
+    def complain(self, at: Positions, problem: KeyProblem) -> None:
         self.errors.append((at.find(problem.key).line, str(problem)))
 
     def check_top_level(self) -> None:
@@ -125,10 +125,10 @@ class _Loader:
                 table = "tool.pinneapple.check" if self.path.name == "pyproject.toml" else "check"
                 hint = f"put it under [{table}]" if key in map(kebab, CheckSpec.model_fields) else None
                 message = f"unknown key '{key}'; {hint or nearest(key, TOP_LEVEL)}"
-                self.complain(self.positions, Problem((key,), message))
+                self.complain(self.positions, KeyProblem((key,), message))
         if (version := self.data.get("version", FORMAT_VERSION)) != FORMAT_VERSION:
             message = f"found {shown(version)}, and this release reads {FORMAT_VERSION}: upgrade the checker"
-            self.complain(self.positions, Problem(("version",), message))
+            self.complain(self.positions, KeyProblem(("version",), message))
 
     def table(self, spec: type[T], keys: Any, at: Positions) -> T | None:
         try:
@@ -145,7 +145,7 @@ class _Loader:
             if isinstance(keys, dict):
                 yield keys, at
             else:
-                self.complain(at, Problem((), f"{name}: found {shown(keys)}, expected a [[{name}]] table"))
+                self.complain(at, KeyProblem((), f"{name}: found {shown(keys)}, expected a [[{name}]] table"))
 
     def declarations(self, project: Project) -> Iterator[Declaration[TargetSpec]]:
         entries = [(kind, *entry) for kind in TARGET_TABLES for entry in self.entries(kind)]
@@ -170,7 +170,7 @@ class _Loader:
         while (parent := _get(keys, "extends")) is not None:
             if str(parent) in seen or str(parent) not in models:
                 cure = "that is a circle" if str(parent) in seen else nearest(str(parent), set(models) - seen)
-                self.complain(at, Problem(("extends",), f"cannot extend {shown(parent)}; {cure}"))
+                self.complain(at, KeyProblem(("extends",), f"cannot extend {shown(parent)}; {cure}"))
                 break
             seen.add(parent)
             keys, at = models[parent]
@@ -186,16 +186,16 @@ class _Loader:
         for declaration in declarations:
             if (name := declaration.spec.label) in names and declaration.positions:
                 message = f"two targets are called '{name}': give each its own name"
-                self.complain(declaration.positions, Problem(("name",), message))
+                self.complain(declaration.positions, KeyProblem(("name",), message))
             names.add(name)
         names.update(_name(keys) for kind in TARGET_TABLES for keys, _ in self.entries(kind))
         ids: set[str] = set()
         for method, at in methods:
             if method.id in ids:
-                self.complain(at, Problem(("id",), f"two methods are called '{method.id}': keep one"))
+                self.complain(at, KeyProblem(("id",), f"two methods are called '{method.id}': keep one"))
             ids.add(method.id)
             for name in (name for name in method.evidence if name not in names):
-                self.complain(at, Problem(("evidence",), f"no target '{name}'; {nearest(name, names)}"))
+                self.complain(at, KeyProblem(("evidence",), f"no target '{name}'; {nearest(name, names)}"))
 
 
 def _get(keys: Mapping[str, Any], wanted: str) -> Any:

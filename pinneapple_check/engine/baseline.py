@@ -26,7 +26,7 @@ NEVER_KNOWN = frozenset({"PC001", "PC003"})
 LOCK_SECONDS = 30
 
 
-class Entry(NamedTuple):
+class BaselineEntry(NamedTuple):
     """A finding without its line, so that it survives edits above it."""
 
     folder: str
@@ -65,8 +65,8 @@ def _within(size: float, known: float) -> bool:
 class Baseline:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.entries: dict[tuple[str, str], list[Entry]] = defaultdict(list)
-        self.stale: list[Entry] = []
+        self.entries: dict[tuple[str, str], list[BaselineEntry]] = defaultdict(list)
+        self.stale: list[BaselineEntry] = []
         self._opened = self._read()
         for entry in self._opened:
             if entry.rule not in NEVER_KNOWN:
@@ -93,7 +93,7 @@ class Baseline:
         """Replace the target's entries, but keep those that this run did not judge."""
         key = self._folder(root), target
         found = [
-            Entry(
+            BaselineEntry(
                 *key,
                 check.rule,
                 check.subject,
@@ -142,7 +142,7 @@ class Baseline:
             raise UsageError(f"cannot write {relative(self.path)}: {error.strerror}") from None
         return len(entries)
 
-    def _joined_with(self, current: Sequence[Entry]) -> list[Entry]:
+    def _joined_with(self, current: Sequence[BaselineEntry]) -> list[BaselineEntry]:
         """Another run may have written since the file was opened. Its entries stay, unless ours changed."""
         before, ours = _by_finding(self._opened), _by_finding(chain(*self.entries.values()))
         changed = {key: ours.get(key, []) for key in before | ours if before.get(key) != ours.get(key)}
@@ -151,7 +151,7 @@ class Baseline:
     def _folder(self, root: Path) -> str:
         return relative(root, self.path.parent)
 
-    def _read(self) -> list[Entry]:
+    def _read(self) -> list[BaselineEntry]:
         if not os.path.lexists(self.path):
             return []
         from pydantic import TypeAdapter
@@ -160,7 +160,7 @@ class Baseline:
         try:
             content = json.loads(decode(self.path.read_bytes()))
             if (version := content["version"]) == FORMAT_VERSION:
-                entries = TypeAdapter(list[Entry]).validate_python(content["findings"])
+                entries = TypeAdapter(list[BaselineEntry]).validate_python(content["findings"])
                 messages = masked([entry.message for entry in entries])
                 return [entry._replace(message=text) for entry, text in zip(entries, messages, strict=True)]
         except OSError as error:
@@ -173,14 +173,14 @@ class Baseline:
         raise UsageError(f"{name} is a baseline of version {version}: upgrade pinneapple-check to read it")
 
 
-def _by_finding(entries: Iterable[Entry]) -> dict[tuple[str, ...], list[Entry]]:
-    groups: dict[tuple[str, ...], list[Entry]] = defaultdict(list)
+def _by_finding(entries: Iterable[BaselineEntry]) -> dict[tuple[str, ...], list[BaselineEntry]]:
+    groups: dict[tuple[str, ...], list[BaselineEntry]] = defaultdict(list)
     for entry in entries:
         groups[entry[:4]].append(entry)
     return groups
 
 
-def _was_judged(entry: Entry, rules: Collection[str], checks: Sequence[Check]) -> bool:
+def _was_judged(entry: BaselineEntry, rules: Collection[str], checks: Sequence[Check]) -> bool:
     """Whether this run could have found the entry again."""
     needed = {entry.rule}
     if entry.rule == "PC004":  # it comes from the rules that judge the key at the head of its subject

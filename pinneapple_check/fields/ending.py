@@ -39,7 +39,7 @@ class Ending(NamedTuple):
         if self.closed is False:
             where = "before its first step" if self.reached is None else f"at {self.reached:g}"
             if self.cause:
-                return f"the run died of {self.cause} {where}{goal}: mend that, and run it again"
+                return f"the run died of {self.cause} {where}{goal}: fix that, and run it again"
             return f"the log breaks off {where}{goal}: the run was killed, or is still going; let it finish"
         if self.due is not None and self.written is not None and self.written < self.due:
             return f"the last stored time is {self.written:g}{goal}: finish the run, or correct that"

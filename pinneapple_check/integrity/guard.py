@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.files import expand, refuse_placeholder, relative, walk
 from pinneapple_check.integrity import manifest as manifests
-from pinneapple_check.integrity.manifest import Entry, is_inside, real, sha256, signature_of
+from pinneapple_check.integrity.manifest import ManifestEntry, is_inside, real, sha256, signature_of
 from pinneapple_check.records import Check, Location, verdict
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ class Guard:
             yield self.public_key
 
     @cached_property
-    def entries(self) -> list[Entry]:
+    def entries(self) -> list[ManifestEntry]:
         if self.manifest is None:
             return []
         if not self.manifest.is_file():
@@ -74,14 +74,14 @@ class Guard:
         return manifests.read_manifest(self.manifest)
 
     @cached_property
-    def _listed(self) -> dict[Path, list[Entry]]:
-        found: dict[Path, list[Entry]] = {}
+    def _listed(self) -> dict[Path, list[ManifestEntry]]:
+        found: dict[Path, list[ManifestEntry]] = {}
         for entry in (entry for entry in self.entries if entry.digest):
             for alias in _aliases(self.file_of(entry)):
                 found.setdefault(alias, []).append(entry)
         return found
 
-    def file_of(self, entry: Entry) -> Path:
+    def file_of(self, entry: ManifestEntry) -> Path:
         assert self.manifest is not None
         file = self.manifest.parent / entry.name  # a space at the end is more often an editor's than a name's
         return file if os.path.lexists(file) else self.manifest.parent / entry.name.rstrip()
@@ -90,7 +90,7 @@ class Guard:
         folders = _aliases(self.manifest.parent) if self.manifest else ()
         return any(alias.is_relative_to(folder) for alias in _aliases(file) for folder in folders)
 
-    def entries_of(self, file: Path) -> list[Entry]:
+    def entries_of(self, file: Path) -> list[ManifestEntry]:
         return sorted({entry for alias in _aliases(file) for entry in self._listed.get(alias, ())})
 
     def hashes(self, file: Path, data: bytes | None = None) -> Iterator[Check]:
@@ -101,12 +101,12 @@ class Guard:
             entries = self.entries_of(file) or [entry for entry in self.entries if not entry.digest][:1]
             yield from (self.entry(entry, data) for entry in entries)
 
-    def entry(self, entry: Entry, data: bytes | None = None) -> Check:
+    def entry(self, entry: ManifestEntry, data: bytes | None = None) -> Check:
         assert self.manifest is not None
         manifest, location = self.show(self.manifest), Location(str(self.manifest), entry.line)
         if not entry.digest:
             message = (
-                f"{manifest} has a line that is not 64 hexadecimal digits, two spaces and a name: mend it"
+                f"{manifest} has a line that is not 64 hexadecimal digits, two spaces and a name: fix it"
             )
             return verdict(False, message, subject=manifest, location=location)
         file = self.file_of(entry)

@@ -23,7 +23,7 @@ _FORMS = (
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 
 
-class Entry(NamedTuple):
+class ManifestEntry(NamedTuple):
     line: int
     name: str
     digest: str
@@ -35,7 +35,7 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def read_manifest(path: Path) -> list[Entry]:
+def read_manifest(path: Path) -> list[ManifestEntry]:
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
@@ -46,15 +46,15 @@ def read_manifest(path: Path) -> list[Entry]:
     return [_entry(number, text.lstrip()) for number, text in lines if text.strip()[:1] not in ("", "#")]
 
 
-def _entry(line: int, text: str) -> Entry:
+def _entry(line: int, text: str) -> ManifestEntry:
     found = next(filter(None, (form.fullmatch(text.removeprefix("\\")) for form in _FORMS)), None)
     if found is None or "\0" in text:
-        return Entry(line, text, "")
+        return ManifestEntry(line, text, "")
     name = found["name"]
     if text.startswith("\\"):
         plain = {escaped: character for character, escaped in _ESCAPES.items()}
         name = re.sub(r"\\[\\nr]", lambda escape: plain[escape[0]], name)
-    return Entry(line, name, found["digest"].lower())
+    return ManifestEntry(line, name, found["digest"].lower())
 
 
 def format_manifest(digests: Mapping[str, str]) -> bytes:

@@ -26,7 +26,7 @@ from pinneapple_check.records import Location
 PIECE_VALUES = 2**19
 
 
-class Piece(NamedTuple):
+class SamplePiece(NamedTuple):
     """Samples of one shape, from one file."""
 
     file: int
@@ -186,16 +186,16 @@ class Samples:
                 return _File(split_parts(opened(at))[part] if part else opened(at), path, rank)
 
         self._file, self._several = file, len(files) > 1
-        self.pieces: list[Piece] = []
+        self.pieces: list[SamplePiece] = []
         self.count = 0
         for index in range(len(sets)):
             self.pieces += [
-                Piece(index, start, stop, self.count + start) for start, stop in file(index).spans()
+                SamplePiece(index, start, stop, self.count + start) for start, stop in file(index).spans()
             ]
             self.count += file(index).count
         self.names = [each.name for each in file(0).read(0, 1).own]
 
-    def read(self, piece: Piece) -> Batch:
+    def read(self, piece: SamplePiece) -> Batch:
         return Batch(*self._file(piece.file).read(piece.start, piece.stop))
 
     def arrays(self) -> dict[str, NDArray[Any]]:

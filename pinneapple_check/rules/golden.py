@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from pinneapple_check.records import Check, Curve, Figure, Location, Mark, judge, not_run, verdict
 from pinneapple_check.rules.registry import variant
 
@@ -43,7 +45,6 @@ def unusable_vectors(target: ModelTarget) -> Iterator[Check]:
 
 
 def _compare(target: ModelTarget, vectors: Vectors) -> Check:
-    import numpy as np
 
     from pinneapple_check.fields.difference import round_off
 

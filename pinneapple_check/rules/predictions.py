@@ -7,7 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pinneapple_check.errors import CannotJudge, DeclarationError
+from pinneapple_check.expressions.functions import align
 from pinneapple_check.records import Check
 from pinneapple_check.rules.reference import l2_check, largest_check
 from pinneapple_check.rules.registry import variant
@@ -53,9 +56,7 @@ def _against_exact(
 
 
 def _difference(target: ModelTarget, name: str) -> Difference:
-    import numpy as np
 
-    from pinneapple_check.expressions.functions import align
     from pinneapple_check.fields.difference import Difference
     from pinneapple_check.fields.places import Spot
     from pinneapple_check.numerics.model.differences import column

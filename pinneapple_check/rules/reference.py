@@ -36,7 +36,7 @@ def _judged(
         elif isinstance(outcome, PinneappleError):
             yield fault(target, outcome, name)
         elif not target.is_sound(target.stored_name(name)):
-            yield not_run(f"{name} is not finite everywhere; mend that first (PC403)", subject=name)
+            yield not_run(f"{name} is not finite everywhere; fix that first (PC403)", subject=name)
         elif found := check(target, name, outcome):
             yield found
 

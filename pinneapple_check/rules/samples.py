@@ -151,7 +151,7 @@ def repeated_frame(target: ResultTarget) -> Iterator[Check]:
 
 @variant("PC452", on=["dataset"])
 def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
-    from pinneapple_check.fields.twins import twins
+    from pinneapple_check.fields.duplicates import duplicates
     from pinneapple_check.targets.dataset import without_labels
 
     if len(target.first.result.times) > 3 and "PC452" in _tallies(target):
@@ -161,12 +161,12 @@ def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
     for label, part in target.parts.items():
         if part.count < 2 or not target.sketches[label]:
             continue
-        repeats, originals = twins(
+        repeats, originals = duplicates(
             [target.sketches[label][n] for n in without_labels(target.sketches[label])]
         )
         passed = f"all {part.count:,} {label}s are distinct"
         failed = f"{len(repeats):,} of {part.count:,} {label}s repeat an earlier one"
-        yield _twins_check(target, label, repeats, originals, label, failed if len(repeats) else passed)
+        yield _duplicates_check(target, label, repeats, originals, label, failed if len(repeats) else passed)
 
 
 @rule("PC453", "test-set-leak", on=["dataset"], judges=["test"])
@@ -186,7 +186,7 @@ def leaked_sample(target: DatasetTarget) -> Iterator[Check]:
     Fix: Split the data before any augmentation or resampling, by case or by seed, and train again. The test
     error so far is too low.
     """
-    from pinneapple_check.fields.twins import Sketch, twins
+    from pinneapple_check.fields.duplicates import Sketch, duplicates
 
     if target.test is None:
         return
@@ -194,16 +194,16 @@ def leaked_sample(target: DatasetTarget) -> Iterator[Check]:
     if missing := [name for name in names if not all(name in part for part in parts)]:
         yield not_run(f"not every sample has {missing[0]}: store the same arrays for all", subject="test")
         return
-    leaks, originals = twins(
+    leaks, originals = duplicates(
         [Sketch.joined([part[name] for part in parts]) for name in names], target.train.count
     )
     count = f"{len(leaks):,}" if len(leaks) else "none"
     message = f"{count} of {target.test.count:,} test samples are in the training set, by {', '.join(names)}"
-    check = _twins_check(target, "test sample", leaks - target.train.count, originals, "sample", message)
+    check = _duplicates_check(target, "test sample", leaks - target.train.count, originals, "sample", message)
     yield replace(check, subject="test", location=check.location or target.locate("test"))
 
 
-def _twins_check(
+def _duplicates_check(
     target: DatasetTarget, label: str, found: Any, originals: Any, source: str, message: str
 ) -> Check:
     part = target.parts[label]

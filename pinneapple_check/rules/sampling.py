@@ -12,7 +12,7 @@ from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import RULES
 
 if TYPE_CHECKING:
-    from pinneapple_check.readers.samples import Piece
+    from pinneapple_check.readers.samples import SamplePiece
     from pinneapple_check.targets.dataset import DatasetTarget
     from pinneapple_check.targets.result import ResultTarget
 
@@ -83,7 +83,7 @@ def checks_on(sample: ResultTarget, id: str) -> Iterator[Check]:
         yield fault(sample, error)
 
 
-def examine(target: DatasetTarget, task: tuple[str, Piece]) -> dict[str, Tally]:
+def examine(target: DatasetTarget, task: tuple[str, SamplePiece]) -> dict[str, Tally]:
     """The tally of each rule that applies."""
     label, piece = task
     batch = target.parts[label].read(piece)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pinneapple_check.arrays import finite_rows
 from pinneapple_check.errors import CannotJudge, DeclarationError, PinneappleError, nearest
 from pinneapple_check.records import Check, Curve, Figure, Status, judge, not_run, number, verdict
 from pinneapple_check.rules.faults import fault
@@ -57,7 +58,6 @@ def ensemble_disagrees(target: ModelTarget) -> Iterator[Check]:
 
 
 def spread_check(name: str, members: Floats, tolerance: float, points: Mapping[str, Floats]) -> Check:
-    from pinneapple_check.arrays import finite_rows
     from pinneapple_check.uncertainty.ensembles import ensemble_spread
 
     if (broken := ~finite_rows(members)).any():

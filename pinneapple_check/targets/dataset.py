@@ -16,14 +16,14 @@ from pinneapple_check.config import Declaration
 from pinneapple_check.config.dataset import DatasetSpec
 from pinneapple_check.config.result import LayoutSpec, ResultSpec
 from pinneapple_check.errors import DeclarationError, Unreadable, nearest
+from pinneapple_check.fields.duplicates import Sketch
 from pinneapple_check.fields.places import NOWHERE
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Result
-from pinneapple_check.fields.twins import Sketch
 from pinneapple_check.files import expand
 from pinneapple_check.readers import Layout
 from pinneapple_check.readers.arrays import from_arrays
 from pinneapple_check.readers.names import find_name
-from pinneapple_check.readers.samples import Batch, Piece, Samples
+from pinneapple_check.readers.samples import Batch, SamplePiece, Samples
 from pinneapple_check.readers.variables import Variable
 from pinneapple_check.targets.base import Session, Target
 from pinneapple_check.targets.result import ResultTarget
@@ -159,13 +159,13 @@ class DatasetTarget(Target[DatasetSpec]):
 
         return Screens(first, {name: each for name, each in values.items() if name in first.fields}, stacked)
 
-    def sketch(self, task: tuple[str, Piece]) -> dict[str, Sketch]:
+    def sketch(self, task: tuple[str, SamplePiece]) -> dict[str, Sketch]:
         label, piece = task
         own = self.parts[label].read(piece).own
         return {find_name(each.name, self.train.names) or each.name: Sketch.of(each.values) for each in own}
 
     @cached_property
-    def tasks(self) -> list[tuple[str, Piece]]:
+    def tasks(self) -> list[tuple[str, SamplePiece]]:
         return [(label, piece) for label, part in self.parts.items() for piece in part.pieces]
 
     @cached_property

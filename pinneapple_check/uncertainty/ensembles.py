@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pinneapple_check.arrays import Floats, count, finite, matching, positive, probability, rms
+from pinneapple_check.callables import as_model
 from pinneapple_check.errors import UsageError
 from pinneapple_check.streams import stream
 from pinneapple_check.uncertainty.scores import members_and_truth
@@ -54,7 +55,6 @@ def repeated_calls(
     Assumes: the model draws fresh random numbers in each call.
     Cannot see: errors that all calls share. A model whose answer never changes is refused.
     """
-    from pinneapple_check.callables import as_model
 
     columns = dict(zip(inputs, map(np.atleast_1d, (finite(*item) for item in inputs.items())), strict=True))
     call = as_model(model, list(columns))

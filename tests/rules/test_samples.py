@@ -8,7 +8,7 @@ from benchmarks.dataset import darcy
 from pinneapple_check.api import declare
 from pinneapple_check.engine.checking import check_target
 from pinneapple_check.engine.plan import make_plan
-from pinneapple_check.fields.twins import Sketch, twins
+from pinneapple_check.fields.duplicates import Sketch, duplicates
 from pinneapple_check.readers import samples, tables
 from pinneapple_check.targets import Session, screens
 from tests.support import fired, the_check
@@ -156,18 +156,18 @@ def test_leaks_survive_rounding_and_fresh_samples_do_not_match(rounding, shape):
         changed[:, side] = rounding(changed[:, side])
         sketches = [Sketch.of(each) for each in changed]
         for split in (500, None):
-            assert [each.tolist() for each in twins(sketches, split)] == [[510, 599], [7, 3]]
+            assert [each.tolist() for each in duplicates(sketches, split)] == [[510, 599], [7, 3]]
 
 
 def test_designs_and_chance_are_no_repeats():
     factorial = np.reshape(np.meshgrid(np.arange(0, 50, 10.0), np.arange(20) / 10, [1e5, 2e5, 1e6]), (3, -1))
     between = factorial + np.array([[2], [0], [0]])
-    assert not len(twins([Sketch.of(each) for each in np.hstack([factorial, between])], 300)[0])
-    assert len(twins([Sketch.of(each) for each in np.hstack([factorial, factorial[:, :4]])])[0]) == 4
+    assert not len(duplicates([Sketch.of(each) for each in np.hstack([factorial, between])], 300)[0])
+    assert len(duplicates([Sketch.of(each) for each in np.hstack([factorial, factorial[:, :4]])])[0]) == 4
     birthdays = np.random.default_rng(0).random(5000).round(6)
     assert len(np.unique(birthdays)) < 5000
-    assert not len(twins([Sketch.of(birthdays)])[0])
-    assert len(twins([Sketch.of(np.ones(5))])[0]) == 4
+    assert not len(duplicates([Sketch.of(birthdays)])[0])
+    assert len(duplicates([Sketch.of(np.ones(5))])[0]) == 4
 
 
 @pytest.mark.parametrize("shapes", [((3,), ()), ((8, 8), (8, 8))])

@@ -45,7 +45,7 @@ Take = Callable[[int, int], bytes]
 """So many bytes from this offset."""
 
 
-class Document:
+class VtkDocument:
     """The XML of a file. Appended data stay on disk."""
 
     def __init__(self, path: Path) -> None:
@@ -78,7 +78,7 @@ class Document:
 class Array:
     """One `<DataArray>`. Its sizes are checked against the file at once, and its values read on demand."""
 
-    def __init__(self, document: Document, element: Element) -> None:
+    def __init__(self, document: VtkDocument, element: Element) -> None:
         self.document, self.name = document, element.get("Name") or "an array"
         self.components = int(element.get("NumberOfComponents") or 1) or 1
         if (kind := element.get("type", "")) not in TYPES:

@@ -21,7 +21,7 @@ from pinneapple_check.readers.limits import check_size, reading
 from pinneapple_check.readers.pieces import GHOSTS, TIME_NAMES, Lattice, Piece, frame_of, shape_on
 from pinneapple_check.readers.series import series
 from pinneapple_check.readers.variables import as_float
-from pinneapple_check.readers.vtk.encoding import Array, Document
+from pinneapple_check.readers.vtk.encoding import Array, VtkDocument
 from pinneapple_check.readers.vtk.legacy import legacy_part
 from pinneapple_check.records import Location
 
@@ -32,7 +32,7 @@ _MAX_LEVELS = 3
 
 
 def read_vtk_xml(path: Path, layout: Layout) -> Result:
-    document = Document(path)
+    document = VtkDocument(path)
     constants = {
         each.name: Quantity(float(each.read()[0]), location=Location(str(path)))
         for each in _arrays(document, document.root.find("*/FieldData"))
@@ -49,7 +49,7 @@ def read_vtk_xml(path: Path, layout: Layout) -> Result:
 
 def read_pvd(path: Path, layout: Layout) -> Result:
     steps: dict[float | None, list[Path]] = {}
-    for entry in Document(path).root.iter("DataSet"):
+    for entry in VtkDocument(path).root.iter("DataSet"):
         time = float(entry.attrib["timestep"]) if entry.get("timestep") else None
         steps.setdefault(time, []).append(_source(path, entry))
     if not steps:
@@ -69,7 +69,7 @@ def named_files(path: Path, level: int = 0) -> list[Path]:
     if level >= _MAX_LEVELS or not path.suffix.lower().startswith((".pv", ".vtm")):
         return []
     with reading(path):
-        sources = dict.fromkeys(_source(path, entry) for entry in _entries(Document(path)))
+        sources = dict.fromkeys(_source(path, entry) for entry in _entries(VtkDocument(path)))
     return [
         file
         for source in sources
@@ -77,7 +77,7 @@ def named_files(path: Path, level: int = 0) -> list[Path]:
     ]
 
 
-def _entries(document: Document) -> list[Element]:
+def _entries(document: VtkDocument) -> list[Element]:
     return [each for each in document.root.iter() if each.get("Source") or each.get("file")]
 
 
@@ -89,20 +89,20 @@ def _parts_of_file(path: Path, level: int) -> list[Piece | Lattice]:
     if level > _MAX_LEVELS:
         raise Unreadable(f"files may name other files {_MAX_LEVELS} levels deep at most")
     with reading(path):
-        return [legacy_part(path)] if path.suffix.lower() == ".vtk" else _parts(Document(path), level)
+        return [legacy_part(path)] if path.suffix.lower() == ".vtk" else _parts(VtkDocument(path), level)
 
 
-def _parts(document: Document, level: int = 0) -> list[Piece | Lattice]:
+def _parts(document: VtkDocument, level: int = 0) -> list[Piece | Lattice]:
     data = document.root[0]
     sources = dict.fromkeys(_source(document.path, entry) for entry in _entries(document))
     if "WholeExtent" in data.attrib:
-        return [_whole_lattice([Document(source) for source in sources] or [document])]
+        return [_whole_lattice([VtkDocument(source) for source in sources] or [document])]
     if sources:
         return [part for source in sources for part in _parts_of_file(source, level + 1)]
     return [_piece(document, piece) for piece in data.findall("Piece")]
 
 
-def _arrays(document: Document, parent: Element | None) -> Iterator[Array]:
+def _arrays(document: VtkDocument, parent: Element | None) -> Iterator[Array]:
     return (Array(document, each) for each in _numeric(parent))
 
 
@@ -112,7 +112,7 @@ def _numeric(parent: Element | None) -> list[Element]:
     return [each for each in arrays if each.get("type") not in ("String", "Bit")]
 
 
-def _fields(document: Document, piece: Element) -> list[Field]:
+def _fields(document: VtkDocument, piece: Element) -> list[Field]:
     def field(element: Element, on: str) -> Field:
         unit = element.findtext("InformationKey[@name='UNITS_LABEL']", "").strip()
         array = Array(document, element)
@@ -128,14 +128,14 @@ def _fields(document: Document, piece: Element) -> list[Field]:
     return [field(element, on) for tag, on in _PLACES.items() for element in _numeric(piece.find(tag))]
 
 
-def _points(document: Document, piece: Element, count: int) -> NDArray[Any]:
+def _points(document: VtkDocument, piece: Element, count: int) -> NDArray[Any]:
     array = next(_arrays(document, piece.find("Points")), None)
     if (found := array.shape[0] if array else 0) != count:
         raise Unreadable(f"it promises {count:,} points and holds {found:,}: write it again")
     return as_float(array.read()).reshape(count, -1) if array and count else np.zeros((0, 3))
 
 
-def _piece(document: Document, piece: Element) -> Piece:
+def _piece(document: VtkDocument, piece: Element) -> Piece:
     def lists(tag: str) -> dict[str, NDArray[Any]]:
         return {array.name: array.indices() for array in _arrays(document, piece.find(tag))}
 
@@ -161,7 +161,7 @@ def _piece(document: Document, piece: Element) -> Piece:
     return Piece(points, cells, fields)
 
 
-def _lattice(document: Document, piece: Element) -> tuple[NDArray[Any], Lattice]:
+def _lattice(document: VtkDocument, piece: Element) -> tuple[NDArray[Any], Lattice]:
     """A piece of a structured file, and the indices of its first point along z, y and x."""
     data = document.root[0]
     first, last = np.array(piece.attrib["Extent"].split(), int).reshape(3, 2)[::-1].T
@@ -179,7 +179,7 @@ def _lattice(document: Document, piece: Element) -> tuple[NDArray[Any], Lattice]
     return first, Lattice.image(first, shape, fields, *numbers)
 
 
-def _whole_lattice(documents: Sequence[Document]) -> Lattice:
+def _whole_lattice(documents: Sequence[VtkDocument]) -> Lattice:
     """Pieces laid into their common extent. Where they overlap, ghosts give way."""
     parts = [_lattice(each, piece) for each in documents for piece in each.root[0].findall("Piece")]
     parts = [(first, part) for first, part in parts if math.prod(part.shape)]

@@ -41,7 +41,7 @@ _FOLDERS = {
 }
 
 
-class Mark(str):
+class Punctuation(str):
     """Punctuation, or the end of the text when empty."""
 
 
@@ -97,7 +97,7 @@ class Parser:
         while not _is(key := self._token(), closing):
             if _is(key, ";"):
                 continue
-            if isinstance(key, Mark):
+            if isinstance(key, Punctuation):
                 raise self._unexpected(key, closing)
             if _starts(key, "#"):
                 self._directive(key, into, depth)
@@ -133,7 +133,7 @@ class Parser:
                 items.append(self._items(scope, depth + 1, ")"))
             elif _is(token, "{"):
                 items.append(self._body(Dictionary(scope), depth + 1, "}"))
-            elif isinstance(token, Mark):
+            elif isinstance(token, Punctuation):
                 if token != ";":
                     raise self._unexpected(token, closing)
             elif _starts(token, "$"):
@@ -206,7 +206,7 @@ class Parser:
             token = self._token()
             if _is(token, ""):
                 raise self._unexpected(token, "}")
-            level += (token in "({") - (token in ")}") if isinstance(token, Mark) else 0
+            level += (token in "({") - (token in ")}") if isinstance(token, Punctuation) else 0
             if level <= 0:
                 return
 
@@ -218,7 +218,7 @@ class Parser:
         kind, self.offset = match.lastgroup, match.end()
         text = match[kind].decode(errors="replace")
         if kind != "word":
-            return {"quoted": Quoted, "dimensions": Dimensions, "code": Unknown}.get(kind, Mark)(text)
+            return {"quoted": Quoted, "dimensions": Dimensions, "code": Unknown}.get(kind, Punctuation)(text)
         if _NUMBER.fullmatch(text):
             return int(text) if len(text) < 19 and text.lstrip("+-").isdigit() else float(text)
         return text + self._arguments() if text[0].isalpha() and not text.startswith("List<") else text
@@ -268,7 +268,7 @@ class Parser:
 
 
 def _is(token: Any, mark: str) -> bool:
-    return isinstance(token, Mark) and token == mark
+    return isinstance(token, Punctuation) and token == mark
 
 
 def _starts(token: Any, prefix: str) -> bool:

@@ -69,7 +69,7 @@ def last_place(values: Array) -> Array:
     return np.where(size > 0, np.nan_to_num(step, posinf=0.0), 0.0)
 
 
-def twins(sketches: Sequence[Sketch], split: int | None = None) -> tuple[Array, Array]:
+def duplicates(sketches: Sequence[Sketch], split: int | None = None) -> tuple[Array, Array]:
     """The samples that equal an earlier one, and that one. With a `split`, one from before the split."""
     features = np.hstack([each.features for each in sketches])
     rounding = np.hstack([np.broadcast_to(each.rounding[:, None], each.features.shape) for each in sketches])
