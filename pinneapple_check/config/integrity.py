@@ -39,6 +39,14 @@ class ArtefactSpec(TargetSpec):
     kind: ClassVar[str] = "artefact"
 
 
+class SetupSpec(TargetSpec):
+    """A discovered case of a solver that has not run."""
+
+    kind: ClassVar[str] = "setup"
+
+    region: str | None = None
+
+
 class UnreadSpec(TargetSpec):
     """What discovery passed over."""
 

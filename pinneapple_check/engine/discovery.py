@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,54 +11,54 @@ from pinneapple_check.integrity.recognition import is_model_file
 from pinneapple_check.model_formats import format_of, model_formats
 from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.recognition import obstacle, readable_suffixes, sight
-from pinneapple_check.solvers import openfoam
+from pinneapple_check import solvers
+from pinneapple_check.solvers.interface import Case
 
 
 class Found(NamedTuple):
     kind: str
-    """"result", "artefact", or "unread" for what looks like either and is passed over."""
+    """"result", "artefact", "setup" for a case that has not run, or "unread" for what is passed over."""
     path: Path
     cause: str = ""
+    regions: Sequence[str] = ()
 
 
 def discover(path: Path, excluded: Callable[[Path], bool]) -> Iterator[Found]:
     """What lies at or under `path`. A file that is named and cannot be read is a target, and so an error."""
-    if not (case := _case_around(path)):
-        yield from _under(path, excluded)
-    elif (found := _case(case)).kind == "result" or path.is_dir():  # a commit may touch an unsolved case
-        yield found
+    cases = _cases_around(path)
+    return map(_case, cases) if cases else _under(path, excluded)
 
 
-def _case_around(path: Path) -> Path | None:
-    """A part of a decomposed case has a mesh of its own, but no `system`."""
+def _cases_around(path: Path) -> list[Case]:
+    """Those that the path is a part of. An export in a case's folder is a result of its own."""
     for folder in (path, *path.parents):
-        if openfoam.is_case(folder) and not folder.name.startswith("processor"):
+        if case := solvers.case_at(folder):
             own = path == folder or path.suffix.lower() not in {*readable_suffixes(), *model_formats()}
-            return folder if own else None
+            return [case] * own
         if (folder / ".git").exists():
             break
-    return None
+    return [] if path.is_dir() else [case for case in solvers.cases_in(path.parent) if path in case.files()]
 
 
-def _case(folder: Path) -> Found:
-    if openfoam.has_result(folder):
-        return Found("result", folder)
-    return Found("unread", folder, "the case holds no result: run the solver")
+def _case(case: Case) -> Found:
+    return Found("result" if case.has_run() else "setup", case.path, regions=case.regions())
 
 
 def _under(top: Path, excluded: Callable[[Path], bool]) -> Iterator[Found]:
     cases = []
 
     def skip(folder: Path) -> bool:
-        if not (out := excluded(folder)) and openfoam.is_case(folder):
-            cases.append(folder)
+        if not (out := excluded(folder)) and (case := solvers.case_at(folder)):
+            cases.append(case)
             return True
         return out
 
     listed = walk(top, skip, follow_links=True)
     # A link to nothing stays, to be named. A pipe or a device would never end.
     files = [file for file in listed if file.name[0] != "." and (file.is_file() or not file.exists())]
+    cases += solvers.cases_among(file for file in files if not excluded(file))
     pieces = {piece.resolve() for file in files for piece in named_files(file) if piece != file}
+    pieces |= {file.resolve() for case in cases for file in (case.path, *case.files())}
     yield from map(_case, cases)
     for file in files:
         is_piece = pieces and file.resolve() in pieces

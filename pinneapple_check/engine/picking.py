@@ -11,7 +11,7 @@ from typing import Any
 
 from pinneapple_check.config import Config, Declaration, Project, find_config, is_config, load_config
 from pinneapple_check.config.finding import config_in, may_be_config
-from pinneapple_check.config.integrity import ArtefactSpec, UnreadSpec
+from pinneapple_check.config.integrity import ArtefactSpec, SetupSpec, UnreadSpec
 from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.engine.jobs import declared_files
@@ -24,6 +24,7 @@ PathLike = str | os.PathLike[str]
 _DISCOVERED: dict[str, type[TargetSpec]] = {
     "result": ResultSpec,
     "artefact": ArtefactSpec,
+    "setup": SetupSpec,
     "unread": UnreadSpec,
 }
 
@@ -36,7 +37,7 @@ class Picked:
     ) -> None:
         self.configs: dict[Path | None, Config] = {}
         self._chosen: set[Declaration[Any]] = set()
-        self._discovered: dict[tuple[Path, str | None], Declaration[Any]] = {}
+        self._discovered: dict[tuple[Path, str], Declaration[Any]] = {}
         self._files = cache(lambda declaration: {_real(path) for path in declared_files(declaration)})
         self._find = cache(find_config)
         given = _config_at(_absolute(config)) if config is not None else None
@@ -83,15 +84,13 @@ class Picked:
 
     def _discover(self, path: Path, project: Project, claimed: Sequence[Path]) -> None:
         from pinneapple_check.engine.discovery import discover
-        from pinneapple_check.solvers import openfoam
 
         def excluded(found: Path) -> bool:
             return project.excludes(found) or any(found.is_relative_to(folder) for folder in claimed)
 
-        for kind, found, cause in discover(path, excluded):
+        for kind, found, cause, regions in discover(path, excluded):
             name = relative(found, project.root)
-            regions: Sequence[str | None] = openfoam.regions(found) if found.is_dir() else ()
-            for region in regions or [None]:
+            for region in regions or [""]:
                 keys = {"path": name} | ({"region": region, "name": f"{name}:{region}"} if region else {})
                 keys |= {"cause": cause} if kind == "unread" else {}
                 spec = validate(_DISCOVERED[kind], keys)

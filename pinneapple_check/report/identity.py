@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pinneapple_check.files import relative, repository_root
 from pinneapple_check.records import Check, Location, Report
+from pinneapple_check.solvers import cases_in
 
 
 class Repository:
@@ -68,5 +69,7 @@ def fingerprints(report: Report) -> dict[int, str]:
 def _file_for(path: Path) -> Path:
     if not os.path.isdir(path):  # noqa: PTH112 (a target's name may be too long for a path)
         return path
-    files = (file for pattern in ("system/controlDict", "*", "*/*") for file in sorted(path.glob(pattern)))
+    if cases := cases_in(path):
+        return cases[0].main_file
+    files = (file for pattern in ("*", "*/*") for file in sorted(path.glob(pattern)))
     return next((file for file in files if file.is_file() and not file.name.startswith(".")), path)

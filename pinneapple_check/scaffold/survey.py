@@ -46,10 +46,12 @@ def survey(folder: Path) -> Iterator[FoundResult | FoundModel]:
     def is_claimed(path: Path) -> bool:
         return path != folder and any(is_config(path / name) for name in FILE_NAMES)
 
-    for index, (kind, path, cause) in enumerate(discover(folder, is_claimed)):
+    for index, (kind, path, cause, _) in enumerate(discover(folder, is_claimed)):
         name = relative(path, folder)
         if kind == "unread":
             yield FoundModel(name, problem=cause) if format_of(path) else FoundResult(name, {}, cause)
+        elif kind == "setup":
+            yield FoundResult(name, {}, "the case has not run; until it is declared, its input is checked")
         elif kind == "result":
             yield _result(path, name) if index < MOST_OPENED else FoundResult(name, {})
         else:

@@ -1,20 +1,63 @@
-"""From a solver's folder to its problem, its result and its history."""
+"""From a solver's files to its problem, its result and its history."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from pinneapple_check import readers
+from pinneapple_check.errors import DeclarationError
 from pinneapple_check.fields.result import Result
 from pinneapple_check.readers import Layout
-from pinneapple_check.solvers import openfoam
+from pinneapple_check.solvers.interface import Case, NoResult
+
+SOLVERS = {
+    "openfoam": ("/", ".foam", ".openfoam"),
+}
+"""Each package has `recognise(path, region) -> Case | None`. It is asked about files with these suffixes,
+and with "/" about folders."""
+
+
+def case_at(path: Path, region: str | None = None) -> Case | None:
+    """The case whose folder or main file this is."""
+    kind = "/" if path.is_dir() else path.suffix.lower()
+    packages = (import_module(f"{__name__}.{name}") for name, kinds in SOLVERS.items() if kind in kinds)
+    return next(filter(None, (each.recognise(path, region) for each in packages if path.exists())), None)
+
+
+def cases_among(files: Iterable[Path], region: str | None = None) -> list[Case]:
+    """The cases whose main file is one of these."""
+    suffixes = {suffix for kinds in SOLVERS.values() for suffix in kinds}
+    candidates = (file for file in files if file.suffix.lower() in suffixes and file.is_file())
+    return [case for file in candidates if (case := case_at(file, region))]
+
+
+def cases_in(folder: Path, region: str | None = None) -> list[Case]:
+    """The case that the folder is, or those whose main files lie in it."""
+    if case := case_at(folder, region):
+        return [case]
+    with suppress(OSError):
+        return cases_among(sorted(folder.iterdir()), region)
+    return []
+
+
+def case_named(path: Path, region: str | None = None) -> Case | None:
+    """What a declaration means. A folder stands for the one case in it."""
+    if not path.is_dir():
+        return case_at(path, region)
+    cases = cases_in(path, region)
+    if len(cases) > 1:
+        listed = ", ".join(case.path.name for case in cases[:5])
+        raise DeclarationError(f"the folder holds several cases: name one of {listed}", ("path",))
+    return next(iter(cases), None)
 
 
 def read_result(paths: Sequence[Path], spec: Any = None) -> Result:
     """Like `readers.read_result`, where a path may also be a solver's case."""
-    if not any(map(_case_at, paths)):
+    if not any(path.is_dir() or case_at(path) for path in paths):
         return readers.read_result(paths, spec)
     if len(paths) == 1:
         return _read(paths[0], Layout.of(spec))
@@ -25,16 +68,12 @@ def read_result(paths: Sequence[Path], spec: Any = None) -> Result:
 
 def identity(path: Path) -> Path:
     """The same for all names of one file or case."""
-    return (_case_at(path) or path).resolve()
-
-
-def _case_at(path: Path) -> Path | None:
-    if path.suffix.lower() in (".foam", ".openfoam") and path.is_file():
-        return path.parent
-    return path if path.is_dir() else None
+    return (case.path if (case := case_named(path)) else path).resolve()
 
 
 def _read(path: Path, layout: Layout) -> Result:
-    if case := _case_at(path):
-        return openfoam.read_case(case, time=layout.time, region=layout.region, named=layout.named)
+    if case := case_named(path.absolute(), layout.region):
+        return case.read(layout)
+    if path.is_dir():
+        raise NoResult("the folder holds no solver's case: name a result file in it, or a glob", path)
     return readers.read_result(path, layout)

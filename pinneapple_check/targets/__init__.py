@@ -13,6 +13,7 @@ _CLASSES = {
     "dataset": "dataset:DatasetTarget",
     "study": "study:StudyTarget",
     "artefact": "artefact:ArtefactTarget",
+    "setup": "setup:SetupTarget",
     "unread": "base:Target",
     "integrity": "artefact:ReleaseTarget",
 }

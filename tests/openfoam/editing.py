@@ -2,7 +2,8 @@
 
 import re
 
-from pinneapple_check.solvers.openfoam import read_case
+from pinneapple_check.readers import Layout
+from pinneapple_check.solvers import read_result
 
 
 def replace(path, old, new):
@@ -16,6 +17,10 @@ def scale_vectors(path, factor):
         return "(" + " ".join(f"{factor * float(each):.6g}" for each in match[1].split()) + ")"
 
     path.write_text(re.sub(r"(?m)^\((\S+ \S+ \S+)\)$", scaled, path.read_text()))
+
+
+def read_case(folder, **options):
+    return read_result([folder], Layout(**options))
 
 
 def latest(folder, **options):

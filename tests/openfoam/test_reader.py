@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 from pinneapple_check.errors import DeclarationError, Unreadable
-from pinneapple_check.solvers.openfoam import NoResult, has_result, is_case, read_case, regions
+from pinneapple_check.solvers import case_at
+from pinneapple_check.solvers.interface import NoResult
+from tests.openfoam.editing import read_case
 from tests.openfoam.editing import latest, replace
 from tests.openfoam.make_cases import MEASURED
 
@@ -113,13 +115,13 @@ def test_times_are_sorted_as_numbers_and_initial_conditions_are_no_result(solved
 
 def test_results_without_a_mesh_are_unreadable_and_a_template_has_none(case):
     folder = case("hump")
-    assert has_result(folder)
+    assert case_at(folder).has_run()
     (folder / "constant/polyMesh").rename(folder / "mesh")
-    assert is_case(folder)
+    assert case_at(folder)
     with pytest.raises(Unreadable, match="no mesh"):
         latest(folder)
     shutil.rmtree(folder / "400")
-    assert not has_result(folder)
+    assert not case_at(folder).has_run()
     with pytest.raises(NoResult):
         read_case(folder)
 
@@ -156,7 +158,7 @@ def test_a_moving_mesh_takes_its_points_from_each_time(solved):
 
 def test_regions(solved):
     folder = solved / "two-solids"
-    assert (regions(folder), regions(solved / "hump")) == (["cold", "hot"], [])
+    assert (case_at(folder).regions(), case_at(solved / "hump").regions()) == (["cold", "hot"], [])
     hot, cold = (latest(folder, region=name).fields["T"].values for name in ("hot", "cold"))
     assert hot.mean() > 350 > cold.mean()
     with pytest.raises(DeclarationError, match="set region to one of cold, hot"):

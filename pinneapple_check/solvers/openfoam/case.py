@@ -1,147 +1,93 @@
-"""An OpenFOAM case as a `Result`."""
+"""An OpenFOAM case behind the interface that all solvers share."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property
 from pathlib import Path
 
-from pinneapple_check.errors import DeclarationError, Unreadable, nearest
-from pinneapple_check.fields.ending import Ending, Unfinished
-from pinneapple_check.fields.polymesh_solver import SolvedFrame
-from pinneapple_check.fields.result import Frame, LazyFrames, Result
+from pinneapple_check.errors import DeclarationError, nearest
+from pinneapple_check.fields.ending import Unfinished
+from pinneapple_check.fields.polymesh import PolyMesh
+from pinneapple_check.fields.result import LazyFrames, Result
 from pinneapple_check.readers import Layout
-from pinneapple_check.solvers.openfoam.ending import read_ending, solver_log
-from pinneapple_check.solvers.openfoam.fields import Fields
-from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, meshed_regions, stores
+from pinneapple_check.solvers.interface import Case, NoResult
+from pinneapple_check.solvers.openfoam.ending import solver_log
+from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, meshed_regions, stores
 from pinneapple_check.solvers.openfoam.mesh import StoredMesh
-from pinneapple_check.solvers.openfoam.run import Run
-from pinneapple_check.solvers.openfoam.settings import Settings
+from pinneapple_check.solvers.openfoam.times import Times
 
 
-class NoResult(Unreadable):
-    """A case that has not been solved."""
+class FoamCase(Case):
+    @cached_property
+    def _written(self) -> Times:
+        return Times(self.path, self.region or DEFAULT_REGION)
 
+    @property
+    def main_file(self) -> Path:
+        control = self.path / "system" / "controlDict"
+        return control if control.is_file() else self.path
 
-class Times:
-    """The written times of one region, each from the copy of the case that has most of it."""
+    def regions(self) -> list[str]:
+        """Those that have results or, before a run, a mesh."""
+        named = self._solved_regions
+        if not (named or self._written.solved()):
+            return [] if self.has_run() else meshed_regions(self.path)
+        copies = stores(self.path, DEFAULT_REGION)
+        unnamed = named and any(store.mesh_instance("owner", math.inf) for store in copies)
+        return [DEFAULT_REGION, *named] if unnamed and Times(self.path, DEFAULT_REGION).solved() else named
 
-    def __init__(self, case: Path, region: str) -> None:
-        copies = stores(case, region)
-        self._case, self._region = case, region
-        self.settings = Settings(copies[0])
-        self.run = Run(self.settings)
-        self._stores: dict[float, Store] = {}
-        for time in sorted({time for store in copies for time in store.times}):
-            holding = [store for store in copies if time in store.times and store.files(store.times[time])]
-            if holding:
-                self._stores[time] = max(holding, key=lambda store: _completeness(store, time))
-        # Function objects write folders of their own, which hold none of the fields that were solved for.
-        solved_for = {*self.settings.initial_names}
-        self.times = [time for time in self._stores if not solved_for or solved_for & self._names(time)]
-        self._mesh = lru_cache(2)(StoredMesh)
+    @cached_property
+    def _solved_regions(self) -> list[str]:
+        return [region for region in meshed_regions(self.path) if Times(self.path, region).solved()]
 
-    def names(self, index: int) -> set[str]:
-        return self._names(self.times[index])
+    def has_run(self) -> bool:
+        if self._written.solved() or self._solved_regions:
+            return True
+        log = solver_log(self.path, self._written.settings.application)
+        return bool(log and not log.closed)
 
-    def _names(self, time: float) -> set[str]:
-        store = self._stores[time]
-        return {name.removesuffix(".gz") for name in store.files(store.times[time])}
-
-    def solved(self) -> list[int]:
-        times = enumerate(self.times)
-        return [index for index, time in times if not self.settings.is_initial(self._stores[time], time)]
-
-    def ending(self) -> Ending:
-        last = self.solved()[-1:]
-        written, stored = (self.times[last[0]], self.names(last[0])) if last else (None, set())
-        steady, region = self.run.solver.steady, self._region != DEFAULT_REGION
-        return read_ending(self._case, self.settings, steady, written, stored, region)
-
-    def solved_at(self, path: Path) -> list[int]:
-        """The solved time whose folder is, or holds, this path."""
-        path, case = path.resolve(), self._case.resolve()
-        parts = path.relative_to(case).parts if path.is_relative_to(case) else ()
-        name = next((part for part in parts if not part.startswith("processor")), None)
-        times = ((index, self.times[index]) for index in self.solved())
-        return [index for index, time in times if self._stores[time].times[time] == name]
-
-    def frame(self, index: int) -> Frame:
-        time = self.times[index]
-        store = self._stores[time]
-        name = store.times[time]
-        topology, points = (store.mesh_instance(file, time) or "constant" for file in ("faces", "points"))
-        if not (store.folder(topology) / "polyMesh").is_dir():
-            raise Unreadable(
-                f"time {name} has fields but no mesh; make or restore constant/polyMesh",
-                store.folder("constant"),
+    def read(self, layout: Layout) -> Result:
+        """Initial conditions are a frame, but judged only by their number."""
+        region, time = self.region, layout.time
+        if region not in (None, DEFAULT_REGION, *meshed_regions(self.path)):
+            hint = nearest(str(region), self.regions())
+            raise DeclarationError(f"the case has no region '{region}'; {hint}", ("region",))
+        written = self._written
+        solved = written.solved()
+        if not solved and region is None and (several := self._solved_regions):
+            message = f"the case has regions: set region to one of {', '.join(several)}"
+            raise DeclarationError(message, ("path",))
+        ending = written.ending()
+        if not solved and ending.log and ending.interruption:
+            raise Unfinished(f"nothing was written, as {ending.interruption}", *ending.log)
+        if not isinstance(time, str):
+            selected = [_index_of(time, written.times)]
+        elif solved:
+            selected = solved if time == "all" else solved[-1:]
+        else:
+            raise NoResult(
+                "the case holds no result, only initial conditions: run the solver, or see why it stopped",
+                self.path / "system" / "controlDict",
             )
-        stored = self._mesh(store, topology, points)
-        fields = Fields(store, name, stored, self.settings)
-        moving = "meshPhi" in fields or (topology != points == name and time != self.times[0])
-        step = self.run.step(store, time, moving)
-        return SolvedFrame(stored.mesh, fields, time, solver=self.run.solver, step=step)
-
-
-def _completeness(store: Store, time: float) -> tuple[bool, int]:
-    """A reconstruction may have left fields out. If it has not, the whole copy comes first and so wins."""
-    return store.mesh_instance("faces", time) is not None, len(store.files(store.times[time]))
-
-
-def regions(folder: Path) -> list[str]:
-    """The regions that have results, or none for a case of one unnamed region."""
-    named = [region for region in meshed_regions(folder) if Times(folder, region).solved()]
-    unnamed = named and any(
-        store.mesh_instance("owner", math.inf) for store in stores(folder, DEFAULT_REGION)
-    )
-    return [DEFAULT_REGION, *named] if unnamed and Times(folder, DEFAULT_REGION).solved() else named
-
-
-def has_result(folder: Path) -> bool:
-    """Whether a solver has written to this case, or its log shows that it died before it could."""
-    written = Times(folder, DEFAULT_REGION)
-    if written.solved() or regions(folder):
-        return True
-    log = solver_log(folder, written.settings.application)
-    return bool(log and not log.closed)
-
-
-def read_case(
-    folder: Path, time: str | float = "latest", region: str | None = None, named: Sequence[Path] = ()
-) -> Result:
-    """`time` is "latest", "all" or a number. Initial conditions are a frame, but judged only by number."""
-    folder = Path(folder).absolute()
-    if region not in (None, DEFAULT_REGION, *meshed_regions(folder)):
-        raise DeclarationError(
-            f"the case has no region '{region}'; {nearest(str(region), regions(folder))}", ("region",)
+        selected = list(layout.with_named(selected, written.solved_at))
+        return Result(
+            LazyFrames(len(written.times), written.frame),
+            written.times,
+            selected,
+            dict.fromkeys("xyz", "m"),
+            {},
+            written.run.declarations(written.names(selected[-1])),
+            ending=ending if solved else None,
         )
-    written = Times(folder, region or DEFAULT_REGION)
-    solved = written.solved()
-    if not solved and region is None and (several := regions(folder)):
-        raise DeclarationError(f"the case has regions: set region to one of {', '.join(several)}", ("path",))
-    ending = written.ending()
-    if not solved and ending.log and ending.interruption:
-        raise Unfinished(f"nothing was written, as {ending.interruption}", *ending.log)
-    if not isinstance(time, str):
-        selected = [_index_of(time, written.times)]
-    elif solved:
-        selected = solved if time == "all" else solved[-1:]
-    else:
-        raise NoResult(
-            "the case holds no result, only initial conditions: run the solver, or see why it stopped",
-            folder / "system" / "controlDict",
-        )
-    selected = list(Layout(time=time, named=named).with_named(selected, written.solved_at))
-    return Result(
-        LazyFrames(len(written.times), written.frame),
-        written.times,
-        selected,
-        dict.fromkeys("xyz", "m"),
-        {},
-        written.run.declarations(written.names(selected[-1])),
-        ending=ending if solved else None,
-    )
+
+    def mesh(self) -> PolyMesh | None:
+        """A repository often keeps `boundary` alone, which is no mesh yet."""
+        for store in stores(self.path, self.region or DEFAULT_REGION):
+            topology, points = (store.mesh_instance(name, math.inf) for name in ("faces", "points"))
+            if topology and points:
+                return StoredMesh(store, topology, points).mesh
+        return None
 
 
 def _index_of(time: float, times: list[float]) -> int:
