@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from pinneapple_check import solvers
 from pinneapple_check.files import walk
 from pinneapple_check.integrity.recognition import is_model_file
 from pinneapple_check.model_formats import format_of, model_formats
 from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.recognition import obstacle, readable_suffixes, sight
-from pinneapple_check import solvers
 from pinneapple_check.solvers.interface import Case
 
 

@@ -11,8 +11,7 @@ import pytest
 from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.solvers import case_at
 from pinneapple_check.solvers.interface import NoResult
-from tests.openfoam.editing import read_case
-from tests.openfoam.editing import latest, replace
+from tests.openfoam.editing import latest, read_case, replace
 from tests.openfoam.make_cases import MEASURED
 
 

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
-from pinneapple_check.errors import DeclarationError, Unreadable, nearest
-from pinneapple_check.fields.ending import Ending, Unfinished
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.fields.ending import Ending
 from pinneapple_check.fields.polymesh_solver import SolvedFrame
-from pinneapple_check.fields.result import Frame, LazyFrames, Result
-from pinneapple_check.readers import Layout
-from pinneapple_check.solvers.openfoam.ending import read_ending, solver_log
+from pinneapple_check.fields.result import Frame
+from pinneapple_check.solvers.openfoam.ending import read_ending
 from pinneapple_check.solvers.openfoam.fields import Fields
-from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, meshed_regions, stores
+from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, stores
 from pinneapple_check.solvers.openfoam.mesh import StoredMesh
 from pinneapple_check.solvers.openfoam.run import Run
 from pinneapple_check.solvers.openfoam.settings import Settings
