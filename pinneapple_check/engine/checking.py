@@ -63,11 +63,17 @@ def conclude(
     checks_something = any(not id.startswith("PC0") for id in plan.rules)
     if not (outcome.checks or examination.checks) and checks_something and "PC002" in plan.rules:
         examination.run("PC002", nothing_applied)
-    checks = weighed(declaration, [*outcome.checks, *examination.checks])
-    if "PC004" in plan.rules:
-        gaps = (check for gap in unanswered(declaration, checks) for check in not_judged(gap))
-        checks += [stamp(replace(gap, decisive=False), "PC004", examination.target, plan) for gap in gaps]
+    checks = accounted(examination.target, plan, [*outcome.checks, *examination.checks])
     return Outcome(sorted(checks, key=lambda check: check.rule), [*outcome.errors, *examination.errors])
+
+
+def accounted(target: Target[Any], plan: Plan, checks: Sequence[Check]) -> list[Check]:
+    """The checks, weighed as evidence, with a PC004 for each declaration that none of them judged."""
+    checks = weighed(target.declaration, checks)
+    if "PC004" in plan.rules:
+        gaps = (check for gap in unanswered(target.declaration, checks) for check in not_judged(gap))
+        checks += [stamp(replace(gap, decisive=False), "PC004", target, plan) for gap in gaps]
+    return checks
 
 
 class Examination:

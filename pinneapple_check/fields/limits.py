@@ -8,6 +8,9 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from pinneapple_check.fields.excess import Array, SampleRanges
 from pinneapple_check.units import Unit, UnitError, unit
 
 _PHASE = r"(?:[._]\w+)?"
@@ -56,10 +59,14 @@ class Limit(NamedTuple):
         slack = max(map(tolerance, self.slack)) * (self.high - self.low) if self.slack else 0.0
         return self.low - slack, self.high + slack
 
-    def broken(self, values: Any, tolerance: Callable[[str], float]) -> Any:
-        """Where `values` are impossible. NaN is not."""
-        low, high = self.widened(tolerance)
-        return (values <= low if self.strict else values < low) | (values > high)
+    def broken(self, ranges: SampleRanges, tolerance: Callable[[str], float]) -> tuple[Array, Array]:
+        """Which samples hold an impossible value, and the worst value of each. NaN is not impossible."""
+        by, extreme = ranges.beyond(*self.widened(tolerance))
+        at_the_end = self.strict & (ranges.least <= self.low)
+        return (by > 0) | at_the_end, np.where(at_the_end, ranges.least, extreme)
+
+    def distance(self, values: Any) -> Any:
+        return np.maximum(self.low - values, values - self.high)
 
 
 def known_unit(text: str | None) -> Unit | None:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pinneapple_check.fields.excess import SampleRanges
 from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.places import Spot, parts, patch_parts, spot_of, when
 from pinneapple_check.fields.result import Extremes, Field, Frame
@@ -147,9 +148,12 @@ class Survey:
         sizes = {"below": low - least, "above": most - high, "share": outside / total}
         return {name: size for name, size in sizes.items() if size > 0}
 
+    @property
+    def ranges(self) -> SampleRanges:
+        """Of the whole result as one sample."""
+        return SampleRanges(np.array(self.extremes.low), np.array(self.extremes.high), self.precision)
+
     def beyond(self, low: float, high: float) -> tuple[float, float]:
         """How far the values leave a range, past round-off, and the extreme that does so."""
-        least, most, _ = self.extremes
-        noise = 16 * np.finfo(float).eps * self.extremes.magnitude
-        ends = [(low - least, low, least), (most - high, high, most)]
-        return max((by if by > self.precision * abs(end) + noise else 0.0, value) for by, end, value in ends)
+        by, extreme = self.ranges.beyond(low, high)
+        return float(by), float(extreme)

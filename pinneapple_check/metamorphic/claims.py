@@ -195,9 +195,10 @@ class Constraint(SearchClaim):
         return name
 
 
-def within(output: str, low: float, high: float) -> Expression:
-    """The condition that bounds declare."""
-    above, below = Call(">=", (Name(output), Number(low))), Call("<=", (Name(output), Number(high)))
+def within(output: str, low: float, high: float, strict: bool = False) -> Expression:
+    """The condition that bounds declare. If `strict`, `low` itself is outside."""
+    above = Call(">" if strict else ">=", (Name(output), Number(low)))
+    below = Call("<=", (Name(output), Number(high)))
     return above if high == np.inf else below if low == -np.inf else Call("and", (above, below))
 
 

@@ -28,15 +28,12 @@ def impossible_output(target: ModelTarget) -> Iterator[Check]:
     outputs = spec.outputs or [name for name in spec.units if name not in target.inputs]
     if not (outputs and spec.domain):
         return
-    import math
-
     from pinneapple_check.fields.limits import physical_limit
     from pinneapple_check.metamorphic.claims import Constraint, within
 
     for name in outputs:
         if limit := physical_limit(name, spec.units.get(name), [*target.inputs, *outputs]):
-            low, high = limit.widened(target.tolerance)
-            possible = within(name, math.nextafter(low, math.inf) if limit.strict and low else low, high)
+            possible = within(name, *limit.widened(target.tolerance), limit.strict)
             claim = partial(
                 Constraint, f"the physical range of {name}", target.model, target.domain, possible
             )

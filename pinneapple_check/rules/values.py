@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ from pinneapple_check.rules.registry import rule
 
 if TYPE_CHECKING:
     from pinneapple_check.expressions import Expression
+    from pinneapple_check.fields.limits import Limit
     from pinneapple_check.fields.survey import Survey
     from pinneapple_check.targets.result import ResultTarget
 
@@ -111,24 +112,34 @@ def impossible_value(target: ResultTarget) -> Iterator[Check]:
         limit = physical_limit(name, text, names, field.meaning)
         if not (limit and survey.has_values and field.components == 1):
             continue
-        excess, extreme = survey.beyond(*limit.widened(target.tolerance))
-        if limit.strict and survey.extremes.low <= limit.low:
-            extreme = survey.extremes.low
-        elif not excess:
-            yield verdict(True, f"{name} is possible everywhere: {limit.why}", subject=name, value=0.0)
+        broken, extreme = limit.broken(survey.ranges, target.tolerance)
+        if not broken:
+            yield possible_check(name, limit)
             continue
-        spot = survey.spot(extreme)
-        shown = _beside(extreme, limit.high) + (f" {text}" if text and text != "1" else "")
-        yield verdict(
-            False,
-            f"{name} is {shown}{spot}, but {limit.why}",
-            subject=name,
-            value=max(limit.low - extreme, extreme - limit.high),
-            tolerance=limit.low - limit.widened(target.tolerance)[0],
+        spot = survey.spot(float(extreme))
+        yield replace(
+            impossible_check(name, limit, target.tolerance, float(extreme), text, str(spot)),
             location=spot.location,
             evidence={"worst": spot.place, "min": survey.extremes.low, "max": survey.extremes.high},
             extent=survey.extent(limit.low, limit.high),
         )
+
+
+def possible_check(name: str, limit: Limit) -> Check:
+    return verdict(True, f"{name} is possible everywhere: {limit.why}", subject=name, value=0.0)
+
+
+def impossible_check(
+    name: str, limit: Limit, tolerance: Callable[[str], float], value: float, unit: str | None, where: str
+) -> Check:
+    shown = _beside(value, limit.high) + (f" {unit}" if unit and unit != "1" else "")
+    return verdict(
+        False,
+        f"{name} is {shown}{where}, but {limit.why}",
+        subject=name,
+        value=float(limit.distance(value)),
+        tolerance=limit.low - limit.widened(tolerance)[0],
+    )
 
 
 @rule("PC403", "not-finite", on=["result"], critical=True, stage="first")

@@ -16,7 +16,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pinneapple_check.arrays import finite_rows
 from pinneapple_check.errors import CannotJudge, PinneappleError
+from pinneapple_check.fields.excess import SampleRanges
 from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.limits import physical_limit, plausible_ceiling, plausible_floor
 from pinneapple_check.fields.statements import with_parameters
@@ -28,6 +30,10 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
 
 Array = NDArray[Any]
+
+
+def _score(excess: Array) -> Array:
+    return np.where(excess == 0, 0.0, 2 + excess)
 
 
 class Screens:
@@ -51,26 +57,18 @@ class Screens:
         return None
 
     @cached_property
-    def ranges(self) -> dict[str, tuple[Array, Array]]:
-        """The least and greatest value of each sample. Both are NaN if any is."""
-        rows = {name: values.reshape(self.count, -1) for name, values in self.values.items()}
-        return {
-            name: (each.min(axis=1).astype(float), each.max(axis=1).astype(float))
-            for name, each in rows.items()
-        }
+    def ranges(self) -> dict[str, SampleRanges]:
+        return {name: SampleRanges.of(values) for name, values in self.values.items()}
 
     def _largest(self, scores: Iterable[Array]) -> Array:
         return reduce(np.maximum, (np.nan_to_num(each, nan=np.inf) for each in scores), np.zeros(self.count))
 
-    def _outside(self, name: str, low: float, high: float) -> Array:
-        least, most = self.ranges[name]
-        by = np.maximum(low - least, most - high)
-        return np.where(by <= 0, 0.0, 2 + by)
-
     def bounds(self) -> Array:
         declared = {self.first.stored_name(name): ends for name, ends in self.spec.bounds.items()}
         return self._largest(
-            self._outside(name, *ends) for name, ends in declared.items() if name in self.values
+            _score(self.ranges[name].beyond(*ends).by)
+            for name, ends in declared.items()
+            if name in self.values
         )
 
     def impossible(self) -> Array:
@@ -78,17 +76,17 @@ class Screens:
         for name in self.values:
             fields = self.first.fields
             if limit := physical_limit(name, self.first.unit_text(name), fields, fields[name].meaning):
-                low, high = limit.widened(self.first.tolerance)
-                scores.append(self._outside(name, np.nextafter(low, np.inf) if limit.strict else low, high))
+                broken, extreme = limit.broken(self.ranges[name], self.first.tolerance)
+                scores.append(np.where(broken, 2 + limit.distance(extreme), 0.0))
         return self._largest(scores)
 
     def not_finite(self) -> Array:
-        return self._largest(0 * (most - least) for least, most in self.ranges.values())
+        return self._largest(np.where(finite_rows(values), 0.0, np.inf) for values in self.values.values())
 
     def implausible(self) -> Array:
         ceilings = {name: plausible_ceiling(name, self.first.unit_text(name)) for name in self.values}
         limits = {name: min(found[0], 1e10) if found else 1e10 for name, found in ceilings.items()}
-        largest = {name: np.abs(self.ranges[name]).max(axis=0) for name in self.values}
+        largest = {name: self.ranges[name].magnitude for name in self.values}
         floors = {n: plausible_floor(n, self.first.unit_text(n), self.first.fields) for n in self.values}
         too_small = (floor / largest[name] for name, floor in floors.items() if floor)
         return self._largest([*(largest[name] / limit for name, limit in limits.items()), *too_small])

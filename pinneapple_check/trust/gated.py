@@ -10,13 +10,14 @@ from typing import Any
 from pinneapple_check.api import declare
 from pinneapple_check.arrays import Floats
 from pinneapple_check.config import Declaration
-from pinneapple_check.engine.checking import stamp
+from pinneapple_check.engine.checking import accounted, stamp
 from pinneapple_check.engine.picking import Picked
 from pinneapple_check.engine.plan import make_plan
 from pinneapple_check.engine.run import for_reader, summary_of
 from pinneapple_check.errors import UsageError
 from pinneapple_check.metamorphic.spec import InputSpec
 from pinneapple_check.records import Check, Report
+from pinneapple_check.rules import RULES
 from pinneapple_check.schema import validate
 from pinneapple_check.targets import Session
 from pinneapple_check.targets.model import ModelTarget
@@ -97,6 +98,11 @@ class GatedModel:
     def report(self, judged: Iterable[tuple[str, Check]]) -> Report:
         """Of each check with the id of its rule."""
         checks = [stamp(check, check.rule or rule, self.target, self.plan) for rule, check in judged]
+        # What a gate was fitted to, or is handed with a call, is evidence like a declared key.
+        checks = [
+            replace(check, decisive=bool(RULES[check.rule].judges))
+            for check in accounted(self.target, self.plan, checks)
+        ]
         return report_on(self.target.declaration, checks)
 
 

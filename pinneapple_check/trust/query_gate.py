@@ -12,6 +12,7 @@ from pinneapple_check.arrays import Floats, complete_rows
 from pinneapple_check.callables.columns import rows_of, take
 from pinneapple_check.errors import ModelFailure, UsageError
 from pinneapple_check.expressions import Name
+from pinneapple_check.fields.excess import SampleRanges
 from pinneapple_check.metamorphic.domain import all_entries
 from pinneapple_check.records import Report, Status
 from pinneapple_check.trust import screens
@@ -116,6 +117,7 @@ class QueryGate:
         spec, known = self._target.spec, {**self._target.parameters, **values}
         met = {str(each): np.asarray(each.evaluate(known), bool) for each in spec.constraints}
         for name, (low, high) in spec.bounds.items():
-            value = Name(name).evaluate(known)
-            met[f"{low:g} <= {name} <= {high:g}"] = (low <= value) & (value <= high)
+            value = np.atleast_1d(Name(name).evaluate(known))
+            inside = SampleRanges.of(value).beyond(low, high).by == 0
+            met[f"{low:g} <= {name} <= {high:g}"] = inside & all_entries(~np.isnan(value))
         return {text: np.broadcast_to(all_entries(truth), rows_of(values)) for text, truth in met.items()}

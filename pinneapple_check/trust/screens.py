@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from pinneapple_check.arrays import Floats, complete_rows, finite_rows, rms
 from pinneapple_check.callables.columns import rows_of, take
 from pinneapple_check.errors import UsageError
+from pinneapple_check.fields.excess import SampleRanges
 from pinneapple_check.fields.limits import Limit, physical_limit
-from pinneapple_check.metamorphic.domain import all_entries
+from pinneapple_check.numerics.model.backend import ModelCalculus
 from pinneapple_check.records import Check, judge, not_run, verdict
 from pinneapple_check.rules.queries import box_check, gap_check
 from pinneapple_check.rules.subjects import bound_problem
+from pinneapple_check.rules.values import impossible_check, possible_check
 from pinneapple_check.targets.predictions import Ensemble
 from pinneapple_check.uncertainty.ensembles import ensemble_spread
 
@@ -84,7 +86,7 @@ def of_answers(
     if runs("PC402"):
         units = target.spec.units
         limit = cache(lambda name, beside: physical_limit(name, units.get(name), beside))
-        yield partial(_impossible, limit, target.tolerance)
+        yield partial(_impossible, target, limit)
     if runs("PC603") and target.spec.ensemble:
         yield _Agreement(target, training, held_out)
     if runs("PC302") and (target.spec.physics or target.spec.equation):
@@ -112,26 +114,22 @@ def _not_finite(batch: QueryBatch) -> Iterator[Screened]:
 
 
 def _impossible(
-    limit_of: Callable[[str, tuple[str, ...]], Limit | None],
-    tolerance: Callable[[str], float],
-    batch: QueryBatch,
+    target: ModelTarget, limit_of: Callable[[str, tuple[str, ...]], Limit | None], batch: QueryBatch
 ) -> Iterator[Screened]:
-    def check(name: str, limit: Limit, flagged: Mask, rows: slice) -> Check:
-        if np.isnan(batch.outputs[name][rows]).all():
+    def check(name: str, limit: Limit, flagged: Mask, extreme: Floats, rows: slice) -> Check:
+        if np.isnan(extreme[rows]).all():
             return not_run(f"{name} has no value to judge", subject=name)
         if not flagged[rows].any():
-            return verdict(True, f"{name} is possible: {limit.why}", subject=name, value=0.0)
-        values = batch.outputs[name][rows]
-        past = np.maximum(limit.low - values, values - limit.high)
-        worst = np.unravel_index(np.nanargmax(past), past.shape)
-        where = _of_query(np.arange(len(values)) == worst[0])
-        message = f"{name} is {values[worst]:.6g}{where}, but {limit.why}"
-        return verdict(False, message, subject=name, value=float(past[worst]))
+            return possible_check(name, limit)
+        values = extreme[rows]
+        worst = np.nanargmax(np.where(flagged[rows], limit.distance(values), np.nan))
+        where, unit = _of_query(np.arange(len(values)) == worst), target.spec.units.get(name)
+        return impossible_check(name, limit, target.tolerance, values[worst], unit, where)
 
     for name, values in batch.outputs.items():
         if limit := limit_of(name, (*batch.inputs, *batch.outputs)):
-            flagged = ~all_entries(~limit.broken(values, tolerance))
-            yield Screened("PC402", flagged, partial(check, name, limit, flagged))
+            flagged, extreme = limit.broken(SampleRanges.of(values), target.tolerance)
+            yield Screened("PC402", flagged, partial(check, name, limit, flagged, extreme))
 
 
 def _measured(rule: str, subject: str, what: str, values: Floats, limit: float, noise: Floats) -> Screened:
@@ -203,8 +201,6 @@ class _Residual:
     """A row's residual over its own terms, or over the domain's usual terms where its own nearly vanish."""
 
     def __init__(self, target: ModelTarget) -> None:
-        from pinneapple_check.numerics.model.backend import ModelCalculus
-
         case, self.domain, self.tolerance = (
             bound_problem(target),
             target.domain,

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from pinneapple_check import PinneappleError, UsageError, trust_card
+from pinneapple_check import PinneappleError, UsageError, check_model, trust_card
 from pinneapple_check.metamorphic import box_sampler
 from pinneapple_check.trust import PhysicsValidityMonitor, QueryGate, TrustGate
 from tests.support import ROOT, fired, the_check
@@ -249,3 +249,24 @@ def test_both_gates_fail_one_query_outside_the_training_range():
         reports = TrustGate(wall, **keys).score(queries), QueryGate(wall, **keys)(queries).report
         trust, query = (the_check(report, "PC601") for report in reports)
         assert trust.is_finding and (trust.value, trust.message) == (query.value, query.message)
+
+
+def test_a_residual_that_cannot_be_measured_is_no_pass():
+    keys = {"domain": {"x": (0, 1), "y": (0, 1)}, "train_range": {"x": (0, 9), "y": (0, 1)}}
+    answer = QueryGate(harmonic, equation="lap(u) = 0", **keys)(x=[0.5, 5], y=0.5)
+    assert answer.statuses.tolist() == ["pass", "not_run"] and fired(answer.explain(1)) == {"PC004"}
+    assert not TrustGate(harmonic, equation="lap(u) = 0", **keys).score({"x": 5, "y": 0.5}).passed
+
+
+@pytest.mark.parametrize(("least", "possible"), [(-1, False), (0, False), (1e-3, True)])
+def test_every_entry_point_draws_the_same_physical_limit(least, possible):
+    def density(a):
+        return {"rho": least + a}
+
+    units, a = {"rho": "kg/m3"}, np.linspace(0, 1, 9)
+    reports = [
+        check_model(density, domain={"a": (0, 1)}, units=units, budget=500),
+        trust_card({"x": a, **density(a)}, units=units),
+        QueryGate(density, units=units)(a=a).report,
+    ]
+    assert [the_check(report, "PC402").passed for report in reports] == [possible] * 3
