@@ -21,6 +21,7 @@ def mentioned(target: Target[Any]) -> set[str]:
     """In any expression, or by the built-in physics. They are read as typed, as loading folds some in."""
     spec, keys = target.spec, {kebab(key): value for key, value in target.declaration.keys.items()}
     names = {word for key in _WITH_EXPRESSIONS for word in _words(keys.get(key))}
+    names |= {name for condition in spec.constraints for name in condition.names}  # a monitor adds its own
     for name, amount in spec.parameters.items():
         names |= amount.expression.names - {name}
     return names | set(KINDS[spec.physics].parameters if spec.physics else ())
@@ -38,7 +39,9 @@ def unused_parameters(target: Target[Any]) -> Iterator[DeclarationError]:
     """A source under the wrong name would be left out of the equation, and its absence approved."""
     spec = target.spec
     used = mentioned(target) if spec.parameters else set()
-    for name in (name for name in spec.parameters if name not in used):
+    # A monitor offers the inputs of each case as parameters too, which need not be used.
+    typed = {kebab(name) for name in target.declaration.keys.get("parameters") or ()}
+    for name in (name for name in spec.parameters if name not in used and kebab(name) in typed):
         if spec.physics and (known := KINDS[spec.physics].parameters):
             cure = f"{nearest(name, [each.replace('_', '-') for each in known])}"
         else:
