@@ -58,7 +58,9 @@ def read_path(value: Any) -> str:
 def is_in_memory(value: Any) -> bool:
     """Whether a Python caller gave arrays or a data frame where a file gives a path."""
     if isinstance(value, Mapping):
-        return bool(value) and all(hasattr(column, "shape") for column in value.values())
+        # Plain numbers may stand beside arrays, but beside `path` they are its limits.
+        rest = [each for each in value.values() if "path" in value or not isinstance(each, int | float)]
+        return bool(rest) and all(hasattr(column, "shape") for column in rest)
     return hasattr(value, "shape")
 
 

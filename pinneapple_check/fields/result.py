@@ -71,6 +71,8 @@ class Field:
     """Stands in for `rounding` where `read` unpacks whole numbers."""
     nan_fills: bool = False
     """The file declares NaN as its fill value."""
+    geographic: bool = False
+    """It lies on a map, where land or sea is usually masked."""
     meaning: str | None = None
     """What the file knows where names mislead: "tracer", "difference", "phase-fraction", "mass-fraction"."""
 

@@ -31,18 +31,27 @@ def gaps_in(frame: Frame, field: Field) -> Gaps:
     count = total = pattern = 0
     first = infinite = None
     inside = False
+    last = (
+        np.isnan(field.read(slice(field.shape[0] - 1, None))) if frame.geometry.axes == ("t",) else np.False_
+    )
+    # A run that died leaves the rest of its series as fill values.
+    filled = None if last.all() and field.extremes.low <= field.extremes.high else field.filled
     for values, rows, spot in parts(frame, field):
         bad = ~np.isfinite(values)
         inside = inside or (rows is not None and _has_inner_value(frame, ~bad, rows))
-        if field.filled and rows:
-            bad = bad & ~field.filled(rows)
+        if filled and rows:
+            bad = bad & ~filled(rows)
         count, total = count + int(np.count_nonzero(bad)), total + bad.size
         pattern = zlib.crc32(np.packbits(bad.ravel()).tobytes(), pattern)
         first = first or (spot(int(np.argmax(bad))) if bad.any() else None)
         infinite = infinite or (spot(int(np.argmax(np.isinf(values)))) if np.isinf(values).any() else None)
-    stops = frame.geometry.axes == ("t",) and np.isnan(field.read(slice(field.shape[0] - 1, None))).any()
-    maskable = (inside or total == 1) and not (infinite or stops)
+    maskable = (inside or total == 1) and not (infinite or last.any())
     return Gaps(count, total, infinite or first, pattern if maskable else None)
+
+
+def nan_is_fill(field: Field) -> bool:
+    """Without a second frame to agree. xarray declares NaN as the fill of every array, blown up or not."""
+    return field.nan_fills and field.geographic
 
 
 def _has_inner_value(frame: Frame, finite: NDArray[Any], rows: slice) -> bool:
@@ -74,9 +83,11 @@ class Survey:
         self._gaps: list[Gaps | None] = []
         self._empty: Gaps | None = None
         self._last: Field | None = None
+        self._frames = 0
 
     def add(self, read: Callable[[], Frame]) -> None:
         frame = read()
+        self._frames += 1
         if (field := frame.fields[self.name]) is self._last:
             return
         self._reads.append(read)
@@ -99,7 +110,8 @@ class Survey:
         field, self._last = self._last, None
         if faulty := [gaps for gaps in self._gaps if gaps]:
             self.flaw = faulty[0]
-            if field and (self.masked or field.nan_fills):
+            is_lone = self._frames == 1 and not earlier
+            if field and (self.masked or (nan_is_fill(field) if is_lone else field.nan_fills)):
                 frames = list(self._gaps)
                 if earlier and (other := (frame := earlier()).fields.get(self.name, field)) is not field:
                     frames.insert(0, gaps if (gaps := gaps_in(frame, other)).bad else None)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.fields.limits import names_a_difference
+from pinneapple_check.readers.names import is_geographic
 from pinneapple_check.readers.numerals import to_number
 from pinneapple_check.readers.variables import Index, Variable, as_float
 
@@ -59,7 +60,9 @@ def described(stored: Variable, dtype: np.dtype[Any], attributes: Mapping[str, A
 
     units = (text_of(attributes.get(name)) for name in ("units", "unit", "Units", "Unit"))
     titles = (text_of(attributes.get(name)) or "" for name in _TITLES)
+    places = [*stored.dimensions, *(text_of(attributes.get("coordinates")) or "").split()]
     return stored._replace(
+        geographic="grid_mapping" in attributes or any(map(is_geographic, places)),
         meaning="difference" if any(map(names_a_difference, titles)) else None,
         read=read,
         unit=next(filter(None, units), None),

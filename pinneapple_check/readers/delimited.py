@@ -13,7 +13,14 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.readers.names import split_heading
-from pinneapple_check.readers.numerals import ABSENT, decimal_mark, is_number, significant_digits, to_number
+from pinneapple_check.readers.numerals import (
+    ABSENT,
+    decimal_mark,
+    is_number,
+    reports_failure,
+    significant_digits,
+    to_number,
+)
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _COMMENT = ("#", "%", "//")
@@ -175,6 +182,9 @@ def _is_footer(cells: list[str], like: list[str]) -> bool:
     """A total or a remark below the rows."""
     if _FOOTER.match(cells[0]) and is_number(like[0]):
         return True
+    is_labelled = len(cells) == len(like) and not is_number(like[0]) and not _FOOTER.match(cells[0])
+    if is_labelled and len(cells[0].split()) <= len(like[0].split()):  # a row whose values are empty
+        return False
     return not any(map(is_number, cells)) and (len(_trimmed(cells)) == 1 < len(_trimmed(like)))
 
 
@@ -233,7 +243,10 @@ def _column(heading: str, cells: Sequence[str], rows: list[int], usual: str | No
     values = [
         np.nan if gap else to_number(cell, decimal or ".") for cell, gap in zip(cells, absent, strict=True)
     ]
-    if 2 * values.count(None) > np.count_nonzero(~absent):
+    words = [cell for cell, value in zip(cells, values, strict=True) if value is None]
+    given = np.count_nonzero(~absent)
+    # However many runs failed, theirs is still a column of numbers.
+    if 2 * len(words) > given and (len(words) == given or not all(map(reports_failure, words))):
         return Column(heading, np.array(cells, dtype=object))
     for cell, value, row in zip(cells, values, rows, strict=True):
         if value is None:

@@ -20,6 +20,33 @@ _TIME = re.compile(r"(?:flow|sim(?:ulation)?)?[ _-]?times?|t[ _-]?coord(?:inate)
 _GEOGRAPHIC = {"lon": "x", "longitude": "x", "lat": "y", "latitude": "y"}
 _UNIT = re.compile(r"(.+?)(?:\s*\[([^\[\]]*)\]|\s+\((.*)\)|\(([^()]*[/°%][^()]*|m|mm|s|K|Pa)\))(\s*@.*)?")
 _COMPONENT = re.compile(r"(.+?)(?::(\d)|\[(\d)\])")
+_DESCRIBES_THE_RUN = re.compile(
+    r"h|d[xyzt]|timestep|(grid|mesh|level|run|case)(id|no|number|level|size)?|id|index|refinement(ratio|level)?"
+    r"|n[xyz]?|(n|num|numberof)?(cell|node|element|point|face|dof|iteration|step|core)s|dof|(cell|element)(count|size)"
+    r"|(cpu|wall|run|clock|solve|execution)time|memory|(observed)?order|gci.*"
+    r"|(max|min|mean|avg|average)?(y[+]|yplus|skewness|aspectratio|nonorthogonality|cfl|courant(number)?)"
+    r"(max|min|mean|avg)?"
+)
+"""Matches a column's name in lower case, with nothing between its words."""
+_SOLVER_RECORD = re.compile(
+    r"(.*[^a-z])?(resid(ual)?s?|err(or)?s?|imbalance|tol(erance)?|n?it(er(ation)?)?s?|cycles?|seed|version"
+    r"|elapsed|duration|seconds|time(value|stamp)?|steps?|nfev|njev|nlu)([^a-z].*)?"
+)
+
+
+def describes_the_run(name: str) -> bool:
+    """Whether a number is a setting or a cost of the run, such as its cells or its CPU time."""
+    return bool(_DESCRIBES_THE_RUN.fullmatch(re.sub(r"[ _.-]", "", name.lower())))
+
+
+def is_solver_record(name: str) -> bool:
+    """Whether two correct runs of one problem may differ in a number of this name."""
+    return describes_the_run(name) or bool(_SOLVER_RECORD.fullmatch(name.lower()))
+
+
+def is_geographic(name: str) -> bool:
+    """Whether a name such as `lat`, `nav_lon` or `XLAT` is a latitude or a longitude."""
+    return bool(re.fullmatch(r"(.*_|[a-z]|geo)?(lat(itude)?|lon(gitude)?)(_.*|\d+)?", name.lower()))
 
 
 def axis_of(name: str) -> str | None:

@@ -90,3 +90,8 @@ def significant_digits(text: str) -> int | None:
         text = text[:2000] + " " + text[len(text) // 2 : len(text) // 2 + 2000]
     most = max((len(digits.replace(".", "")) for digits in _MANTISSA.findall(text)), default=0)
     return most if 3 <= most < 16 and "." in text else None
+
+
+def reports_failure(cell: str) -> bool:
+    """Whether a cell holds what a script writes for a run that gave no number."""
+    return bool(re.fullmatch(r"(?i)fail(ed|ure)?|diverged|crash(ed)?|error|timeout|(not |un)converged", cell))

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import glob
+import os
 import re
 from collections.abc import Callable, Sequence
+from itertools import takewhile
 from pathlib import Path
 
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.fields.result import Result
-from pinneapple_check.files import natural_order
+from pinneapple_check.files import expand, natural_order
 from pinneapple_check.readers.layout import Layout
 
 # A capital T is a temperature, and `dt` or `timestep` the size of a step: both are swept.
@@ -44,3 +47,38 @@ def is_sweep(paths: Sequence[Path], layout: Layout, read: Callable[[Path], Resul
             return True
         seen |= times
     return False
+
+
+def run_names(paths: Sequence[Path]) -> list[tuple[str | float, ...]]:
+    """The words and numbers that set each path apart from the others: (10,) for `new/Re010/u.csv`."""
+    words = [
+        [
+            word
+            for part in natural_order(path.as_posix().lower())
+            for word in (re.findall(r"[^\W_]+|-$", part) if isinstance(part, str) else [part])
+        ]
+        for path in paths
+    ]
+
+    def shared(rows: Sequence[Sequence[str | float]]) -> int:
+        return sum(1 for _ in takewhile(lambda column: len(set(column)) == 1, zip(*rows, strict=False)))
+
+    start, end = shared(words), shared([each[::-1] for each in words])
+    return [tuple(each[start : len(each) - end]) for each in words]
+
+
+def unwritten_runs(root: Path, pattern: str, found: Sequence[Path]) -> list[Path]:
+    """What `Re*/u.csv` misses in a folder that is numbered like the others: its run died before writing."""
+    parts = Path(pattern).parts
+    wild = [at for at, part in enumerate(parts) if glob.has_magic(part)]
+    if not wild or "**" in parts or not (tail := parts[wild[-1] + 1 :]):
+        return []
+
+    def form(folder: Path) -> tuple[str | float, ...]:
+        return tuple(natural_order(folder.name)[::2])
+
+    # Folders with nothing but a number are often times, at which not every file is written.
+    forms = {words for path in found if (words := form(path.parents[len(tail) - 1]))[1:] and any(words)}
+    folders = expand(root, str(Path(*parts[: -len(tail)])))
+    files = (each.joinpath(*tail) for each in folders if each.is_dir() and form(each) in forms)
+    return [file for file in files if not os.path.lexists(file)]

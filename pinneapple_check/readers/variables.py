@@ -31,6 +31,7 @@ class Variable(NamedTuple):
     """Between neighbouring values that packed integers can hold."""
     column_major: bool = False
     nan_fills: bool = False
+    geographic: bool = False
     meaning: str | None = None
     unread: str | None = None
     """Why an entry of the file is given without its values."""
@@ -55,6 +56,7 @@ class Variable(NamedTuple):
             filled=(lambda rows: view(filled, rows)) if filled else None,
             location=self.location,
             nan_fills=self.nan_fills,
+            geographic=self.geographic,
             meaning=self.meaning,
             stored_rounding=(lambda: self.step / 2) if self.step else None,
             **details,

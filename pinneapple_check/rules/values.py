@@ -151,7 +151,8 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
 
     Assumes: An empty cell is NaN, and Fortran's `********` Inf. Only a fill value or a mask in the file, or
     `mask = "nan"`, marks a value as absent. Even then NaN is a fault if it only spreads from frame to frame,
-    fills a whole frame or all but the rim of a grid, or ends a time series.
+    fills a whole frame or all but the rim of a grid, or ends a time series. NaN as the fill value, which is
+    xarray's default, counts only on a map or where there are other frames to compare.
 
     Cannot see: A blow-up that is still finite (see PC503), and one that has the look of a mask where NaN is
     declared to be one. For a model, a region too small for the search to find.

@@ -39,6 +39,7 @@ class Golden:
         self.vectors: list[Vectors] = []
         self.faults: dict[str, PinneappleError] = {}
         self._reader, self._target = Training(target), target
+        self._is_partial = target.spec.reference is not None and target.spec.reference.partial
         try:
             self.table = target.table("reference", "path")
             self.inputs = self._reader.columns(self.table, self._input_names(), "reference")
@@ -99,6 +100,13 @@ class Golden:
             raise DeclarationError(f"the known {name} has overflowed in row {row + 1}: correct it")
         if not (given := finite_rows(known)).any():
             raise DeclarationError(f"the column {name} holds no finite number: fill it in")
+        if not (given.all() or self._is_partial):
+            row = rows[~given][0]
+            self.faults[f"{name}: rows"] = Unreadable(
+                f"{name} is missing in {np.sum(~given)} of its rows, first in row {row + 1}: "
+                "fill it in, or set `partial = true` in `reference`",
+                *(self.table.location(row) or ()),
+            )
         stored = next(each for each in self.table.variables if each.name == self.table.find(name))
         rounding = _rounding(self.table.column(name)[rows][given], stored.digits)
         if np.ptp(self.table.column(name)[rows][given]):  # in the model's unit

@@ -18,10 +18,12 @@ from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
 from pinneapple_check.fields.limits import known_unit
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.fields.statements import slab_values, with_parameters
+from pinneapple_check.fields.survey import nan_is_fill
 from pinneapple_check.files import expand
 from pinneapple_check.readers import Layout
-from pinneapple_check.readers.names import find_name
+from pinneapple_check.readers.names import find_name, is_solver_record
 from pinneapple_check.readers.series import same
+from pinneapple_check.readers.sweeps import run_names
 from pinneapple_check.targets.comparing import Unusable as Unusable
 from pinneapple_check.targets.comparing import compare, compare_slabs
 
@@ -56,7 +58,10 @@ class Comparison:
             if paths[1:] and target.is_sweep(paths):
                 if target.run is None or len(paths) != len(target.paths):
                     raise Unusable(f"it matches {len(paths)} separate runs: give one, or one for each run")
-                paths = [paths[target.paths.index(target.run)]]
+                name = run_names(target.paths)[target.paths.index(target.run)]
+                paths = [path for path, other in zip(paths, run_names(paths), strict=True) if other == name]
+                if len(paths) != 1:
+                    raise Unusable(f"{len(paths) or 'none'} of its files are named for this run: give it one")
             own = [target.run] if target.run else target.paths
             if {*map(solvers.identity, paths)} & {*map(solvers.identity, own)}:
                 message = "the result is its own reference, and so cannot differ from it: name a stored copy"
@@ -116,9 +121,12 @@ class Comparison:
         return name in self.spec.qoi or bool(find_name(name, self.target.result.quantities))
 
     def _shared(self) -> list[str]:
-        """Face fluxes follow from the velocity, and a mesh file's constants are counters of the solver."""
+        """Face fluxes follow from the velocity, and the numbers beside fields include a solver's records."""
         own, last = self.target.fields, self.reference.frames[-1].fields
-        offered = [*last, *self.reference.history, *self.reference.loose] or list(self.reference.quantities)
+        arrays = [*last, *self.reference.history, *self.reference.loose]
+        offered = arrays + [
+            name for name in self.reference.quantities if not (arrays and is_solver_record(name))
+        ]
         names = [name for name in dict.fromkeys(find_name(each, own) for each in offered) if name]
         if not (names := [name for name in names if own[name].on != "faces"]):
             listed = ", ".join(offered[:8]) or "nothing"
@@ -182,7 +190,8 @@ class Comparison:
             for frame, other in self._frame_pairs(name, difference.notes):
                 try:
                     known = _named(name, other.fields)
-                    if _has_gaps(known) and not (self.target.spec.mask or _has_gaps(frame.fields[name])):
+                    is_whole = frame.fields[name].extremes.all_finite if _has_gaps(known) else False
+                    if is_whole and not self.target.spec.mask:
                         raise Unusable(f"its {name} is not finite everywhere: correct it, or set `mask`")
                 except Unreadable as error:
                     raise Unusable(str(error)) from None
@@ -361,7 +370,7 @@ def _named(name: str, fields: Mapping[str, Field]) -> Field:
 
 
 def _has_gaps(field: Field) -> bool:
-    return not (field.extremes.all_finite or field.filled or field.nan_fills)
+    return not (field.extremes.all_finite or field.filled or nan_is_fill(field))
 
 
 def _places(field: Field) -> int:

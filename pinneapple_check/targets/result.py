@@ -23,7 +23,7 @@ from pinneapple_check.fields.survey import Survey
 from pinneapple_check.files import expand
 from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.names import find_name
-from pinneapple_check.readers.sweeps import is_sweep
+from pinneapple_check.readers.sweeps import is_sweep, unwritten_runs
 from pinneapple_check.records import Check
 from pinneapple_check.schema import kebab, validate
 from pinneapple_check.targets.base import Target
@@ -44,23 +44,28 @@ class ResultTarget(Target[ResultSpec]):
         """All that `path` matches."""
         return expand(self.project.root, self.spec.path) if self.session.source is None else []
 
+    @cached_property
+    def _unwritten(self) -> list[Path]:
+        return unwritten_runs(self.project.root, self.spec.path, self.paths) if self.paths else []
+
     def is_sweep(self, paths: Sequence[Path]) -> bool:
         layout = readers.Layout.of(self.spec)
         return is_sweep(paths, layout, lambda path: solvers.read_result([path], layout._replace(time="all")))
 
     def runs(self) -> Iterator[ResultTarget]:
-        if not self.is_sweep(self.paths):
+        if not (self.is_sweep(self.paths) or (self._unwritten and len(self.paths) == 1)):
             yield self
             return
-        real = {path: path.resolve() for path in self.paths}
+        paths = [*self.paths, *self._unwritten]
+        real = {path: path.resolve() for path in paths}
         chosen = [
             {path for path, own in real.items() if own.is_relative_to(named) or named.is_relative_to(own)}
             for named in map(Path.resolve, self.declaration.named)
         ]
-        for path in self.paths:
+        for path in paths:
             if not (chosen and all(chosen)) or any(path in each for each in chosen):
                 run = ResultTarget(self.declaration, self.session)
-                run.run, run.paths = path, self.paths
+                run.run, run.paths = path, paths
                 yield run
 
     def attributed(self, check: Check) -> Check:
@@ -71,6 +76,8 @@ class ResultTarget(Target[ResultSpec]):
         return replace(check, subject=subject, message=f"in {name}, {check.message}")
 
     def load(self) -> None:
+        if self.run and not self.run.exists():
+            raise Unreadable("the run left no such file: run it again, or remove its folder")
         layout = readers.Layout.of(self.spec)._replace(named=self.declaration.named)
         source = self.spec.path if self.session.source is None else self.session.source
         self.result = solvers.read_result([self.run], layout) if self.run else self.read(source, layout)
@@ -84,6 +91,7 @@ class ResultTarget(Target[ResultSpec]):
         for path in super().files():
             yield path
             yield from named_files(path)
+        yield from self._unwritten
 
     def read(self, source: Any, layout: Any) -> Result:
         """The result that a declared path or glob names, or that arrays in memory hold."""

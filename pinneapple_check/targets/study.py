@@ -11,17 +11,11 @@ import numpy as np
 from pinneapple_check.arrays import Floats
 from pinneapple_check.config.study import StudySpec
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, Unreadable
+from pinneapple_check.readers.names import describes_the_run
+from pinneapple_check.readers.numerals import reports_failure
 from pinneapple_check.readers.tables import read_table
 from pinneapple_check.targets.base import Target
 
-_DESCRIBES_THE_RUN = re.compile(
-    r"h|d[xyzt]|timestep|(grid|mesh|level|run|case)(id|no|number|level|size)?|id|index|refinement(ratio|level)?"
-    r"|n[xyz]?|(n|num|numberof)?(cell|node|element|point|face|dof|iteration|step|core)s|dof|(cell|element)(count|size)"
-    r"|(cpu|wall|run|clock|solve|execution)time|memory|(observed)?order|gci.*"
-    r"|(max|min|mean|avg|average)?(y[+]|yplus|skewness|aspectratio|nonorthogonality|cfl|courant(number)?)"
-    r"(max|min|mean|avg)?"
-)
-"""Matches a column's name in lower case, with nothing between its words."""
 _NO_GRID = re.compile(r"\s*(total|sum|mean|average|extrapolat|richardson|exact|gci)", re.IGNORECASE)
 _FRACTION = re.compile(r"\s*(\d{1,9}) */ *([1-9]\d{0,8})\s*")
 _LEAST_DIGITS = 4
@@ -60,6 +54,12 @@ class StudyTarget(Target[StudySpec]):
             )
         labels = zip(*table.texts.values(), range(table.rows), strict=False)
         grids = np.array([row for *texts, row in labels if not any(map(_NO_GRID.match, texts))], int)
+        for name, cells in table.texts.items():
+            for row in (row for row in grids if reports_failure(cells[row])):
+                if not self.spec.quantities:
+                    raise self._at(
+                        row, f"{name} is '{cells[row]}' on this grid: run it again, or remove the row"
+                    )
         for row in grids[~np.isfinite(sizes[grids]) | (sizes[grids] <= 0)]:
             raise self._at(row, f"{size} is {sizes[row]:g}: give every grid a size above 0")
         # Counts in millions have the right ratios, but 900 beside 3.600 has not.
@@ -80,17 +80,13 @@ class StudyTarget(Target[StudySpec]):
         """Those that are declared, or else every column of numbers that is a result."""
         if self.spec.quantities:
             return (self._stored(name, "quantities") for name in self.spec.quantities)
-        names = [
-            name
-            for name in self.table.columns
-            if name in self.exact or not _DESCRIBES_THE_RUN.fullmatch(re.sub(r"[ _.-]", "", name.lower()))
-        ]
+        names = [name for name in self.table.columns if name in self.exact or not describes_the_run(name)]
         if not names:
             raise Unreadable("the study has no quantity: add a column of numbers for each", self.table.path)
         return iter(names)
 
     def series(self, name: str, least: int) -> Series:
-        """An empty cell leaves its grid out, except the finest: that is the run which matters."""
+        """The `least` finest grids are judged, so a coarser one never stands in for a run that failed."""
         column = self.table.column(name)[self.rows]
         if column.ndim > 1:
             raise CannotJudge(
@@ -106,6 +102,8 @@ class StudyTarget(Target[StudySpec]):
                 f"{name} is known on {found} of the {least} grids that this needs: add a finer one",
                 Reason.UNDER_RESOLVED,
             )
+        for row in self.rows[:least][~known[:least]]:
+            raise self._at(row, f"{name} has no value on this grid: give it, or remove the row")
         values = column[known]
         digits = next(
             (d for d in range(_LEAST_DIGITS, 15) if all(float(f"{v:.{d}g}") == v for v in values[:10])), 15

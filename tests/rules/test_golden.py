@@ -19,7 +19,6 @@ def check(project, table, reference='"known.csv"', more=""):
     [
         "x,y\n0,0\n1.5,2.25\n3,9\n",
         "Known values\n\nY;X;source\n2,25;1,5;book\n\n9;3;book\n",
-        "x,y\n1,1\n2,\n",
     ],
 )
 def test_true_values_pass_however_they_are_saved(project, table):
