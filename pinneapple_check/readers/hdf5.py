@@ -17,7 +17,7 @@ from pinneapple_check.errors import Unreadable
 from pinneapple_check.readers.attributes import DEFAULT_FILLS, described, text_of
 from pinneapple_check.readers.limits import MAX_NESTING, check_size, reading
 from pinneapple_check.readers.names import axis_of
-from pinneapple_check.readers.variables import Index, Variable, in_memory, is_numeric
+from pinneapple_check.readers.variables import Index, Variable, complex_variable, in_memory, is_numeric
 from pinneapple_check.records import Location
 
 _CHUNK_CACHE_BYTES = 32 * 2**20
@@ -63,6 +63,8 @@ class Archive:
             elif isinstance(item, h5py.Dataset) and item.shape is not None:
                 if is_numeric(item.dtype):
                     yield from self._described(prefix + name, item)
+                elif item.dtype.kind == "c":
+                    yield complex_variable(prefix + name)
                 elif item.dtype.names and item.ndim == 1:
                     yield from in_memory(self.stored(prefix + name, item).values)
 

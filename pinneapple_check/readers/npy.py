@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.readers.limits import check_size, reading
-from pinneapple_check.readers.variables import Index, Variable, in_memory, is_numeric
+from pinneapple_check.readers.variables import Index, Variable, complex_variable, in_memory, is_numeric
 from pinneapple_check.records import Location
 
 PIECE_BYTES = 4 * 2**20
@@ -76,7 +76,7 @@ def _variables(
     read_header = npy.read_array_header_1_0 if npy.read_magic(header) == (1, 0) else npy.read_array_header_2_0
     shape, column_major, dtype = read_header(header)
     if dtype.hasobject or not (is_numeric(dtype) or dtype.names):
-        return []
+        return [complex_variable(name)] if dtype.kind == "c" else []
     needed, held = math.prod(shape) * dtype.itemsize, size - header.tell()
     if needed > held or min(shape, default=0) < 0:
         raise Unreadable(f"'{name}' of shape {shape} needs {needed:,} bytes and has {held:,}: write it again")

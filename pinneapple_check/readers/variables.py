@@ -77,6 +77,10 @@ def is_numeric(dtype: np.dtype[Any]) -> bool:
     return dtype.kind in "fiub"
 
 
+def complex_variable(name: str) -> Variable:
+    return Variable.of(name, np.empty(0), unread="it is complex: store its real and imaginary parts apart")
+
+
 def in_memory(source: Any) -> list[Variable]:
     """The arrays of a mapping, a data frame, a structured array or an xarray data set. Text is left out."""
     names: Iterable[Any] | None = getattr(getattr(source, "dtype", None), "names", None)
@@ -91,6 +95,8 @@ def in_memory(source: Any) -> list[Variable]:
             raise DeclarationError(f"the rows of '{name}' differ in length", ("path",)) from None
         if values.dtype.kind == "M":
             values = (values - values.min()) / np.timedelta64(1, "s")
+        if values.dtype.kind == "c":
+            variables.append(complex_variable(str(name)))
         if not is_numeric(values.dtype):
             continue
         attributes: Mapping[str, Any] = getattr(array, "attrs", {})

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable
+from pinneapple_check.errors import DeclarationError, PinneappleError, Reason, Unreadable
 from pinneapple_check.records import Check, not_run, verdict
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
@@ -162,6 +162,8 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
     Fix: Find the first time or iteration at which it appears, and shorten the time step or relax the solver
     there. If the values mark places outside the domain, set `mask = "nan"`.
     """
+    for name, cause in target.result.unread.items():
+        yield not_run(f"{name} was not read, as {cause}", Reason.UNSUPPORTED, subject=name)
     surveys = []
     for survey in readable_surveys(target):
         if isinstance(survey, Check):

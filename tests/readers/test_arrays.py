@@ -63,7 +63,7 @@ def test_edges_and_domain_give_cell_centres():
     by_edges = (
         read_result({"x": np.arange(5.0), "y": np.arange(3.0), "T": np.ones((2, 4))}).frames[0].geometry
     )
-    layout = Layout(["y", "x"], {"x": (0, 4), "y": (0, 2)}, "cell")
+    layout = Layout(axes=["y", "x"], domain={"x": (0, 4), "y": (0, 2)}, centering="cell")
     for grid in (by_edges, read_result({"T": np.ones((2, 4))}, layout).frames[0].geometry):
         assert (grid.axes, grid.centering, grid.unplaced) == (("y", "x"), "cell", False)
         assert grid.positions[1].tolist() == [0.5, 1.5, 2.5, 3.5]

@@ -121,3 +121,10 @@ def test_a_run_that_wrote_nothing_is_missed(project, written):
     assert not fired(project.check(sweep))
     project.write("run2/log", "Floating point exception")
     assert "run2/T.csv" in the_check(project.check(sweep), "PC001").message
+
+
+def test_an_array_that_was_not_read_withholds_approval(project):
+    np.savez(project.root / "r.npz", x=X, T=300 + X, p=X * np.nan + 1j)
+    report = project.check('[[result]]\npath = "r.npz"\nbounds.T = [250, 400]')
+    assert the_check(report, "PC403", "p").status == "not_run"
+    assert "APPROVED" not in report.summary()
