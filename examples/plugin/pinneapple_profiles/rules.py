@@ -6,7 +6,7 @@ from pinneapple_check.records import judge, not_run
 from pinneapple_check.rules import rule
 
 
-@rule("EX101", "sawtooth", on=["result"], tolerances={"sawtooth": 0.01})
+@rule("EX101", "sawtooth", on=["result"], tolerances={"sawtooth": 0.01}, decisive=True)
 def sawtooth(target):
     """A profile zigzags from one grid point to the next.
 
