@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 BALANCES = ("PC101", "PC103", "PC104", "PC105")
-EQUATION = ("PC301", "PC302")
+EQUATION = ("PC301", "PC302", "PC305")
 
 
 class Fault(NamedTuple):
@@ -26,7 +26,7 @@ FAULTS = {
     "boundary-value": Fault("solved with another value on a declared face", ("PC201",)),
     "boundary-flux": Fault("a flux through a face that is declared insulated", ("PC204",)),
     "initial-value": Fault("started from another state", ("PC202",)),
-    "clock": Fault("frames carry the wrong times", ("PC301", "PC103")),
+    "clock": Fault("frames carry the wrong times", ("PC301", "PC305", "PC103")),
     "unconverged": Fault("the iteration stopped early", (*EQUATION, *BALANCES[1:3])),
     "compressible": Fault("a penalty too soft to keep the volume", ("PC101", "PC102")),
     "leak": Fault("a conserved quantity drains away", ("PC105", "PC301")),

@@ -195,7 +195,7 @@ def elasticity(traits: Traits, random: np.random.Generator, plant: Plant) -> Sol
         "plane_stress": plane_stress,
         "parameters": {"E": young, "nu": poisson, "body-force": box.in_file_order(weight).tolist()},
         "units": {"D": box.length_unit, **box.units},
-        "bc": {box.face(0, "min"): {"D": [0] * len(axes)}},
+        "bc": {box.face(0, "min"): {"D": [0] * len(axes)}, "rest": "free"},
     }
     return Solved(values, lambda: check_result(stored, **keys))
 

@@ -25,7 +25,12 @@ class Trial(NamedTuple):
 
     @property
     def flagged(self) -> bool:
-        return Status.FAIL in self.statuses.values()
+        """Whether a rule found a fault. That nothing could be judged is no catch, and no false alarm."""
+        return any(status is Status.FAIL and rule != "PC004" for rule, status in self.statuses.items())
+
+    @property
+    def declined(self) -> bool:
+        return "PC004" in self.statuses
 
     def __str__(self) -> str:
         traits = ", ".join(f"{name} = {value!r}" for name, value in self.case.traits.items())

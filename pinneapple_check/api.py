@@ -23,7 +23,14 @@ from pinneapple_check.rules import RULES
 from pinneapple_check.schema import T, kebab, validate
 from pinneapple_check.targets import Session
 
-TRUST_TOLERANCES = {"bc": 0.02, "mass": 0.05, "energy": 0.05, "momentum": 0.05, "difference": 0.05}
+TRUST_TOLERANCES = {
+    "bc": 0.02,
+    "error": 0.05,
+    "mass": 0.05,
+    "energy": 0.05,
+    "momentum": 0.05,
+    "difference": 0.05,
+}
 TRUST_COVERAGE = 0.5
 
 

@@ -1,4 +1,4 @@
-"""Write the data of the examples for PC101 to PC106, PC201, PC202, PC204, PC205, PC301, PC404 and PC504."""
+"""Write the data of the examples for the balances, the conditions, PC301, PC305, PC404 and PC504."""
 
 from pathlib import Path
 
@@ -71,6 +71,8 @@ if __name__ == "__main__":
     save("PC101 PC102", "tight.csv", **channel(0))
     save("PC101 PC102", "leaking.csv", **channel(0.3))
     save("PC103 PC201 PC301 PC504", "rod.csv", **heated())
+    save("PC305", "rod.csv", **heated(ends=(300, None)))
+    save("PC305", "wrong-k.csv", **heated(46.5, (300, None)))
     save("PC103 PC301", "wrong-k.csv", **heated(k=30))
     save("PC201", "wrong-end.csv", **heated(ends=(300, 355)))
     save("PC204", "insulated.csv", **heated(ends=(300, None)))

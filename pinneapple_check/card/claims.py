@@ -53,6 +53,7 @@ _BY_RULE: dict[str, tuple[str, str, bool]] = {
     "PC2": (SOLUTION, "It meets its boundary or initial condition", True),
     "PC301": (SOLUTION, "It solves its equation", True),
     "PC302": (SOLUTION, "It solves its equation", True),
+    "PC305": (SOLUTION, "It is the solution of its problem", True),
     "PC303": (CODE, "It keeps the relation {}", True),
     "PC304": (CODE, "No relation holds merely because nothing moves", False),
     "PC4": (CODE, "Its values are physically possible", False),

@@ -44,6 +44,7 @@ class ResultSpec(LayoutSpec):
     time: Annotated[str | float, read_with(_read_time, {"type": ["string", "number"]})] = "latest"
     series: bool | None = None
     region: str | None = None
+    discretization: Annotated[str, one_of("native")] | None = None
     train_range: dict[str, Range] = {}
     queries: Data | None = None
 

@@ -6,7 +6,14 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    GetPydanticSchema,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from pinneapple_check.config.card import CardSpec
 from pinneapple_check.config.values import (
@@ -44,6 +51,7 @@ class BoundarySpec(Table):
     gradient: Declared | None = None
     periodic: str | None = None
     slip: bool = False
+    tol: Tolerance | None = None
 
     @classmethod
     def expand(cls, data: Any) -> Any:
@@ -54,6 +62,22 @@ class BoundarySpec(Table):
         if sum(map(bool, (self.value, self.gradient, self.periodic, self.slip))) != 1:
             raise ValueError("give one condition: a value, or gradient, periodic or slip = true")
         return self
+
+
+def _read_free(value: Any) -> Any:
+    if isinstance(value, str) and kebab(value) != "free":
+        raise ValueError(f'found {shown(value)}, expected "free" or a table of fields, such as {{ T = 300 }}')
+    if isinstance(value, Mapping) and not value:
+        raise ValueError('name a field and its condition, or write "free"')
+    return {} if isinstance(value, str) else value
+
+
+Conditions = Annotated[
+    dict[str, BoundarySpec],
+    BeforeValidator(_read_free),
+    GetPydanticSchema(get_pydantic_json_schema=lambda core, make: {"anyOf": [make(core), {"const": "free"}]}),
+]
+"""By field. A boundary with none is "free": it has no flux or traction."""
 
 
 class IntegralSpec(Table):
@@ -108,7 +132,7 @@ class TargetSpec(Table):
     units: dict[str, UnitText] = {}
     bounds: dict[str, Interval] = {}
     constraints: Several[Formula] = ()
-    bc: dict[str, dict[str, BoundarySpec]] = {}
+    bc: dict[str, Conditions] = {}
     ic: dict[str, Declared] = {}
     conserved: Several[str] = ()
     flux: dict[str, str] = {}

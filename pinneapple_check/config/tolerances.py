@@ -15,6 +15,8 @@ DEFAULT_TOLERANCES: dict[str, float] = {
     "bc-gradient": 5e-2,
     "residual": 5e-2,
     "model-residual": 5e-2,
+    "error": 1e-2,
+    "model-error": 5e-2,
     "fraction-slack": 1e-6,
     "phase-slack": 1e-3,
     "maximum-principle": 1e-2,

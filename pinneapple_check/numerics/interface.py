@@ -7,15 +7,15 @@ Everything is in the units of the file. A `frame` is an index into `times`. An a
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.expressions import Expression
-from pinneapple_check.numerics.terms import Equation, Variable
-from pinneapple_check.records import Location
+from pinneapple_check.expressions import Expression, Name
+from pinneapple_check.numerics.terms import ZERO, Equation, Variable
+from pinneapple_check.records import Location, Uncertainty
 
 Array = NDArray[Any]
 
@@ -43,6 +43,8 @@ class Measure(NamedTuple):
     notes: Sequence[str] = ()
     location: Location | None = None
     """The line to change, where that is not in the configuration."""
+    resolved: float = 0.0
+    """How far `uncertainty` may exceed the tolerance, and a value within it still pass."""
     size: float = 0.0
     """What `value` is relative to. Their product keeps growing with a fault, where `value` nears 1."""
 
@@ -55,7 +57,7 @@ class Integral(NamedTuple):
 
 
 class Boundary(NamedTuple):
-    """A patch by its `name` alone, a plane where `axis` equals `position`, or a table of `points`."""
+    """A patch by its `name`, a plane where `axis` equals `position`, a table of `points`, or a region."""
 
     name: str
     """As it was declared."""
@@ -63,6 +65,63 @@ class Boundary(NamedTuple):
     position: float | None = None
     """-inf for "x=min", and inf for "x=max"."""
     points: Array | None = None
+    where: Expression | None = None
+    """The region: the part of the boundary whose coordinates meet this, unless a patch has its name."""
+    without: tuple[Boundary, ...] = ()
+    """Left out of the region."""
+
+
+class Condition(NamedTuple):
+    """What is declared of one component of a field on one boundary.
+
+    | kind | `value` is |
+    |---|---|
+    | value | the field's own: a Dirichlet condition |
+    | gradient | its outward derivative: a Neumann condition |
+    | flux | the flux or traction into the body, in SI over the length of the coordinates' unit |
+    | stored | nothing. The condition is of another kind, and a solve holds the stored values |
+
+    A `value` is an expression of coordinates, fields and the outward normal (`normal`). A gradient or a
+    flux that depends on its own variable is a Robin condition, and may be nonlinear.
+    """
+
+    variable: Variable
+    boundary: Boundary
+    kind: Literal["value", "gradient", "flux", "stored"]
+    value: Expression = ZERO
+
+
+def normal(axis: str) -> Name:
+    return Name(f"normal.{axis}")
+
+
+class BoundaryValueProblem(NamedTuple):
+    equation: Equation
+    conditions: Sequence[Condition] = ()
+    native: bool = False
+    """The stored mesh and elements are declared to be the solver's own."""
+
+
+class SolutionError(NamedTuple):
+    """How far a field is from the solution of its problem. Shares are of `scale`."""
+
+    variables: Sequence[Variable]
+    value: float
+    uncertainty: Uncertainty
+    scale: float
+    """The solution's range or, of a vector, its largest magnitude."""
+    method: str
+    worst: Mapping[str, float] = {}
+    map: tuple[Array, Array] | None = None
+    """Places, and the stored field less the solution there."""
+    fits: Mapping[str, float] = {}
+    discretisation_error: float | None = None
+    """Of a solution on this mesh, where a finer one shows it."""
+    imposed: Sequence[Condition] = ()
+    """Those that the solution meets."""
+    remedy: str = (
+        'store a finer mesh or more digits or, if the mesh is the solver\'s, say discretization = "native"'
+    )
 
 
 class Trace(NamedTuple):
@@ -82,6 +141,9 @@ class Trace(NamedTuple):
     """For a model: its other inputs, and the time, at each place."""
     extrapolation_step: Array | float = 0.0
     """How far extrapolation took each value from that of its cell."""
+
+    others: Sequence[Array] = ()
+    """The values by other schemes that a solver may have used."""
 
     @property
     def abrupt(self) -> Array:
@@ -142,6 +204,16 @@ class Calculus:
             "these data give no derivatives; store the fields on a grid or a mesh", Reason.UNSUPPORTED
         )
 
+    def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
+        """The correction that removes the residual. Where nothing is declared, stored values are held."""
+        raise CannotJudge("these data give no operator to solve with", Reason.UNSUPPORTED)
+
+    def faces(self, boundary: Boundary) -> Sequence[Boundary]:
+        """What to ask for the traces of a boundary. In a box, a region is parts of its flat faces."""
+        if boundary.where is None:
+            return [boundary]
+        return [boundary._replace(axis=axis, position=end) for axis in self.axes for end in (-np.inf, np.inf)]
+
     def divergence(self, equation: Equation, tolerance: float) -> Measure:
         """The residual of div(U) = 0. The equation has the other velocity gradients as "scale_only" terms."""
         return self.residual(equation, tolerance)
@@ -163,6 +235,12 @@ class Calculus:
         raise CannotJudge(
             "these data have no boundary; store the fields on a grid or a mesh", Reason.UNSUPPORTED
         )
+
+    def boundary_value(
+        self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
+    ) -> Trace:
+        """The trace, by what the variable's `equation` says of values that do not lie on the boundary."""
+        return self.trace(variable, boundary, frame)
 
     def normal_gradient(
         self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None

@@ -4,26 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.expressions import Expression, Name
-from pinneapple_check.numerics.estimate.scales import median
 from pinneapple_check.numerics.interface import Array, Boundary, Calculus, Trace
-from pinneapple_check.numerics.terms import Equation, Variable, evaluate, materials
+from pinneapple_check.numerics.regions import covers
+from pinneapple_check.numerics.terms import Variable, evaluate
 from pinneapple_check.physics.findings import at, map_figure
-from pinneapple_check.records import Check, judge, not_run
+from pinneapple_check.records import RESOLVED, Check, judge, not_run
 
 Declared = Sequence[tuple[Variable, Expression]]
-MOST_UNCERTAINTY = 0.5
-"""Of the scale. Past it, an extrapolated value says nothing."""
+_TIE = 1.001
+"""A value that was rounded by exactly half a place is no finding."""
 MORE_DETAIL = "store it on a finer mesh or with more digits"
 JUMP, ABRUPT = 0.05, 0.8
 """A declared value jumps where it changes by this share of the scale in half a cell, and this unevenly."""
-FIRST_ORDER, INTERFACE = 0.5, 3.0
-"""The error of an extrapolation over its length: with convection, and where a material changes nearby."""
 
 
 class TraceComparison(NamedTuple):
@@ -64,38 +63,35 @@ def value_at(
 
 
 def on_boundary(
-    calculus: Calculus, boundary: Boundary, declared: Declared, take: Callable[[Variable, int], Trace]
+    calculus: Calculus,
+    boundary: Boundary,
+    declared: Declared,
+    take: Callable[[Variable, Boundary, int], Trace],
 ) -> Iterator[TraceComparison]:
-    for frame in frames_with_conditions(calculus):
+    for frame, face in product(frames_with_conditions(calculus), calculus.faces(boundary)):
 
-        def read(variable: Variable, frame: int = frame) -> Trace:
-            return calculus.trace(variable, boundary, frame)
+        def read(variable: Variable, face: Boundary = face, frame: int = frame) -> Trace:
+            return calculus.trace(variable, face, frame)
 
         for variable, expression in declared:
-            trace = take(variable, frame)
-            wanted = value_at(expression, trace, calculus, frame, read)
-            yield TraceComparison(variable.name, trace, wanted, calculus.times[frame])
+            if np.any(within := _within(calculus, face, trace := take(variable, face, frame))):
+                wanted = np.where(within, value_at(expression, trace, calculus, frame, read), np.nan)
+                yield TraceComparison(variable.name, trace, wanted, calculus.times[frame])
 
 
-def value_on(
-    calculus: Calculus, boundary: Boundary, equation: Equation | None, variable: Variable, frame: int
-) -> Trace:
-    """A trace, allowed for what the variable's equation does to an extrapolation from cell centres."""
-    trace = calculus.trace(variable, boundary, frame)
-    if equation is None or not np.any(trace.extrapolation_step):
-        return trace
-    share: Any = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
-    for material in materials(equation):
-        share = np.where(calculus.trace(material, boundary, frame).abrupt, INTERFACE, share)
-    return trace._replace(uncertainty=trace.uncertainty + share * trace.extrapolation_step)
+def _within(calculus: Calculus, face: Boundary, trace: Trace) -> Array | bool:
+    """Of a region's share of a flat face. A place on its very edge may hold its neighbour's condition."""
+    if face.where is None or face.axis is None:
+        return True
+    return covers(face, trace.places, calculus.axes, calculus.bounds(), closed=False)
 
 
 def through_boundary(
     calculus: Calculus, boundary: Boundary, name: str, along: dict[str, Variable]
 ) -> Iterator[TraceComparison]:
     """The normal component of a vector, whose components lie `along` the axes."""
-    for frame in frames_with_conditions(calculus):
-        traces = [calculus.trace(along[axis], boundary, frame) for axis in calculus.axes]
+    for frame, face in product(frames_with_conditions(calculus), calculus.faces(boundary)):
+        traces = [calculus.trace(along[axis], face, frame) for axis in calculus.axes]
         if (normals := traces[0].normals) is None:
             raise CannotJudge(
                 f"{boundary.name} has no normals; name a face or a patch, or declare a value",
@@ -106,7 +102,8 @@ def through_boundary(
             values=np.sum([trace.values * n for trace, n in parts], axis=0),
             uncertainty=np.sum([trace.uncertainty * np.abs(n) for trace, n in parts], axis=0),
         )
-        yield TraceComparison(f"the normal component of {name}", normal, 0.0, calculus.times[frame])
+        wanted = np.where(_within(calculus, face, normal), 0.0, np.nan)
+        yield TraceComparison(f"the normal component of {name}", normal, wanted, calculus.times[frame])
 
 
 def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[TraceComparison]:
@@ -141,46 +138,74 @@ def compared(
     scale: Callable[[TraceComparison], float],
     tolerance: float,
     axes: Sequence[str],
-    most_uncertainty: float = MOST_UNCERTAINTY,
-    **details: Any,
+    resolved: float = RESOLVED,
 ) -> Check:
-    """The largest difference that the slack does not explain, over its scale."""
-    scored = (
-        (_excess(each, size := scale(each) or float(np.max(np.abs(each.wanted))) or 1.0), size, each)
-        for each in comparisons
-    )
-    excess, size, worst = max(scored, key=lambda item: np.fmax.reduce(item[0], initial=-np.inf))
-    trace = worst.trace
-    if not np.isfinite(excess).any():
-        return not_run(f"{what} cannot be measured: no value is stored there", **details)
-    index = int(np.nanargmax(excess))
+    """The largest difference over its scale, each place with its own uncertainty."""
+    scored = (_worst_place(each, scale(each), tolerance, resolved) for each in comparisons)
+    if (worst := max(filter(None, scored), key=lambda each: each.rank, default=None)) is None:
+        return not_run(f"{what} cannot be measured: no value is stored there")
+    (name, trace, declared, time), index = worst.comparison, worst.place
     place = dict(zip(axes, trace.places[index].tolist(), strict=True))
-    place |= {} if worst.time is None else {"t": worst.time}
+    place |= {} if time is None else {"t": time}
     place |= {name: float(column[index]) for name, column in trace.inputs.items()}
-    found, wanted = float(trace.values[index]), float(np.broadcast_to(worst.wanted, excess.shape)[index])
-    uncertainty = median(np.broadcast_to(trace.uncertainty, excess.shape)[np.isfinite(excess)]) / size
-    details["location"] = trace.location or details.get("location")
+    wanted = float(np.broadcast_to(declared, worst.difference.shape)[index])
+    found = wanted + float(worst.difference[index])
     check = judge(
         what,
-        max(0.0, excess[index]),
+        worst.rank[1],
         tolerance,
-        detail=f"{worst.name} is {found + 0.0:.6g}, not {wanted + 0.0:.6g},{at(place)}".rstrip(","),
-        evidence={"worst": place, "found": found, "declared": wanted, "scale": size, "allowed": uncertainty},
-        **details,
+        noise=worst.uncertainty,
+        resolved=resolved,
+        detail=f"{name} is {found + 0.0:.6g}, not {wanted + 0.0:.6g},{at(place)}".rstrip(","),
+        remedy=MORE_DETAIL,
+        evidence={
+            "worst": place,
+            "found": found,
+            "declared": wanted,
+            "scale": worst.scale,
+            "allowed": worst.uncertainty,
+        },
+        location=trace.location,
     )
-    if check.is_finding:
-        difference = np.where(np.isfinite(excess), trace.values - worst.wanted, np.nan)
-        return replace(check, figure=map_figure(what, "found - declared", axes, trace.places, difference))
-    if uncertainty > most_uncertainty:
-        reason = f"{what} cannot be measured: the field changes too fast there; {MORE_DETAIL}"
-        return not_run(reason, Reason.UNDER_RESOLVED, **details)
-    return check
+    if not check.is_finding:
+        return check
+    return replace(check, figure=map_figure(what, "found - declared", axes, trace.places, worst.difference))
 
 
-def _excess(comparison: TraceComparison, scale: float) -> Array:
+class _Worst(NamedTuple):
+    rank: tuple[int, float]
+    """2 for a finding, 1 where too little is resolved, or 0; and then the measure."""
+    comparison: TraceComparison
+    difference: Array
+    place: int
+    scale: float
+    uncertainty: float
+
+
+def _worst_place(
+    comparison: TraceComparison, scale: float, tolerance: float, resolved: float
+) -> _Worst | None:
+    """A face is judged if half of it is resolved, since a corner or a jump never is."""
     trace = comparison.trace
-    excess: Array = (np.abs(trace.values - comparison.wanted) - trace.uncertainty) / scale
-    excess = np.where(np.isfinite(comparison.wanted), excess, np.nan)
-    if trace.corner_nodes is None or not np.isfinite(excess[~trace.corner_nodes]).any():
-        return excess
-    return np.where(trace.corner_nodes, np.nan, excess)
+    difference = trace.values - comparison.wanted
+    scale = scale or float(np.fmax.reduce(np.abs(comparison.wanted), axis=None)) or 1.0
+    for other in (each - comparison.wanted for each in trace.others):
+        fits = np.abs(other) < np.minimum(
+            np.abs(difference), np.maximum(tolerance * scale, trace.uncertainty)
+        )
+        difference = np.where(fits, other, difference)
+    if not (usable := np.isfinite(difference)).any():
+        return None
+    if trace.corner_nodes is not None and (usable & ~trace.corner_nodes).any():
+        usable &= ~trace.corner_nodes
+    sizes, unsure = (
+        np.abs(difference) / scale,
+        np.broadcast_to(trace.uncertainty / scale * _TIE, usable.shape),
+    )
+    sure = usable & ((sizes <= tolerance) | (unsure <= tolerance + resolved))
+    if (among := usable & (sizes > np.maximum(tolerance, unsure))).any():
+        grade = 2
+    else:
+        grade, among = (0, sure) if 2 * sure.sum() >= usable.sum() else (1, usable & ~sure)
+    index, shown = int(np.argmax(np.where(among, sizes, -1.0))), np.where(usable, difference, np.nan)
+    return _Worst((grade, float(sizes[index])), comparison, shown, index, scale, float(unsure[index]))

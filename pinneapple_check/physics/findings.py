@@ -11,9 +11,9 @@ import numpy as np
 from pinneapple_check.errors import Reason
 from pinneapple_check.expressions import Call, Expression, Number
 from pinneapple_check.numerics.estimate.measures import thinned
-from pinneapple_check.numerics.interface import Array, Measure
+from pinneapple_check.numerics.interface import Array, Measure, SolutionError
 from pinneapple_check.numerics.terms import Equation
-from pinneapple_check.records import Check, Curve, Figure, Mark, Points, Status, judge, number
+from pinneapple_check.records import RESOLVED, Check, Curve, Figure, Mark, Points, Status, judge, number
 
 
 def place_text(place: Mapping[str, float]) -> str:
@@ -30,7 +30,9 @@ def with_caveat(check: Check, caveat: str | None) -> Check:
     """A failure of the steady equation proves nothing of data that may not be steady."""
     if caveat is None or not check.is_finding:
         return check
-    message = f"{check.message.partition(', over')[0]} if the result is steady, but {caveat}"
+    message = (
+        f"{check.message.partition(', over')[0].partition(';')[0]} if the result is steady, but {caveat}"
+    )
     return replace(
         check, status=Status.NOT_RUN, reason=Reason.MISSING_DATA, message=message, figure=None, notes=()
     )
@@ -55,6 +57,7 @@ def measured(
         tolerance,
         noise=measure.uncertainty,
         detail="; ".join(parts),
+        resolved=measure.resolved,
         remedy=measure.remedy,
         evidence={**evidence, "fits": {name: measure.fits[name] for name in fits}},
         **details,
@@ -67,6 +70,53 @@ def measured(
     figure = measure.map and map_figure(what, "residual / size of the terms", axes, *measure.map)
     extent = {"net": measure.value * measure.size}
     return replace(check, notes=[note for note in notes if note], figure=figure, extent=extent)
+
+
+def distant(
+    error: SolutionError, equation: Equation, tolerance: float, axes: Sequence[str], unit: str | None
+) -> Check:
+    """The check of a field's distance from the solution, in the field's own unit."""
+    fields = list(dict.fromkeys(each.field for each in error.variables))
+    name = fields[0] if len(fields) == 1 else f"({', '.join(fields)})"
+    size, fits = error.value * error.scale, dict(_fits(equation, error.fits))
+    evidence = {"worst": error.worst, "error": size, "scale": error.scale, "method": error.method}
+    evidence |= {
+        "fits": {each: error.fits[each] for each in fits},
+        "discretisation_error": error.discretisation_error,
+    }
+    check = judge(
+        f"the error of {name}",
+        error.value,
+        tolerance,
+        noise=error.uncertainty,
+        resolved=RESOLVED,
+        remedy=error.remedy,
+        evidence=evidence,
+    )
+    unit = "" if unit in (None, "", "1", "-") else " K" if unit in ("degC", "°C") else f" {unit}"
+    whole = "its range" if len(error.variables) == 1 else "its largest magnitude"
+    amount = f"{number(size)}{unit} ({_percent(error.value)} of {whole})"
+    if check.is_finding:
+        cause = ", or ".join(text.partition(", not")[0] for text in fits.values())
+        place = f",{at(error.worst)}" if error.worst else ""
+        message = f"{name} is up to {amount} from the solution{place}" + (
+            cause and f"; {cause} would explain it"
+        )
+        label = ("found - solution" if len(error.variables) == 1 else "distance") + (unit and f" in{unit}")
+        figure = error.map and map_figure(f"the error of {name}", label, axes, *error.map)
+        notes = [f"the limit is {_percent(tolerance)}; solved {error.method}"]
+        return replace(check, message=message, notes=notes, figure=figure, extent={"error": size})
+    if check.passed and error.value <= tolerance:
+        check = replace(check, message=f"{name} is within {amount} of the solution")
+    if check.passed and (mesh := error.discretisation_error) is not None:
+        return replace(
+            check, message=f"{check.message}; the mesh's discretisation error is about {_percent(mesh)}"
+        )
+    return check
+
+
+def _percent(share: float) -> str:
+    return f"{float(f'{100 * share:.2g}'):g} %"
 
 
 def _excess(terms: Mapping[str, float]) -> str | None:

@@ -27,6 +27,19 @@ class Physics(NamedTuple):
     """With their SI units. "" stands for any unit."""
     optional: tuple[str, ...] = ()
     """Sources, which are zero unless given."""
+    balance: tuple[str, str] | None = None
+    """The tolerance of its balance, and any name that messages have for that."""
+    solenoidal: bool = False
+    """The unknown is a velocity that a pressure keeps free of divergence."""
+    has_capacity: bool = False
+    """Its time derivative has a factor of its own, which only an unsteady problem declares."""
+
+    def __hash__(self) -> int:
+        return hash(self.title)
+
+    @property
+    def is_scalar(self) -> bool:
+        return next(iter(self.roles)) not in VECTORS
 
 
 CONTINUITY = "div(U) = 0"
@@ -73,6 +86,7 @@ KINDS = {
         roles={"U": "m/s", "p": ""},
         parameters={"nu": "m2/s", "mu": "Pa s", "rho": "kg/m3", "body_force": "m/s2"},
         optional=("body_force",),
+        solenoidal=True,
     ),
     "heat": Physics(
         "the heat equation",
@@ -87,6 +101,8 @@ KINDS = {
             "cp": "J/(kg K)",
         },
         optional=("q",),
+        balance=("energy", "the energy imbalance"),
+        has_capacity=True,
     ),
     "elasticity": Physics(
         "the equilibrium equation",
@@ -94,6 +110,7 @@ KINDS = {
         roles={"D": "m"},
         parameters={"E": "Pa", "nu": "1", "body_force": "N/m3"},
         optional=("body_force",),
+        balance=("momentum", "the force imbalance"),
     ),
     "darcy": Physics(
         "Darcy's equation",
@@ -101,6 +118,7 @@ KINDS = {
         roles={"u": ""},
         parameters={"a": "", "f": ""},
         optional=("f",),
+        balance=("energy", ""),
     ),
     "advection-diffusion": Physics(
         "the advection-diffusion equation",
@@ -108,6 +126,7 @@ KINDS = {
         roles={"c": "", "U": "m/s"},
         parameters={"D": "m2/s", "s": "", "U": "m/s"},
         optional=("s",),
+        balance=("energy", ""),
     ),
     "conservation": Physics("conservation"),
 }

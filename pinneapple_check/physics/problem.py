@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Number, parse_equation
-from pinneapple_check.numerics.terms import ONE, Equation, Term, order
+from pinneapple_check.numerics.terms import ONE, Equation, Term, Variable, order
 from pinneapple_check.numerics.terms.algebra import addends, derivative, total
 from pinneapple_check.numerics.terms.expansion import expand
-from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given
+from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given, Physics
 from pinneapple_check.physics.names import FieldTable, Names
 
-FLOW = "incompressible-flow"
+FLOW = next(name for name, kind in KINDS.items() if kind.solenoidal)
 KINEMATIC_PRESSURE = (0, 2, -2, 0, 0, 0, 0)
 PRESSURE = (1, -1, -2, 0, 0, 0, 0)
 
@@ -26,7 +26,8 @@ class GoverningEquation(NamedTuple):
     subject: str
     tree: Expression
     key: Key
-    physics: str | None = None
+    kind: Physics | None = None
+    """Of a built-in one."""
 
 
 class Problem:
@@ -39,7 +40,7 @@ class Problem:
         roles: Mapping[str, Sequence[str]],
         plane_stress: bool = False,
     ) -> None:
-        self.physics, self.typed, self.plane_stress = physics, equations, plane_stress
+        self.typed, self.plane_stress = equations, plane_stress
         self.kind = KINDS[physics] if physics else None
         self.names = Names(field_table, parameters, roles, self.kind)
         self.given = frozenset({*parameters, *field_table.inputs})
@@ -52,9 +53,7 @@ class Problem:
         varying = frozenset(name for name, value in declared.items() if value.names - self.given)
         given = Given(self.given, varying, self.plane_stress, self._kinematic)
         tree = parse_equation(self.kind.law(given))
-        return GoverningEquation(
-            self.kind.title, next(iter(self.kind.roles)), tree, ("physics",), self.physics
-        )
+        return GoverningEquation(self.kind.title, next(iter(self.kind.roles)), tree, ("physics",), self.kind)
 
     @property
     def laws(self) -> Iterator[GoverningEquation]:
@@ -66,7 +65,7 @@ class Problem:
 
     @property
     def _pressure_powers(self) -> tuple[float, ...] | None:
-        known = self.physics == FLOW and self.names.has("p")
+        known = self.is_flow and self.names.has("p")
         return unit.powers if known and (unit := self.names.unit(self.names.field("p")[0])) else None
 
     @property
@@ -96,7 +95,7 @@ class Problem:
 
     def equation(self, law: GoverningEquation, steady: bool = False) -> Equation:
         tree = total(part for part in addends(law.tree) if not order(part, "t")) if steady else law.tree
-        if law.physics:
+        if law.kind:
             self._require_fitting(law.name, tree.names)
         units = {axis: self.names.field_table.unit_of(axis) for axis in (*self.names.axes, "t")}
         lengths = {axis: unit.factor for axis, unit in units.items() if unit}
@@ -109,7 +108,7 @@ class Problem:
         parameters = {
             n: v if isinstance(v, Expression) else Call("vector", tuple(v)) for n, v in values.items()
         }
-        equation = Equation(law.name, terms, law.physics, parameters)
+        equation = Equation(law.name, terms, law.kind is not None, parameters, self._pressure(law, terms))
         if not (terms and equation.variables):
             raise DeclarationError(
                 f"{law.name} has no term with a field in it, so it checks nothing", law.key
@@ -118,6 +117,25 @@ class Problem:
             message = f"the parameters make a coefficient of {law.name} infinite: correct them"
             raise DeclarationError(message, ("parameters",))
         return equation
+
+    @property
+    def is_flow(self) -> bool:
+        return bool(self.kind and self.kind.solenoidal)
+
+    def _pressure(self, law: GoverningEquation, terms: Sequence[Term]) -> Variable | None:
+        """The scalar whose gradient is in each row, if the problem also holds a divergence at zero."""
+        sums = ([part for part in addends(tree) if part.names] for tree in self.typed)
+        typed = any(len(parts) == 1 and getattr(parts[0], "function", "") == "div" for parts in sums)
+        gradients = [term for term in terms if term.kind == "gradient"]
+        rows = {term.row for term in terms}
+        fits = len({term.of for term in gradients}) == 1 and len(gradients) == len(rows) == len(
+            self.names.axes
+        )
+        return (
+            gradients[0].of
+            if fits and (law.kind.solenoidal if law.kind else typed and len(rows) > 1)
+            else None
+        )
 
     def _require_fitting(self, title: str, used: frozenset[str]) -> None:
         """What a built-in law assumes of its names, and would otherwise get wrong in silence."""
@@ -135,17 +153,17 @@ class Problem:
 
     def continuity(self) -> Equation:
         """div(U) = 0. A solver's face fluxes call for it, whatever the physics."""
-        flow = (
-            self if self.physics == FLOW else Problem(self.names.field_table, FLOW, (), {}, self.names.roles)
-        )
+        flow = self if self.is_flow else Problem(self.names.field_table, FLOW, (), {}, self.names.roles)
         return flow.equation(
-            GoverningEquation("the continuity equation", "U", parse_equation(CONTINUITY), ("physics",), FLOW)
+            GoverningEquation(
+                "the continuity equation", "U", parse_equation(CONTINUITY), ("physics",), flow.kind
+            )
         )
 
 
 def with_shear(continuity: Equation) -> Equation:
-    """The other velocity gradients as gauges: in a shear flow, every term of div(U) is zero."""
-    gauges = [
+    """The other velocity gradients for the scale only: in a shear flow, every term of div(U) is zero."""
+    others = [
         Term(
             str(derivative(str(other.axis), term.flux)),
             "scale_only",
@@ -160,4 +178,4 @@ def with_shear(continuity: Equation) -> Equation:
         for other in continuity.terms
         if other is not term
     ]
-    return continuity._replace(terms=(*continuity.terms, *gauges))
+    return continuity._replace(terms=(*continuity.terms, *others))

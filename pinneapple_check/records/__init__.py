@@ -3,9 +3,10 @@
 from pinneapple_check.records.check import Check, Location, Status, plain
 from pinneapple_check.records.figure import Curve, Figure, Mark, Points
 from pinneapple_check.records.report import Decision, Report, TargetSummary, summarise
-from pinneapple_check.records.verdicts import judge, not_run, number, verdict
+from pinneapple_check.records.verdicts import RESOLVED, Uncertainty, judge, not_run, number, verdict
 
 __all__ = [
+    "RESOLVED",
     "Check",
     "Curve",
     "Decision",
@@ -16,6 +17,7 @@ __all__ = [
     "Report",
     "Status",
     "TargetSummary",
+    "Uncertainty",
     "judge",
     "not_run",
     "number",

@@ -12,6 +12,8 @@ from pinneapple_check.report.counterexample import tabulate
 Item = TypeVar("Item")
 
 _WORDS = {Status.FAIL: "error", Status.WARN: "warning", Status.NOT_RUN: "not run", Status.PASS: "passed"}
+_ONE_FAULT = ("PC305", "PC301", "PC302", "PC103", "PC104", "PC404")
+"""Rules that see a broken equation, from the one that says most about it."""
 _ORDER = ("error", "warning", "baselined", "not run", "passed")
 
 
@@ -54,6 +56,23 @@ def by_target(checks: Iterable[Check]) -> dict[str, list[Check]]:
     for check in checks:
         groups[check.target].append(check)
     return groups
+
+
+def with_symptoms(checks: Sequence[Check]) -> list[tuple[Check, list[Check]]]:
+    """In order, each check with the findings of other rules that its fault explains, and those left out."""
+    symptoms: dict[int, list[Check]] = {id(check): [] for check in checks}
+    for own in by_target(check for check in checks if standing(check) == "error").values():
+        leads: dict[str, Check] = {}
+        for check in sorted((c for c in own if c.rule in _ONE_FAULT), key=lambda c: _ONE_FAULT.index(c.rule)):
+            if leads.setdefault(check.subject, check) is not check:
+                symptoms[id(leads[check.subject])].append(check)
+        # A field that is far from the solution, and meets its equation, has its conditions to blame.
+        condition = next((check for check in own if check.rule.startswith("PC20")), None)
+        for lead in leads.values():
+            if condition and lead.rule == _ONE_FAULT[0] and not symptoms[id(lead)]:
+                symptoms[id(condition)].append(lead)
+    under = {id(check) for each in symptoms.values() for check in each}
+    return [(check, symptoms[id(check)]) for check in checks if id(check) not in under]
 
 
 def details(check: Check) -> list[str]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from pinneapple_check.records import Check, Decision, Report, Status
 from pinneapple_check.report import View
-from pinneapple_check.report.outline import by_decision, details, shown, standing
+from pinneapple_check.report.outline import by_decision, details, shown, standing, with_symptoms
 
 Line = Sequence[tuple[str, str]]
 """Pieces of text, each with its rich style."""
@@ -37,8 +37,8 @@ def harmless(text: str) -> str:
 
 def write(report: Report, view: View) -> str:
     lines: list[Line] = []
-    for check in shown(report.checks, view.show_passed):
-        lines += _check(check, name_target=len(report.targets) > 1)
+    for check, symptoms in with_symptoms(list(shown(report.checks, view.show_passed))):
+        lines += _check(check, symptoms, name_target=len(report.targets) > 1)
     lines += ([("note:", "bold cyan"), (notice, "")] for notice in report.notices)
     for error in report.errors:
         first, *rest = error.splitlines() or [""]
@@ -51,7 +51,7 @@ def write(report: Report, view: View) -> str:
     return "".join(_paint(line, view.colour) + "\n" for line in lines)
 
 
-def _check(check: Check, name_target: bool) -> Iterator[Line]:
+def _check(check: Check, symptoms: Sequence[Check], name_target: bool) -> Iterator[Line]:
     word = standing(check)
     line = [(f"{check.location}:", "bold")] if check.location else []
     line.append((check.rule if word == "error" else f"{check.rule} ({word})", _STYLES[word]))
@@ -59,7 +59,8 @@ def _check(check: Check, name_target: bool) -> Iterator[Line]:
     if name_target and not (check.location and check.location.path == check.target):
         line.append((f"[{check.target}]", "dim"))
     yield line
-    if check.status is not Status.PASS and not check.baselined and (more := details(check)):
+    more = [*details(check), *(f"also {each.rule}: {each.message}" for each in symptoms)]
+    if check.status is not Status.PASS and not check.baselined and more:
         yield from ([("  |", "blue"), (text, "")] for text in more)
         yield []
 

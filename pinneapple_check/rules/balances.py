@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
+from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, Curve, Figure, Mark, judge
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
@@ -25,12 +27,16 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.physics import BoundProblem
 
 
+def _is_flow(physics: str | None) -> bool:
+    return physics in KINDS and KINDS[physics].solenoidal
+
+
 def _has_flow(target: Target[Any]) -> bool:
-    if target.spec.physics == "incompressible-flow":
+    if _is_flow(target.spec.physics):
         return True
     result = getattr(target, "result", None)
     fields = result.frames[result.selected[-1]].fields if result and result.selected else {}
-    if "U" not in fields and (solver := solver_of(target)) and solver.physics == "incompressible-flow":
+    if "U" not in fields and (solver := solver_of(target)) and _is_flow(solver.physics):
         raise CannotJudge("the last time lacks the velocity U; write it")
     return "phi" in fields and "U" in fields and fields["phi"].on == "faces"
 
@@ -96,23 +102,29 @@ def divergent_flow(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(target, "U", checks(), "physics")
 
 
-def _balance(
-    target: Target[Any], physics: str, key: str, what: str, of_typed: bool = False
-) -> Iterator[Check]:
-    is_own = target.spec.physics == physics
+def _balance(target: Target[Any], rule: str, key: str) -> Iterator[Check]:
+    """Of each equation in divergence form: scalar ones under `energy`, and others under `momentum`."""
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
         from pinneapple_check.physics.findings import measured, with_caveat
 
-        if not (is_own if law.physics else of_typed):
+        own_key, name = (law.kind and law.kind.balance) or ("", "")
+        if not law.kind and target.affords(rule, key):
+            with suppress(CannotJudge):  # the rule for its residual says why
+                typed = case.form(law).equation
+                own_key = ("energy" if typed.rows == 1 else "momentum") * typed.in_divergence_form
+        if own_key != key or not (name or target.affords(rule, key)):
             return
         equation, calculus, caveat = case.form(law)
-        if law.physics or (equation.rows == 1 and equation.in_divergence_form):
-            measure = calculus.balance(equation, tolerance := target.tolerance(key))
-            name = what if law.physics else f"the imbalance of {law.name}"
-            yield with_caveat(measured(name, measure, equation, tolerance, calculus.axes), caveat)
+        measure = calculus.balance(equation, target.tolerance(key))
+        tolerance = target.tolerance(
+            "mass-interpolated" if equation.is_continuity and measure.interpolated else key
+        )
+        name = name or f"the imbalance of {law.name}"
+        yield with_caveat(measured(name, measure, equation, tolerance, calculus.axes), caveat)
 
-    if (is_own or of_typed) and knows_boundary(target):
+    balance = target.spec.physics and KINDS[target.spec.physics].balance
+    if (target.spec.equation or (balance and balance[0] == key)) and knows_boundary(target):
         yield from for_each_law(target, checks)
 
 
@@ -121,11 +133,10 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
     """The heat that crosses the boundary does not match what is released and stored.
 
     Detects: A wrong conductivity or source, from a few per cent up, and an unconverged solution. The measure
-    is the net of boundary heat flow, source and storage over the sum of their absolute values. When a
-    target sets the tolerance `energy`, as `trust_card` does, a scalar `equation` in divergence form is
-    balanced in the same way.
+    is the net of boundary heat flow, source and storage over the sum of their absolute values. Any other
+    scalar equation in divergence form, built in or typed, is balanced in the same way.
 
-    Assumes: `physics = "heat"`, with every source declared.
+    Assumes: Every source is declared.
 
     Cannot see: Local errors that cancel, and a wrong uniform conductivity without a source. It does not
     apply to a model with a `where`.
@@ -135,9 +146,7 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
 
     Fix: Compare `k` and `q`, and their units, with the solver's input.
     """
-    return _balance(
-        target, "heat", "energy", "the energy imbalance", of_typed="energy" in target.spec.tolerances
-    )
+    return _balance(target, "PC103", "energy")
 
 
 @rule("PC104", "force-imbalance", on=FIELDS, tolerances=["momentum"], decisive=True)
@@ -147,7 +156,8 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     Detects: A wrong load, stiffness or unit of length, and an unconverged solution. The measure is the
     resultant of the tractions and the body force over the sum of their magnitudes.
 
-    Assumes: Small strains of an isotropic, linearly elastic solid at rest.
+    Assumes: Small strains of an isotropic, linearly elastic solid at rest, or a typed vector equation in
+    divergence form.
 
     Cannot see: An unbalanced moment, and a wrong modulus without a body force. In bending, a wrong load on a
     slender body whose file keeps few digits, or whose element has incompatible modes or hourglass control.
@@ -158,7 +168,7 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
 
     Fix: Check that `E`, `body-force` and the coordinates are in one system of units, or declare `units`.
     """
-    return _balance(target, "elasticity", "momentum", "the force imbalance")
+    return _balance(target, "PC104", "momentum")
 
 
 @rule("PC105", "total-drift", on=FIELDS, tolerances=["total-drift"], judges=["conserved", "flux"])
@@ -180,7 +190,7 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
     Fix: Write the scheme in flux form, or store the net outflow and name it under `flux`.
     """
     spec = target.spec
-    if spec.physics == "conservation" and not (spec.conserved or spec.integrals):
+    if spec.physics and not KINDS[spec.physics].law and not (spec.conserved or spec.integrals):
         raise DeclarationError('conservation needs a field: add conserved = ["..."]', ("physics",))
     for name in dict.fromkeys((*spec.conserved, *spec.flux)):
         yield from guarded(

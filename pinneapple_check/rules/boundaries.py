@@ -3,18 +3,24 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.errors import CannotJudge, DeclarationError, Key
-from pinneapple_check.records import Check, not_run
+from pinneapple_check.errors import CannotJudge, DeclarationError, Key, Reason
+from pinneapple_check.records import Check, Status, not_run, number, verdict
 from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.solutions import by_solution
 from pinneapple_check.rules.subjects import FIELDS, bound_problem, guarded
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
     from pinneapple_check.config.target import BoundarySpec
+    from pinneapple_check.numerics.interface import Calculus, Trace
+    from pinneapple_check.physics.conditions import TraceComparison
+
+_GRADIENT_RESOLVED = 0.2
+"""A gradient is an order less accurate than a value, and moves the field by a part of its own error only."""
 
 
 def _for_each_condition(
@@ -26,14 +32,43 @@ def _for_each_condition(
         for name, condition in conditions.items():
             if any(getattr(condition, kind) for kind in kinds):
                 key = ("bc", where, name)
-                yield from guarded(target, f"{name} on {where}", checks(where, name, condition, key), *key)
+                found = (_or_by_solution(target, where, name, c) for c in checks(where, name, condition, key))
+                yield from guarded(target, f"{name} on {where}", found, *key)
+
+
+def _or_by_solution(target: Target[Any], where: str, name: str | None, check: Check) -> Check:
+    """What a face cannot show, the whole field does, if it is the solution with that condition."""
+    if (
+        check.status is not Status.NOT_RUN
+        or not (whole := by_solution(target, where, name))
+        or not whole.passed
+    ):
+        return check
+    message = (
+        f"the condition on {where} holds as far as the field shows: it is the solution with that condition"
+    )
+    return verdict(True, f"{message}, to {number(100 * (whole.value or 0.0))} %")
+
+
+def _traces(
+    target: Target[Any], where: str, name: str, take: Callable[[Calculus], Callable[..., Trace]]
+) -> tuple[Calculus, float, Iterator[TraceComparison]]:
+    """The back end, the field's scale, and what `take` finds of an entry beside what is declared."""
+    from pinneapple_check.physics.conditions import on_boundary
+
+    case = bound_problem(target)
+    calculus = case.calculus(parts := case.problem.names.field(name, ("bc", where, name)))
+    conditions, equation = case.entry(where, name, calculus.axes), case.equation_of(parts[0])
+    declared = [(each.variable, each.value) for each in conditions]
+    found = on_boundary(calculus, conditions[0].boundary, declared, lambda *at: take(calculus)(*at, equation))
+    return calculus, case.scale(parts), found
 
 
 @rule("PC201", "wrong-boundary-value", on=FIELDS, tolerances=["bc"], critical=True, judges=["bc"])
 def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
     """A field does not have its declared value on a boundary.
 
-    Detects: A condition that was set to another value, on another face or in another unit, and a model that
+    Detects: A Dirichlet condition with another value, on another face or in another unit, and a model that
     has not learnt it. The measure is the largest difference over the field's scale. For `slip`, it is the
     normal component.
 
@@ -43,33 +78,25 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
     Where values lie at cell centres, a fault smaller than the error of extrapolating to the face.
 
     Method: Values on the boundary are compared directly. From cell centres they are extrapolated by a
-    parabola, whose differences from a straight line and from a cubic set the allowance.
+    parabola, or found from the balance of the cell beside the face. Where that is too uncertain, the
+    condition passes if PC305 finds the field to be the solution that has it.
 
     Fix: Correct the condition in the solver, or weight it more in training. If the points are cell centres,
     declare `centering = "cell"`.
     """
 
     def checks(where: str, name: str, condition: BoundarySpec, key: Key) -> Iterator[Check]:
-        from pinneapple_check.physics.conditions import (
-            compared,
-            on_boundary,
-            through_boundary,
-            value_on,
-        )
+        from pinneapple_check.physics.conditions import compared, through_boundary
 
         case = bound_problem(target)
-        names = case.problem.names
-        calculus = case.calculus(parts := names.field(name, key))
-        boundary, scale = case.boundary(where, calculus.axes), case.scale(parts)
-        if condition.value:
-            declared = case.declared(condition.value, parts, key)
-            take = partial(value_on, calculus, boundary, case.equation_of(parts[0]))
-            found = on_boundary(calculus, boundary, declared, take)
-        else:
+        calculus, scale, found = _traces(target, where, name, lambda calculus: calculus.boundary_value)
+        if condition.slip:
+            names = case.problem.names
+            parts = names.field(name, key)
             along = dict(zip(names.axes, names.along_axes(parts, f"for slip, {name}", key), strict=True))
-            found = through_boundary(calculus, boundary, name, along)
+            found = through_boundary(calculus, case.boundary(where, calculus.axes, parts), name, along)
         what = f"the error of {name} on {where}"
-        yield compared(what, found, lambda _: scale, target.tolerance("bc"), calculus.axes)
+        yield compared(what, found, lambda _: scale, case.limit(condition, "bc"), calculus.axes)
 
     return _for_each_condition(target, ("value", "slip"), checks)
 
@@ -119,16 +146,16 @@ def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
 def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     """A field does not have its declared normal gradient on a boundary.
 
-    Detects: An insulated face that leaks, and a flux of the wrong size or sign. The measure is the largest
-    difference of the outward normal derivative, over the larger of the declared gradient and the field's
-    scale divided by the depth of the domain behind the face.
+    Detects: A Neumann condition that does not hold: an insulated or "free" face that leaks, and a flux of the
+    wrong size or sign. The measure is the largest difference of the outward normal derivative, over the
+    larger of the declared gradient and the field's scale divided by the depth of the domain behind the face.
 
     Assumes: `gradient` is a derivative, not a flux: a heat flux q into the body is q / k.
 
     Cannot see: Points near the edges of the face, and a fault smaller than the error of the one-sided
     derivative.
 
-    Method: One-sided differences of second order, with an allowance like that of PC201.
+    Method: One-sided differences of second order, with an uncertainty like that of PC201.
     With a steady equation, the balance of the cells beside the face on a grid of cells, and the nodal
     reactions on elements.
 
@@ -136,35 +163,60 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     """
 
     def checks(where: str, name: str, condition: BoundarySpec, key: Key) -> Iterator[Check]:
-        import numpy as np
+        calculus, scale, found = _traces(target, where, name, lambda calculus: calculus.normal_gradient)
+        tolerance = bound_problem(target).limit(condition, "bc-gradient")
+        yield _gradient_error(f"{name} on {where}", calculus, found, scale, tolerance)
 
-        from pinneapple_check.physics.conditions import TraceComparison, compared, on_boundary
-        from pinneapple_check.units import Unit
+    yield from _for_each_condition(target, ("gradient",), checks)
+    for where in (where for where, conditions in target.spec.bc.items() if not conditions):
+        yield from guarded(target, where, _free(target, where), "bc", where)
 
-        case = bound_problem(target)
-        names = case.problem.names
-        calculus = case.calculus(parts := names.field(name, key))
-        boundary, equation = case.boundary(where, calculus.axes), case.equation_of(parts[0])
-        length = names.field_table.unit_of(boundary.axis or names.axes[0]) or Unit(
-            1.0, 0.0, (0, 1, 0, 0, 0, 0, 0)
-        )
-        assert condition.gradient
-        declared = case.declared(condition.gradient, parts, key, per=length)
-        found = on_boundary(
-            calculus, boundary, declared, lambda v, i: calculus.normal_gradient(v, boundary, i, equation)
-        )
-        found = (each._replace(name=f"the gradient of {each.name}") for each in found)
-        extents, scale = np.ptp(calculus.bounds(), axis=0), case.scale(parts)
 
-        def typical(each: TraceComparison) -> float:
-            normals = each.trace.normals
-            depth = extents.max() if normals is None else np.mean(np.abs(normals) @ extents)
-            return float(max(np.nanmax(np.abs(each.wanted)), scale / depth))
+def _gradient_error(
+    subject: str, calculus: Calculus, found: Iterable[TraceComparison], scale: float, tolerance: float
+) -> Check:
+    import numpy as np
 
-        what = f"the error of the normal gradient of {name} on {where}"
-        yield compared(what, found, typical, target.tolerance("bc-gradient"), calculus.axes)
+    from pinneapple_check.physics.conditions import compared
 
-    return _for_each_condition(target, ("gradient",), checks)
+    extents = np.ptp(calculus.bounds(), axis=0)
+
+    def typical(each: TraceComparison) -> float:
+        normals = each.trace.normals
+        depth = extents.max() if normals is None else np.mean(np.abs(normals) @ extents)
+        return float(max(np.nanmax(np.abs(each.wanted)), scale / depth))
+
+    found = (each._replace(name=f"the gradient of {each.name}") for each in found)
+    what = f"the error of the normal gradient of {subject}"
+    return compared(what, found, typical, tolerance, calculus.axes, resolved=_GRADIENT_RESOLVED)
+
+
+def _free(target: Target[Any], where: str) -> Iterator[Check]:
+    """A scalar that diffuses has no gradient there. Other fluxes are judged by the solution with none."""
+    from pinneapple_check.numerics.estimate.weak_form import unknowns_of
+    from pinneapple_check.numerics.terms import ZERO, order
+    from pinneapple_check.physics.conditions import on_boundary
+
+    case = bound_problem(target)
+    if not (laws := list(case.problem.laws)):
+        raise DeclarationError('"free" needs an equation to say what the flux is: add physics or equation')
+    for law in laws:
+        equation, calculus, _ = case.form(law)
+        parts = unknowns_of(equation, calculus.axes)
+        if not calculus.faces(boundary := case.boundary(where, calculus.axes, parts[:1])):
+            continue
+        if len(parts) == 1 and all(t.kind == "diffusion" for t in equation.terms if order(t.flux)):
+            take = partial(calculus.normal_gradient, equation=equation)
+            if not (found := list(on_boundary(calculus, boundary, [(parts[0], ZERO)], take))):
+                continue
+            subject, tolerance = f"{parts[0].name} on {where}", target.tolerance("bc-gradient")
+            check = _gradient_error(subject, calculus, found, case.scale(parts), tolerance)
+        elif (whole := by_solution(target, where, None)) and whole.is_finding:
+            continue
+        else:
+            message = f"the flux through {where} is judged by PC305, which cannot solve with it here"
+            check = not_run(f"{message}; store the solver's own mesh", Reason.UNSUPPORTED)
+        yield _or_by_solution(target, where, None, check)
 
 
 @rule("PC205", "not-periodic", on=FIELDS, tolerances=["bc"], judges=["bc"])
@@ -202,6 +254,6 @@ def not_periodic(target: Target[Any]) -> Iterator[Check]:
             for part in parts
         )
         what, scale = f"the difference of {name} between {where} and {there.name}", case.scale(parts)
-        yield compared(what, found, lambda _: scale, target.tolerance("bc"), calculus.axes, math.inf)
+        yield compared(what, found, lambda _: scale, case.limit(condition, "bc"), calculus.axes, math.inf)
 
     return _for_each_condition(target, ("periodic",), checks)

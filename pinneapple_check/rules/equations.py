@@ -53,9 +53,9 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
 
     Assumes: `physics` or `equation` is what the solver was meant to solve, on Cartesian coordinates.
 
-    Cannot see: A wrong factor on every term at once, such as a uniform conductivity without a source; a
-    parameter that is off by less than about a tenth; a spike at one point of a fine mesh; and wrong
-    boundary values, which PC201 finds.
+    Cannot see: A wrong factor on every term at once, such as a uniform conductivity without a source; a spike
+    at one point of a fine mesh; wrong boundary values, which PC201 finds; and a smooth error or a parameter
+    that is off by less than about a tenth, which PC305 finds.
 
     Method: Terms are evaluated in flux form: by finite volumes on grids and cells, in the weak form of the
     stored element on meshes, and by local polynomial fits on clouds. They are also summed under smooth
@@ -98,7 +98,8 @@ def model_residual(target: Target[Any]) -> Iterator[Check]:
 
     Method: Fourth-order finite differences whose points all stay inside the domain and its `where`. The
     step is the finest at which two successive steps agree, so float32 round-off does not pass for a fault.
-    A model with kinks or jumps, such as a ReLU network, is sampled on a grid and judged as for PC301.
+    A model with kinks or jumps, such as a ReLU network, is sampled on a grid and judged as for PC301. So is
+    one whose coefficient jumps, which must leave the flux the same on both sides.
 
     Fix: Train further, with more collocation points near the place that is named. If the message fits
     another value of a parameter, compare the declaration with the training script.
@@ -130,7 +131,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
         from pinneapple_check.physics.findings import at, with_caveat
         from pinneapple_check.physics.principle import diffused, overshoots
 
-        if law.physics in ("incompressible-flow", "elasticity") or not knows_boundary(target):
+        if (law.kind and not law.kind.is_scalar) or not knows_boundary(target):
             return
         equation, calculus, caveat = case.form(law)
         if (unknown := diffused(equation, calculus.axes)) is None:
@@ -173,6 +174,3 @@ def parameter_dimension(target: Target[Any]) -> Iterator[Check]:
             tail = "as the equation needs" if fits else f"but the equation needs a unit like {needed}"
             location = target.locate("parameters", name)
             yield verdict(fits, f"{name} is in {found}, {tail}", subject=name, location=location)
-
-
-posed = bound_problem

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError, PinneappleError
 from pinneapple_check.records import Check, Status, not_run, verdict
-from pinneapple_check.rules.equations import posed
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import bound_problem
 from pinneapple_check.rules.values import readable_surveys
 from pinneapple_check.units import unit
 
@@ -24,7 +24,9 @@ _GROWTH = 1e10
 def _role_units(target: ResultTarget) -> Mapping[str, str]:
     """What stops the physics from being posed is reported by its own rules."""
     try:
-        return posed(target).problem.role_units() if target.spec.physics or target.spec.equation else {}
+        return (
+            bound_problem(target).problem.role_units() if target.spec.physics or target.spec.equation else {}
+        )
     except PinneappleError:
         return {}
 

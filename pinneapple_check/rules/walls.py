@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, judge
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import bound_problem
@@ -35,7 +36,11 @@ def undeclared_wall_velocity(target: ResultTarget) -> Iterator[Check]:
     result, names = target.result, target.spec.roles.get("U", ("U",))
     frame = result.frames[result.selected[-1]] if result.selected else None
     # A solver of heat or of a tracer is only given its velocity.
-    solves_flow = frame and hasattr(frame, "solver") and frame.solver.physics in (None, "incompressible-flow")
+    solves_flow = (
+        frame
+        and hasattr(frame, "solver")
+        and (not (kind := KINDS.get(frame.solver.physics)) or kind.solenoidal)
+    )
     if frame and solves_flow and len(names) == 1 and names[0] in frame.fields:
         yield from _checks(target, names[0])
 

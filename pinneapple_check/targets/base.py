@@ -30,6 +30,8 @@ class Session:
     """A model or arrays in memory, which stand in for what `path` names."""
     evidence: Mapping[str, Sequence[Check]] = field(default_factory=dict)
     """The checks of the targets that this one's method rests on."""
+    quick: bool = False
+    """One of very many cases, as in a data set or a monitor: a costly check runs only if it is asked for."""
     progress: Callable[[int, int], None] = _ignore_progress
     map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
     """For independent pieces of work, in order. On a cluster, function and pieces are pickled."""
@@ -78,6 +80,11 @@ class Target(Generic[Spec]):
     def locate(self, *key: str | int) -> Location | None:
         """The line that declares this key. A discovered target has none."""
         return self.declaration.locate(*key)
+
+    def affords(self, rule: str, key: str) -> bool:
+        """Whether to make a costly check. Setting its tolerance or naming its rule asks for it."""
+        named = (*(self.project.check.select or ()), *self.project.check.extend_select)
+        return not self.session.quick or key in self.spec.tolerances or rule in named
 
     def tolerance(self, key: str) -> float:
         return self.spec.tolerances[key] if key in self.spec.tolerances else DEFAULT_TOLERANCES[key]

@@ -89,7 +89,9 @@ class DatasetTarget(Target[DatasetSpec]):
 
     def sample(self, batch: Batch, index: int, like: ResultTarget | None = None) -> ResultTarget:
         """One sample as a loaded result. It takes over the equations that `like` has worked out."""
-        target = ResultTarget(self._as_result, Session(self.seed, source=self._result(batch.sample(index))))
+        target = ResultTarget(
+            self._as_result, Session(self.seed, source=self._result(batch.sample(index)), quick=True)
+        )
         target.load()
         if like and "bound_problem" in vars(like):
             from pinneapple_check.targets.physics import bind

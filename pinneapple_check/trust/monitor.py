@@ -140,7 +140,9 @@ class PhysicsValidityMonitor:
             raise UsageError("a case is a mapping of names to arrays, with the coordinates among them")
         declaration = self._with_parameters(inputs or {})
         rules = tuple(id for id in self._plan.rules if id.startswith(_FAMILIES))
-        checks, errors = check_target(declaration, self._plan._replace(rules=rules), Session(source=case))
+        checks, errors = check_target(
+            declaration, self._plan._replace(rules=rules), Session(source=case, quick=True)
+        )
         if declaration.spec.conserved and "PC105" in rules and not np.ndim(case.get("t", 0)):
             totals = self._since_first(declaration, case)
             checks = [*(check for check in checks if check.rule != "PC105"), *totals.checks]

@@ -92,7 +92,7 @@ def test_a_kink_between_two_materials_is_no_fault():
 
 
 @pytest.mark.parametrize(
-    ("divisor", "rules"), [(2, set()), (3, {"PC103", "PC106", "PC204", "PC302", "PC701", "PC704"})]
+    ("divisor", "rules"), [(2, set()), (3, {"PC103", "PC106", "PC204", "PC302", "PC305", "PC701", "PC704"})]
 )
 def test_other_inputs_are_parameters(divisor, rules):
     report = check(
@@ -113,7 +113,7 @@ def test_other_inputs_are_parameters(divisor, rules):
     [
         (lambda x, t: 0, set()),
         (lambda x, t: 0.02 * t, {"PC105"}),
-        (lambda x, t: 0.1 * (x - 0.5), {"PC202", "PC205"}),
+        (lambda x, t: 0.1 * (x - 0.5), {"PC103", "PC202", "PC205"}),
     ],
 )
 def test_a_periodic_wave(fault, rules):

@@ -127,9 +127,9 @@ def test_conduction_is_quiet_when_right_and_caught_when_wrong(kind, count):
         return check(block(kind, count, 0.02), {"T": lambda x, y, z: 300 + np.sin(np.pi * x)}, **keys)
 
     right = conduction(1, 300, -np.pi)
-    assert not fired(right), right.summary()
-    assert the_check(right, "PC301").passed
-    assert fired(conduction(3, 300.5, 0)) == {"PC103", "PC201", "PC204", "PC301"}
+    assert fired(right) <= {"PC004"}, right.summary()  # ten cells do not show the value on a plane inside
+    assert the_check(right, "PC301").passed and the_check(right, "PC305").passed
+    assert fired(conduction(3, 300.5, 0)) == {"PC103", "PC201", "PC204", "PC301", "PC305"}
 
 
 def test_a_linear_field_is_not_noise_over_noise():
@@ -146,7 +146,7 @@ def test_cell_velocities_give_only_a_loose_balance():
 
     assert the_check(flow(0), "PC101").passed
     assert [the_check(flow(0), rule).status for rule in ("PC102", "PC301")] == [Status.NOT_RUN] * 2
-    assert fired(flow(0.4)) == {"PC101"}
+    assert fired(flow(0.4)) == {"PC004", "PC101"}
 
 
 def test_the_upwind_solution_of_a_finite_volume_solver_satisfies_its_equation():

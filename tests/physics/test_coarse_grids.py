@@ -24,7 +24,7 @@ def test_values_that_were_rounded_before_they_were_stored(stored):
 def test_an_exact_polynomial_is_not_taken_for_rounded():
     line = np.arange(21.0)
     report = check({"x": line, "u": line**2}, equation="lap(u) = 3", bc={"x=0": {"u": 0.45}})
-    assert fired(report) == {"PC201", "PC301"}
+    assert fired(report) == {"PC103", "PC201", "PC301", "PC305"}
 
 
 @pytest.mark.parametrize("inside", [np.less, np.less_equal])

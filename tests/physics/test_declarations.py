@@ -86,7 +86,7 @@ def test_plane_stress_and_plane_strain(plane_stress, modulus):
     arrays = {"x": x, "y": y, "ux": -(X**2) / 2 / modulus, "uy": 0 * X}
     keys = {"physics": "elasticity", "parameters": {"E": 1, "nu": 0.3, "body-force": [1, 0]}}
     assert holds(arrays, **keys, plane_stress=plane_stress)
-    assert fired(check(arrays, **keys, plane_stress=not plane_stress)) == {"PC104", "PC301"}
+    assert fired(check(arrays, **keys, plane_stress=not plane_stress)) == {"PC104", "PC301", "PC305"}
 
 
 @pytest.mark.parametrize(
@@ -162,6 +162,6 @@ def test_a_field_that_is_not_finite_is_blamed_on_nothing_else():
 
 
 @pytest.mark.parametrize(("source", "status"), [(1e4, "pass"), (2e4, "fail")])
-def test_a_trust_card_balances_a_typed_equation(source, status):
+def test_a_typed_equation_is_balanced(source, status):
     assert the_check(trust_card(PLATE, equation=f"-lap(T) = {source}"), "PC103").status == status
-    assert "PC103" not in {each.rule for each in check(PLATE, equation=f"-lap(T) = {source}").checks}
+    assert the_check(check(PLATE, equation=f"-lap(T) = {source}"), "PC103").status == status

@@ -25,7 +25,7 @@ def test_a_relu_network_does_not_solve_laplace_by_being_flat():
     assert "PC302" in fired(check(network, domain={"x": UNIT, "y": UNIT}, equation="lap(u) = 0"))
 
 
-@pytest.mark.parametrize(("slope", "rules"), [(0.25, set()), (0.6, {"PC103", "PC302"})])
+@pytest.mark.parametrize(("slope", "rules"), [(0.25, set()), (0.6, {"PC103", "PC302", "PC305"})])
 def test_the_flux_must_match_across_an_interface(slope, rules):
     def wall(x):
         return {"T": np.minimum(x, 0.41 + slope * (x - 0.41))}
@@ -43,7 +43,7 @@ def test_a_shock_moves_at_the_speed_of_its_jump(speed, status):
     assert the_check(report, "PC302").status == status
 
 
-@pytest.mark.parametrize(("declared", "rules"), [("sin(8*pi*t)", set()), (0, {"PC201"})])
+@pytest.mark.parametrize(("declared", "rules"), [("sin(8*pi*t)", set()), (0, {"PC201", "PC305"})])
 def test_a_boundary_is_watched_between_frames(declared, rules):
     def wave(x, t):
         depth = x * np.sqrt(4 * np.pi)
@@ -85,7 +85,7 @@ def test_a_fixed_time_is_a_snapshot():
         return {"T": np.sin(np.pi * x) * np.exp(-(np.pi**2) * t)}
 
     report = check(cooling, domain={"x": UNIT, "t": 0.1}, physics="heat", parameters={"alpha": 1})
-    assert not fired(report)
+    assert fired(report) == {"PC004"}
     assert "give t a range" in the_check(report, "PC302").message
 
 

@@ -102,12 +102,14 @@ def test_the_taylor_green_vortex(points, nu, status):
     decay, X, Y = np.meshgrid(np.exp(-0.2 * t), x, x, indexing="ij")
     u, v = np.cos(X) * np.sin(Y) * decay, -np.sin(X) * np.cos(Y) * decay
     arrays = {"t": t, "x": x, "y": x, "u": u, "v": v, "p": -(np.cos(2 * X) + np.cos(2 * Y)) / 4 * decay**2}
-    report = check(arrays, axes=["t", "x", "y"], physics="incompressible-flow", parameters={"nu": nu})
+    report = check(
+        arrays, axes=["t", "x", "y"], physics="incompressible-flow", parameters={"nu": nu}, ignore="PC305"
+    )
     assert the_check(report, "PC301").status == status
-    assert fired(report) <= {"PC301"}
+    assert fired(report) <= {"PC004", "PC301"}
 
 
-@pytest.mark.parametrize(("alpha", "rules"), [(1, set()), (2, {"PC103", "PC301"})])
+@pytest.mark.parametrize(("alpha", "rules"), [(1, set()), (2, {"PC103", "PC301", "PC305"})])
 def test_snapshots_after_a_sudden_start(alpha, rules):
     x, t = np.linspace(0, 1, 41), np.linspace(0, 0.02, 11)
     arrays = {"x": x, "t": t, "T": erf(x / 2 / np.sqrt(t[:, None] + 1e-30))}
@@ -120,7 +122,11 @@ def test_float32_with_an_offset():
     arrays = {"x": x, "y": y, "T": (300 + 0.3 * np.outer(np.sin(np.pi * x), np.sin(np.pi * y))).astype("f4")}
     source = "0.6*pi**2*sin(pi*x)*sin(pi*y)"
     assert not fired(check(arrays, physics="heat", parameters={"k": 1, "q": source}))
-    assert fired(check(arrays, physics="heat", parameters={"k": 1.5, "q": source})) == {"PC103", "PC301"}
+    assert fired(check(arrays, physics="heat", parameters={"k": 1.5, "q": source})) == {
+        "PC103",
+        "PC301",
+        "PC305",
+    }
 
 
 @pytest.mark.parametrize("slope", [0, 20])
@@ -130,7 +136,7 @@ def test_a_linear_or_constant_field_is_not_noise_over_noise(slope):
     assert not fired(check({"x": x, "y": y, "T": T}, physics="heat", parameters={"k": 1}))
 
 
-@pytest.mark.parametrize(("profile", "rules"), [(np.log, set()), (np.square, {"PC103", "PC301"})])
+@pytest.mark.parametrize(("profile", "rules"), [(np.log, set()), (np.square, {"PC103", "PC301", "PC305"})])
 def test_a_masked_hole(profile, rules):
     x, y = np.linspace(-1, 1, 60), np.linspace(-1, 1, 51)
     radius = np.hypot(x[:, None], y)
@@ -166,7 +172,7 @@ def test_a_time_series_against_an_ordinary_differential_equation():
     t = np.linspace(0, 5, 60)
     arrays = {"t": t, "a": np.exp(-2 * t), "b": 1 - np.exp(-2 * t)}
     report = check(arrays, equation="dt(a) = -k*a", parameters={"k": 3}, conserved="a + b", ic={"a": 1})
-    assert fired(report) == {"PC301"}
+    assert fired(report) == {"PC301", "PC305"}
     assert "fits k = 2" in the_check(report, "PC301").message
 
 
@@ -184,5 +190,5 @@ def test_the_example_network_and_its_twin():
         run(ROOT / "examples" / "pinn" / name, cache=False, provenance=False)
         for name in ("pinneapple.toml", "faulty.toml")
     )
-    assert good.decision == "APPROVED" and fired(bad) == {"PC302"}
+    assert good.decision == "APPROVED" and fired(bad) == {"PC103", "PC302", "PC305"}
     assert "fits alpha = 0.15, not 0.1" in the_check(bad, "PC302").message

@@ -5,16 +5,16 @@ Fits need no boundary, so holes and corners that the points do not show cannot r
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.expressions import Expression
-from pinneapple_check.fields.geometry import Mesh
+from pinneapple_check.expressions import Call, Expression
+from pinneapple_check.fields.geometry import CellBlock, Mesh
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
 from pinneapple_check.numerics.cloud.faces import face_of
 from pinneapple_check.numerics.cloud.gaps import round_gaps
@@ -22,21 +22,34 @@ from pinneapple_check.numerics.cloud.residuals import Columns, Residuals, coeffi
 from pinneapple_check.numerics.cloud.stencils import FittedStencils
 from pinneapple_check.numerics.cloud.triangulation import triangulated
 from pinneapple_check.numerics.estimate import measures
+from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.rounding import SAFETY, SINGULAR, Rounding
+from pinneapple_check.numerics.estimate.solution_error import estimate
 from pinneapple_check.numerics.fem import ElementCalculus
-from pinneapple_check.numerics.fem.corrections import MOST_NODES, distance
-from pinneapple_check.numerics.interface import Array, Boundary, Integral, Measure, Span, Trace
+from pinneapple_check.numerics.interface import (
+    Array,
+    Boundary,
+    BoundaryValueProblem,
+    Integral,
+    Measure,
+    SolutionError,
+    Span,
+    Trace,
+)
 from pinneapple_check.numerics.least_squares import Neighbours
 from pinneapple_check.numerics.planes import at_table
+from pinneapple_check.numerics.regions import covers, on_the_box
 from pinneapple_check.numerics.stored import Stored
-from pinneapple_check.numerics.terms import Equation, Variable
+from pinneapple_check.numerics.terms import ONE, Equation, Variable
 
 MOST_POINTS = 30_000
 """A residual is measured on a random choice of so many. Wider stencils also calm the rounding."""
 _SURELY_INSIDE, _LIKELY_INSIDE = 1.5, 2.5
 """The longest edge, in local spacings, of a triangle that crosses no hole."""
-_GROSS = 0.4
-"""Of a field's range. Slivers, and triangles across a notch, put a correct field up to 0.3 from theirs."""
+_UNSEEN = 1.5
+"""On the difference of fits from one side, which all miss the same detail."""
+_BEYOND = 2.0
+"""Of the difference between linear and quadratic solutions: how far the solver's own may lie outside."""
 
 
 class CloudCalculus(Stored):
@@ -59,19 +72,49 @@ class CloudCalculus(Stored):
 
         residuals = Residuals(equation, self.axes, columns, rounding, self.selected[-1])
         found = measures.residual(self, equation, residuals.views)
-        if tolerance < found.value <= found.uncertainty and (far := self._distance(equation)):
-            return far
         return found._replace(remedy="store more points and frames, or the mesh itself")
 
-    def _distance(self, equation: Equation) -> Measure | None:
-        """A gross fault makes noise of its own in the fits, but not in the distance from the solution."""
-        if len(self.points) > MOST_NODES or coefficients(equation):
-            return None
+    def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
+        """On the Delaunay mesh, whose cells may be slivers, or cut across a notch."""
+        if len(self.points) > MOST_POINTS:
+            raise unsolvable("there are too many points to join up; store the mesh")
+        whole, box = self._meshes[_SURELY_INSIDE], self.bounds()
+        # Cells that cut a corner off a notch would put its wall inside, so those round a gap are left out.
+        lining, (kind, cells) = round_gaps(Neighbours(self.points)), whole.blocks[0]
+        if not len(cells := cells[~lining[cells].all(axis=1)]):
+            raise unsolvable("the points are too few for the holes among them")
+        elements = self._on(replace(whole, blocks=[CellBlock(kind, cells)]))
+        # Only the faces of the box are sure to be the true boundary.
+        usable = [each for each in problem.conditions if each.boundary.where or self._lies_on(each.boundary)]
+        problem = BoundaryValueProblem(problem.equation, usable)
+        offered = elements.discretisations(problem)
+        offered.beyond, offered.locate = _BEYOND, partial(on_the_box, axes=self.axes, box=box)
+        found = estimate(elements, problem, offered, tolerance)
+        imposed = [each for each in found.imposed if each.boundary.axis or self._fills_its_box]
+        return found._replace(method=f"on the Delaunay mesh, {found.method}", imposed=imposed)
+
+    @cached_property
+    def _fills_its_box(self) -> bool:
+        faces = super().faces(Boundary("", where=ONE))
+        return all(map(self._lies_on, faces)) and not round_gaps(Neighbours(self.points)).any()
+
+    def faces(self, boundary: Boundary) -> Sequence[Boundary]:
+        """A curve is the points that lie on it. Other regions need a cloud that fills a box."""
+        if boundary.where is None:
+            return [boundary]
+        if any(isinstance(node, Call) and node.function == "==" for node in boundary.where.walk()):
+            on = covers(boundary, self.points.astype(float), self.axes, self.bounds(), closed=False)
+            return [Boundary(boundary.name, points=self.points[on].astype(float))] * bool(on.any())
+        if not self._fills_its_box:
+            raise CannotJudge(
+                "these points do not show where the boundary is; name its faces, or store the mesh"
+            )
+        return super().faces(boundary)
+
+    def _lies_on(self, plane: Boundary) -> bool:
         with suppress(CannotJudge):
-            found = distance(self._on_triangles(_SURELY_INSIDE).assembly, equation)
-            if found and found.value > _GROSS:
-                return found._replace(uncertainty=_GROSS)
-        return None
+            return bool(plane.axis) and face_of(self.axes, self.points, plane).stored is not None
+        return False
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         raise CannotJudge(
@@ -162,10 +205,13 @@ class CloudCalculus(Stored):
             )
         # Two fits may agree by chance at one place, but not at all those round it.
         nearby, _ = Neighbours(places).around(places, 5)
-        return fine, uncertainty[nearby].max(axis=1) + rounding
+        return fine, _UNSEEN * uncertainty[nearby].max(axis=1) + rounding
 
     def _on_triangles(self, gap: float) -> ElementCalculus:
-        mesh, frames = self._meshes[gap], self.result.frames
+        return self._on(self._meshes[gap])
+
+    def _on(self, mesh: Mesh) -> ElementCalculus:
+        frames = self.result.frames
         joined = LazyFrames(len(frames), lambda index: replace(self._frame(index), geometry=mesh))
         return ElementCalculus(replace(self.result, frames=joined), self.periodic)
 

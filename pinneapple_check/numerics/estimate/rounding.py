@@ -15,6 +15,8 @@ SAFETY = 2.5
 """On the change that a disturbance makes, which is only the leading term of the error."""
 SINGULAR = 4 * SAFETY
 """The same beside a singularity, which has no leading term. It caps the residual that counts as noise."""
+STEEPER = 8.0
+"""A field bends at most so much more at a face than just inside. More is a fault in the face's own values."""
 MARGIN = 1.2
 """On a residual that counts as noise, so that it never outweighs itself."""
 _TEXT = 1e-7
@@ -47,6 +49,12 @@ class Rounding(NamedTuple):
         """The most that each value is off by. `slopes` and `points` are `(axes, values)`."""
         moved = np.linalg.norm(slopes * _last_place(points, self.coordinates), axis=0)
         return np.asarray(_last_place(values, self.fields[name]) + moved)
+
+    def largest(self, name: Variable, values: Array, points: Array) -> float:
+        """The most that any value is off by, if it crosses its range in half the domain."""
+        corner, extents = np.abs(points).max(axis=0), np.ptp(points, axis=0)
+        moved = 2 * np.ptp(values) * np.linalg.norm(_last_place(corner, self.coordinates) / extents)
+        return float(_last_place(np.abs(values).max(), self.fields[name]) + moved)
 
     def on_face(self, name: Variable, places: Array, values: Array) -> Array:
         """The slack of values on a face. A declared value is known only at the rounded places."""

@@ -28,18 +28,25 @@ def median(values: Any) -> float:
     return float(np.partition(values, np.size(values) // 2, axis=None)[np.size(values) // 2])
 
 
-def reference_scale(equation: Equation, value: Callable[[Name], Any], length: float) -> float:
+def reference_scale(
+    equation: Equation, value: Callable[[Name], Any], length: float, duration: float = 0.0
+) -> float:
     """Per unit volume: k S / L² for div(k grad T), with S the scale of T and L the domain's diagonal.
 
     `value` gives each variable and coordinate at the same places, of which a few thousand are enough.
-    A first derivative vanishes only for a constant field, so there S is the least scale.
+    A first derivative vanishes only for a constant field, so there S is the least scale. So it is for a
+    rate, over the `duration`.
     """
     sizes = [0.0]
     for term in equation.terms:
         if term.axis not in (None, "t") and not order(term.expression, "t"):
             size = np.abs(_size(term.expression, value, length, curved=order(term.expression) > 1))
-            if (finite := np.extract(np.isfinite(size), size)).size:
-                sizes.append(median(finite))
+        elif term.time_order == order(term.expression) == 1 and duration > 0:
+            size = np.abs(_size(term.expression, value, duration, curved=False))
+        else:
+            continue
+        if (finite := np.extract(np.isfinite(size), size)).size:
+            sizes.append(median(finite))
     return max(sizes)
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from pinneapple_check.numerics.estimate.rounding import SINGULAR, Rounding, by_r
 from pinneapple_check.numerics.fem.quadrature import Chunk
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.singularities import near_singularities
+from pinneapple_check.numerics.fem.subdivision import solved_mesh
 from pinneapple_check.numerics.fem.topology import Topology, topology_of
 from pinneapple_check.numerics.fem.weak import Sampler, State, assemble, in_space
 from pinneapple_check.numerics.stored import Stored
@@ -33,11 +34,30 @@ class Assembly:
     def __init__(self, stored: Stored) -> None:
         self.stored = stored
         self._kept: dict[Any, Array] = {}
+        self._solved: tuple[Mesh, tuple[Mesh, Array | slice]] | None = None
 
     def mesh(self, frame: int) -> Mesh:
+        return self._solved_on(frame)[0]
+
+    def values(self, name: Variable, frame: int) -> Array:
+        values = self.stored.values(name, frame)
+        on_cells = self.stored.field(name, frame).on == "cells"
+        return np.ascontiguousarray(values[self._solved_on(frame)[1]] if on_cells else values)
+
+    def _solved_on(self, frame: int) -> tuple[Mesh, Array | slice]:
         mesh = self.stored.result.frames[frame].geometry
         assert isinstance(mesh, Mesh)
-        return mesh
+
+        def fields() -> Iterator[tuple[Array, float]]:
+            last = self.stored.result.frames[self.stored.selected[-1]]
+            for each in (last if last.geometry is mesh else self.stored.result.frames[frame]).fields.values():
+                if each.on == "points":
+                    columns = each.values.reshape(len(mesh.points), -1).T
+                    yield from ((column.astype(float), each.rounding) for column in columns)
+
+        if not self._solved or self._solved[0] is not mesh:
+            self._solved = (mesh, solved_mesh(mesh, fields))
+        return self._solved[1]
 
     def topology(self, frame: int) -> Topology:
         return topology_of(self.mesh(frame))
@@ -45,9 +65,7 @@ class Assembly:
     def state(self, names: Sequence[Variable], frame: int) -> State:
         on: dict[str, dict[Variable, Array]] = {"points": {}, "cells": {}}
         for name in names:
-            on[self.stored.field(name, frame).on][name] = np.ascontiguousarray(
-                self.stored.values(name, frame)
-            )
+            on[self.stored.field(name, frame).on][name] = self.values(name, frame)
         time = self.stored.times[frame] or 0.0
         return State(self.topology(frame), self.stored.axes, time, on["points"], on["cells"])
 
@@ -186,7 +204,7 @@ def reference_scale(equation: Equation, state: State) -> float:
 
     length = float(np.linalg.norm([np.ptp(axis) for axis in topology.coordinates]))
     least = scales.reference_scale(equation, value, length)
-    if equation.physics != "elasticity":
+    if not equation.is_solid:
         return least
     # A bent body mostly turns, which takes no force: its stresses set the scale, not its displacements.
     sample = Sampler(state, Chunk(topology, cells, rows, cells.shape.gauss(-1)))

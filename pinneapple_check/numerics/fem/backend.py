@@ -6,21 +6,34 @@ first. Values that another element or method gave are seen under windows, and wi
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression
+from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.rounding import SAFETY, Rounding
+from pinneapple_check.numerics.estimate.solution_error import estimate
 from pinneapple_check.numerics.fem.assembly import Assembly
 from pinneapple_check.numerics.fem.balances import balance
 from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.gradients import from_reactions, from_slopes
 from pinneapple_check.numerics.fem.quadrature import chunks
 from pinneapple_check.numerics.fem.residuals import residual
+from pinneapple_check.numerics.fem.systems import ElementSystems
 from pinneapple_check.numerics.fem.weak import Sampler, fits_elements
-from pinneapple_check.numerics.interface import Array, Boundary, Integral, Measure, Span, Trace
+from pinneapple_check.numerics.interface import (
+    Array,
+    Boundary,
+    BoundaryValueProblem,
+    Integral,
+    Measure,
+    SolutionError,
+    Span,
+    Trace,
+)
 from pinneapple_check.numerics.planes import at_table
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import Equation, Variable, variables
@@ -33,6 +46,32 @@ class ElementCalculus(Stored):
 
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         return residual(self.assembly, equation, tolerance)
+
+    def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
+        return estimate(self, problem, self.discretisations(problem), tolerance)
+
+    def discretisations(self, problem: BoundaryValueProblem) -> ElementSystems:
+        last, equation = self.selected[-1], problem.equation
+        if not self._has_weak_form(equation):
+            raise unsolvable("these cells give no weak form of the equation")
+        mesh = self.assembly.mesh(last)
+
+        def read(variable: Variable, frame: int) -> Array:
+            if not np.array_equal(self.assembly.mesh(frame).points, mesh.points):
+                raise unsolvable("the mesh changes between frames")
+            return self.assembly.values(variable, frame)
+
+        def round_off(variable: Variable, frame: int) -> float:
+            rounding = Rounding.of(self, [variable], frame, mesh.points)
+            return rounding.largest(variable, self.values(variable, frame), mesh.points)
+
+        used = variables(*equation.variables, *(each.value for each in problem.conditions))
+        cellwise = frozenset(each.name for each in used if self.field(each, last).on == "cells")
+        return ElementSystems(mesh, equation, read, round_off, last, cellwise)
+
+    def faces(self, boundary: Boundary) -> Sequence[Boundary]:
+        sides = boundary.without and MeshFace(self.assembly.mesh(self.selected[-1]), boundary).sides
+        return [boundary] if sides or not boundary.without else []
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         if not self._has_weak_form(equation):

@@ -4,28 +4,30 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from pinneapple_check.errors import DeclarationError
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.fields.geometry import Mesh
 from pinneapple_check.numerics.fem.quadrature import Chunk, boundary_chunks
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.topology import Sides, topology_of
 from pinneapple_check.numerics.interface import Boundary
 from pinneapple_check.numerics.planes import no_such_patch, on_plane
+from pinneapple_check.numerics.regions import REACH, meets
 
 
 class MeshFace:
     def __init__(self, mesh: Mesh, boundary: Boundary) -> None:
         self.topology = topology = topology_of(mesh)
-        marked = _marked(mesh, boundary)
-        within = [marked[sides.nodes].all(axis=1) for sides in topology.boundary]
-        pairs = list(zip(topology.boundary, within, strict=True))
+        self.within, marked = _chosen(mesh, boundary)
+        pairs = list(zip(topology.boundary, self.within, strict=True))
         self.sides = [sides._replace(rows=sides.rows[chosen]) for sides, chosen in pairs if chosen.any()]
         others = [sides._replace(rows=sides.rows[~chosen]) for sides, chosen in pairs]
+        is_set = boundary.name in mesh.point_sets
         # A plane through a step also cuts the inside, where the condition does not hold.
-        self.marked = topology.nodes_of(self.sides) if self.sides and boundary.axis else marked
+        self.marked = topology.nodes_of(self.sides) if self.sides and not is_set else marked
         self.corner_nodes = topology.spread(topology.nodes_of(others)) & bool(self.sides)
 
     @cached_property
@@ -38,7 +40,7 @@ class MeshFace:
         return np.asarray(normals / np.maximum(np.linalg.norm(normals, axis=0), np.finfo(float).tiny))
 
     def corner_nodes_among(self, nodes: Array) -> Array | None:
-        """A face that is one cell wide is all rim, and is judged all the same."""
+        """A face that is one cell wide is all corner nodes, and is judged all the same."""
         return None if self.corner_nodes[nodes].all() else self.corner_nodes[nodes]
 
     def chunks(self) -> Iterator[tuple[Chunk, list[int], list[Array]]]:
@@ -57,15 +59,31 @@ def _reach(sides: Sides, whole_cells: bool) -> Array:
     return sides.cells.nodes[sides.rows] if whole_cells else sides.nodes
 
 
-def _marked(mesh: Mesh, boundary: Boundary) -> Array:
-    marked = np.zeros(len(mesh.points), dtype=bool)
-    if boundary.axis is None:
-        if boundary.name not in mesh.point_sets:
-            raise no_such_patch(boundary, mesh.axes, mesh.point_sets)
-        marked[mesh.point_sets[boundary.name]] = True
+def _chosen(mesh: Mesh, boundary: Boundary) -> tuple[list[Array], Array]:
+    """Which of the boundary's sides have all their vertices on it, and which points lie on it."""
+    topology, marked, without = topology_of(mesh), np.zeros(len(mesh.points), dtype=bool), boundary.without
+    if boundary.axis is not None:
+        along = mesh.points[topology.used, mesh.axes.index(boundary.axis)]
+        marked[topology.used] = on_plane(along, boundary)
+    elif boundary.name in mesh.point_sets:
+        marked[mesh.point_sets[boundary.name]], without = True, ()
+    elif boundary.where is not None:
+        reach = REACH * np.ptp(mesh.points, axis=0)
+        marked = topology.used & meets(boundary.where, mesh.points.astype(float), mesh.axes, reach)
     else:
-        used = topology_of(mesh).used
-        marked[used] = on_plane(mesh.points[used, mesh.axes.index(boundary.axis)], boundary)
+        raise no_such_patch(boundary, mesh.axes, mesh.point_sets)
     if not marked.any():
         raise DeclarationError(f"no node of the mesh lies on '{boundary.name}'; name a face of the mesh")
-    return marked
+    within: list[Any] = [
+        marked[each.nodes[:, : len(each.cells.shape.sides[each.side])]].all(axis=1)
+        for each in topology.boundary
+    ]
+    for other in without:
+        if other.points is not None:
+            raise CannotJudge(
+                f"the rest of the boundary is not known beside the points of {other.name}; choose that face "
+                "by a condition",
+                Reason.UNSUPPORTED,
+            )
+        within = [own & ~taken for own, taken in zip(within, _chosen(mesh, other)[0], strict=True)]
+    return within, marked & (not without)

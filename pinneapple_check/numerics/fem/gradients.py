@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pinneapple_check.numerics.estimate.rounding import SAFETY
+from pinneapple_check.numerics.estimate.rounding import SAFETY, STEEPER
 from pinneapple_check.numerics.fem.assembly import Assembly
 from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.quadrature import nodal_gradient
@@ -78,7 +78,21 @@ def from_slopes(assembly: Assembly, face: MeshFace, variable: Variable, frame: i
             face.nearby(each, topology.used, whole_cells=True)[usable] for each in (slope, -slope, round_off)
         )
         uncertainty[usable] += np.abs(normal[usable]) * spread
-    return _trace(face, usable, (slopes * face.normals).sum(axis=0), SAFETY * uncertainty)
+    inside = _change_inside(face, slopes) + rounding.max()
+    return _trace(
+        face, usable, (slopes * face.normals).sum(axis=0), np.fmin(SAFETY * uncertainty, STEEPER * inside)
+    )
+
+
+def _change_inside(face: MeshFace, slopes: Array) -> float:
+    """Of the slopes across the nearest cells that the face's own values do not reach."""
+    topology = face.topology
+    near = topology.grown(face.marked)
+    band = topology.grown(topology.grown(near)) & ~near
+    around = [cells.nodes[band[cells.nodes].all(axis=1)] for cells in topology.blocks]
+    return max(
+        (float(np.ptp(slopes[:, nodes], axis=2).max()) for nodes in around if len(nodes)), default=np.inf
+    )
 
 
 def _without_boundary_term(term: Term) -> Term:

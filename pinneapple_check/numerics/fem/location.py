@@ -78,13 +78,13 @@ class _Search:
         """Reference coordinates, and how far outside its cell each point is."""
         shape = self.cells.shape
         corners = (self.points[self.cells.nodes[rows]] - points[:, None]) / self.scale
-        places = _invert(shape, corners)
+        places = invert(shape, corners)
         miss = np.einsum("pn,pnd->pd", shape.at(places).values, corners)
         astray = np.linalg.norm(miss, axis=1) / np.linalg.norm(self.reach[rows] / self.scale, axis=1)
         return places, np.nan_to_num(np.maximum(shape.excess(places), astray), nan=np.inf)
 
 
-def _invert(shape: Shape, corners: Array) -> Array:
+def invert(shape: Shape, corners: Array) -> Array:
     """Where each cell's map gives the origin: Gauss-Newton, so a surface in space is searched too."""
     places = np.tile(shape.corners.mean(axis=0), (len(corners), 1))
     moving = np.arange(len(corners))

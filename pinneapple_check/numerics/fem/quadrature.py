@@ -48,6 +48,14 @@ class Chunk:
         offsets = [self.rule.values @ (axis - axis[0]) for axis in self._corners]
         return np.asarray(_dot(offsets, [basis @ part for part in parts]) - basis @ moment)
 
+    def slopes(self) -> list[Array]:
+        """Of the shape functions along each axis, as `(cells, points of a cell, nodes)`."""
+        inverse = np.array([[each * self._reciprocal for each in row] for row in self._cofactors])
+        return [
+            (row.transpose(1, 2, 0) @ self.rule.slopes.transpose(1, 0, 2)).transpose(1, 0, 2)
+            for row in inverse
+        ]
+
     def cell_value(self, per_cell: Array) -> Array:
         first = self.cells.first
         return per_cell[first : first + len(self.cells.nodes)][self.rows][None]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from pinneapple_check.numerics.estimate.measures import WeightedResidual
 from pinneapple_check.numerics.estimate.rounding import SAFETY, by_row
 from pinneapple_check.numerics.estimate.windows import window_sums
 from pinneapple_check.numerics.fem.assembly import Assembly
-from pinneapple_check.numerics.fem.corrections import distance
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.topology import Topology
 from pinneapple_check.numerics.interface import Measure
@@ -32,13 +31,9 @@ def in_stages(measure: Callable[[int], Measure], tolerance: float) -> Measure:
 
 def residual(assembly: Assembly, equation: Equation, tolerance: float) -> Measure:
     views = partial(_views, assembly, equation)
-    measure = cache(lambda stage: measures.residual(assembly.stored, equation, partial(views, stage)))
-    found = in_stages(measure, tolerance)
-    if found.value <= max(tolerance, found.uncertainty) and measure(GALERKIN).value > tolerance:
-        sharp = distance(assembly, equation)
-        if sharp and sharp.value > max(tolerance, sharp.uncertainty):
-            return sharp
-    return found
+    return in_stages(
+        lambda stage: measures.residual(assembly.stored, equation, partial(views, stage)), tolerance
+    )
 
 
 def _views(

@@ -144,13 +144,13 @@ class Topology:
         if self.degree == 1:
             return nodal
         gathered = nodal * self.is_vertex
-        for middles, ends in self._middles:
+        for middles, ends in self.middles:
             for total, row in zip(gathered, nodal, strict=True):
                 np.add.at(total, ends.ravel(), np.repeat(row[middles] / ends.shape[1], ends.shape[1]))
         return gathered
 
     @cached_property
-    def _middles(self) -> list[tuple[Array, Array]]:
+    def middles(self) -> list[tuple[Array, Array]]:
         """Each node that is no vertex, once, with the vertices between which it lies."""
         seen, found = self.is_vertex.copy(), []
         for shape, nodes, _ in self.blocks:

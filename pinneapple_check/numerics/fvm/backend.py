@@ -2,30 +2,44 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
+import copy
+from collections.abc import Callable, Collection, Sequence
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.expressions import Expression
+from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.fields.geometry import Geometry, Mesh
 from pinneapple_check.fields.polymesh import PolyMesh
 from pinneapple_check.fields.polymesh_solver import Solver
 from pinneapple_check.fields.result import Result
 from pinneapple_check.numerics.estimate import measures
+from pinneapple_check.numerics.estimate.linear import unsolvable
+from pinneapple_check.numerics.estimate.solution_error import estimate
+from pinneapple_check.numerics.estimate.weak_form import unknowns_of
 from pinneapple_check.numerics.fvm import solved
 from pinneapple_check.numerics.fvm.conditions import MIRRORS
 from pinneapple_check.numerics.fvm.continuity import MassConservation
 from pinneapple_check.numerics.fvm.faces import Volumes
 from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.snapshot import Snapshot
+from pinneapple_check.numerics.fvm.systems import VolumeSystems
 from pinneapple_check.numerics.fvm.traces import Tracer, on_plane
 from pinneapple_check.numerics.fvm.transport import Transport
 from pinneapple_check.numerics.fvm.unknown_scheme import UnknownScheme
 from pinneapple_check.numerics.fvm.walls import Wall, walls
-from pinneapple_check.numerics.interface import Boundary, Integral, Measure, Span, Trace
+from pinneapple_check.numerics.interface import (
+    Boundary,
+    BoundaryValueProblem,
+    Integral,
+    Measure,
+    SolutionError,
+    Span,
+    Trace,
+)
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import Equation, Variable, variables
 
@@ -54,16 +68,18 @@ class VolumeCalculus(Stored):
 
     @_quietly
     def residual(self, equation: Equation, tolerance: float) -> Measure:
-        if equation.physics == "elasticity":
+        if equation.is_solid:
             raise CannotJudge(
                 "the stress in cells is too rough for a pointwise residual; rely on the force balance, PC104",
                 Reason.UNSUPPORTED,
             )
         if self.solver and (form := TransportEquation.of(equation)):
-            return self._worst(
-                lambda frame: solved.residual(self.snapshot, form, self.result.frames, frame, tolerance)
-            )
-        if equation.physics == "incompressible-flow":
+            # A typed equation may be of a field that the solver did not solve for.
+            with nullcontext() if equation.is_built_in else suppress(CannotJudge):
+                return self._worst(
+                    lambda frame: solved.residual(self.snapshot, form, self.result.frames, frame, tolerance)
+                )
+        if equation.pressure:
             raise CannotJudge(
                 "cell velocities satisfy the momentum equation only with the solver's own face fluxes and "
                 "schemes; check the solver's case and not its export"
@@ -71,6 +87,32 @@ class VolumeCalculus(Stored):
         return measures.residual(
             self, equation, lambda *at: self._unknown_scheme(equation, *at).residual_views()
         )
+
+    def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
+        equation, frame = problem.equation, self.selected[-1]
+        plain = all(
+            t.kind in ("diffusion", "convection", "source") and (not t.axis or isinstance(t.factor, Number))
+            for t in equation.terms
+        )
+        if not plain or equation.rows > 1:
+            raise unsolvable("on cells, only one steady scalar in divergence form is solved for")
+        snapshot, (unknown,) = self.snapshot(frame), unknowns_of(equation, self.axes)
+        if snapshot.step.initial:
+            raise unsolvable("this time holds the initial conditions")
+        if self.solver:
+            if not (form := TransportEquation.of(equation)):
+                raise unsolvable("the solver's schemes do not apply to this equation")
+            offered = VolumeSystems(snapshot, unknown, *solved.residuals(self._transport(frame, form)))
+        else:
+            offered = VolumeSystems(
+                snapshot, unknown, *self._unknown_scheme(equation, frame, frame).residuals()
+            )
+        latest = copy.copy(self)
+        latest.selected = [frame]
+        return estimate(latest, problem, offered, tolerance)._replace(imposed=())
+
+    def faces(self, boundary: Boundary) -> Sequence[Boundary]:
+        return [boundary]
 
     @_quietly
     def divergence(self, equation: Equation, tolerance: float) -> Measure:
@@ -83,13 +125,14 @@ class VolumeCalculus(Stored):
 
     @_quietly
     def balance(self, equation: Equation, tolerance: float) -> Measure:
-        is_mass = equation.physics == "incompressible-flow"
+        is_mass = equation.is_continuity
         if self.solver and is_mass:
             return self._worst(lambda frame: self._continuity(frame, equation).balance())
-        if self.solver and equation.physics == "elasticity" and self._has_stress():
+        if self.solver and equation.is_solid and self._has_stress():
             return self._worst(lambda frame: solved.force_balance(self.snapshot(frame), equation))
-        if self.solver and (form := TransportEquation.of(equation)) and not form.velocity:
-            return self._worst(lambda frame: solved.heat_balance(self._transport(frame, form)))
+        if self.solver and (form := TransportEquation.of(equation)) and not form.is_momentum:
+            with nullcontext() if equation.is_built_in else suppress(CannotJudge):
+                return self._worst(lambda frame: solved.scalar_balance(self._transport(frame, form)))
         measure = measures.balance(
             self, equation, lambda *at: self._unknown_scheme(equation, *at).balance_views()
         )

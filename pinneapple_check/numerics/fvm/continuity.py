@@ -166,10 +166,10 @@ class MassConservation:
     def _placed(self, measure: Measure) -> Measure:
         if self.solver.gravity and self._at_rest(self.solver.gravity):
             remedy = "the free surface is at rest, so its fluxes are all the solver's noise"
-            measure = measure._replace(uncertainty=measure.value, remedy=remedy)
+            measure = measure._replace(uncertainty=measure.value, resolved=0.0, remedy=remedy)
         elif measure.value > FLOOR and self._has_died_away():
             remedy = "the flow has come to rest, so its fluxes are all the solver's noise"
-            measure = measure._replace(uncertainty=measure.value, remedy=remedy)
+            measure = measure._replace(uncertainty=measure.value, resolved=0.0, remedy=remedy)
         return measure._replace(method="from phi", location=self.solver.locations.get("pressure"))
 
     def _has_died_away(self) -> bool:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pinneapple_check.expressions import Call, Expression, Number
-from pinneapple_check.numerics.terms import ZERO, Equation
-from pinneapple_check.numerics.terms.algebra import product, total
+from pinneapple_check.numerics.terms import ZERO, Equation, Variable
+from pinneapple_check.numerics.terms.algebra import factors, product, total
 
 
 class TransportEquation(NamedTuple):
@@ -23,6 +23,8 @@ class TransportEquation(NamedTuple):
     """Its field and its factor."""
     sources: Sequence[Expression]
     """By row."""
+    sign: float = 1.0
+    """-1 if the equation was typed with its sides the other way round."""
 
     @classmethod
     def of(cls, equation: Equation) -> TransportEquation | None:
@@ -34,20 +36,27 @@ class TransportEquation(NamedTuple):
             first.get("gradient"),
         )
         unknown = next((term.of for term in (convection, diffusion) if term and term.of), None)
-        if equation.physics in (None, "elasticity") or unknown is None or "other" in first:
+        if (
+            equation.is_solid
+            or unknown is None
+            or "other" in first
+            or (equation.rows > 1 and not equation.pressure)
+        ):
+            return None
+        lead = next(term for term in (convection, diffusion) if term)
+        sign = -1.0 if (factors(lead.factor)[0] < 0) == (lead is convection) else 1.0
+        if not (equation.is_built_in or _is_plain(equation, unknown)):
             return None
         if convection and (convection.velocity is None or convection.velocity.component is None):
             return None
         pressure = None
         if pressure_gradient:
             if not (
-                equation.physics == "incompressible-flow"
-                and pressure_gradient.of
-                and isinstance(pressure_gradient.factor, Number)
+                equation.pressure and pressure_gradient.of and isinstance(pressure_gradient.factor, Number)
             ):
                 return None
-            pressure = pressure_gradient.of.field, pressure_gradient.factor.value
-        diffusivity = product(Number(-1.0), diffusion.factor, diffusion.coefficient) if diffusion else ZERO
+            pressure = pressure_gradient.of.field, sign * pressure_gradient.factor.value
+        diffusivity = product(Number(-sign), diffusion.factor, diffusion.coefficient) if diffusion else ZERO
         if "stress" in first:
             given = equation.parameters
             diffusivity = given["nu"] if "nu" in given else Call("/", (given["mu"], given["rho"]))
@@ -56,15 +65,19 @@ class TransportEquation(NamedTuple):
             equation,
             unknown.field,
             diffusivity,
-            first["storage"].factor if "storage" in first else None,
+            product(Number(sign), first["storage"].factor) if "storage" in first else None,
             convection.velocity.field if convection and convection.velocity else None,
             pressure,
-            [total(term.expression for term in sources if term.row == row) for row in range(equation.rows)],
+            [
+                total(product(Number(sign), term.expression) for term in sources if term.row == row)
+                for row in range(equation.rows)
+            ],
+            sign,
         )
 
     @property
     def is_momentum(self) -> bool:
-        return self.equation.physics == "incompressible-flow"
+        return self.equation.pressure is not None
 
     @property
     def has_sources(self) -> bool:
@@ -76,3 +89,26 @@ class TransportEquation(NamedTuple):
         return {"storage": f"dt({self.unknown})", "diffusion": diffusion, "gradient": "pressure"}.get(
             kind, kind
         )
+
+
+def _is_plain(equation: Equation, unknown: Variable) -> bool:
+    """Whether typed terms are of one field, alike along every axis, and carried by a velocity alone."""
+    by_kind: dict[str, set[tuple[Expression, Expression]]] = {}
+    for term in equation.terms:
+        number, rest = factors(product(term.factor, term.coefficient))
+        if term.kind == "stress" or term.time_order > 1:
+            return False
+        if term.kind in ("storage", "convection", "diffusion") and (
+            not term.of or term.of.field != unknown.field
+        ):
+            return False
+        if term.kind == "convection" and (abs(number) != 1 or rest != [term.velocity]):
+            return False
+        if term.kind == "diffusion":
+            by_kind.setdefault(f"{term.row}{term.axis}", set()).add((term.factor, term.coefficient))
+    counted = [term for term in equation.terms if term.kind in ("storage", "diffusion")]
+    axes = {term.axis for term in equation.terms} - {None, "t"}
+    whole = len(by_kind) in (0, len(axes) * equation.rows) and len(axes) > 1
+    once = len({(term.row, term.axis) for term in counted}) == len(counted)
+    uniform = all(isinstance(term.factor, Number) for term in counted if term.kind == "diffusion")
+    return whole and once and uniform and len(set().union(*by_kind.values())) < 2

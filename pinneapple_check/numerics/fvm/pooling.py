@@ -43,7 +43,7 @@ class Pooled(NamedTuple):
 
 
 def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None = None) -> Pooled:
-    """The RMS of what the sum of the terms has beyond round-off, over the RMS of their size.
+    """The RMS of the sum of the terms over the RMS of their size, with round-off as its uncertainty.
 
     The mean is by cell and by volume, and the larger ratio counts: else a graded mesh would hide a fault
     in its large cells behind the terms of its small ones, or the reverse.
@@ -53,7 +53,7 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
             "every cell lies beside a rotated, sliding or jump interface; refine the mesh",
             Reason.UNDER_RESOLVED,
         )
-    both, products, local = np.zeros((6, 2)), np.zeros(()), np.empty(mesh.cell_count)
+    both, products, local = np.zeros((5, 2)), np.zeros(()), np.empty(mesh.cell_count)
     for cells in chunks(mesh.cell_count):
         found = terms(cells)
         values = np.stack(list(found.values.values()))
@@ -61,11 +61,9 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
         if judged is not None:
             values, weights = values * judged[cells], weights * judged[cells]
         net = abs(values.sum(axis=0))
-        excess = np.maximum(net - found.rounding, 0)
         parts = (
-            excess,
-            found.size + FLOOR * found.fluxes,
             net,
+            found.size + FLOOR * found.fluxes,
             found.rounding,
             found.fluxes,
             found.splitting_error,
@@ -75,27 +73,23 @@ def pool(mesh: PolyMesh, terms: Callable[[slice], Terms], judged: Array | None =
                 sums += weights @ dot(wide := np.broadcast_to(part, net.shape), wide)
         flat = values.reshape(len(values), -1)
         products = products + flat @ flat.T
-        local[cells] = excess.max(axis=0)
+        local[cells] = net.max(axis=0)
     if not np.isfinite(both).all():
         raise CannotJudge("the terms overflow or are not finite, as in a diverged run; fix that first")
     ratios = np.sqrt(ratio(both, both[1]))
-    value, _, raw, rounded, fluxes, splitting_error = ratios[:, np.argmax(ratios[0])].tolist()
+    value, _, rounded, fluxes, splitting_error = ratios[:, np.argmax(ratios[0])].tolist()
     place = int(np.argmax(local))
     there = terms(slice(place, place + 1)).values
     row = int(np.argmax(abs(sum(there.values(), np.zeros((1, 1))))))
     shown = thinned(len(local), place)
     measure = Measure(
         value,
+        rounded,
+        remedy=MORE_DIGITS,
+        resolved=math.inf if rounded <= RESOLVED * fluxes else 0.0,
         worst=mesh.place("cells", place),
         size=math.sqrt(both[1, 0]),
         terms={label: float(each[row, 0]) for label, each in there.items()},
         map=(mesh.coordinates("cells", shown), local[shown] / (math.sqrt(both[1, 0] / len(local)) or 1.0)),
     )
-    return Pooled(within_digits(measure, raw, rounded, fluxes), splitting_error, products)
-
-
-def within_digits(measure: Measure, raw: float, rounded: float, fluxes: float) -> Measure:
-    """Where the digits hardly resolve the fluxes, show the `raw` measure with round-off as its noise."""
-    if rounded <= RESOLVED * fluxes or measure.value > raw / 2:
-        return measure
-    return measure._replace(value=raw, uncertainty=max(raw, rounded), remedy=MORE_DIGITS)
+    return Pooled(measure, splitting_error, products)

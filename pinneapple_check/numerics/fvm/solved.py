@@ -18,11 +18,12 @@ from pinneapple_check.numerics.fvm.conditions import SYMMETRIC
 from pinneapple_check.numerics.fvm.convection import has_limiter
 from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.mismatch import unexplained_mismatch
-from pinneapple_check.numerics.fvm.pooling import Pooled, Terms, pool, within_digits
+from pinneapple_check.numerics.fvm.pooling import MORE_DIGITS, Pooled, Terms, pool
 from pinneapple_check.numerics.fvm.snapshot import Snapshot, rounding
 from pinneapple_check.numerics.fvm.transport import Transport
 from pinneapple_check.numerics.interface import Array, Measure
 from pinneapple_check.numerics.terms import Equation
+from pinneapple_check.records import RESOLVED
 
 SPLIT = (
     "the solver takes parts of each step from the one before, so take smaller steps or more outer correctors"
@@ -91,7 +92,9 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
         splitting_error = _splitting(now, before(), judged) if rate.step else pooled.splitting_error
         if splitting_error > measure.uncertainty:
             measure = measure._replace(
-                uncertainty=min(splitting_error, 1.0), remedy=SPLIT if rate.step else steps.REMEDY
+                uncertainty=min(splitting_error, 1.0),
+                resolved=0.0,
+                remedy=SPLIT if rate.step else steps.REMEDY,
             )
     fits, steady = _fits(now, pooled), now.solver.steady
     line = "coefficient" if fits else "iterations" if steady else "pressure"
@@ -155,14 +158,31 @@ def _judged(now: Transport) -> Array | None:
     return now.cells.away_from(loose, 2) if loose else None
 
 
-def heat_balance(now: Transport) -> Measure:
-    """Of a scalar that only diffuses: what leaves by the patches, is made inside and is stored."""
+def residuals(now: Transport) -> tuple[list[tuple[str, Array]], Array | None]:
+    """Of a steady scalar, integrated over each cell and signed as in its equation, and where they hold."""
+    terms = now.form.equation.terms
+    found = np.zeros((len(terms) + 1, now.cells.count))
+    for kind, values in now.terms(slice(None)).values.items():
+        row = next((i for i, term in enumerate(terms) if term.kind == kind), -1)
+        found[row] += now.form.sign * values[0] * now.volumes
+    return [("under the solver's own schemes", found)], _judged(now)
+
+
+def scalar_balance(now: Transport) -> Measure:
+    """Of a scalar: what leaves by the patches, is made inside and is stored."""
     flows: dict[str, Array] = {}
     rounded, splitting_error = 0.0, 0.0
+    level = float(np.min(now.field.values))  # what a flow carries in and out again is no part of the scale
     for name, edge in now.field.edges.items():
         conductance = now.diffusivity.sides[name] * edge.side.size.astype(float)
         if edge.slope.any() and not now.cells.mesh.patches[name].is_coupled:
             flows[name] = -conductance * edge.slope[0]
+        if now.flux and not now.cells.mesh.patches[name].is_coupled and now.flux.through(edge.side).any():
+            carried = now.flux.through(edge.side) * (edge.value[0] - level)
+            flows[name] = flows.get(name, 0.0) + carried
+            rounded += 2 * float(
+                np.sum(abs(now.flux.through(edge.side)) * rounding(now.stored, edge.value[0]))
+            )
         if edge.condition.value is not None and not edge.has_set_gradient:
             sides = 1 if edge.condition.kind == "fixedValue" else 2  # a set value is exact as written
             rounded += sides * float(
@@ -182,10 +202,15 @@ def heat_balance(now: Transport) -> Measure:
     scale, net = total + now.least_size * float(now.volumes.sum()) or 1.0, abs(sum(terms.values()))
     if splitting_error > steps.STATIONARY * scale:
         raise steps.still_changing(now.name)
+    remedy = MORE_DIGITS if rounded > splitting_error else steps.REMEDY
     measure = Measure(
-        max(net - rounded, 0) / scale, splitting_error / scale, terms=terms, remedy=steps.REMEDY, size=scale
+        net / scale,
+        (rounded + splitting_error) / scale,
+        terms=terms,
+        remedy=remedy,
+        resolved=RESOLVED,
+        size=scale,
     )
-    measure = within_digits(measure, net / scale, rounded / scale, 1.0)
     return measure._replace(location=now.solver.locations.get("iterations"))
 
 

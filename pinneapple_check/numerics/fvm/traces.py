@@ -15,6 +15,7 @@ from pinneapple_check.numerics.fvm.faces import Faces, Periodic
 from pinneapple_check.numerics.fvm.gradients import LEAST_SQUARES
 from pinneapple_check.numerics.fvm.snapshot import Snapshot, rounding
 from pinneapple_check.numerics.interface import Array, Boundary, Trace
+from pinneapple_check.numerics.regions import meets
 from pinneapple_check.numerics.terms import Variable
 
 Choice = tuple[Patch, Array | slice]
@@ -32,9 +33,9 @@ class Tracer:
         chosen = [] if boundary.points is not None else list(self._choose(boundary))
         if chosen:
             return self.along(chosen, gradient)
-        if gradient:
+        if gradient or boundary.where is not None:
             raise CannotJudge(
-                f"{boundary.name} holds no boundary faces, so it has no normal; name a patch",
+                f"{boundary.name} holds no boundary faces; name a patch",
                 Reason.UNSUPPORTED,
             )
         return self._probe(self._crossings(boundary) if boundary.points is None else boundary.points)
@@ -122,10 +123,29 @@ class Tracer:
     def _choose(self, boundary: Boundary) -> Iterator[Choice]:
         if boundary.axis is not None:
             yield from on_plane(self.snapshot, boundary)
+        elif boundary.where is not None and not self._is_named(boundary.name):
+            yield from self._in_region(boundary)
         elif isinstance(geometry := self.snapshot.frame.geometry, Mesh):
             yield from self._in_point_set(geometry, boundary.name)
         else:
             yield from ((patch, slice(None)) for patch in self._named(boundary.name))
+
+    def _is_named(self, name: str) -> bool:
+        geometry = self.snapshot.frame.geometry
+        return name in (geometry.point_sets if isinstance(geometry, Mesh) else self.mesh.patches)
+
+    def _in_region(self, region: Boundary) -> Iterator[Choice]:
+        """The centre of a face lies off a curve by a little of its size."""
+        assert region.where
+        taken = [each for other in region.without if other.points is None for each in self._choose(other)]
+        for patch in (each for each in self.mesh.sides if not each.is_coupled and each.kind != "wedge"):
+            places = self.mesh.face_centres(patch.faces)[self._axes].T
+            reach = 0.1 * np.linalg.norm(self.mesh.metrics.arms[:, patch.faces], axis=0)[:, None]
+            chosen = np.broadcast_to(meets(region.where, places, self.mesh.axes, reach), len(places)).copy()
+            for faces in (faces for other, faces in taken if other is patch):
+                chosen[faces] = False
+            if chosen.any():
+                yield patch, chosen
 
     def _named(self, name: str) -> list[Patch]:
         patches = self.mesh.patches

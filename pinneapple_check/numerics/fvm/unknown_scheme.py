@@ -99,6 +99,16 @@ class UnknownScheme:
         )
         return [self._with_truncation(view, self._by_row(abs(view.values))) for view in views]
 
+    def residuals(self) -> tuple[Iterator[tuple[str, Array]], Array]:
+        """By each scheme, integrated over each cell, and where they hold."""
+
+        def by(scheme: FluxScheme) -> tuple[str, Array]:
+            found = np.zeros((len(self.equation.terms) + 1, self.cells.count))
+            found[:-1, self.inside] = self._form(scheme).values
+            return f"by {scheme.name}", found
+
+        return map(by, self._schemes()), self.inside
+
     def balance_views(self) -> list[WeightedResidual]:
         formed = {scheme.name: self._form(scheme) for scheme in self._schemes()}
         nets = np.array([self._by_row(each.values).sum(axis=1) for each in formed.values()])

@@ -46,7 +46,7 @@ def axes_of(grid: Grid, periodic: Collection[str]) -> list[GridAxis]:
     centred = grid.centering == "cell" if grid.centering else all(map(_looks_centred, lines, cells))
     return [
         GridAxis(
-            name, line, np.asarray(edges, float) if centred else _node_edges(line), centred, name in periodic
+            name, line, np.asarray(edges, float) if centred else node_edges(line), centred, name in periodic
         )
         for name, line, edges in zip(grid.axes, lines, cells, strict=True)
     ]
@@ -57,7 +57,7 @@ def _evened(line: Array) -> Array:
     return even if np.abs(line - even).max() * (len(line) - 1) <= UNIFORM * (line[-1] - line[0]) else line
 
 
-def _node_edges(line: Array) -> Array:
+def node_edges(line: Array) -> Array:
     return np.concatenate([line[:1], (line[1:] + line[:-1]) / 2, line[-1:]])
 
 
@@ -71,7 +71,7 @@ def _cell_edges(line: Array) -> Array:
         edges -= signs * median(np.diff(edges, smoothness) / np.diff(signs, smoothness))
         if (np.diff(edges) > 0).all():
             return edges
-    middles = _node_edges(line)
+    middles = node_edges(line)
     return np.concatenate([2 * line[:1] - middles[1], middles[1:-1], 2 * line[-1:] - middles[-2]])
 
 

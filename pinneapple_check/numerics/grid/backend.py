@@ -5,24 +5,42 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.numerics.estimate import measures, scales
+from pinneapple_check.numerics.estimate.linear import unsolvable
+from pinneapple_check.numerics.estimate.solution_error import Discretisations, estimate
 from pinneapple_check.numerics.grid import faces, reactions
 from pinneapple_check.numerics.grid.axes import UNIFORM
+from pinneapple_check.numerics.grid.coarsening import CoarseSystems
 from pinneapple_check.numerics.grid.fields import GridFields
 from pinneapple_check.numerics.grid.stencils import GridBlock, schemes
 from pinneapple_check.numerics.grid.sweeps import FrameSource, Sweep, contract, outer
-from pinneapple_check.numerics.interface import Array, Boundary, Integral, Measure, Span, Trace
+from pinneapple_check.numerics.grid.systems import GridSystems
+from pinneapple_check.numerics.interface import (
+    Array,
+    Boundary,
+    BoundaryValueProblem,
+    Integral,
+    Measure,
+    SolutionError,
+    Span,
+    Trace,
+)
 from pinneapple_check.numerics.terms import Equation, Variable, materials, variables
 
 RESOLVED, ALIASED = 1.5, 0.5
 """With fewer cells to a quarter wave, two spacings do not show the truncation error, which may be this."""
 ASYMPTOTIC, SAFETY = 3.0, 3.0
 """With fewer cells to a quarter wave, two spacings understate that error by up to this factor."""
+MOST_SOLVED = 150_000
+"""A grid with more points is solved for in boxes."""
+FIRST_ORDER, INTERFACE = 0.5, 3.0
+"""The error of an extrapolation over its length: with convection, and where a material changes nearby."""
 SEAM = 1.5
 """Times the neighbouring differences: what may lie between the ends of a periodic axis."""
 
@@ -33,8 +51,19 @@ class GridCalculus(GridFields):
             equation, tolerance, lambda s: measures.residual(self, equation, s.residual)
         )
 
+    def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
+        return estimate(self, problem, self.discretisations(problem), tolerance)
+
+    def discretisations(self, problem: BoundaryValueProblem) -> Discretisations:
+        self.require_lengths()
+        if min(self.grid.shape, default=3) < 3:
+            raise unsolvable("the grid has no interior points")
+        if math.prod(self.grid.shape) > MOST_SOLVED:
+            return CoarseSystems(self, problem)
+        return GridSystems(self.lines, problem, self.values, self.rounding, self.selected[-1])
+
     def balance(self, equation: Equation, tolerance: float) -> Measure:
-        is_mass = all(term.kind == "gradient" for term in equation.terms)
+        is_mass = equation.is_continuity
         masked = not all(self.field(v, self.typical).extremes.all_finite for v in equation.variables)
         if not self.axes:
             raise CannotJudge("a time series has no boundary; declare conserved and flux", Reason.UNSUPPORTED)
@@ -59,7 +88,7 @@ class GridCalculus(GridFields):
     ) -> Measure:
         """Schemes are tried until one fits. Only if none does is the noise worth estimating."""
         self.require_lengths()
-        source, tried = self._source(equation), {}
+        source, tried = self.source(equation), {}
         for scheme in schemes(equation):
             tried[scheme] = measure(Sweep(self.lines, equation, source, scheme))
             if tried[scheme].value <= tolerance:
@@ -71,11 +100,14 @@ class GridCalculus(GridFields):
         best = min(tried.values(), key=lambda each: each.value)
         if refined.value <= tolerance:
             return refined
+        sudden = self.reacts_between_frames(equation)
         notes = [f"the order of the axes was taken to be {', '.join(self.axes)}; if not, declare axes"]
         return best._replace(
             value=min(best.value, refined.value),
-            uncertainty=max(refined.uncertainty, self._aliasing(source, refined.uncertainty)),
-            remedy=refined.remedy,
+            uncertainty=max(
+                refined.uncertainty, self._aliasing(source, refined.uncertainty), ALIASED * sudden
+            ),
+            remedy="store frames more often" if sudden else refined.remedy,
             fits=tried[central].fits or best.fits,
             notes=notes if self.grid.order_assumed else (),
         )
@@ -145,7 +177,7 @@ class GridCalculus(GridFields):
         return Integral(plain, abs(corrected - plain) + rounding, (corrected, *others))
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
-        rounding = self._rounding(variable, frame)
+        rounding = self.rounding(variable, frame)
         if (
             boundary.position is not None and math.isfinite(boundary.position)
         ) or boundary.points is not None:
@@ -163,19 +195,41 @@ class GridCalculus(GridFields):
                 Reason.UNSUPPORTED,
             )
         self.require_lengths()
-        rounding = self._rounding(variable, frame)
+        rounding = self.rounding(variable, frame)
         found = faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 1)
         kinked = np.any([self.trace(each, boundary, frame).abrupt for each in materials(equation)], 0)
         found = found._replace(uncertainty=found.uncertainty + kinked * np.abs(found.values))
+        if not (balanced := self._balanced(variable, boundary, frame, equation)):
+            return found
+        return reactions.sharpened(found, balanced.slopes, balanced.uncertainty)
+
+    def boundary_value(
+        self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
+    ) -> Trace:
+        found = self.trace(variable, boundary, frame)
+        if equation is None or not np.any(found.extrapolation_step):
+            return found
+        share: Any = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
+        for material in materials(equation):
+            share = np.where(self.trace(material, boundary, frame).abrupt, INTERFACE, share)
+        found = found._replace(uncertainty=found.uncertainty + share * found.extrapolation_step)
+        if not (balanced := self._balanced(variable, boundary, frame, equation)):
+            return found
+        values = balanced.own + balanced.slopes * balanced.depth
+        return reactions.sharpened(found, values, balanced.uncertainty * balanced.depth)
+
+    def _balanced(
+        self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None
+    ) -> reactions.Balanced | None:
         i, position = faces.locate(self.lines, boundary)
         axis = self.lines[i]
         ends = np.abs(axis.edges[[0, -1]] - position) <= UNIFORM * axis.widths[[0, -1]]
         if not (equation and ends.any() and reactions.gives_reactions(equation, variable, self.lines, i)):
-            return found
+            return None
         outermost = np.arange(len(axis.positions))[:: -1 if ends[1] else 1][: reactions.LAYERS]
         layers = {each: self._layers(each, frame, i, outermost) for each in equation.variables}
-        time = self.times[frame] or 0.0
-        return reactions.sharpened(found, equation, variable, self.lines, i, layers, time, rounding)
+        time, rounding = self.times[frame] or 0.0, self.rounding(variable, frame)
+        return reactions.balanced(equation, variable, self.lines, i, bool(ends[1]), layers, time, rounding)
 
     def jump(self, variable: Variable, boundary: Boundary, opposite: Boundary, frame: int) -> Trace:
         if boundary.points is not None:
@@ -192,7 +246,7 @@ class GridCalculus(GridFields):
         # A front that crosses the seam makes as large a step there as it makes anywhere else.
         front = self._steepest(variable, i)
         step = np.fmax(np.abs(second - first), np.abs(last - last_but_one))
-        uncertainty = SEAM * np.fmax(step, front) + 2 * self._rounding(variable, frame)
+        uncertainty = SEAM * np.fmax(step, front) + 2 * self.rounding(variable, frame)
         jumps = (first - last) * (1.0 if here < there else -1.0)
         return faces.face_trace(self.lines, i, here, np.sign(here - there), jumps, uncertainty, 0)
 

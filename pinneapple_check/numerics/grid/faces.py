@@ -8,6 +8,7 @@ from itertools import product
 import numpy as np
 
 from pinneapple_check.errors import DeclarationError
+from pinneapple_check.numerics.estimate.rounding import STEEPER
 from pinneapple_check.numerics.estimate.windows import lattice
 from pinneapple_check.numerics.grid.axes import UNIFORM, GridAxis
 from pinneapple_check.numerics.interface import Array, Boundary, Trace
@@ -46,16 +47,29 @@ def on_face(
     """The value, or with `order` 1 the outward slope, of the parabola through the three nearest layers."""
     i, position = locate(axes, boundary)
     line = axes[i].positions
-    nearest = np.argsort(np.abs(line - position), kind="stable")[:4]
+    nearest = np.argsort(np.abs(line - position), kind="stable")[:5]
     outward = 1.0 if position > (line[0] + line[-1]) / 2 else -1.0
     if order == 0 and position == line[nearest[0]]:
         return face_trace(axes, i, position, outward, layers(i, nearest[:1])[0], np.asarray(rounding), 1)
     stack, offsets = layers(i, nearest), (line[nearest] - position) * outward
-    weights = [stencil_weights(offsets[:count], order) for count in (2, 3, 4)]
-    straight, values, cubic = (np.tensordot(each, stack[: len(each)], 1) for each in weights)
-    # The cubic covers the places where the curvature passes through zero, or a material changes nearby.
-    error = np.fmax(2 * np.abs(values - straight), 4 * (order + 1) * np.abs(cubic - values))
-    uncertainty = spread(error) + rounding * np.abs(weights[1]).sum()
+
+    def extrapolated(first: int) -> tuple[Array, Array, Array]:
+        at = offsets[first:] - offsets[first] + offsets[0]
+        weights = [stencil_weights(at[:count], order) for count in (2, 3, 4)]
+        straight, values, cubic = (
+            np.tensordot(each, stack[first : first + len(each)], 1) for each in weights
+        )
+        # The cubic covers the places where the curvature passes through zero, or a material changes nearby.
+        return (
+            values,
+            np.fmax(2 * np.abs(values - straight), 4 * (order + 1) * np.abs(cubic - values)),
+            weights[1],
+        )
+
+    values, error, weights = extrapolated(0)
+    if not offsets[0] and len(stack) > 4:
+        error = np.fmin(error, STEEPER * extrapolated(1)[1])
+    uncertainty = spread(error) + rounding * np.abs(weights).sum()
     trace = face_trace(axes, i, position, outward, values, uncertainty, CORNER)
     return trace if order else trace._replace(extrapolation_step=spread(np.abs(values - stack[0])).ravel())
 

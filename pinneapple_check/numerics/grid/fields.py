@@ -27,6 +27,9 @@ LINES = 12
 MOST_WINDOWS = 64
 FRONT = 0.1
 """Of a field's scale. Solvers capture a larger step between neighbours with an error of first order."""
+SUDDEN = 0.25
+"""Of a field's range: its second difference in time with about nine frames to a period."""
+_LOOKED_AT = 200
 
 
 class GridFields(Stored):
@@ -56,7 +59,7 @@ class GridFields(Stored):
         low, high = (np.array([axis.edges[end] for axis in self.lines]) for end in (0, -1))
         return low, high
 
-    def _source(self, equation: Equation) -> FrameSource:
+    def source(self, equation: Equation) -> FrameSource:
         frame, used = self.typical, equation.variables
         samples = {variable: self.sample(variable, frame) for variable in used}
         places = samples[used[0]].places
@@ -71,16 +74,30 @@ class GridFields(Stored):
         extents = np.ptp(self.bounds(), axis=0)
         unknowns = variables(*(term.of or term.flux for term in equation.terms if term.axis)) or used
         features = np.min([self._features(variable, frame) for variable in unknowns], axis=0)
+        duration = float(np.ptp(np.array(self.times, float)))
         is_hyperbolic = equation.time_order and all(order(term.expression) < 2 for term in equation.terms)
         return FrameSource(
             self.values,
             self.times,
-            scales.reference_scale(equation, value, float(np.linalg.norm(extents))),
+            scales.reference_scale(equation, value, float(np.linalg.norm(extents)), duration),
             features.tolist(),
             np.maximum(features, extents / MOST_WINDOWS).tolist(),
-            {variable: self._rounding(variable, frame) for variable in used},
+            {variable: self.rounding(variable, frame) for variable in used},
             bool(is_hyperbolic and self.axes) and any(map(self._has_front, unknowns)),
         )
+
+    def reacts_between_frames(self, equation: Equation) -> bool:
+        """Whether a field with a source of its own jumps in time, so that no frame shows the peak of it."""
+        sources = variables(*(term.flux for term in equation.terms if term.kind == "source"))
+        for variable in (term.of for term in equation.terms if term.time_order and term.of in sources):
+            assert variable
+            frames = range(max(self.selected[0] - 2, 0), self.selected[-1] + 1)[-_LOOKED_AT:]
+            series = np.array([self.sample(variable, frame).values for frame in frames])
+            if np.fmax.reduce(np.abs(np.diff(series, 2, axis=0)), axis=None, initial=0.0) > SUDDEN * np.ptp(
+                series[np.isfinite(series)]
+            ):
+                return True
+        return False
 
     def _has_front(self, variable: Variable) -> bool:
         span = self.span(variable, self.typical)
@@ -93,7 +110,7 @@ class GridFields(Stored):
         steps = (np.abs(np.diff(self._along(variable, frame)[i], axis=0)) for frame in shown)
         return max(float(np.fmax.reduce(each, axis=None)) for each in steps)
 
-    def _rounding(self, variable: Variable, frame: int) -> float:
+    def rounding(self, variable: Variable, frame: int) -> float:
         return max(self.field(variable, frame).rounding, self._hidden(variable) if self.axes else 0.0)
 
     def _find_hidden(self, variable: Variable) -> float:
@@ -120,10 +137,10 @@ class GridFields(Stored):
         choices = [
             [np.arange(n) if j == i else few[j] for j, n in enumerate(shape)] for i in range(len(shape))
         ]
-        picked = self._picked(variable, frame, *choices)
+        picked = self.picked(variable, frame, *choices)
         return [np.moveaxis(each, i, 0).reshape(shape[i], -1) for i, each in enumerate(picked)]
 
-    def _picked(self, variable: Variable, frame: int, *choices: Sequence[Array]) -> list[Array]:
+    def picked(self, variable: Variable, frame: int, *choices: Sequence[Array]) -> list[Array]:
         """For each choice of ascending indices along every axis, the values there, all from one pass."""
         field = self.field(variable, frame)
         parts: list[list[Array]] = [[] for _ in choices]
@@ -139,7 +156,7 @@ class GridFields(Stored):
     def _layers(self, variable: Variable, frame: int, i: int, indices: Array) -> Array:
         ascending, back = np.sort(indices), np.argsort(np.argsort(indices))
         choice = [ascending if j == i else np.arange(n) for j, n in enumerate(self.grid.shape)]
-        return np.moveaxis(self._picked(variable, frame, choice)[0], i, 0)[back]
+        return np.moveaxis(self.picked(variable, frame, choice)[0], i, 0)[back]
 
     def sample(self, variable: Variable, frame: int) -> Trace:
         if not self.axes:
@@ -147,5 +164,5 @@ class GridFields(Stored):
         stride = math.ceil((math.prod(self.grid.shape) / (4 * MAX_PLACES)) ** (1 / len(self.axes)))
         choice = [np.arange(min(stride // 2, n // 2), n, stride) for n in self.grid.shape]
         places = lattice([axis.positions[index] for axis, index in zip(self.lines, choice, strict=True)])
-        values = self._picked(variable, frame, choice)[0].ravel()
-        return Trace(places, values, self._rounding(variable, frame))
+        values = self.picked(variable, frame, choice)[0].ravel()
+        return Trace(places, values, self.rounding(variable, frame))

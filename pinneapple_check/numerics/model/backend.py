@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
@@ -13,13 +13,28 @@ import numpy as np
 from pinneapple_check.callables.columns import Columns, Model, join, rows_of, take
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.expressions import Call, Expression
+from pinneapple_check.expressions.functions import COMPARISONS
 from pinneapple_check.metamorphic.domain import Domain
 from pinneapple_check.numerics.estimate import measures, scales
-from pinneapple_check.numerics.interface import Array, Boundary, Calculus, Integral, Measure, Span, Trace
+from pinneapple_check.numerics.estimate.linear import unsolvable
+from pinneapple_check.numerics.estimate.solution_error import severity
+from pinneapple_check.numerics.interface import (
+    Array,
+    Boundary,
+    BoundaryValueProblem,
+    Calculus,
+    Integral,
+    Measure,
+    SolutionError,
+    Span,
+    Trace,
+)
 from pinneapple_check.numerics.model.cubature import integrate
 from pinneapple_check.numerics.model.differences import DifferenceStencils, answer, column, partials
-from pinneapple_check.numerics.model.kinks import has_kinks, on_grids
+from pinneapple_check.numerics.model.kinks import has_kinks, on_grids, sampled
+from pinneapple_check.numerics.model.solutions import settled_error
 from pinneapple_check.numerics.model.steps import Choice, choose
+from pinneapple_check.numerics.regions import covers
 from pinneapple_check.numerics.terms import Equation, Variable, evaluate, order, variables
 from pinneapple_check.numerics.terms.algebra import chain_rule, product
 from pinneapple_check.streams import stream
@@ -30,6 +45,7 @@ SUBSTEPS = 64
 SIGMAS = 3.0
 SETTINGS = 4
 """How many choices of the other inputs are judged one by one."""
+_JUMPING = (*COMPARISONS, "heaviside", "sign", "floor", "ceil")
 _REMEDY = "give the outputs in float64 or without a large offset, or make the model smooth"
 
 
@@ -158,10 +174,68 @@ class ModelCalculus(Calculus):
         )
         return measures.residual_of(equation, view, names)._replace(remedy=_REMEDY)
 
+    def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
+        used = variables(*problem.equation.variables, *(each.value for each in problem.conditions))
+        self._require_finite(used, self.centres)
+        if "t" not in self._box and any(
+            "t" in t.expression.names or t.time_order for t in problem.equation.terms
+        ):
+            raise unsolvable("the equation depends on a time that has no range")
+        box = {name: (ends[0], ends[1]) for name, ends in self._box.items()}
+
+        def of(setting: Self) -> SolutionError:
+            on_grid = partial(sampled, self.model, setting.points, variables=used, domain=self.domain)
+            found = settled_error(on_grid, box, problem, tolerance)
+            return found._replace(worst={**found.worst, **setting.fixed})
+
+        return max(map(of, self.settings()), key=lambda each: severity(each, tolerance))
+
+    def faces(self, boundary: Boundary) -> Sequence[Boundary]:
+        """Those of the box that `where` leaves, and the edge that it draws, as a table of points."""
+        if boundary.where is None or not self.domain.conditions:
+            return super().faces(boundary)
+        low, high = self.bounds()
+
+        def inside(places: Array) -> Array:
+            return self.domain.contains(self._placed(dict(zip(self.axes, places.T, strict=True)), None))
+
+        start = np.column_stack([self.points[axis] for axis in self.axes])
+        random, found = stream(self.seed, "physics", "edge"), []
+        for face in super().faces(boundary):
+            moved = {
+                str(face.axis): np.full(
+                    self.count, (low, high)[(face.position or 0) > 0][self.axes.index(str(face.axis))]
+                )
+            }
+            found += [face] * bool(self.domain.contains(self._placed(moved, None)).sum() > self.count / 100)
+        end = random.uniform(low, high, start.shape)
+        crosses = ~inside(end)
+        for _ in range(50):  # bisection, between a sample and a point outside
+            within = inside(middle := (start + end) / 2)[:, None]
+            start, end = np.where(within, middle, start), np.where(within, end, middle)
+        edge = start[crosses & covers(boundary, start, self.axes, (low, high), closed=False)]
+        if (
+            self._varying
+            and len(edge)
+            and any(set(self._varying) & each.names for each in self.domain.conditions)
+        ):
+            raise CannotJudge(
+                "the edge of where moves with other inputs; fix them in domain", Reason.UNSUPPORTED
+            )
+        return [*found, *[Boundary(boundary.name, points=edge)] * bool(len(edge))]
+
     def _is_kinked(self, equation: Equation) -> bool:
         """A grid needs the whole box, and cannot stand for points that were given."""
         if self._own or self.domain.conditions:
             return False
+        fluxes = (node for term in equation.terms if order(term.flux) for node in term.flux.walk())
+        if any(
+            isinstance(node, Call) and node.function in _JUMPING and node.names & set(self.axes)
+            for node in fluxes
+        ):
+            return (
+                True  # the flux must not jump where the material does, which no derivative at a point shows
+            )
         orders: dict[tuple[str, Variable], int] = {}
         for term in equation.terms:
             if term.axis in self.axes:

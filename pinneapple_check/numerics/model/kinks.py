@@ -6,13 +6,16 @@ Such a model is sampled on a grid and judged in flux form.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Columns, Model, rows_of, take
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.result import Field, Frame, Result
+from pinneapple_check.metamorphic.domain import Domain
 from pinneapple_check.numerics.estimate.windows import lattice
 from pinneapple_check.numerics.grid import GridCalculus
 from pinneapple_check.numerics.interface import Array, Calculus, Measure
@@ -60,7 +63,7 @@ def has_kinks(
 def _narrowed(values: Array) -> Array:
     """In the smallest type that holds them, which shows the precision that the model has."""
     copies = (values.astype(each) for each in (np.float16, np.float32))
-    return next((copy for copy in copies if np.array_equal(copy, values)), values)
+    return next((copy for copy in copies if np.array_equal(copy, values, equal_nan=True)), values)
 
 
 def on_grids(
@@ -81,25 +84,33 @@ def on_grids(
             a: np.linspace(box[a][0], box[a][1], round(in_time * frames if a == "t" else in_space * nodes))
             for a in box
         }
-        found.append(measure(_sampled(model, points, lines, variables)))
+        found.append(measure(sampled(model, points, lines, variables)))
         if found[-1].value <= tolerance:
             break
     best = min(found, key=lambda each: each.value)
+    # The grids may differ in what they measure against, or in how many places they sum over.
+    values, sizes = np.array([(each.value, each.size) for each in found]).T
+    spread = float(min(np.ptp(values), np.ptp(values * sizes) / (best.size or 1.0)))
     return best._replace(
-        uncertainty=max(best.uncertainty, 2 * (max(each.value for each in found) - best.value)),
+        uncertainty=max(best.uncertainty, 2 * spread),
         method=f"on a grid, since the model has kinks, {best.method}",
         remedy="raise n-points",
     )
 
 
-def _sampled(
-    model: Model, points: Columns, lines: Mapping[str, Array], variables: Sequence[Variable]
-) -> Calculus:
+def sampled(
+    model: Model,
+    points: Columns,
+    lines: Mapping[str, Array],
+    variables: Sequence[Variable],
+    domain: Domain | None = None,
+) -> GridCalculus:
+    """With the other inputs of the first point, and NaN outside the `domain`."""
     times = lines["t"].tolist() if "t" in lines else [None]
     axes = tuple(axis for axis in lines if axis != "t")
     grid = Grid(axes, tuple(lines[axis] for axis in axes), "node")
     places = dict(zip(axes, lattice(grid.positions).T, strict=True))
-    start = {**take(points, np.zeros(rows_of(places), int)), **places}
+    start = {**take(points, np.zeros(math.prod(grid.shape), int)), **places}
 
     def field(name: str, values: Array) -> Field:
         size = values[0].size
@@ -108,7 +119,14 @@ def _sampled(
         )
 
     def frame(time: float | None) -> Frame:
-        columns = answer(model, start if time is None else {**start, "t": np.full(rows_of(start), time)})
+        given = start if time is None else {**start, "t": np.full(rows_of(start), time)}
+        inside = domain.contains(given) if domain else np.ones(rows_of(given), bool)
+        if not inside.any():
+            raise CannotJudge("where leaves no point of a grid at some time", Reason.UNSUPPORTED)
+        columns = dict(answer(model, take(given, inside)))
+        for name in {each.field for each in variables} if not inside.all() else ():
+            whole = np.full((len(inside), *columns[name].shape[1:]), np.nan)
+            whole[inside], columns[name] = columns[name], whole
         return Frame(grid, {each.field: field(each.field, columns[each.field]) for each in variables}, time)
 
     return GridCalculus(Result(list(map(frame, times)), times, range(len(times))))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
 
 from pinneapple_check.errors import CannotJudge, Reason
@@ -138,18 +138,30 @@ def chain_rule(node: Expression) -> Expression:
 
 
 def _slope(node: Expression, axis: str) -> Expression:
-    if type(node) is Name or isinstance(node, Number):
-        return ONE if node == Name(axis) else ZERO
+    def of_leaf(leaf: Expression) -> Expression:
+        return Call(f"d{axis}", (leaf,)) if type(leaf) is not Name else ONE if leaf.name == axis else ZERO
+
+    return _differentiated(node, of_leaf)
+
+
+@lru_cache(1024)
+def partial_derivative(node: Expression, leaf: Expression) -> Expression:
+    """By a name, or by a derivative such as dx(T), with all others held."""
+    return _differentiated(node, lambda each: ONE if each == leaf else ZERO)
+
+
+def _differentiated(node: Expression, of_leaf: Callable[[Expression], Expression]) -> Expression:
+    if isinstance(node, Number):
+        return ZERO
     if not isinstance(node, Call) or axis_of(node):
-        return Call(f"d{axis}", (node,))
+        return of_leaf(node)
     if node.function in (*COMPARISONS, "and", "or", "not", "sign", "heaviside", "floor", "ceil"):
         return ZERO
-    inner = [_slope(each, axis) for each in node.arguments]
+    inner = [_differentiated(each, of_leaf) for each in node.arguments]
     if all(each == ZERO for each in inner):
         return ZERO
     if node.function == "where":  # the jump between the branches has no slope that a point could have
-        branches = tuple(_slope(each, axis) for each in node.arguments[1:])
-        return ZERO if branches == (ZERO, ZERO) else Call("where", (node.arguments[0], *branches))
+        return ZERO if inner[1:] == [ZERO, ZERO] else Call("where", (node.arguments[0], *inner[1:]))
     if node.function not in _SLOPES:
         raise CannotJudge(
             f"{node} has no derivative that these data can give; store it as a field", Reason.UNSUPPORTED

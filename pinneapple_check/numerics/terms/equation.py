@@ -73,10 +73,11 @@ class Equation(NamedTuple):
     name: str
     """As messages give it: "the heat equation"."""
     terms: tuple[Term, ...]
-    physics: str | None = None
-    """The built-in kind that it comes from."""
+    is_built_in: bool = False
     parameters: Mapping[str, Expression] = {}
     """The declared ones that it uses, in SI."""
+    pressure: Variable | None = None
+    """The field that keeps the unknown free of divergence, which makes this a momentum equation."""
 
     @property
     def rows(self) -> int:
@@ -94,6 +95,17 @@ class Equation(NamedTuple):
     def in_divergence_form(self) -> bool:
         fluxes = [term for term in self.terms if term.axis not in (None, "t")]
         return bool(fluxes) and all(isinstance(term.factor, Number) for term in fluxes)
+
+    @property
+    def is_continuity(self) -> bool:
+        """Whether it is the divergence of a stored vector, and no more."""
+        return self.rows == 1 and all(term.kind in ("gradient", "scale_only") for term in self.terms)
+
+    @property
+    def is_solid(self) -> bool:
+        """Whether it is the divergence of a stress, with no pressure and no flow."""
+        kinds = {term.kind for term in self.terms}
+        return self.rows > 1 and "stress" in kinds and not kinds & {"gradient", "convection"}
 
     def steady(self) -> Equation:
         return self._replace(terms=tuple(term for term in self.terms if term.kind != "storage"))

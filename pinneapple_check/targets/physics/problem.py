@@ -7,16 +7,26 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from pinneapple_check.config import DEFAULT_TOLERANCES
+from pinneapple_check.config.target import BoundarySpec
 from pinneapple_check.config.values import Amount
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, nearest
 from pinneapple_check.expressions import Expression, ExpressionError, Name, parse
 from pinneapple_check.numerics.estimate.scales import scale
-from pinneapple_check.numerics.interface import Array, Boundary, Calculus
-from pinneapple_check.numerics.terms import Equation, Variable, order, variables
+from pinneapple_check.numerics.estimate.weak_form import unknowns_of
+from pinneapple_check.numerics.interface import (
+    Array,
+    Boundary,
+    BoundaryValueProblem,
+    Calculus,
+    Condition,
+    SolutionError,
+)
+from pinneapple_check.numerics.terms import ONE, Equation, Variable, order, variables
 from pinneapple_check.numerics.terms.expansion import components
 from pinneapple_check.physics.dimensions import Dimension, dimensions
 from pinneapple_check.physics.names import FieldTable
@@ -24,10 +34,9 @@ from pinneapple_check.physics.problem import GoverningEquation, Problem
 from pinneapple_check.physics.totals import TotalDrift, drift, totals
 from pinneapple_check.units import Unit
 
-if TYPE_CHECKING:
-    pass
-
-FACE = re.compile(r"\s*([xyzXYZ])\s*==?\s*(.+?)\s*")
+FACE = re.compile(r"\s*([xyzXYZ])\s*==?\s*((?:(?!\b[xyz]\b|[=<>]).)+?)\s*")
+"""A plane. Anything else with a comparison in it is a region."""
+_METRE = Unit(1.0, 0.0, (0, 1, 0, 0, 0, 0, 0))
 _ENDS = {"min": -math.inf, "max": math.inf}
 
 
@@ -44,6 +53,7 @@ class BoundProblem:
     def __init__(self, target: Any) -> None:
         self.target = target
         self.spec = target.spec
+        self._errors: dict[Key, SolutionError | CannotJudge] = {}
 
     def field_table(self) -> FieldTable:
         raise NotImplementedError
@@ -71,7 +81,7 @@ class BoundProblem:
                 raise CannotJudge(
                     f"{each.parameter} has the wrong dimension for {law.name}; correct its unit"
                 )
-        optional_storage = bool(law.physics and order(law.tree, "t"))
+        optional_storage = bool(law.kind and order(law.tree, "t"))
         equation = self.expanded(law, steady=optional_storage)
         calculus = self.calculus(equation.variables)
         if not optional_storage or calculus.steady:
@@ -86,14 +96,12 @@ class BoundProblem:
             return EquationForm(
                 equation, calculus, "t is fixed, so this may be a snapshot; give t a range in domain"
             )
-        stores = self.spec.physics == "heat" and self.problem.knows_storage(law)
+        stores = self.problem.kind and self.problem.kind.has_capacity and self.problem.knows_storage(law)
         if calculus.times[0] or stores or self.spec.ic:
             return EquationForm(
                 equation, calculus, "this may be one snapshot of a series; store its neighbours too"
             )
         return EquationForm(equation, calculus)
-
-    regime = form
 
     def expanded(self, law: GoverningEquation, steady: bool = False) -> Equation:
         try:
@@ -160,13 +168,20 @@ class BoundProblem:
         spans = [[calculus.span(each, frame) for frame in frames] for each in whole]
         return max(scale(min(s.low for s in each), max(s.high for s in each)) for each in spans)
 
-    def boundary(self, where: str, axes: Sequence[str]) -> Boundary:
+    def boundary(self, where: str, axes: Sequence[str], parts: Sequence[Variable] = ()) -> Boundary:
+        """`rest` is what no other entry names for these components."""
         key = ("bc", where)
+        if where.strip().lower() in ("boundary", "rest"):
+            others = self._named(parts) if where.strip().lower() == "rest" else ()
+            without = tuple(self.boundary(each, axes) for each in others if each.strip().lower() != "rest")
+            return Boundary(where, where=ONE, without=without)
         if face := FACE.fullmatch(where):
             axis, position = face[1].lower(), face[2]
             if axis not in axes:
                 raise DeclarationError(f"there is no axis {axis}; {nearest(axis, axes)}", key)
             return Boundary(where, axis, _ENDS.get(position.lower()) or self._position(position, key))
+        if re.search("[=<>]", where) and where not in self.spec.files():
+            return Boundary(where, where=self._region(where, axes, key))
         if where == self.spec.path or where not in self.spec.files():
             return Boundary(where)
         from pinneapple_check.readers.tables import read_table
@@ -176,6 +191,89 @@ class BoundProblem:
         if not (len(points) and np.isfinite(points).all()):
             raise DeclarationError(f"{where} needs a number for each coordinate in each row", key)
         return Boundary(where, points=points)
+
+    def _named(self, parts: Sequence[Variable]) -> Iterator[str]:
+        for where, conditions in self.spec.bc.items():
+            own = [
+                each
+                for name, each in conditions.items()
+                if set(parts) & set(self.problem.names.field(name, ("bc", where, name)))
+            ]
+            yield from [where] * bool(own or not conditions) + [
+                each.periodic for each in own if each.periodic
+            ]
+
+    def _region(self, text: str, axes: Sequence[str], key: Key) -> Expression:
+        def end(match: re.Match[str]) -> str:
+            corner = self.calculus(()).bounds()[match[2] == "max"]
+            return f"{match[1]} == {corner[axes.index(match[1])]:.17g}" if match[1] in axes else match[0]
+
+        text = re.sub(r"\b([xyz])\s*==\s*(min|max)\b(?!\s*\()", end, re.sub("(?<![<>=!])=(?!=)", "==", text))
+        try:
+            region, *more = components(parse(text), self.problem.names.as_stored, self.problem.names.axes)
+        except ExpressionError as error:
+            raise DeclarationError(str(error), key) from None
+        if more or not region.names or region.names - set(axes):
+            raise DeclarationError('a face is chosen by its coordinates, as in "x = 0 and y > 0"', key)
+        return region
+
+    def conditions(self, unknowns: Sequence[Variable], axes: Sequence[str]) -> Iterator[Condition]:
+        """All that is declared of these on the boundary."""
+        for where, entries in self.spec.bc.items():
+            if not entries:
+                yield from (Condition(each, self.boundary(where, axes, [each]), "flux") for each in unknowns)
+            for name, entry in entries.items():
+                if set(unknowns) & set(self.problem.names.field(name, ("bc", where, name))):
+                    # Where a looser limit accepts other values, the stored ones are the problem's.
+                    limit = "bc-gradient" if entry.gradient else "bc"
+                    loose = self.limit(entry, limit) > DEFAULT_TOLERANCES[limit]
+                    for each in self.entry(where, name, axes):
+                        yield each._replace(kind="stored") if loose else each
+
+    def entry(self, where: str, name: str, axes: Sequence[str]) -> list[Condition]:
+        """One entry of `bc`, for each component."""
+        key, entry, names = ("bc", where, name), self.spec.bc[where][name], self.problem.names
+        boundary = self.boundary(where, axes, parts := names.field(name, key))
+        if entry.value:
+            return [
+                Condition(part, boundary, "value", each)
+                for part, each in self.declared(entry.value, parts, key)
+            ]
+        if entry.gradient:
+            length = names.field_table.unit_of(boundary.axis or names.axes[0]) or _METRE
+            declared = self.declared(entry.gradient, parts, key, per=length)
+            return [Condition(part, boundary, "gradient", each) for part, each in declared]
+        faces = [boundary, *([self.boundary(entry.periodic, axes)] if entry.periodic else [])]
+        return [Condition(part, face, "stored") for part in parts for face in faces]
+
+    def limit(self, entry: BoundarySpec, key: str) -> float:
+        return float(self.target.tolerance(key) if entry.tol is None else entry.tol)
+
+    @property
+    def error_tolerance(self) -> float:
+        """A target that accepts a larger residual accepts as large an error, unless it says otherwise."""
+        own, residual = (
+            f"model-{key}" if self.spec.kind == "model" else key for key in ("error", "residual")
+        )
+        raised = (
+            own not in self.spec.tolerances and self.target.tolerance(residual) > DEFAULT_TOLERANCES[residual]
+        )
+        return float(self.target.tolerance(residual if raised else own))
+
+    def solution_error(self, law: GoverningEquation) -> SolutionError:
+        """Worked out once, for the equation's rule and for those of its conditions."""
+        if law.key not in self._errors:
+            equation, calculus, _ = self.form(law)
+            try:
+                conditions = list(self.conditions(unknowns_of(equation, calculus.axes), calculus.axes))
+                native = getattr(self.spec, "discretization", None) == "native"
+                problem = BoundaryValueProblem(equation, conditions, native)
+                self._errors[law.key] = calculus.solution_error(problem, self.error_tolerance)
+            except CannotJudge as refusal:
+                self._errors[law.key] = refusal
+        if isinstance(found := self._errors[law.key], CannotJudge):
+            raise found
+        return found
 
     def _position(self, text: str, key: Key) -> float:
         try:

@@ -149,7 +149,7 @@ def test_the_example_and_its_twin():
     folder, options = ROOT / "examples" / "heat-plate", {"isolate": False, "cache": False}
     assert run(folder / "pinneapple.toml", **options).decision == "APPROVED"
     faulty = run(folder / "faulty.toml", **options)
-    assert fired(faulty) == {"PC103", "PC301"}
+    assert fired(faulty) == {"PC103", "PC301", "PC305"}
     assert "fits k = 30, not 45" in the_check(faulty, "PC301").message
 
 
@@ -170,7 +170,7 @@ def test_a_correct_result_that_is_saved_too_coarsely_is_quiet(family, seed, layo
     assert case.traits["layout"] == layout
     report = case.solve().check()
     assert checks_of(report, rule)
-    assert not fired(report)
+    assert fired(report) <= {"PC004"}
 
 
 def test_a_cloud_round_a_hole_still_shows_a_wrong_source():

@@ -1,0 +1,132 @@
+"""Solving with a Jacobian: by NumPy when it is tiny, by SuperLU while that is quick, and else by PyAMG."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge, Reason
+from pinneapple_check.numerics.estimate.systems import Entries
+from pinneapple_check.numerics.interface import Array
+
+Solve = Callable[[Array], Array]
+_DENSE = 300
+_DIRECT = {0: np.inf, 1: np.inf, 2: 60_000, 3: 6_000}
+"""The most unknowns, by the number of axes. Several fields, which multigrid suits less, get more."""
+_HELD_ENTRIES = 1 << 22
+_SINGULAR = 1e-11
+
+
+def unsolvable(why: str) -> CannotJudge:
+    return CannotJudge(f"the error cannot be estimated: {why}", Reason.UNSUPPORTED)
+
+
+class Inverse:
+    """Of the rows and columns that are `free`. `modes` are the motions that may cost nothing."""
+
+    def __init__(
+        self, entries: Iterable[Entries], free: Array, modes: Array, dimension: int, saddle: bool
+    ) -> None:
+        self.free, size = free, int(free.sum())
+        self.matrix = matrix = _assembled(entries, free)
+        self.scale = np.asarray(abs(matrix).sum(axis=1)).ravel()
+        if not (np.isfinite(self.scale).all() and self.scale.all()):
+            raise unsolvable("a coefficient vanishes or is not finite in a part of the domain")
+        self.null = _null_space(matrix, self.scale, modes[free])
+        self.kept = np.ones(size, bool)
+        if self.null.size:  # nothing fixes the level or the position, so hold as many values
+            from scipy.linalg import qr
+
+            self.kept[qr(self.null.T, mode="r", pivoting=True)[1][: self.null.shape[1]]] = False
+            matrix = matrix[self.kept][:, self.kept]
+        self.is_direct = size <= _DIRECT[dimension] * (4 if modes.shape[1] > 1 else 1)
+        try:
+            if isinstance(matrix, np.ndarray):
+                self._solve: Solve = np.linalg.inv(matrix).__matmul__
+            elif self.is_direct:
+                self._solve = _factorised(matrix, saddle)
+            elif saddle:
+                raise unsolvable("the flow has too many unknowns")
+            else:
+                self._solve = _multigrid(matrix, modes[free][self.kept])
+        except (np.linalg.LinAlgError, RuntimeError):
+            raise unsolvable("the problem has no single solution") from None
+
+    def __call__(self, right: Array) -> Array:
+        """Both are `(unknowns, nodes)`."""
+        load, solved, found = right.ravel()[self.free], np.zeros(len(self.kept)), np.zeros(right.size)
+        solved[self.kept] = self._solve((load - self.null @ (self.null.T @ load))[self.kept])
+        found[self.free] = solved - self.null @ (self.null.T @ solved)
+        if not np.isfinite(found).all():
+            raise unsolvable("the problem has no finite solution")
+        return found.reshape(right.shape)
+
+
+def _assembled(entries: Iterable[Entries], free: Array) -> Any:
+    size = int(free.sum())
+    if size <= _DENSE:
+        index, dense = np.where(free, np.cumsum(free) - 1, size), np.zeros((size + 1, size + 1))
+        for rows, columns, values in entries:
+            np.add.at(dense, (index[rows], index[columns]), values)
+        return dense[:size, :size]
+    from scipy.sparse import csr_matrix
+
+    def summed(parts: list[Entries]) -> Any:
+        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
+        return csr_matrix((values, (rows, columns)), shape=(len(free),) * 2)
+
+    matrix, waiting, count = csr_matrix((len(free),) * 2), [], 0
+    for part in entries:
+        waiting.append(part)
+        if (count := count + len(part[0])) > max(_HELD_ENTRIES, matrix.nnz):
+            matrix, waiting, count = matrix + summed(waiting), [], 0
+    return (matrix + summed(waiting) if waiting else matrix)[free][:, free]
+
+
+def _null_space(matrix: Any, scale: Array, modes: Array) -> Array:
+    """An orthonormal basis of those combinations of modes that the matrix takes to zero."""
+    sizes, mixes = np.linalg.eigh(modes.T @ modes)
+    distinct = sizes > 1e-12 * sizes[-1]
+    basis = modes @ (mixes[:, distinct] / np.sqrt(sizes[distinct]))
+    _, gains, mixes = np.linalg.svd(matrix @ basis / scale[:, None], full_matrices=False)
+    return np.asarray(basis @ mixes[gains < _SINGULAR].T)
+
+
+def _factorised(matrix: Any, saddle: bool) -> Solve:
+    from scipy.sparse.linalg import splu
+
+    symmetric = {"permc_spec": "MMD_AT_PLUS_A", "diag_pivot_thresh": 0.01, "options": {"SymmetricMode": True}}
+    solve: Solve = splu(matrix.tocsc(), **({} if saddle else symmetric)).solve
+    return solve
+
+
+def _multigrid(matrix: Any, modes: Array) -> Solve:
+    import pyamg
+
+    sign = np.sign(matrix.diagonal().sum())
+    matrix.data *= sign
+    probe = np.cos(np.arange(matrix.shape[0]))
+    symmetric = np.allclose(matrix @ probe, matrix.T @ probe, 0, 1e-9 * np.abs(matrix.data).max())
+    # Local weights need no estimate of a spectral radius, which is slow and random.
+    levels = pyamg.smoothed_aggregation_solver(
+        matrix,
+        modes,
+        symmetry="symmetric" if symmetric else "nonsymmetric",
+        smooth=("jacobi", {"weighting": "local"}),
+        presmoother=("gauss_seidel", {"sweep": "forward"}),
+        postsmoother=("gauss_seidel", {"sweep": "backward"}),
+        improve_candidates=None,
+        max_coarse=500,
+        coarse_solver="splu",
+    )
+
+    def solve(right: Array) -> Array:
+        method = "cg" if symmetric else "bicgstab"
+        found, failed = levels.solve(sign * right, tol=1e-5, maxiter=300, accel=method, return_info=True)
+        if failed:
+            raise unsolvable("multigrid does not converge on this problem")
+        return np.asarray(found)
+
+    return solve

@@ -1,0 +1,295 @@
+"""How far stored fields are from the solution of their problem, when the solver's scheme is not known.
+
+The problem is solved in each of the ways that a solver may have used, and once with elements of a higher
+order. The nearest solution gives the error. What lies among the solutions may be another scheme's own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.numerics.estimate.correction import Correction
+from pinneapple_check.numerics.estimate.linear import unsolvable
+from pinneapple_check.numerics.estimate.measures import thinned
+from pinneapple_check.numerics.estimate.scales import scale
+from pinneapple_check.numerics.estimate.systems import System
+from pinneapple_check.numerics.estimate.weak_form import conductance, unknowns_of
+from pinneapple_check.numerics.interface import Array, BoundaryValueProblem, Calculus, SolutionError
+from pinneapple_check.numerics.terms import Variable, evaluate
+from pinneapple_check.records import Uncertainty
+
+BEYOND = 0.25
+"""Of the spread of the solutions: how far outside it another scheme's may lie."""
+ROUGH_PRESSURE = 0.03
+"""Of its range: how far a stabilised pressure may be off on any mesh."""
+MOST_FRAMES, MOST_VALUES = 65, 500_000
+"""Of a series with more, the latest frames are followed."""
+QUICK = {0: 0, 1: 20_000, 2: 20_000, 3: 2_500}
+AFFORDABLE = {0: 0, 1: 10**6, 2: 300_000, 3: 60_000}
+"""The most unknowns of higher order: to give a passing mesh's error, and to clear a failing result."""
+
+
+class Discretisations(Protocol):
+    """What a back end offers for one problem."""
+
+    is_native: bool
+    """The data show that their mesh is the solver's own."""
+    beyond: float
+
+    def systems(self) -> Iterator[System]:
+        """The most usual first."""
+
+    def higher_order(self, most_nodes: int) -> System | None: ...
+
+    def round_off(self, variable: Variable, frame: int) -> float: ...
+
+
+class _Solution(NamedTuple):
+    name: str
+    values: Array
+    """`(frames, unknowns, compared nodes)`"""
+    between_nodes: Array
+    """By unknown."""
+
+
+@np.errstate(all="ignore")
+def estimate(
+    calculus: Calculus,
+    problem: BoundaryValueProblem,
+    offered: Discretisations,
+    tolerance: float,
+    first_only: bool = False,
+) -> SolutionError:
+    """With `first_only`, by the most usual scheme alone, for a caller that refines the mesh itself."""
+    few = [[frame] for frame in calculus.selected[:: -(len(calculus.selected) // 8 + 1)]]
+    groups = [calculus.selected] if problem.equation.time_order else few
+    comparisons = (_Comparison(calculus, problem, offered, tolerance, frames) for frames in groups)
+    found = (each.first_error() if first_only else each.error() for each in comparisons)
+    return max(found, key=lambda each: severity(each, tolerance))
+
+
+def severity(error: SolutionError, tolerance: float) -> tuple[bool, float]:
+    return error.value > max(tolerance, error.uncertainty.total), error.value
+
+
+class _Comparison:
+    def __init__(
+        self,
+        calculus: Calculus,
+        problem: BoundaryValueProblem,
+        offered: Discretisations,
+        tolerance: float,
+        frames: Sequence[int],
+    ) -> None:
+        self.calculus, self.problem, self.offered, self.tolerance = calculus, problem, offered, tolerance
+        self.equation, self.unknowns = problem.equation, unknowns_of(problem.equation, calculus.axes)
+        self.systems = offered.systems()
+        self.first = Correction(calculus, problem, next(self.systems))
+        self.compared = self.first.system.compared
+        self.followed: Sequence[int] = ()
+        if self.equation.time_order:
+            last = max(frames) or len(calculus.times) - 1
+            self.followed = range(last + 1)[-min(MOST_FRAMES, MOST_VALUES // self.first.held.size) - 1 :]
+            times = np.array([calculus.times[each] for each in self.followed], float)
+            if len(times) < 2 or not (np.diff(times) > 0).all():
+                raise unsolvable("it needs two frames in order, of a size that can be solved for")
+            frames = [each for each in self.followed[1:] if each in frames] or [last]
+        self.frames = frames
+        self.stored = np.array([self.first.stored(each)[:, self.compared] for each in frames])
+        self.round_off = np.array([[offered.round_off(each, frames[-1])] for each in self.unknowns])
+        rows = self.equation.rows
+        self.fields = [slice(rows), slice(rows, None)][: 1 + bool(self.equation.pressure)]
+
+    def error(self) -> SolutionError:
+        steady, frame = not self.followed, self.frames[-1]
+        if (
+            steady
+            and (bound := self.first.bound(frame) / self._scale(self.stored, self.fields[0])) < self.tolerance
+        ):
+            return self._bounded(bound)
+        solutions: list[_Solution] = []
+        own: list[_Solution] = []
+        fits: dict[str, dict[str, float]] = {}
+        for correction in self._corrections():
+            for solution, whole in self._solve(correction):
+                solutions.append(solution)
+                if self._distance(solution) <= self.tolerance:
+                    return self._passed(solution)
+                if steady:
+                    fits[solution.name], is_own = correction.explain(frame, whole, self.round_off)
+                    own += [solution] * is_own
+        native = self.problem.native or self.offered.is_native
+        sure = native or bool(own)
+        higher = [] if native else self._higher_order(QUICK if sure else AFFORDABLE)
+        if higher and self._distance(higher[0]) <= self.tolerance:
+            return self._passed(higher[0], solutions[0])
+        if not (sure or higher or self.equation.rows == 1):
+            raise unsolvable('the mesh is too large to refine; say discretization = "native"')
+        solutions += higher
+        nearest = min(own or solutions, key=self._distance)
+        found = []
+        for field in self.fields:
+            unsure = (
+                0.0
+                if own and not self._is_rough(field)
+                else self._unsure(field, nearest, solutions, native, bool(higher))
+            )
+            found.append(self._described(nearest, field, unsure))
+        worst = max(found, key=lambda each: severity(each, self.tolerance))
+        return worst._replace(fits=fits.get(nearest.name, {}))
+
+    def first_error(self) -> SolutionError:
+        solution, whole = next(self._solve(self.first))
+        found = self._described(solution, self.fields[0])
+        if self.followed or found.value <= self.tolerance:
+            return found
+        return found._replace(fits=self.first.explain(self.frames[0], whole, self.round_off)[0])
+
+    def _corrections(self) -> Iterator[Correction]:
+        yield self.first
+        yield from (Correction(self.calculus, self.problem, system) for system in self.systems)
+
+    def _solve(self, correction: Correction, finest: bool = False) -> Iterator[tuple[_Solution, Array]]:
+        """By each rule in time. The first is nearly exact, but implicit enough to damp a sudden start."""
+        system, steps = (
+            correction.system,
+            int(np.clip(MOST_FRAMES // max(len(self.followed), 1), 2, 8 // self.equation.rows)),
+        )
+        rules = {
+            "": (0.55, steps),
+            ", by backward Euler": (1.0, 1),
+            ", by Crank and Nicolson's rule": (0.5, 1),
+        }
+        found: list[Array] = []
+        for name, rule in list(rules.items())[: 3 if self.followed and not finest else 1]:
+            if self.followed:
+                marched = zip(self.followed[1:], correction.march(self.followed, *rule), strict=True)
+                states = [state for frame, state in marched if frame in self.frames]
+            else:
+                states = [correction.steady(self.frames[0], self.round_off)]
+            between = np.array([system.between_nodes(each) for each in states[-1]])
+            found.append(np.array(states)[..., system.compared])
+            yield _Solution(system.name + name, found[-1], between), states[-1]
+        if len(found) > 1:  # marching by it would be unstable, and its error mirrors that of backward Euler
+            yield _Solution(f"{system.name}, by forward Euler", 2 * found[0] - found[1], between), states[-1]
+
+    def _higher_order(self, limits: dict[int, int]) -> list[_Solution]:
+        most = limits[len(self.calculus.axes)] // len(self.unknowns) // (1 + len(self.followed) // 8)
+        with suppress(CannotJudge):
+            if system := self.offered.higher_order(most):
+                return [next(self._solve(Correction(self.calculus, self.problem, system), finest=True))[0]]
+        return []
+
+    def _unsure(
+        self, field: slice, nearest: _Solution, solutions: list[_Solution], native: bool, refined: bool
+    ) -> float:
+        """What another discretisation could explain. The solutions bound it, whatever the fault."""
+        values = np.array([each.values[:, field] for each in solutions])
+        low, high, stored = values.min(axis=0), values.max(axis=0), self.stored[:, field]
+        outside = _largest(self._robust(np.maximum(np.maximum(stored - high, low - stored), 0), field))
+        among = _largest(self._errors(nearest, field)) - outside
+        between = max(float(np.linalg.norm(each.between_nodes[field])) for each in solutions)
+        if self._is_rough(field):
+            between = ROUGH_PRESSURE * self._scale(nearest.values, field)
+        elif self.problem.native:
+            between = 0.0
+        elif not (native or refined) and self.calculus.axes:  # first order, as beside a re-entrant corner
+            across = len(self.compared) ** (1 / len(self.calculus.axes))
+            between = max(between, self._scale(nearest.values, field) / (2 * across))
+        if len(self.followed) > 2:  # what the held values did between frames is not known
+            held = self.first.undeclared[field]
+            series = np.array([self.first.stored(each)[field][held] for each in self.followed])
+            between += np.abs(np.diff(series, 2, axis=0)).max(initial=0.0) / 8
+        return among + self.offered.beyond * _largest(self._robust(high - low, field)) + between
+
+    def _passed(self, solution: _Solution, other: _Solution | None = None) -> SolutionError:
+        field = max(self.fields, key=lambda each: self._distance(solution, each))
+        found, field = self._described(solution, field), self.fields[0]
+        if other or (other := next(iter(self._higher_order(QUICK)), None)):
+            between = np.linalg.norm(np.maximum(solution.between_nodes, other.between_nodes)[field])
+            error = max(_largest((solution.values - other.values)[:, field]), float(between))
+            return found._replace(discretisation_error=error / self._scale(solution.values, field))
+        return found
+
+    def _bounded(self, bound: float) -> SolutionError:
+        size = self._scale(self.stored, self.fields[0])
+        between = self.first.system.between_nodes(self.first.stored(self.frames[0])[0]) / size
+        found = SolutionError(self.unknowns, bound, Uncertainty(), size, "by the maximum principle")
+        return found._replace(discretisation_error=between or None, imposed=self.first.imposed)
+
+    def _scale(self, values: Array, field: slice) -> float:
+        own = values[:, field]
+        size = _largest(own) if own.shape[1] > 1 else scale(float(own.min()), float(own.max()))
+        if self.followed and own.shape[1] == 1 and not field.start:
+            start = self.first.stored(self.followed[0])[0, self.compared]
+            size = scale(min(own.min(), start.min()), max(own.max(), start.max()))
+        if field.start:  # a pressure may be uniform, but never counts on a finer scale than viscous stresses
+            terms, axis = self.equation.terms, sorted(self.calculus.axes)[0]
+            pressure = next(term.factor for term in terms if term.of == self.equation.pressure)
+            viscosity = conductance([each for each in terms if not each.row], self.unknowns[0], axis)
+            viscous, factor = (
+                np.abs(
+                    evaluate(
+                        each,
+                        lambda leaf: np.mean(
+                            self.first.read(leaf, self.frames[-1])
+                            if isinstance(leaf, Variable)
+                            else self.first.state.get(leaf.name, 0.0)
+                        ),
+                    )
+                )
+                for each in (viscosity, pressure)
+            )
+            length = np.ptp(self.first.system.places, axis=0).min()
+            size = max(size, float(viscous / factor * self._scale(values, self.fields[0]) / length))
+        # A solution may be uniform, and no share of its range would then mean anything.
+        return max(float(size), float(np.ptp(self.stored[:, field])) / 100) or 1.0
+
+    def _errors(self, solution: _Solution, field: slice) -> Array:
+        return self._robust((self.stored - solution.values)[:, field], field)
+
+    def _is_rough(self, field: slice) -> bool:
+        """A pressure of the velocity's own order comes from some stabilisation, which is not known."""
+        return bool(field.start) and not self.first.system.variant.pressure
+
+    def _robust(self, errors: Array, field: slice) -> Array:
+        """Such a pressure is anything in a corner or on a wall, so its largest tenth does not count."""
+        most = np.quantile(np.abs(errors), 0.9) if self._is_rough(field) else np.inf
+        return np.asarray(np.clip(errors, -most, most))
+
+    def _distance(self, solution: _Solution, field: slice | None = None) -> float:
+        fields = [field] if field else self.fields
+        return max(_largest(self._errors(solution, f)) / self._scale(solution.values, f) for f in fields)
+
+    def _described(self, solution: _Solution, field: slice, unsure: float = 0.0) -> SolutionError:
+        errors, size = self._errors(solution, field), self._scale(solution.values, field)
+        sizes = np.linalg.norm(errors, axis=1)
+        frame, node = np.unravel_index(np.argmax(sizes), sizes.shape)
+        places, shown = self.first.system.places[self.compared], thinned(sizes.shape[1], int(node))
+        worst = dict(zip(self.calculus.axes, places[node].tolist(), strict=True))
+        if (
+            len(self.calculus.times) > 1
+            and (time := self.calculus.times[self.frames[int(frame)]]) is not None
+        ):
+            worst["t"] = time
+        since = f", from t = {self.calculus.times[self.followed[0]]:g}" if self.followed else ""
+        return SolutionError(
+            self.unknowns[field],
+            float(sizes.max()) / size,
+            Uncertainty(2 * float(np.linalg.norm(self.round_off[field])) / size, float(unsure) / size),
+            size,
+            solution.name + since,
+            worst,
+            (places[shown], (errors[frame, 0] if errors.shape[1] == 1 else sizes[frame])[shown]),
+            imposed=self.first.imposed,
+        )
+
+
+def _largest(values: Array) -> float:
+    """The magnitude, of `(frames, components, nodes)`."""
+    return float(np.linalg.norm(values, axis=1).max())

@@ -1,0 +1,92 @@
+"""PC305: how far the fields are from the solution of their problem."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from pinneapple_check.errors import CannotJudge, DeclarationError
+from pinneapple_check.records import Check
+from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law
+from pinneapple_check.targets import Target
+
+if TYPE_CHECKING:
+    from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.targets.physics import BoundProblem
+
+
+@rule(
+    "PC305",
+    "solution-error",
+    on=FIELDS,
+    tolerances=["error", "model-error"],
+    critical=True,
+    judges=["physics", "equation"],
+    decisive=True,
+)
+def solution_error(target: Target[Any]) -> Iterator[Check]:
+    """The fields are too far from the solution of their problem.
+
+    Detects: What a small residual hides: a solver that was stopped early, a parameter that is a few per cent
+    off, a smooth error in a network. The measure is the largest distance from the solution, over the
+    solution's range or, for a vector, its largest magnitude. The finding gives it in the field's unit, with
+    its place and any one parameter that would explain it. A pass gives the mesh's discretisation error.
+
+    Assumes: An elliptic or parabolic equation, or one in time alone. Where no condition is declared, the
+    stored boundary values are right. For other equations PC301 and PC302 judge alone.
+
+    Cannot see: A wrong value or load on a boundary that nothing declares, so declare all of it, with
+    `bc.rest = "free"` for what is left. An error that another discretisation on this mesh could make,
+    unless `discretization = "native"` or the residual shows the mesh to be the solver's own.
+
+    Method: Newton's method from the stored fields, with the Dirichlet and Neumann conditions as declared:
+    Galerkin's method on elements and clouds, and finite volumes on grids, cells and models. A series is
+    marched from its first frame. docs/verdicts.md says how the uncertainty is found.
+
+    Fix: Compare the parameter that the message names with the solver's input. If there is none, run the
+    solver to a tighter tolerance, or train further.
+    """
+
+    def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+        try:
+            yield _judged(case, law)
+        except CannotJudge:
+            if _key(target, "PC302", "PC301") not in target.session.rules and not target.session.quick:
+                raise
+        except DeclarationError:
+            if not {"PC201", "PC301"} <= set(target.session.rules):  # they report it, each at its own key
+                raise
+
+    if target.affords("PC305", _key(target, "model-error", "error")):
+        yield from for_each_law(target, checks)
+
+
+def _key(target: Target[Any], of_model: str, of_result: str) -> str:
+    return of_model if target.spec.kind == "model" else of_result
+
+
+def _judged(case: BoundProblem, law: GoverningEquation) -> Check:
+    from pinneapple_check.physics.findings import distant, with_caveat
+
+    (equation, calculus, caveat), error = case.form(law), case.solution_error(law)
+    units = getattr(case.target, "unit_text", case.spec.units.get)
+    unit = units(error.variables[0].field)
+    return with_caveat(distant(error, equation, case.error_tolerance, calculus.axes, unit), caveat)
+
+
+def by_solution(target: Target[Any], where: str, name: str | None) -> Check | None:
+    """PC305's check, if it solved with the condition on a boundary: of the field `name`, or of any."""
+    if "PC305" not in target.session.rules or not target.affords(
+        "PC305", _key(target, "model-error", "error")
+    ):
+        return None
+    case = bound_problem(target)
+    parts = name and case.problem.names.field(name)
+    for law in case.problem.laws:
+        with suppress(CannotJudge, DeclarationError):
+            imposed = case.solution_error(law).imposed
+            if any(each.boundary.name == where and (not parts or each.variable in parts) for each in imposed):
+                return _judged(case, law)
+    return None
