@@ -11,6 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 AXES = ("x", "y", "z")
+_SHAPES = {
+    "vertex": (0, None), "line": (1, 2), "curve": (1, 2), "triangle": (2, 3), "quad": (2, 4), "pixel": (2, 4),
+    "polygon": (2, None),
+}  # fmt: skip
+"""By a word in a cell's kind: its dimension, and its corners if their number is fixed."""
 
 
 class Geometry:
@@ -65,6 +70,20 @@ class CellBlock(NamedTuple):
     nodes: NDArray[Any]
     """`(cells, nodes of a cell)`, in VTK's order."""
 
+    @property
+    def _shape(self) -> tuple[int, int | None]:
+        kind = self.kind.lower()
+        return next((shape for word, shape in _SHAPES.items() if word in kind), (3, None))
+
+    @property
+    def dimension(self) -> int:
+        return self._shape[0]
+
+    @property
+    def corners(self) -> NDArray[Any]:
+        """Of a line or a face: its nodes without those between the vertices."""
+        return self.nodes[:, : self._shape[1]]
+
 
 @dataclass(eq=False)
 class Mesh(Geometry):
@@ -75,7 +94,37 @@ class Mesh(Geometry):
     blocks: Sequence[CellBlock]
     polyhedra: Polyhedra | None = None
     point_sets: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    """Named boundaries, by their points."""
+    """All that a condition can name, by its points: node sets, and the nodes of each side set."""
+    side_sets: Mapping[str, Sequence[CellBlock]] = field(default_factory=dict)
+    """Named faces, or edges of a plane mesh, as cells of one dimension less. Their sense is not kept to."""
+    cell_sets: Mapping[str, NDArray[Any]] = field(default_factory=dict)
+    """Named blocks or materials, by their places in a cell field."""
+
+    def __post_init__(self) -> None:
+        of_sides = {
+            name: np.unique(np.concatenate([block.nodes.ravel() for block in blocks]))
+            for name, blocks in self.side_sets.items()
+            if blocks and name not in self.point_sets
+        }
+        self.point_sets = {**self.point_sets, **of_sides}
+
+    def in_set(self, name: str, corners: NDArray[Any]) -> NDArray[Any]:
+        """Which of these sides, `(sides, corners)`, belong to a side set, or lie wholly in a node set."""
+        members = self.point_sets[name]
+        found = np.asarray(np.isin(corners, members).all(axis=1))
+        if name not in self.side_sets:
+            return found
+        # Sides are matched by place, as the pieces of a mesh repeat the points that they share.
+        _, places = np.unique(self.points[members], axis=0, return_inverse=True)
+        labels = np.zeros(len(self.points), np.uint64)
+        labels[members] = np.random.default_rng(0).integers(1 << 63, size=len(members))[places.ravel()]
+
+        def keys(nodes: NDArray[Any]) -> NDArray[Any]:
+            marks = np.sort(labels[nodes], axis=1)
+            return np.asarray(marks[:, 0] + (marks[:, 1:] * (marks[:, 1:] != marks[:, :-1])).sum(axis=1))
+
+        listed = np.concatenate([keys(block.corners) for block in self.side_sets[name]])
+        return found & np.isin(keys(corners), listed)
 
     @property
     def cell_count(self) -> int:

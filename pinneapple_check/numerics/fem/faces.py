@@ -74,9 +74,10 @@ def _chosen(mesh: Mesh, boundary: Boundary) -> tuple[list[Array], Array]:
         raise no_such_patch(boundary, mesh.axes, mesh.point_sets)
     if not marked.any():
         raise DeclarationError(f"no node of the mesh lies on '{boundary.name}'; name a face of the mesh")
+    corners = (each.nodes[:, : len(each.cells.shape.sides[each.side])] for each in topology.boundary)
+    is_set = boundary.axis is None and boundary.name in mesh.point_sets
     within: list[Any] = [
-        marked[each.nodes[:, : len(each.cells.shape.sides[each.side])]].all(axis=1)
-        for each in topology.boundary
+        mesh.in_set(boundary.name, each) if is_set else marked[each].all(axis=1) for each in corners
     ]
     for other in without:
         if other.points is not None:
