@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pinneapple_check.expressions import Call, Expression, parse
+from pinneapple_check.expressions import Call, Expression
 from pinneapple_check.expressions.functions import COMPARISONS
 from pinneapple_check.numerics.interface import Array, Boundary
 
@@ -30,14 +30,6 @@ def covers(
     i = axes.index(boundary.axis)
     position = box[boundary.position > 0][i] if np.isinf(boundary.position) else boundary.position
     return np.asarray(np.abs(places[:, i] - position) <= reach[i])
-
-
-def on_the_box(boundary: Boundary, axes: Sequence[str], box: Sequence[Array]) -> Boundary:
-    """Of a region, only what lies in the faces of this box."""
-    if boundary.where is None:
-        return boundary
-    faces = " or ".join(f"{axis} == {each[i]:.17g}" for i, axis in enumerate(axes) for each in box)
-    return boundary._replace(where=Call("and", (boundary.where, parse(faces))))
 
 
 def meets(node: Expression, places: Array, axes: Sequence[str], reach: Any, closed: bool = True) -> Any:

@@ -71,6 +71,8 @@ def with_symptoms(checks: Sequence[Check]) -> list[tuple[Check, list[Check]]]:
         for lead in leads.values():
             if condition and lead.rule == _ONE_FAULT[0] and not symptoms[id(lead)]:
                 symptoms[id(condition)].append(lead)
+        if broken := next((check for check in own if check.rule == "PC403"), None):
+            symptoms[id(broken)] += [c for c in own if c.rule == "PC004" and "(PC403)" in c.message]
     under = {id(check) for each in symptoms.values() for check in each}
     return [(check, symptoms[id(check)]) for check in checks if id(check) not in under]
 

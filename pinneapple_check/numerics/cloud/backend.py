@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 
@@ -38,7 +38,7 @@ from pinneapple_check.numerics.interface import (
 )
 from pinneapple_check.numerics.least_squares import Neighbours
 from pinneapple_check.numerics.planes import at_table
-from pinneapple_check.numerics.regions import covers, on_the_box
+from pinneapple_check.numerics.regions import covers
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import ONE, Equation, Variable
 
@@ -78,7 +78,7 @@ class CloudCalculus(Stored):
         """On the Delaunay mesh, whose cells may be slivers, or cut across a notch."""
         if len(self.points) > MOST_POINTS:
             raise unsolvable("there are too many points to join up; store the mesh")
-        whole, box = self._meshes[_SURELY_INSIDE], self.bounds()
+        whole = self._meshes[_SURELY_INSIDE]
         # Cells that cut a corner off a notch would put its wall inside, so those round a gap are left out.
         lining, (kind, cells) = round_gaps(Neighbours(self.points)), whole.blocks[0]
         if not len(cells := cells[~lining[cells].all(axis=1)]):
@@ -88,7 +88,7 @@ class CloudCalculus(Stored):
         usable = [each for each in problem.conditions if each.boundary.where or self._lies_on(each.boundary)]
         problem = BoundaryValueProblem(problem.equation, usable)
         offered = elements.discretisations(problem)
-        offered.beyond, offered.locate = _BEYOND, partial(on_the_box, axes=self.axes, box=box)
+        offered.beyond, offered.boxed = _BEYOND, True
         found = estimate(elements, problem, offered, tolerance)
         imposed = [each for each in found.imposed if each.boundary.axis or self._fills_its_box]
         return found._replace(method=f"on the Delaunay mesh, {found.method}", imposed=imposed)

@@ -86,7 +86,7 @@ class Residuals:
         count = len(self.equation.terms)
         rough, fine, errors = np.split(rows[:-1], [count, 2 * count])
         # Where one stencil takes in much of the cloud, both fits miss the same detail.
-        safety = SAFETY * (1.2 + 5 * self.fine.index.shape[1] / len(self.inner))
+        safety = SAFETY * (2 + 8 * self.fine.index.shape[1] / len(self.inner))
         change, rounding, *singular = np.split(errors, 4)
         return [
             WeightedResidual(

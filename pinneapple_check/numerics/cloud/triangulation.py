@@ -9,6 +9,7 @@ from pinneapple_check.fields.geometry import CellBlock, Mesh
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.least_squares import Neighbours
 
+_SHEAR = 0.03
 MOST_POINTS = {1: 10**8, 2: 300_000, 3: 50_000}
 """By dimension. A Delaunay mesh of so many takes a few seconds."""
 
@@ -31,9 +32,13 @@ def triangulated(axes: tuple[str, ...], points: Array, gaps: tuple[float, ...]) 
     neighbours = Neighbours(points)
     even = (neighbours.points - neighbours.points.mean(axis=0)) / neighbours.scale
     try:
-        cells = Delaunay(even).simplices
+        # A slight shear settles how the boxes of a lattice are cut, which would otherwise leave flat cells.
+        cells = Delaunay(even - _SHEAR * even.sum(axis=1, keepdims=True)).simplices
     except QhullError:
         raise CannotJudge("the points enclose no volume; store the mesh") from None
+    for along in even.T:  # rounding leaves flat cells in the faces of a box, too
+        for end in (along.min(), along.max()):
+            cells = cells[~(np.abs(along - end) <= 1e-3 * np.ptp(along))[cells].all(axis=1)]
     spacing = np.linalg.norm(neighbours.around(neighbours.points, 4 * dimension - 1)[1][:, -1], axis=1)
     edges = [
         np.linalg.norm(even[cells[:, a]] - even[cells[:, b]], axis=1)

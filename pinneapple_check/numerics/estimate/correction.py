@@ -79,8 +79,10 @@ class Correction:
         if self.equation.pressure and system.vertices is not None:
             self.held[-1] |= ~system.vertices
         self.inner &= ~self.held
-        if not self.inner.any():
+        if self.held[: len(rows)].all():
             raise unsolvable("every node lies on the boundary")
+        if not self.inner[: len(rows)].any():
+            self.inner = ~self.held
 
     def stored(self, frame: int) -> Array:
         return np.array([self.read(each, frame) for each in self.unknowns])
@@ -116,11 +118,14 @@ class Correction:
             self._load({frame: 1.0})
             if (given := self.system.residual) is not None:
                 self._terms = {frame: given}
+            elif self.system.assembled and len(self.unknowns) == 1:
+                self._terms = {frame: self.assembler.residual(self.natural, len(self.equation.terms))}
+                self._terms[frame][:-1, 0] += self.system.assembled(frame)
             else:
                 self._terms = {frame: self.assembler.residual(self._pieces(), len(self.equation.terms))}
         return self._terms[frame]
 
-    def bound(self, frame: int) -> float:
+    def bound(self, frame: int, useful: float) -> float:
         """On the correction of a steady scalar that only diffuses evenly, by the maximum principle."""
         terms, unknown, reach = self.equation.terms, self.unknowns[0], self.system.reach
         rates = [conductance(terms, unknown, axis) for axis in self.calculus.axes]
@@ -129,6 +134,9 @@ class Correction:
         if not (reach and plain and len(uniform) == len(rates) and len(self.unknowns) == 1):
             return np.inf
         net, start = self.terms(frame).sum(axis=0), self._load({frame: 1.0})
+        mean_volume = np.prod(np.ptp(self.system.places, axis=0)) / net.size
+        if np.abs(net[~self.held]).mean() / mean_volume * reach**2 / (4 * min(uniform)) > useful:
+            return np.inf  # the volumes would cost another pass
         one = [Integrand(-1, 0, "", Number(1.0))]
         volumes = self.assembler.residual((batch, one) for batch in self.system.batches())[0]
         density = np.abs(net[~self.held]) / np.maximum(volumes, volumes[self.inner].min() / 8)[~self.held]

@@ -109,12 +109,15 @@ def _multigrid(matrix: Any, modes: Array) -> Solve:
     matrix.data *= sign
     probe = np.cos(np.arange(matrix.shape[0]))
     symmetric = np.allclose(matrix @ probe, matrix.T @ probe, 0, 1e-9 * np.abs(matrix.data).max())
-    # Local weights need no estimate of a spectral radius, which is slow and random.
+    # With a wide stencil, smoothing costs a scalar more than it saves. Local weights need no random start.
     levels = pyamg.smoothed_aggregation_solver(
         matrix,
         modes,
         symmetry="symmetric" if symmetric else "nonsymmetric",
-        smooth=("jacobi", {"weighting": "local"}),
+        strength=None,
+        smooth=None
+        if modes.shape[1] == 1 and matrix.nnz > 10 * matrix.shape[0]
+        else ("jacobi", {"weighting": "local"}),
         presmoother=("gauss_seidel", {"sweep": "forward"}),
         postsmoother=("gauss_seidel", {"sweep": "backward"}),
         improve_candidates=None,
@@ -124,7 +127,7 @@ def _multigrid(matrix: Any, modes: Array) -> Solve:
 
     def solve(right: Array) -> Array:
         method = "cg" if symmetric else "bicgstab"
-        found, failed = levels.solve(sign * right, tol=1e-5, maxiter=300, accel=method, return_info=True)
+        found, failed = levels.solve(sign * right, tol=1e-4, maxiter=300, accel=method, return_info=True)
         if failed:
             raise unsolvable("multigrid does not converge on this problem")
         return np.asarray(found)

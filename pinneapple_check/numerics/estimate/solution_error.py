@@ -107,10 +107,8 @@ class _Comparison:
 
     def error(self) -> SolutionError:
         steady, frame = not self.followed, self.frames[-1]
-        if (
-            steady
-            and (bound := self.first.bound(frame) / self._scale(self.stored, self.fields[0])) < self.tolerance
-        ):
+        size = self._scale(self.stored, self.fields[0])
+        if steady and (bound := self.first.bound(frame, self.tolerance * size) / size) < self.tolerance:
             return self._bounded(bound)
         solutions: list[_Solution] = []
         own: list[_Solution] = []
@@ -139,7 +137,13 @@ class _Comparison:
                 if own and not self._is_rough(field)
                 else self._unsure(field, nearest, solutions, native, bool(higher))
             )
-            found.append(self._described(nearest, field, unsure))
+            error = self._described(nearest, field, unsure)
+            if higher and nearest is higher[0] and error.value <= error.uncertainty.total:
+                # No finding, so what counts is this solution's own error, about the square of the other's.
+                spread = _largest(self._robust((nearest.values - solutions[0].values)[:, field], field))
+                near = error.value * error.scale + spread * min(spread / error.scale, 1.0)
+                error = self._described(nearest, field, min(unsure, near))
+            found.append(error)
         worst = max(found, key=lambda each: severity(each, self.tolerance))
         return worst._replace(fits=fits.get(nearest.name, {}))
 

@@ -72,6 +72,8 @@ class System(NamedTuple):
     """How far a field departs from its interpolant between the stored nodes."""
     residual: Array | None = None
     """`(terms, nodes)`, where a sharper scheme gives it, and the batches only invert it."""
+    assembled: Callable[[int], Array] | None = None
+    """By frame, the `(terms, nodes)` that the batches would give of one stored scalar."""
     conditions: Sequence[Condition] | None = None
     """In place of the declared ones."""
     reach: float | None = None

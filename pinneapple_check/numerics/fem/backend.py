@@ -67,7 +67,9 @@ class ElementCalculus(Stored):
 
         used = variables(*equation.variables, *(each.value for each in problem.conditions))
         cellwise = frozenset(each.name for each in used if self.field(each, last).on == "cells")
-        return ElementSystems(mesh, equation, read, round_off, last, cellwise)
+        found = ElementSystems(mesh, equation, read, round_off, last, cellwise)
+        found.assembled = lambda frame: self.assembly.nodal(equation, frame, frame)[:-1]
+        return found
 
     def faces(self, boundary: Boundary) -> Sequence[Boundary]:
         sides = boundary.without and MeshFace(self.assembly.mesh(self.selected[-1]), boundary).sides

@@ -17,6 +17,8 @@ from pinneapple_check.numerics.fem.topology import Topology
 from pinneapple_check.numerics.interface import Measure
 from pinneapple_check.numerics.terms import Equation
 
+_MARGIN = 1.75
+"""For what another element does beside an interface. The solution's error is the sharper measure there."""
 GALERKIN, SMOOTH, UNCERTAIN = range(3)
 """How hard to look: at the element's own equations, in every fair way, and then with the noise."""
 
@@ -69,7 +71,7 @@ def _uncertainty(assembly: Assembly, equation: Equation, frame: int, coefficient
     change = by_row(equation.terms) @ assembly.change(equation, frame, coefficient_frame)[:-1]
     rows = np.vstack([change, assembly.singular(equation, frame, coefficient_frame)])
     smooth, singular = np.split(_under_windows(assembly.topology(frame), rows)[1], 2)
-    return np.asarray(SAFETY * np.abs(smooth) + singular)
+    return np.asarray(_MARGIN * (SAFETY * np.abs(smooth) + singular))
 
 
 def _with_uncertainty(

@@ -29,6 +29,10 @@ class ElementSystems:
     """`read` gives a variable at the mesh's points or, if it is among `cellwise`, on its cells."""
 
     beyond = BEYOND
+    boxed = False
+    """Only the faces of the box are true boundary, and not the steps round a mask or a gap."""
+    assembled: Callable[[int], Array] | None = None
+    """The terms' weak forms in a frame, where other rules have them already."""
 
     def __init__(
         self,
@@ -48,7 +52,7 @@ class ElementSystems:
 
     def systems(self) -> Iterator[System]:
         own = self._system("with the stored elements", self.mesh, self.read)
-        yield own
+        yield own._replace(assembled=self.assembled)
         if self.is_native and any(len(cells.shape.simplices) > 1 for cells in self.topology.blocks):
             yield self._system("by reduced integration", self.mesh, self.read, quadrature_offset=-1)
         if any(term.kind == "convection" for term in self.equation.terms):
@@ -116,7 +120,12 @@ class ElementSystems:
             if boundary.points is not None:
                 return [np.zeros(len(sides.rows), bool) for sides in topology.boundary], np.zeros(0, int)
             face = MeshFace(mesh, self.locate(boundary))
-            return face.within, topology.owner(np.flatnonzero(face.marked & ~topology.nodes_of(face.sides)))
+            within = face.within
+            if self.boxed and boundary.where is not None:
+                planes = (Boundary("", axis, end) for axis in mesh.axes for end in (-np.inf, np.inf))
+                flat = zip(*(MeshFace(mesh, plane).within for plane in planes), strict=True)
+                within = [own & np.any(each, axis=0) for own, each in zip(within, flat, strict=True)]
+            return within, topology.owner(np.flatnonzero(face.marked & ~topology.nodes_of(face.sides)))
 
         def between_nodes(values: Array) -> float:
             """A quadratic cell's slopes hide its error, so take that of a sine wave that bends as much."""

@@ -94,7 +94,8 @@ class GridCalculus(GridFields):
             if tried[scheme].value <= tolerance:
                 return tried[scheme]
         central = min(
-            (scheme for scheme in tried if not scheme.upwind), key=lambda scheme: tried[scheme].value
+            (scheme for scheme in tried if not (scheme.upwind or scheme.midway)),
+            key=lambda scheme: tried[scheme].value,
         )
         refined = measure(Sweep(self.lines, equation, source, central, refined=True))
         best = min(tried.values(), key=lambda each: each.value)

@@ -30,11 +30,22 @@ class FaceScheme(NamedTuple):
     "after" the face, which is exact where a stored one changes on a node."""
     upwind: float = 0.0
     """Zero for central differences; else the sign with which convection enters the equation."""
+    midway: bool = False
+    """Convection carries the plain mean of two cells, however unequal they are."""
 
     def __str__(self) -> str:
         means = {"arithmetic": "arithmetic means on faces", "exact": "coefficients taken on faces"}
         means |= dict.fromkeys(ONE_SIDED, f"coefficients taken {self.mean} each face")
-        return " and ".join(filter(None, (means.get(self.mean), "upwind convection" if self.upwind else "")))
+        return " and ".join(
+            filter(
+                None,
+                (
+                    means.get(self.mean),
+                    "upwind convection" if self.upwind else "",
+                    "plain means on faces" * self.midway,
+                ),
+            )
+        )
 
 
 def schemes(equation: Equation) -> Iterator[FaceScheme]:
@@ -52,7 +63,8 @@ def schemes(equation: Equation) -> Iterator[FaceScheme]:
             if term.kind in ("storage", "diffusion") and isinstance(term.factor, Number)
         )
         signs.append(float(next(senses, 1.0)))
-    return (FaceScheme(mean, sign) for sign, mean in product(signs, means))
+    yield from (FaceScheme(mean, sign) for sign, mean in product(signs, means))
+    yield from [FaceScheme(midway=True)] * (len(signs) > 1)
 
 
 def reach(equation: Equation, axis: str) -> int:
@@ -106,6 +118,8 @@ class GridBlock:
             if scheme.mean == "arithmetic":
                 return self.between(own, i, 1) * slope
             return slope / self.between(np.divide(1.0, own), i, 1, resistance=True)
+        if scheme.midway and term.kind == "convection" and term.of:
+            return self.at(term.coefficient, faces) * sum(self.sides(self.at(term.of, nodes), i)) / 2
         if scheme.upwind and term.kind == "convection" and isinstance(term.factor, Number):
             assert term.of
             speed = self.at(term.coefficient, faces)

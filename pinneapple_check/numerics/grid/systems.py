@@ -20,7 +20,7 @@ from pinneapple_check.numerics.grid.faces import locate
 from pinneapple_check.numerics.grid.stencils import schemes
 from pinneapple_check.numerics.grid.sweeps import outer
 from pinneapple_check.numerics.interface import Array, Boundary, BoundaryValueProblem, Condition, normal
-from pinneapple_check.numerics.regions import covers, on_the_box
+from pinneapple_check.numerics.regions import covers
 from pinneapple_check.numerics.terms import Variable, order
 from pinneapple_check.numerics.weights import stencil_weights
 
@@ -80,12 +80,8 @@ class GridSystems:
         volumes = self.finite_volumes([axis.widths for axis in self.axes])
         for scheme in schemes(self.equation):
             name = " with ".join(filter(None, ("by finite volumes", str(scheme))))
-            yield volumes._replace(name=name, variant=Variant(scheme.mean, bool(scheme.upwind)))
-        if any(map(any, self.padding)) and any(term.kind == "convection" for term in self.equation.terms):
-            halved = self.finite_volumes([axis.widths for axis in self.axes], midway=True)
-            yield halved._replace(
-                name="by finite volumes with plain means on faces", variant=Variant("harmonic")
-            )
+            own = self.finite_volumes([axis.widths for axis in self.axes], True) if scheme.midway else volumes
+            yield own._replace(name=name, variant=Variant(scheme.mean, bool(scheme.upwind)))
         if self.axes and not self.axes[0].centred and self.index.size <= 1 << 16:
             # Outer cells with no width make a Neumann condition a difference between two values.
             widths = [
@@ -222,8 +218,7 @@ class GridSystems:
 
         mesh = Mesh(self.names, self.places, [CellBlock(kind, nodes)])
         found = ElementSystems(mesh, self.equation, read, self.round_off, self.frame, compared=self.compared)
-        # The steps round a mask are no true boundary, so no region may take them in.
-        found.locate = lambda boundary: on_the_box(placed(boundary, self.given), self.names, self.box)
+        found.locate, found.boxed = lambda boundary: placed(boundary, self.given), True
         return found
 
 
