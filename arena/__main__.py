@@ -66,6 +66,8 @@ def _measured(pool: Executor, cases: list[Case]) -> list[Trial]:
         done += [correct, twin]
         if correct.flagged:
             print(f"false alarm: {correct}", flush=True)
+        elif correct.declined:
+            print(f"not judged: {correct}", flush=True)
         if must_be_caught(twin) and not twin.flagged:
             print(f"escape: {twin}", flush=True)
         if count % _PROGRESS_EVERY == 0 or count == len(cases):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
@@ -14,9 +15,11 @@ START, END = "<!-- written by python -m arena -->", "<!-- end -->"
 LARGE = 0.1
 ENOUGH = 4000
 """Correct cases, for rates that are worth publishing."""
-MOST_ALARMS, LEAST_CAUGHT = 0.01, 0.95
-_WARNINGS = {"PC203", "PC304", "PC452", "PC502", "PC503"}
-"""These never give an error, so they have no rates here."""
+MOST_ALARMS, MOST_DECLINED = 0.003, 0.03
+LEAST_CAUGHT = {(LARGE, math.inf): 0.99, (0.03, LARGE): 0.95, (0.01, 0.03): 0.85}
+LEAST_STOPPED = 0.98
+_WARNINGS = {"PC004", "PC203", "PC304", "PC452", "PC502", "PC503"}
+"""These find no fault in a result, so they have no rates here."""
 _SIZES = [*pairwise((0.01, 0.03, LARGE, 0.3, float("inf"))), (LARGE, float("inf"))]
 _HEADS = ["1-3 %", "3-10 %", "10-30 %", "over 30 %", "**10 % or more**"]
 
@@ -34,20 +37,26 @@ def must_be_caught(trial: Trial) -> bool:
 
 
 def verdict(trials: Sequence[Trial]) -> str:
-    """The two goals, and whether these trials meet them."""
-    alarms = [trial.flagged for trial in trials if not trial.plant.kind]
-    caught = [trial.flagged for trial in trials if must_be_caught(trial)]
+    """The goals, and whether these trials meet them."""
+    correct = [trial for trial in trials if not trial.plant.kind]
+    visible = [trial for trial in trials if trial.plant.kind and FAULTS[trial.plant.kind].rules]
 
-    def row(goal: str, outcomes: list[bool], met: bool) -> list[str]:
-        return [goal, f"{sum(outcomes)} of {len(outcomes)}", "yes" if outcomes and met else "no"]
+    def row(what: str, outcomes: list[bool], share: float) -> list[str]:
+        met = sum(outcomes) >= share * len(outcomes) if share > 0.5 else sum(outcomes) < share * len(outcomes)
+        goal = f"{'' if share > 0.5 else 'under '}{100 * share:g} %"
+        return [what, goal, rate(outcomes), "yes" if outcomes and met else "no"]
 
-    quiet = f"An error on under {100 * MOST_ALARMS:g} % of correct cases"
-    sharp = f"{100 * LEAST_CAUGHT:g} % caught of the faults of {100 * LARGE:g} % or more that a check can see"
     rows = [
-        row(quiet, alarms, sum(alarms) < MOST_ALARMS * len(alarms)),
-        row(sharp, caught, sum(caught) >= LEAST_CAUGHT * len(caught)),
+        row("Errors on correct cases, PC004 aside", [each.flagged for each in correct], MOST_ALARMS),
+        row("Correct cases that get PC004", [each.declined for each in correct], MOST_DECLINED),
     ]
-    return _markdown(["Goal", "Found", "Met"], rows)
+    for (low, high), least in LEAST_CAUGHT.items():
+        size = f"{100 * low:g} % or more" if high == math.inf else f"{100 * low:g} to {100 * high:g} %"
+        caught = [each.flagged for each in visible if low <= each.change < high]
+        rows.append(row(f"Visible faults caught, {size}", caught, least))
+    stopped = [each.flagged for each in visible if each.plant.kind == "unconverged" and each.change >= LARGE]
+    rows.append(row("Solves that were stopped early, 10 % or more", stopped, LEAST_STOPPED))
+    return _markdown(["", "Goal", "Found", "Met"], rows)
 
 
 def tables(trials: Sequence[Trial]) -> str:
@@ -71,7 +80,7 @@ def tables(trials: Sequence[Trial]) -> str:
         return row(rule, quiet, twins, lambda trial, status: trial.statuses[rule] == status)
 
     def any_rule(trial: Trial, status: Status) -> bool:
-        return status in trial.statuses.values()
+        return trial.flagged if status is Status.FAIL else status in trial.statuses.values()
 
     def within(family: str, among: list[Trial]) -> list[Trial]:
         return [trial for trial in among if trial.case.family.name == family]

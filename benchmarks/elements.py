@@ -6,7 +6,7 @@ from pathlib import Path
 import meshio
 import numpy as np
 
-from benchmarks.measure import Row, check, compare
+from benchmarks.measure import Row, against, check, compare
 
 CORNERS = [(*corner, layer) for layer in (0, 1) for corner in ((0, 0), (1, 0), (1, 1), (0, 1))]
 DECLARATION = """
@@ -20,7 +20,7 @@ bc."z=min".T = { gradient = 0 }
 """
 
 
-def write_block(folder: Path, kind: str, shape: tuple[int, ...]) -> Path:
+def write_block(folder: Path, kind: str, shape: tuple[int, ...], error: float = 0.0) -> Path:
     """An exact solution on a mesh whose inner nodes are moved at random, so that it is no grid."""
     if not (folder / "pinneapple.toml").exists():
         folder.mkdir(exist_ok=True)
@@ -32,6 +32,7 @@ def write_block(folder: Path, kind: str, shape: tuple[int, ...]) -> Path:
         points += inner * np.random.default_rng(0).uniform(-0.1, 0.1, points.shape) / shape
         x, y, z = points.T
         temperature = 300 + 10 * x * (1 - x) + 5 * np.sinh(y) * np.cos(z)
+        temperature += error * np.sin(np.pi * points).prod(axis=1)
         if kind == "tetra":
             cells = cells[:, [[0, a, b, 6] for a, b in ((1, 2), (2, 3), (3, 7), (7, 4), (4, 5), (5, 1))]]
         mesh = meshio.Mesh(
@@ -53,3 +54,8 @@ def rows(work: Path) -> Iterator[Row]:
         )
         measured = f"{large.seconds:.1f} s, {large.mebibytes:.0f} MiB: {growth:.1f} x the time"
         yield Row(f"1,000,000 nodes, {plural}", measured, "11 x", growth <= 11)
+        wrong = write_block(work / f"{kind}-wrong", kind, shapes[1], error=1.0)
+        for name, folder in (("right", folders[1]), ("wrong", wrong)):
+            commands = check(folder), check(folder, "--ignore", "PC305")
+            whole, without = compare(*commands, repeats=1, statuses=(0, 1))
+            yield against(f"the same, {name}", whole, without, "the check without PC305", 2, 2048)

@@ -39,7 +39,12 @@ def rows(work: Path) -> Iterator[Row]:
     numpy, ours, everything, tenfold = compare(IMPORT_NUMPY, small, small[:-2], large)
     yield against("256^3 float32 .npz, the residual", ours, numpy, "import numpy", 12, 200)
     ratio = everything.seconds / numpy.seconds
-    yield Row("the same, every rule", f"{ratio:.2f} x import numpy, {everything.mebibytes:.0f} MiB")
+    yield Row(
+        "the same, every rule",
+        f"{ratio:.2f} x import numpy, {everything.mebibytes:.0f} MiB",
+        "500 MiB",
+        everything.mebibytes <= 500,
+    )
     time, memory = tenfold.seconds / ours.seconds, tenfold.mebibytes / ours.mebibytes
     measured = f"{time:.1f} x the time, {memory:.2f} x the memory"
     yield Row("552^3, ten times the points", measured, "11 x, 1.5 x", time <= 11 and memory <= 1.5)

@@ -59,7 +59,7 @@ def test_rates_count_by_rule_size_and_visibility():
     assert rows["Any rule, all faults"][-1] == rate([True, False, False])
 
 
-@pytest.mark.parametrize(("alarms", "caught", "met"), [(0, 95, "yes"), (1, 94, "no")])
+@pytest.mark.parametrize(("alarms", "caught", "met"), [(0, 99, "yes"), (1, 98, "no")])
 def test_the_page_says_whether_each_goal_is_met(alarms, caught, met):
     case = Case.drawn(FAMILIES["fem-heat"], 0)
     trials = [
@@ -67,7 +67,7 @@ def test_the_page_says_whether_each_goal_is_met(alarms, caught, met):
         for plant, errors in ((Plant(), alarms), (Plant("load", 0.2), caught))
         for number in range(100)
     ]
-    assert verdict(trials).count(f"of 100 | {met} |") == 2
+    assert [verdict(trials).splitlines()[row].split(" | ")[-1] for row in (2, 4)] == [f"{met} |"] * 2
 
 
 def test_a_run_on_worker_processes_writes_its_tables(tmp_path, capsys, monkeypatch):
@@ -79,7 +79,7 @@ def test_a_run_on_worker_processes_writes_its_tables(tmp_path, capsys, monkeypat
     printed = capsys.readouterr()
     assert "2 of 2 cases" in printed.err
     assert "loudest correct case" in printed.out
-    assert "| 0 of 2 | yes |" in page.read_text()
+    assert "of 2 | yes |" in page.read_text()
     assert "\nold\n" not in page.read_text()
 
 
@@ -94,9 +94,9 @@ def test_only_the_tables_of_the_page_are_rewritten():
     [
         pytest.param("fv-steady", 20042, "PC204", id="a leak beside coarse cells"),
         pytest.param("fv-steady", 20344, "PC204", id="a leak beside two materials"),
-        pytest.param("fem-heat", 20608, "PC301", id="a bump beside a hole"),
-        pytest.param("fem-heat", 20132, "PC301", id="an unconverged quadratic field"),
-        pytest.param("fem-heat", 20153, "PC301", id="a bump in a cloud"),
+        pytest.param("fem-heat", 20608, "PC305", id="a bump beside a hole"),
+        pytest.param("fem-heat", 20132, "PC305", id="an unconverged quadratic field"),
+        pytest.param("fem-heat", 20153, "PC305", id="a bump in a cloud"),
     ],
 )
 def test_a_fault_that_noise_could_hide_is_caught_and_its_correct_twin_is_quiet(family, seed, rule):

@@ -236,3 +236,19 @@ def test_a_fault_on_a_face_does_not_raise_its_own_uncertainty():
 
     for kind in ("nodes", "triangle"):
         assert fired(check(stored(kind, raised, 24), bc={"y=0": {"u": {"gradient": 0}}})) == {"PC204"}
+
+
+def test_a_singular_corner_excuses_no_error_throughout():
+    def fan(x, y):
+        return 2 / PI * np.arctan2(y + 0 * x, x)
+
+    assert error(on_grid(fan, 32), equation="lap(u) = 0").passed
+    spoilt = on_grid(lambda x, y: fan(x, y) + 0.05 * hump(x, y), 32)
+    assert error(spoilt, equation="lap(u) = 0").status == "fail"
+
+
+@pytest.mark.parametrize(("slope", "status"), [(200 / 3, "pass"), (64, "fail")])
+def test_a_robin_condition(slope, status):
+    x, bc = np.linspace(0, 1, 21), {"x=min": {"T": 400}, "x=max": {"T": {"gradient": "-2*(T - 300)"}}}
+    found = error({"x": x, "T": 400 - slope * x}, equation="lap(T) = 0", bc=bc)
+    assert found.status == status and found.value == pytest.approx(1 - slope * 3 / 200, abs=1e-6)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -50,11 +50,11 @@ class Rounding(NamedTuple):
         moved = np.linalg.norm(slopes * _last_place(points, self.coordinates), axis=0)
         return np.asarray(_last_place(values, self.fields[name]) + moved)
 
-    def largest(self, name: Variable, values: Array, points: Array) -> float:
-        """The most that any value is off by, if it crosses its range in half the domain."""
-        corner, extents = np.abs(points).max(axis=0), np.ptp(points, axis=0)
-        moved = 2 * np.ptp(values) * np.linalg.norm(_last_place(corner, self.coordinates) / extents)
-        return float(_last_place(np.abs(values).max(), self.fields[name]) + moved)
+    def largest(self, name: Variable, values: Array, points: Array, slopes: Callable[[], Array]) -> float:
+        """The most that any value is off by. Slopes cost a pass, and matter only for coordinates in text."""
+        extents = np.ptp(points, axis=0)[:, None]
+        steep = np.maximum(np.abs(slopes()) if self.coordinates > _TEXT else 0.0, np.ptp(values) / extents)
+        return float(self.errors(name, values, steep, points.T).max())
 
     def on_face(self, name: Variable, places: Array, values: Array) -> Array:
         """The slack of values on a face. A declared value is known only at the rounded places."""

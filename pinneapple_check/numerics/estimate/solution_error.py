@@ -25,6 +25,8 @@ from pinneapple_check.records import Uncertainty
 
 BEYOND = 0.25
 """Of the spread of the solutions: how far outside it another scheme's may lie."""
+_SINGULAR_SHARE, _PEAK = 0.03, 3.0
+"""Values over so many times what this share of the places reach belong to a singularity."""
 ROUGH_PRESSURE = 0.03
 """Of its range: how far a stabilised pressure may be off on any mesh."""
 MOST_FRAMES, MOST_VALUES = 65, 500_000
@@ -54,7 +56,7 @@ class _Solution(NamedTuple):
     values: Array
     """`(frames, unknowns, compared nodes)`"""
     between_nodes: Array
-    """By unknown."""
+    """`(2, unknowns)`: at most, and away from singularities."""
 
 
 @np.errstate(all="ignore")
@@ -113,14 +115,22 @@ class _Comparison:
         solutions: list[_Solution] = []
         own: list[_Solution] = []
         fits: dict[str, dict[str, float]] = {}
+        refusal = None
         for correction in self._corrections():
-            for solution, whole in self._solve(correction):
-                solutions.append(solution)
-                if self._distance(solution) <= self.tolerance:
-                    return self._passed(solution)
-                if steady:
-                    fits[solution.name], is_own = correction.explain(frame, whole, self.round_off)
-                    own += [solution] * is_own
+            try:
+                for solution, whole in self._solve(correction):
+                    solutions.append(solution)
+                    if self._distance(solution) <= self.tolerance:
+                        return self._passed(solution)
+                    if steady:
+                        fits[solution.name], is_own = correction.explain(frame, whole, self.round_off)
+                        own += [solution] * is_own
+            except CannotJudge as error:  # such as a harmonic mean where a coefficient vanishes
+                refusal = error
+                if not steady:
+                    raise
+        if refusal and not solutions:
+            raise refusal
         native = self.problem.native or self.offered.is_native
         sure = native or bool(own)
         higher = [] if native else self._higher_order(QUICK if sure else AFFORDABLE)
@@ -137,13 +147,13 @@ class _Comparison:
                 if own and not self._is_rough(field)
                 else self._unsure(field, nearest, solutions, native, bool(higher))
             )
-            error = self._described(nearest, field, unsure)
-            if higher and nearest is higher[0] and error.value <= error.uncertainty.total:
+            one = self._described(nearest, field, unsure)
+            if higher and nearest is higher[0] and one.value <= one.uncertainty.total:
                 # No finding, so what counts is this solution's own error, about the square of the other's.
                 spread = _largest(self._robust((nearest.values - solutions[0].values)[:, field], field))
-                near = error.value * error.scale + spread * min(spread / error.scale, 1.0)
-                error = self._described(nearest, field, min(unsure, near))
-            found.append(error)
+                near = one.value * one.scale + spread * min(spread / one.scale, 1.0)
+                one = self._described(nearest, field, min(unsure, near))
+            found.append(one)
         worst = max(found, key=lambda each: severity(each, self.tolerance))
         return worst._replace(fits=fits.get(nearest.name, {}))
 
@@ -176,7 +186,7 @@ class _Comparison:
                 states = [state for frame, state in marched if frame in self.frames]
             else:
                 states = [correction.steady(self.frames[0], self.round_off)]
-            between = np.array([system.between_nodes(each) for each in states[-1]])
+            between = np.array([_extent(system.between_nodes(each)) for each in states[-1]]).T
             found.append(np.array(states)[..., system.compared])
             yield _Solution(system.name + name, found[-1], between), states[-1]
         if len(found) > 1:  # marching by it would be unstable, and its error mirrors that of backward Euler
@@ -195,34 +205,43 @@ class _Comparison:
         """What another discretisation could explain. The solutions bound it, whatever the fault."""
         values = np.array([each.values[:, field] for each in solutions])
         low, high, stored = values.min(axis=0), values.max(axis=0), self.stored[:, field]
-        outside = _largest(self._robust(np.maximum(np.maximum(stored - high, low - stored), 0), field))
-        among = _largest(self._errors(nearest, field)) - outside
-        between = max(float(np.linalg.norm(each.between_nodes[field])) for each in solutions)
+        outside, spread = (
+            np.linalg.norm(self._robust(each, field), axis=1)
+            for each in (np.maximum(np.maximum(stored - high, low - stored), 0), high - low)
+        )
+        between = np.max([np.linalg.norm(each.between_nodes[:, field], axis=1) for each in solutions], axis=0)
         if self._is_rough(field):
-            between = ROUGH_PRESSURE * self._scale(nearest.values, field)
+            between[:] = ROUGH_PRESSURE * self._scale(nearest.values, field)
         elif self.problem.native:
-            between = 0.0
+            between[:] = 0.0
         elif not (native or refined) and self.calculus.axes:  # first order, as beside a re-entrant corner
             across = len(self.compared) ** (1 / len(self.calculus.axes))
-            between = max(between, self._scale(nearest.values, field) / (2 * across))
+            between = np.maximum(between, self._scale(nearest.values, field) / (2 * across))
         if len(self.followed) > 2:  # what the held values did between frames is not known
             held = self.first.undeclared[field]
             series = np.array([self.first.stored(each)[field][held] for each in self.followed])
             between += np.abs(np.diff(series, 2, axis=0)).max(initial=0.0) / 8
-        return among + self.offered.beyond * _largest(self._robust(high - low, field)) + between
+        anywhere, mostly = self.offered.beyond * _extent(spread) + between
+        among = _largest(self._errors(nearest, field)) - outside.max()
+        # A singular corner explains a large error beside it, but not one throughout the domain.
+        return float(among + (mostly if _upper(outside, 4 * _SINGULAR_SHARE) > mostly else anywhere))
 
     def _passed(self, solution: _Solution, other: _Solution | None = None) -> SolutionError:
         field = max(self.fields, key=lambda each: self._distance(solution, each))
         found, field = self._described(solution, field), self.fields[0]
         if other or (other := next(iter(self._higher_order(QUICK)), None)):
-            between = np.linalg.norm(np.maximum(solution.between_nodes, other.between_nodes)[field])
-            error = max(_largest((solution.values - other.values)[:, field]), float(between))
-            return found._replace(discretisation_error=error / self._scale(solution.values, field))
+            between = np.linalg.norm(np.maximum(solution.between_nodes, other.between_nodes)[1, field])
+            error = max(
+                _extent(np.linalg.norm((solution.values - other.values)[:, field], axis=1))[1], between
+            )
+            return found._replace(discretisation_error=float(error) / self._scale(solution.values, field))
         return found
 
     def _bounded(self, bound: float) -> SolutionError:
         size = self._scale(self.stored, self.fields[0])
-        between = self.first.system.between_nodes(self.first.stored(self.frames[0])[0]) / size
+        between = (
+            float(_extent(self.first.system.between_nodes(self.first.stored(self.frames[0])[0]))[1]) / size
+        )
         found = SolutionError(self.unknowns, bound, Uncertainty(), size, "by the maximum principle")
         return found._replace(discretisation_error=between or None, imposed=self.first.imposed)
 
@@ -263,7 +282,7 @@ class _Comparison:
 
     def _robust(self, errors: Array, field: slice) -> Array:
         """Such a pressure is anything in a corner or on a wall, so its largest tenth does not count."""
-        most = np.quantile(np.abs(errors), 0.9) if self._is_rough(field) else np.inf
+        most = _upper(np.abs(errors), 0.1) if self._is_rough(field) else np.inf
         return np.asarray(np.clip(errors, -most, most))
 
     def _distance(self, solution: _Solution, field: slice | None = None) -> float:
@@ -292,6 +311,18 @@ class _Comparison:
             (places[shown], (errors[frame, 0] if errors.shape[1] == 1 else sizes[frame])[shown]),
             imposed=self.first.imposed,
         )
+
+
+def _extent(sizes: Array) -> Array:
+    """The largest, and the same but for a few places that stand far above the rest."""
+    largest = sizes.max(initial=0.0)
+    return np.array([largest, min(largest, _PEAK * _upper(sizes, _SINGULAR_SHARE))])
+
+
+def _upper(sizes: Array, share: float) -> float:
+    """What this share of them reach. NumPy's quantile imports its masked arrays."""
+    place = int((1 - share) * (sizes.size - 1))
+    return float(np.partition(sizes, place, axis=None)[place]) if sizes.size else 0.0
 
 
 def _largest(values: Array) -> float:

@@ -68,8 +68,8 @@ class System(NamedTuple):
     cellwise: frozenset[str] = frozenset()
     vertices: Array | None = None
     """Marks the nodes of the "linear" basis."""
-    between_nodes: Callable[[Array], float] = lambda values: 0.0
-    """How far a field departs from its interpolant between the stored nodes."""
+    between_nodes: Callable[[Array], Array] = lambda values: np.zeros(0)
+    """How far a field departs from its interpolant between the stored nodes, place by place."""
     residual: Array | None = None
     """`(terms, nodes)`, where a sharper scheme gives it, and the batches only invert it."""
     assembled: Callable[[int], Array] | None = None

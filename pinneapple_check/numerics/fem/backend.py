@@ -7,7 +7,7 @@ first. Values that another element or method gave are seen under windows, and wi
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,9 +20,10 @@ from pinneapple_check.numerics.fem.assembly import Assembly
 from pinneapple_check.numerics.fem.balances import balance
 from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.gradients import from_reactions, from_slopes
-from pinneapple_check.numerics.fem.quadrature import chunks
+from pinneapple_check.numerics.fem.quadrature import chunks, nodal_gradient
 from pinneapple_check.numerics.fem.residuals import residual
 from pinneapple_check.numerics.fem.systems import ElementSystems
+from pinneapple_check.numerics.fem.topology import topology_of
 from pinneapple_check.numerics.fem.weak import Sampler, fits_elements
 from pinneapple_check.numerics.interface import (
     Array,
@@ -63,7 +64,10 @@ class ElementCalculus(Stored):
 
         def round_off(variable: Variable, frame: int) -> float:
             rounding = Rounding.of(self, [variable], frame, mesh.points)
-            return rounding.largest(variable, self.values(variable, frame), mesh.points)
+            values = self.values(variable, frame)
+            return rounding.largest(
+                variable, values, mesh.points, partial(nodal_gradient, topology_of(mesh), values)
+            )
 
         used = variables(*equation.variables, *(each.value for each in problem.conditions))
         cellwise = frozenset(each.name for each in used if self.field(each, last).on == "cells")

@@ -127,10 +127,10 @@ class ElementSystems:
                 within = [own & np.any(each, axis=0) for own, each in zip(within, flat, strict=True)]
             return within, topology.owner(np.flatnonzero(face.marked & ~topology.nodes_of(face.sides)))
 
-        def between_nodes(values: Array) -> float:
+        def between_nodes(values: Array) -> Array:
             """A quadratic cell's slopes hide its error, so take that of a sine wave that bends as much."""
             bend = _bend(topology, values)
-            return bend * float(np.sqrt(bend / np.ptp(values[self.compared]))) / 4 if bend else 0.0
+            return np.asarray(bend * np.sqrt(bend / (np.ptp(values[self.compared]) or 1.0)) / 4)
 
         return System(
             name,
@@ -205,7 +205,7 @@ def _elevated(mesh: Mesh, topology: Topology) -> tuple[Mesh, Array]:
     ]
 
 
-def _bend(topology: Topology, values: Array) -> float:
+def _bend(topology: Topology, values: Array) -> Array:
     """How far the mid-side values are from the means of their vertices."""
     bends = (np.abs(values[middles] - values[ends].mean(axis=1)) for middles, ends in topology.middles)
-    return max((float(each.max(initial=0.0)) for each in bends), default=0.0)
+    return np.concatenate([np.zeros(0), *bends])

@@ -63,4 +63,4 @@ class CoarseSystems:
         grid = GridSystems(axes, problem, read, self.round_off, self.fields.selected[0])
         system = grid.finite_volumes([axis.widths for axis in grid.axes])
         boxes = grid.index[(slice(1, -1),) * len(axes)].ravel()
-        return system._replace(conditions=held, between_nodes=lambda values: 0.0), boxes
+        return system._replace(conditions=held, between_nodes=lambda values: np.zeros(0)), boxes

@@ -189,16 +189,16 @@ class GridSystems:
         anchors = np.hstack([nodes, inner]) if self.padding[i][end] else nodes
         return Facets(Batch(nodes, areas, basis, basis, normals).only(kept), anchors[kept]), centres[kept]
 
-    def _between_nodes(self, values: Array) -> float:
+    def _between_nodes(self, values: Array) -> Array:
         """An eighth of the second differences."""
         own = np.where(self.valid, values.reshape(self.shape), np.nan)
         own = own[tuple(slice(a, n - b) for (a, b), n in zip(self.padding, self.shape, strict=True))]
-        bends = [0.0]
+        bends = [np.zeros(0)]
         for i, axis in enumerate(self.given):
             gaps = np.diff(axis.positions)
             change = np.diff(np.diff(np.moveaxis(own, i, -1)) / gaps) * (gaps[1:] + gaps[:-1]) / 16
-            bends.append(float(np.fmax.reduce(np.abs(change), axis=None, initial=0.0)))
-        return max(bends)
+            bends.append(np.abs(change[np.isfinite(change)]))
+        return np.concatenate(bends)
 
     @cached_property
     def _elements(self) -> ElementSystems:
