@@ -9,7 +9,7 @@ from pydantic import ValidationInfo, field_validator
 
 from pinneapple_check.config.target import TargetSpec, paths_among
 from pinneapple_check.config.values import Data
-from pinneapple_check.schema import Range, Several, kebab, one_of, read_finite, read_with, shown
+from pinneapple_check.schema import Positive, Range, Several, kebab, one_of, read_finite, read_with, shown
 
 
 def _read_time(value: Any) -> str | float:
@@ -45,6 +45,8 @@ class ResultSpec(LayoutSpec):
     series: bool | None = None
     region: str | None = None
     discretization: Annotated[str, one_of("native")] | None = None
+    y_plus: Range | None = None
+    courant: Positive | None = None
     train_range: dict[str, Range] = {}
     queries: Data | None = None
 

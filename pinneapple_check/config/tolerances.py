@@ -32,6 +32,11 @@ DEFAULT_TOLERANCES: dict[str, float] = {
     "agreement": 1e-6,
     "gci": 5e-2,
     "order": 0.10,
+    "solver-residual": 1e-3,
+    "monitor-drift": 1e-2,
+    "backflow": 2e-2,
+    "non-orthogonality": 70.0,
+    "skewness": 4.0,
 }
 
 OPTIONAL_TOLERANCES = ("max-error", "rel-l2")

@@ -15,6 +15,7 @@ from pinneapple_check.errors import PinneappleError, Reason, Unreadable
 from pinneapple_check.records import Check, Location, Status, not_run
 from pinneapple_check.rules import RULES
 from pinneapple_check.rules.faults import fault, not_judged, nothing_applied
+from pinneapple_check.solvers import case_at
 from pinneapple_check.targets import Session, Target, target_class
 from pinneapple_check.targets.mentions import unused_parameters
 
@@ -155,8 +156,8 @@ def _own_file(target: Target[Any]) -> Location | None:
     if not target.declaration.discovered:
         return None
     path = target.path(target.spec.path)
-    control = path / "system" / "controlDict"  # an annotation needs a file, and a case is a folder
-    return Location(str(control if control.is_file() else path))
+    case = case_at(path) if path.is_dir() else None  # an annotation needs a file
+    return Location(str(case.main_file if case else path))
 
 
 def _with_file_errors(

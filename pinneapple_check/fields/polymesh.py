@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.fields.polymesh_metrics import Metrics, Polygons, measure
+from pinneapple_check.fields.polymesh_quality import Quality, quality, skewness
 from pinneapple_check.fields.result import Field
 from pinneapple_check.records import Location
 
@@ -73,6 +74,20 @@ class PolyMesh(Geometry):
     def metrics(self) -> Metrics:
         return measure(self.read_polygons, self.owner, self.neighbour, self.cell_count)
 
+    @cached_property
+    def quality(self) -> Quality:
+        return quality(self.metrics, self.owner, self.neighbour)
+
+    def skewed_faces(self, limit: float) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The inner faces whose skewness is over the limit, and that. Points are read only if some may be."""
+        faces = np.flatnonzero(self.quality.skew_bounds > limit)
+        found = (
+            skewness(self.metrics, self.owner, self.neighbour, self.read_polygons, faces)
+            if len(faces)
+            else faces
+        )
+        return faces[found > limit], found[found > limit]
+
     @property
     def volumes(self) -> NDArray[Any]:
         return self.metrics.volumes
@@ -116,6 +131,11 @@ class Condition(NamedTuple):
     value: NDArray[Any] | None = None
     gradient: NDArray[Any] | None = None
     location: Location | None = None
+
+
+def holds_fluid(kind: str) -> bool:
+    """Whether a wall with this condition on the velocity has a boundary layer."""
+    return kind in ("noSlip", "MRFnoSlip", "fixedValue", "SRFVelocity") or kind.endswith("WallVelocity")
 
 
 def _no_setting(patch: Patch) -> Location | None:

@@ -4,10 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pinneapple_check.fields.result import Frame
 from pinneapple_check.records import Location
+
+IMPLICIT_COURANT = 10.0
+"""The Courant number up to which implicit steps still follow a flow."""
 
 
 class Scheme(NamedTuple):
@@ -44,7 +47,18 @@ class Solver(NamedTuple):
     interpolated_flux: bool = False
     """Whether it only interpolates its flux from a velocity that it is given."""
     locations: Mapping[str, Location] = {}
-    """The lines that set "iterations", "pressure" (its solver's tolerance) and "coefficient"."""
+    """The lines that set "iterations", "pressure" (its tolerance), "coefficient", "model" and "step"."""
+    solves_flow: bool = False
+    """Whether it solves for a viscous flow, and is not just given one."""
+    averaged: bool = False
+    """Whether its turbulence model is Reynolds-averaged."""
+    needs_log_layer: bool = False
+    """Whether that model fails in the viscous sublayer."""
+    viscosity: Callable[[Callable[[str], Any]], Any] = lambda field: None
+    """The molecular one in m2/s, given stored scalars by name at some places. Either may be `None`."""
+    lowest_temperature: float | None = None
+    """At which its gas freezes."""
+    courant_limit: float = IMPLICIT_COURANT
 
 
 class Step(NamedTuple):

@@ -50,6 +50,11 @@ def array_opener(path: Path) -> ArrayOpener | None:
 
 def reader_for(path: Path) -> Reader:
     suffix = path.suffix.lower()
+    if suffix not in (*MESH_FILES, *plugins(), ".csv", ".tsv"):
+        from pinneapple_check.readers.monitors import is_monitor_file, read_monitors
+
+        if is_monitor_file(path):
+            return read_monitors
     entry = _own(RESULT_FILES[suffix]) if suffix in RESULT_FILES else plugins().get(suffix)
     if entry is None:
         known = " ".join(sorted({*ARRAY_FILES, *RESULT_FILES, *plugins()}))

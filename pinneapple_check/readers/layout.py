@@ -21,6 +21,8 @@ class Layout(NamedTuple):
     series: bool | None = None
     named: Sequence[Path] = ()
     """Paths that the user pointed at."""
+    wanted: Sequence[str] = ()
+    """Names that the declaration uses. A reader may offer some values only on request."""
 
     @classmethod
     def of(cls, spec: Any) -> Layout:

@@ -66,8 +66,8 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     Fix: Compare the declared parameters and units with the solver's input, starting with the one that the
     message fits. If they agree, run the solver to a tighter tolerance.
     """
-    if (solver := solver_of(target)) and not (target.spec.physics or target.spec.equation):
-        if solver.physics:
+    if getattr(target, "case", None) and not (target.spec.physics or target.spec.equation):
+        if (solver := solver_of(target)) and solver.physics:
             raise CannotJudge(f"the last time lacks a field of the {solver.physics} equation; write them all")
         raise CannotJudge(
             "the solver's equation is not known; declare `physics` or `equation`", Reason.UNSUPPORTED

@@ -35,7 +35,7 @@ def _judged(
             yield not_run(reason, subject=name, location=target.locate("reference"))
         elif isinstance(outcome, PinneappleError):
             yield fault(target, outcome, name)
-        elif not target.is_sound(target.stored_name(name)):
+        elif not target.is_sound(target.stored_name(name.removesuffix(".amplitude"))):
             yield not_run(f"{name} is not finite everywhere; fix that first (PC403)", subject=name)
         elif found := check(target, name, outcome):
             yield found
@@ -159,6 +159,7 @@ def quantity_differs(target: ResultTarget) -> Iterator[Check]:
     an offset hides nothing. With `rel-l2`, a model's column is measured by its L2 norm.
 
     Assumes: A quantity is a row of a `name,value` table, a scalar array, or the last value of a time series.
+    A solver's monitor that oscillates is compared by its mean and its amplitude over its last half.
     It passes within `rel` or within `abs`, and one with only `abs` is held to that alone.
 
     Cannot see: Errors that cancel in the quantity, and a model's errors between the rows of its table.
@@ -172,11 +173,12 @@ def quantity_differs(target: ResultTarget) -> Iterator[Check]:
         from pinneapple_check.fields.difference import ratio
 
         reference, apart = target.spec.reference, abs(pair.found - pair.known)
-        own = reference.qoi.get(name)
+        own = reference.qoi.get(name) or reference.qoi.get(name.removesuffix(".amplitude"))
         floor = max(reference.abs, own.abs if own else 0.0)
         limit = (own.rel or 0.0) if own and (own.rel is not None or own.abs) else target.tolerance("qoi")
         is_declared = (own and own.rel is not None) or "qoi" in target.spec.tolerances
         size = abs(pair.known) if is_declared or not pair.span else min(abs(pair.known), pair.span)
+        size = getattr(pair, "size", 0.0) or size
         return judge(
             f"the relative difference of {name} from its reference",
             0.0 if apart <= floor else ratio(apart, size),

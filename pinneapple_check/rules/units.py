@@ -10,13 +10,15 @@ from pinneapple_check.errors import DeclarationError, PinneappleError
 from pinneapple_check.records import Check, Status, not_run, verdict
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import bound_problem
+from pinneapple_check.rules.subjects import bound_problem, solver_of
 from pinneapple_check.rules.values import readable_surveys
 from pinneapple_check.units import unit
 
 if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
 
+_SLOW = 200.0
+"""In m/s."""
 _GROWTH = 1e10
 """Over a series, and to above this, a field has blown up."""
 
@@ -121,7 +123,8 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     are 1e5 m/s, 1e9 K, 1e13 Pa, 1e10 m2/s2 and 1e6 kg/m3, and 1e15 for a velocity, pressure, temperature or
     displacement with no unit. Any field is flagged that grows over a series by a factor of 1e10, to above
     1e10. A density is flagged if all of it is under 1e-7 kg/m3, as in t/mm3, unless a velocity, pressure or
-    temperature beside it may make it a thin gas. The measure is the factor by which the limit is passed.
+    temperature beside it may make it a thin gas. Slow air under 60 K in a solver's case is flagged,
+    as its temperatures are likely in Celsius. The measure is the factor by which the limit is passed.
     Under ten the finding is a warning.
 
     Assumes: Conditions of engineering and the earth sciences. Ignore this rule for stars.
@@ -136,6 +139,7 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     """
     from pinneapple_check.fields.limits import plausible_ceiling, plausible_floor
 
+    yield from _frozen_air(target)
     found = []
     for survey in readable_surveys(target):
         if isinstance(survey, Check) or not survey.has_values or survey.flaw:
@@ -170,3 +174,21 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
         evidence={"worst": spot.place},
         extent={each.name: over for over, each, _ in sorted(found, key=lambda each: each[0]) if over > 1},
     )
+
+
+def _frozen_air(target: ResultTarget) -> Iterator[Check]:
+    """The stream of a hypersonic tunnel is that cold, so only slow air counts."""
+    lowest = (solver := solver_of(target)) and solver.lowest_temperature
+    if not (lowest and all(name in target.fields and target.is_sound(name) for name in ("T", "U"))):
+        return
+    survey = target.survey("T")
+    if 0 < (low := survey.extremes.low) < lowest and target.survey("U").extremes.magnitude < _SLOW:
+        spot = survey.spot(low)
+        yield Check(
+            Status.WARN,
+            f"T is {low:.3g} K{spot}, and air is solid under {lowest:g} K: was it given in Celsius?",
+            subject="T of air",
+            value=lowest / low,
+            tolerance=1.0,
+            location=spot.location,
+        )

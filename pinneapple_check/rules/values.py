@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError, PinneappleError, Reason, Unreadable
-from pinneapple_check.records import Check, not_run, verdict
+from pinneapple_check.records import Check, Status, not_run, verdict
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
 
@@ -88,7 +88,8 @@ def impossible_value(target: ResultTarget) -> Iterator[Check]:
 
     Detects: An absolute temperature or a density at or below 0, a fraction outside [0, 1], and a negative
     turbulent energy, dissipation rate or viscosity. The measure is the distance past the limit. Fractions
-    get `fraction-slack`, and the phase fraction of a free surface `phase-slack`.
+    get `fraction-slack`, and the phase fraction of a free surface `phase-slack`; within ten times that, its
+    finding is a warning.
 
     Assumes: A quantity is known by its name together with a fitting unit, or with the company it keeps: `k`
     beside `epsilon` and a velocity, `rho` beside a velocity, a pressure and an energy. A name alone is not
@@ -133,8 +134,9 @@ def impossible_check(
     name: str, limit: Limit, tolerance: Callable[[str], float], value: float, unit: str | None, where: str
 ) -> Check:
     shown = _beside(value, limit.high) + (f" {unit}" if unit and unit != "1" else "")
-    return verdict(
-        False,
+    is_slight = "phase-slack" in limit.slack and limit.distance(value) < 10 * tolerance("phase-slack")
+    return Check(
+        Status.WARN if is_slight else Status.FAIL,
         f"{name} is {shown}{where}, but {limit.why}",
         subject=name,
         value=float(limit.distance(value)),

@@ -16,6 +16,7 @@ from pinneapple_check.solvers.interface import Case, NoResult
 
 SOLVERS = {
     "openfoam": ("/", ".foam", ".openfoam"),
+    "su2": (".cfg",),
 }
 """Each package has `recognise(path, region) -> Case | None`. It is asked about files with these suffixes,
 and with "/" about folders."""

@@ -15,17 +15,18 @@ from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadabl
 from pinneapple_check.fields.coverage import Shortfall, short_places, short_times
 from pinneapple_check.fields.difference import Difference
 from pinneapple_check.fields.geometry import Geometry, Grid, Mesh
+from pinneapple_check.fields.history import AMPLITUDE
 from pinneapple_check.fields.limits import known_unit
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.fields.statements import slab_values, with_parameters
 from pinneapple_check.fields.survey import nan_is_fill
 from pinneapple_check.files import expand
-from pinneapple_check.readers import Layout
 from pinneapple_check.readers.names import find_name, is_solver_record
 from pinneapple_check.readers.series import same
 from pinneapple_check.readers.sweeps import run_names
 from pinneapple_check.targets.comparing import Unusable as Unusable
 from pinneapple_check.targets.comparing import compare, compare_slabs
+from pinneapple_check.targets.oscillations import STILL, is_monitor, is_oscillating, mean_and_amplitude
 
 if TYPE_CHECKING:
     from pinneapple_check.numerics.interpolation import Interpolator
@@ -39,6 +40,8 @@ class Pair(NamedTuple):
     known: float
     span: float = 0.0
     """Of the known values, where it is the last of a series."""
+    size: float = 0.0
+    """Of an oscillation, by which its mean and its amplitude are both measured."""
 
 
 class Comparison:
@@ -53,7 +56,7 @@ class Comparison:
     def _read(self) -> Result | PinneappleError:
         target, source = self.target, self.spec.path
         paths = expand(target.project.root, source) if isinstance(source, str) else []
-        layout = Layout.of(target.spec)._replace(time="all")
+        layout = target.layout._replace(time="all")
         try:
             if paths[1:] and target.is_sweep(paths):
                 if target.run is None or len(paths) != len(target.paths):
@@ -100,7 +103,10 @@ class Comparison:
         found: dict[str, Difference | Pair | PinneappleError] = {}
         for name in names:
             try:
-                found[name] = self._quantity(name) if self.is_quantity(name) else self._field(name)
+                if self._oscillates(name):
+                    found |= self._oscillation(name)
+                else:
+                    found[name] = self._quantity(name) if self.is_quantity(name) else self._field(name)
             except PinneappleError as error:
                 found[name] = error
         return found
@@ -118,7 +124,35 @@ class Comparison:
             self._shortfalls[subject] = max(shortfall, self._shortfalls.get(subject, shortfall))
 
     def is_quantity(self, name: str) -> bool:
-        return name in self.spec.qoi or bool(find_name(name, self.target.result.quantities))
+        stored = name in self.spec.qoi or find_name(name, self.target.result.quantities)
+        return bool(stored) or self._oscillates(name.removesuffix(AMPLITUDE))
+
+    def _oscillates(self, name: str) -> bool:
+        """In either run, as one that has stopped oscillating differs too."""
+        own = self.target.result
+        if self.spec.exact or not is_monitor(own, name) or isinstance(other := self._read, PinneappleError):
+            return False
+        is_known = mean_and_amplitude(other, name) is not None
+        return is_known and (is_oscillating(own, name) or is_oscillating(other, name))
+
+    def _oscillation(self, name: str) -> dict[str, Pair]:
+        """By the component that differs most."""
+        own, other = (mean_and_amplitude(each, name) for each in (self.target.result, self.reference))
+        assert own and other
+        if own[0].shape != other[0].shape or not np.isfinite(other).all():
+            raise Unusable(f"its {name} is not finite, or has other components: correct it")
+        if self.target.result.history:
+            self._note_times(whole=False)
+        means, amplitudes = (
+            Pair(float(found[at]), float(known[at]))
+            for found, known in zip(own, other, strict=True)
+            for at in [np.argmax(abs(found - known))]
+        )
+        mean, amplitude = (float(abs(each).max()) for each in other)
+        return {
+            name: means._replace(size=max(mean, amplitude)),
+            name + AMPLITUDE: amplitudes._replace(size=max(amplitude, 100 * STILL * mean)),
+        }
 
     def _shared(self) -> list[str]:
         """Face fluxes follow from the velocity, and the numbers beside fields include a solver's records."""
@@ -148,6 +182,8 @@ class Comparison:
             message = f"{name} is a field, not one number: list it under fields"
             raise DeclarationError(message, ("reference", "qoi", declared))
         found = float(field.values.flat[-1])
+        if self.spec.exact and field.meaning == "monitor" and field.components == 1:
+            found = float((mean_and_amplitude(self.target.result, name) or [[found]])[0][0])
         if self.spec.exact:
             if declared not in self.spec.exact:
                 raise Unusable(f"exact gives no value for {declared}: add one")

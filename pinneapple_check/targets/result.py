@@ -15,7 +15,7 @@ from pinneapple_check import readers, solvers
 from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.errors import DeclarationError, Key, Unreadable, nearest
 from pinneapple_check.expressions import Expression, Number
-from pinneapple_check.fields.geometry import AXES, Grid
+from pinneapple_check.fields.geometry import AXES, Geometry, Grid
 from pinneapple_check.fields.limits import known_unit
 from pinneapple_check.fields.places import NOWHERE
 from pinneapple_check.fields.result import Field, Frame, Result
@@ -27,10 +27,16 @@ from pinneapple_check.readers.sweeps import is_sweep, unwritten_runs
 from pinneapple_check.records import Check
 from pinneapple_check.schema import kebab, validate
 from pinneapple_check.targets.base import Target
+from pinneapple_check.targets.mentions import mentioned
 from pinneapple_check.units import Unit
 
 if TYPE_CHECKING:
+    from pinneapple_check.fields.history import History
+    from pinneapple_check.solvers.interface import Case
     from pinneapple_check.targets.reference import Comparison
+
+_NAMING = {"bounds", "constraints", "reference"}
+"""The keys that may name a monitor."""
 
 
 class ResultTarget(Target[ResultSpec]):
@@ -75,10 +81,33 @@ class ResultTarget(Target[ResultSpec]):
         subject = name if check.subject in ("", name) else f"{name}: {check.subject}"
         return replace(check, subject=subject, message=f"in {name}, {check.message}")
 
+    @property
+    def layout(self) -> readers.Layout:
+        spec, compared = self.spec, self.spec.reference
+        wanted = [*spec.bounds, *mentioned(self), *([*compared.qoi, *compared.exact] if compared else ())]
+        return readers.Layout.of(spec)._replace(
+            wanted=wanted if self.declaration.keys.keys() & _NAMING else ()
+        )
+
+    @cached_property
+    def case(self) -> Case | None:
+        """The solver's files, if the result is one case."""
+        paths = [self.run] if self.run else self.paths
+        return solvers.case_named(paths[0], self.spec.region) if len(paths) == 1 else None
+
+    @property
+    def geometry(self) -> Geometry:
+        return self.result.frames[self.result.selected[-1]].geometry
+
+    @cached_property
+    def history(self) -> History | None:
+        """How the solver got to the last frame to judge."""
+        return self.case.history(self.result.frames[self.result.selected[-1]]) if self.case else None
+
     def load(self) -> None:
         if self.run and not self.run.exists():
             raise Unreadable("the run left no such file: run it again, or remove its folder")
-        layout = readers.Layout.of(self.spec)._replace(named=self.declaration.named)
+        layout = self.layout._replace(named=self.declaration.named)
         source = self.spec.path if self.session.source is None else self.session.source
         self.result = solvers.read_result([self.run], layout) if self.run else self.read(source, layout)
         self.result.frames[self.result.selected[-1]]  # a damaged mesh is found once, and not by each rule
@@ -91,6 +120,7 @@ class ResultTarget(Target[ResultSpec]):
         for path in super().files():
             yield path
             yield from named_files(path)
+            yield from case.files() if (case := solvers.case_at(path)) else ()
         yield from self._unwritten
 
     def read(self, source: Any, layout: Any) -> Result:

@@ -4,6 +4,7 @@ import tarfile
 import pytest
 
 from tests.openfoam.make_cases import ARCHIVE
+from tests.support import ROOT
 
 
 @pytest.fixture(scope="session")
@@ -19,3 +20,9 @@ def solved(tmp_path_factory):
 def case(solved, project):
     """Copies a case into the project, as the folder `case`."""
     return lambda name: shutil.copytree(solved / name, project.root / "case")
+
+
+@pytest.fixture
+def logged(project):
+    """The same for the cases of the rules' examples, which have their logs and monitors."""
+    return lambda name: shutil.copytree(ROOT / "rules/cases" / name, project.root / "case")

@@ -112,7 +112,7 @@ def test_what_cannot_be_reproduced_is_not_run_with_the_reason(case, project, nam
 def test_a_term_that_the_settings_add_or_hide_stops_only_the_residual(case, project, file, text, reason):
     (case("hump") / file).write_text(text)
     report = project.check()
-    assert not report.findings
+    assert fired(report) <= {"PC207", "PC754"}
     assert the_check(report, "PC301").status is Status.NOT_RUN
     assert reason in the_check(report, "PC301").message
 
@@ -133,6 +133,13 @@ def test_a_viscosity_that_was_edited_after_the_run_is_found_at_its_line(case, pr
     check = the_check(project.check(), "PC301")
     assert "fits nu = 0.01, not 0.002" in check.message
     assert line_of(check) == ("case/constant/transportProperties", "nu 0.002;")
+
+
+def test_the_viscosity_of_a_turbulent_run_is_fitted_too(case, project):
+    replace(case("turbulent") / "constant/transportProperties", "1e-05", "0.01")
+    check = the_check(project.check(), "PC301")
+    assert check.is_finding and line_of(check) == ("case/constant/transportProperties", "nu 0.01;")
+    assert check.evidence["fits"]["nu"] < 0.01
 
 
 def test_a_large_split_step_is_not_judged(case, project):
@@ -178,7 +185,7 @@ def test_a_supersonic_stream_is_no_wall_but_a_slow_one_leaks(case, project):
     folder = case("supersonic")
     assert not project.check().findings
     replace(folder / "0.05/U", "(3 -0.5 0)", "(0.3 -0.05 0)")
-    assert [check.rule for check in project.check().findings] == ["PC203"]
+    assert [check.rule for check in project.check().findings] == ["PC203", "PC209"]
 
 
 def test_a_wall_whose_condition_is_made_to_pass_flow_may_do_so(case, project):
@@ -225,7 +232,7 @@ def test_the_layout_of_openfoam_org(case, project):
 
 def test_a_case_without_an_application_is_known_by_its_fields(case, project):
     replace(case("stopped-early") / "system/controlDict", "application simpleFoam;", "")
-    assert fired(project.check()) == {"PC301"}
+    assert fired(project.check()) == {"PC208", "PC301"}
 
 
 def test_each_region_is_discovered_and_a_solid_can_be_declared(case, project):
@@ -316,6 +323,6 @@ def test_a_typed_equation_is_judged_too(case, project):
 def test_the_example(project):
     example = ROOT / "examples/openfoam"
     assert not project.check(paths=[example / "converged"]).findings
-    assert fired(project.check(paths=[example / "stopped-early"])) == {"PC301"}
+    assert fired(project.check(paths=[example / "stopped-early"])) == {"PC208", "PC301"}
     assert not project.check(config=example / "declared.toml", targets=["as-specified"]).findings
     assert fired(project.check(config=example / "declared.toml", targets=["another-oil"])) == {"PC301"}

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.expressions import Number
+from pinneapple_check.expressions import Call, Number
 from pinneapple_check.fields.polymesh import PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Frame
@@ -96,7 +96,11 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
                 resolved=0.0,
                 remedy=SPLIT if rate.step else steps.REMEDY,
             )
-    fits, steady = _fits(now, pooled), now.solver.steady
+    is_turbulent, steady = now.form.is_momentum and now.solver.turbulent, now.solver.steady
+    if is_turbulent:
+        fits = _fits(now, pool(mesh, _with_eddy_part(now), judged)) if measure.value > tolerance else {}
+    else:
+        fits = _fits(now, pooled)
     line = "coefficient" if fits else "iterations" if steady else "pressure"
     is_declared = fits and now.form.diffusivity != Number(now.solver.coefficient or math.nan)
     return measure._replace(
@@ -136,9 +140,21 @@ def _splitting(now: Transport, snapshot: Snapshot, judged: Array | None) -> floa
     return pool(now.cells.mesh, with_change, judged).splitting_error
 
 
+def _with_eddy_part(now: Transport) -> Callable[[slice], Terms]:
+    """Only the molecular part of the stress is a multiple of nu. It is what a second such part would add."""
+    doubled = now.form._replace(diffusivity=Call("*", (Number(2.0), now.form.diffusivity)))
+    other = Transport(now.snapshot, doubled, now.rate)
+
+    def terms(cells: slice) -> Terms:
+        own = now.terms(cells)
+        whole = own.values["diffusion"]
+        molecular = other.terms(cells).values["diffusion"] - whole
+        return own._replace(values={**own.values, "diffusion": molecular, "eddy": whole - molecular})
+
+    return terms
+
+
 def _fits(now: Transport, pooled: Pooled) -> dict[str, float]:
-    if now.form.is_momentum and now.solver.turbulent:  # the viscous term is not a multiple of nu
-        return {}
     equation = now.form.equation
     by_kind, blank = {str(term.kind): term for term in equation.terms}, equation.terms[0]._replace(powers={})
     terms = tuple(by_kind.get(kind, blank) for kind in pooled.measure.terms)

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.fields.ending import Unfinished
+from pinneapple_check.fields.geometry import Geometry
+from pinneapple_check.fields.history import History, outcomes
 from pinneapple_check.fields.polymesh import PolyMesh
-from pinneapple_check.fields.result import LazyFrames, Result
+from pinneapple_check.fields.polymesh_solver import SolvedFrame
+from pinneapple_check.fields.result import Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers import Layout
-from pinneapple_check.solvers.interface import Case, NoResult
-from pinneapple_check.solvers.openfoam.ending import solver_log
+from pinneapple_check.solvers.interface import Case, Flaw, NoResult
 from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, meshed_regions, stores
+from pinneapple_check.solvers.openfoam.logs import solver_log
 from pinneapple_check.solvers.openfoam.mesh import StoredMesh
 from pinneapple_check.solvers.openfoam.times import Times
 
@@ -76,10 +80,19 @@ class FoamCase(Case):
             written.times,
             selected,
             dict.fromkeys("xyz", "m"),
-            {},
+            self._quantities(layout.wanted, written.times[selected[-1]]),
             written.run.declarations(written.names(selected[-1])),
             ending=ending if solved else None,
         )
+
+    def _quantities(self, wanted: Sequence[str], time: float) -> dict[str, Quantity]:
+        """A field keeps its name, even if a monitor has it too."""
+        written = self._written
+        if not (wanted := [name for name in wanted if name not in written.names(written.times.index(time))]):
+            return {}
+        from pinneapple_check.solvers.openfoam.history import monitors
+
+        return outcomes([each.until(time) for each in monitors(self.path, self._folder)], wanted)
 
     def mesh(self) -> PolyMesh | None:
         """A repository often keeps `boundary` alone, which is no mesh yet."""
@@ -88,6 +101,35 @@ class FoamCase(Case):
             if topology and points:
                 return StoredMesh(store, topology, points).mesh
         return None
+
+    def flaws(self, mesh: Geometry | None) -> list[Flaw] | None:
+        from pinneapple_check.solvers.openfoam.flaws import find_flaws
+        from pinneapple_check.solvers.openfoam.inputs import Inputs
+
+        if self.main_file == self.path:
+            return None
+        own = mesh if isinstance(mesh, PolyMesh) else None
+        return find_flaws(Inputs(self.path, self._folder, self._written.settings, own))
+
+    def changes(self, frame: Frame) -> list[Flaw] | None:
+        from pinneapple_check.solvers.openfoam.changes import find_changes
+        from pinneapple_check.solvers.openfoam.inputs import Inputs
+
+        written = self._written
+        assert isinstance(frame, SolvedFrame)
+        inputs = Inputs(self.path, self._folder, written.settings)
+        return find_changes(inputs, frame, lambda: written.frame(written.solved()[0]))
+
+    def history(self, frame: Frame) -> History | None:
+        from pinneapple_check.solvers.openfoam.history import read_history
+
+        assert isinstance(frame, SolvedFrame)
+        return read_history(self.path, self._folder, self._written.settings, frame)
+
+    @property
+    def _folder(self) -> str:
+        """That of the region within `constant/`, `system/` and a time."""
+        return "" if self.region == DEFAULT_REGION else self.region or ""
 
 
 def _index_of(time: float, times: list[float]) -> int:

@@ -12,6 +12,39 @@ from pinneapple_check.units import unit
 
 MAX_PATTERN_REPEATS = 4
 _YES = ("yes", "on", "true", "y", "t", "1")
+_QUANTITIES = {
+    "1": "dimless",
+    "kg": "mass",
+    "m": "length",
+    "s": "time",
+    "K": "temperature",
+    "mol": "moles",
+    "m^2": "area",
+    "m^3": "volume",
+    "1/s": "rate turbulentOmega",
+    "m/s": "velocity volumetricFluxDensity",
+    "m/s^2": "acceleration",
+    "kg/m^3": "density",
+    "Pa": "pressure energyDensity kineticEnergyDensity",
+    "m^2/s^2": "kinematicPressure specificEnergy turbulentKineticEnergy kinematicStress ReynoldsStress",
+    "m^2/s^3": "turbulentEpsilon specificPower",
+    "m^2/s": "kinematicViscosity kinematicDiffusivity turbulentViscosity",
+    "kg/m/s": "dynamicViscosity dynamicDiffusivity",
+    "m^3/s": "volumetricFlux",
+    "kg/s": "massFlux",
+    "kg/m^2/s": "massFluxDensity momentumDensity",
+    "N": "force",
+    "J": "energy",
+    "W": "power heatFlux",
+    "W/m^2": "heatFluxDensity",
+    "W/m/K": "thermalConductivity",
+}
+"""openfoam.org writes `[velocity]` for the dimensions of a field."""
+_UNITS = {name: f"({text})" for text, names in _QUANTITIES.items() for name in names.split()}
+
+
+def _in_units(word: re.Match[str]) -> str:
+    return _UNITS.get(word[0], word[0])
 
 
 class Quoted(str):
@@ -35,7 +68,8 @@ class Dimensions(NamedTuple):
             powers = [float(word) for word in self.text.split()]
         except ValueError:
             try:
-                return unit(self.text).factor, unit(self.text).powers
+                named = unit(re.sub(r"[A-Za-z]{4,}", _in_units, self.text))
+                return named.factor, named.powers
             except DeclarationError:
                 return None
         if len(powers) not in (0, 5, 7) or not all(abs(power) < 100 for power in powers):
@@ -75,6 +109,12 @@ class Dictionary:
         for key, entry in list(other.entries.items()):
             self.put(key, entry)
         self.gaps = list(dict.fromkeys(self.gaps + other.gaps))
+
+    def detached(self) -> Dictionary:
+        """A copy that does not keep the rest of its file in memory."""
+        copy = Dictionary()
+        copy.entries = {key: entry for key, entry in self.entries.items() if isinstance(entry.value, list)}
+        return copy
 
     def find(self, key: str, groups: tuple[str, ...] = ()) -> Entry | None:
         """By its name, else by the last entry that names one of its `groups`, else by the last pattern."""

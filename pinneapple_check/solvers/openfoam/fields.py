@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -34,6 +34,8 @@ _CONSTRAINTS = ("cyclic", "processor", "symmetry", "wedge", "nonConformal")
 class Contents(NamedTuple):
     values: NDArray[Any]
     conditions: dict[str, Condition]
+    entries: dict[str, Dictionary]
+    """Of each patch, as written."""
 
 
 class Fields(Mapping[str, PatchedField]):
@@ -42,6 +44,7 @@ class Fields(Mapping[str, PatchedField]):
     def __init__(self, store: Store, instance: str, stored: StoredMesh, settings: Settings) -> None:
         self._store, self._instance, self._stored, self._settings = store, instance, stored, settings
         self._described: dict[str, PatchedField] = {}
+        self._contents: dict[str, Callable[[], Contents]] = {}
 
     @cached_property
     def _heads(self) -> dict[str, tuple[Path, str]]:
@@ -71,6 +74,9 @@ class Fields(Mapping[str, PatchedField]):
             self._described[name] = self._describe(name, *self._heads[name])
         return self._described[name]
 
+    def entries(self, name: str) -> Mapping[str, Dictionary]:
+        return self._contents[self[name].name]().entries
+
     def _describe(self, name: str, path: Path, text: str) -> PatchedField:
         if not (kind := _CLASS.fullmatch(_entry("class", text))):
             load(path)  # a damaged gzip stream has its own message
@@ -81,6 +87,7 @@ class Fields(Mapping[str, PatchedField]):
         factor, powers = Dimensions(_entry("dimensions", text).strip("[]")).resolve() or (0, None)
         known = factor == 1 and _entry("dimensions", text).startswith("[")
         contents = cache(partial(_read, self._store, self._instance, name, self._stored, on_cells, width))
+        self._contents[name] = contents
         return PatchedField(
             name,
             lambda rows: contents().values[rows],
@@ -124,13 +131,15 @@ def _read(store: Store, instance: str, name: str, stored: StoredMesh, on_cells: 
         _values(file.entries["internalField"], count, width, what)
         for file, count in zip(files, counts, strict=True)
     ]
-    conditions = {}
+    conditions, entries = {}, {}
     for patch in stored.mesh.sides:
         pieces = [piece for piece in stored.pieces[patch.name] if piece.patch.size]
         conditions[patch.name] = _joined([_condition(files, piece, width) for piece in pieces], patch)
+        entries[patch.name] = files[pieces[0].rank].child("boundaryField").child(patch.name).detached()
     if on_cells:
-        return Contents(stored.in_cell_order(parts), conditions)
-    return Contents(join([*parts, *(_stored_value(files, each, width) for each in stored.seams)]), conditions)
+        return Contents(stored.in_cell_order(parts), conditions, entries)
+    seams = (_stored_value(files, each, width) for each in stored.seams)
+    return Contents(join([*parts, *seams]), conditions, entries)
 
 
 def _condition(files: list[Dictionary], piece: Piece, width: int) -> Condition:
@@ -196,11 +205,21 @@ def _values(entry: Entry, count: int, width: int, what: str) -> NDArray[Any]:
         raise damaged(
             f"the value needs {unknown[0].text[:40]}, which is never run or looked up outside the case"
         )
+    if isinstance(entry.value, Dictionary):
+        raise damaged(
+            f"values of the type '{entry.value.word('type')}' are known only once the solver has run"
+        )
+    factor = 1.0
+    for stated in (item for item in items if isinstance(item, Dimensions)):  # as in `uniform 1 [bar]`
+        if (resolved := stated.resolve()) is None:
+            raise damaged(f"[{stated.text[:40]}] is no known unit: write the value in SI")
+        factor, items = resolved[0], [item for item in items if item is not stated]
     listed = bool(items) and isinstance(items[0], str) and items[0] == "nonuniform"
     if listed and not count:
         return np.empty(shape)
     try:
         values = items[-1] if isinstance(items[-1], np.ndarray) else np.array(items[-1], float)
+        values = values if factor == 1 else values * factor
         if not listed:
             return np.broadcast_to(values.reshape(shape[1:]), shape)
         found = len(values)

@@ -17,6 +17,10 @@ DEFAULT_REGION = "region0"
 _TIME = re.compile(r"-?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?")
 
 
+def is_time(name: str) -> bool:
+    return bool(_TIME.fullmatch(name))
+
+
 def listing(folder: Path, *, folders: bool) -> list[str]:
     try:
         with os.scandir(folder) as entries:
@@ -40,7 +44,7 @@ class Store:
     def times(self) -> dict[float, str]:
         """The name of each time folder, in order."""
         names = listing(self.roots[0], folders=True)
-        return dict(sorted((float(name), name) for name in names if _TIME.fullmatch(name)))
+        return dict(sorted((float(name), name) for name in names if is_time(name)))
 
     def folder(self, instance: str) -> Path:
         """Of the first rank, for a time's name or "constant"."""

@@ -133,7 +133,11 @@ class StoredMesh:
         return [between[pair] for pair in pairs], [between[pair[::-1]] for pair in pairs], named
 
     def _read_neighbours(self) -> list[NDArray[Any]]:
-        found = self._labels("neighbour")
+        # Old meshes go on with -1 for each boundary face.
+        parts = (_read_list(parser, "label") for parser in self._open("neighbour"))
+        found = [each[: np.argmin(each)] if len(each) and each[-1] == -1 else each for each in parts]
+        if any(each.min(initial=0) < 0 for each in found):
+            raise Unreadable(f"it holds a negative number; {_AGAIN}", self._path("neighbour"))
         if [len(each) for each in found] != self.inner_counts:
             raise Unreadable(f"it does not match the file boundary; {_AGAIN}", self._path("neighbour"))
         return found

@@ -4,14 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from pinneapple_check.fields.polymesh_solver import Solver, Step
+from pinneapple_check.fields.polymesh_solver import IMPLICIT_COURANT, Solver, Step
+from pinneapple_check.solvers.openfoam import fluid
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary
 from pinneapple_check.solvers.openfoam.layout import Store
+from pinneapple_check.solvers.openfoam.needs import is_solid, solves_flow
 from pinneapple_check.solvers.openfoam.settings import FLUID_FILES, Settings
-from pinneapple_check.solvers.openfoam.solvers import EDDY_VISCOSITY_MODELS, FORCES_ONLY
+from pinneapple_check.solvers.openfoam.solvers import (
+    EDDY_VISCOSITY_MODELS,
+    EXPLICIT,
+    FORCES_ONLY,
+    LOG_LAYER_MODELS,
+)
 
 _NEEDS = {
     "incompressible-flow": (("U", "p"), {"nu": "nu"}),
@@ -71,6 +78,8 @@ class Run:
             "iterations": settings.control.locate("endTime"),
             "pressure": next(filter(None, map(solvers.locate, ("p_rgh", "p", "Phi", "T"))), None),
             "coefficient": self._properties.locate(coefficient),
+            "model": settings.model.location,
+            "step": settings.control.locate("maxCo" if self._adjusts_step else "deltaT"),
         }
         return Solver(
             settings.scheme,
@@ -81,8 +90,14 @@ class Run:
             source=None if self._drive else next(map(_source, self._options), None),
             other_mass=self._other_mass(),
             compressible=family.flux == "mass",
-            transposed_stress=bool(self._turbulence.entries) or self._is_steady(),
-            turbulent=self._turbulence.word("simulationType", "laminar") != "laminar",
+            transposed_stress=bool(settings.turbulence.entries) or self._is_steady(),
+            turbulent=settings.model.kind != "laminar",
+            averaged=settings.model.kind == "RAS" and settings.model.keys.switch("turbulence", True),
+            needs_log_layer=settings.model.name in LOG_LAYER_MODELS,
+            solves_flow=solves_flow(settings) and self._application != "potentialFoam",
+            viscosity=partial(fluid.viscosity, settings),
+            lowest_temperature=fluid.AIR_FREEZES if fluid.is_air(settings) else None,
+            courant_limit=self._courant_limit(),
             rotating=bool(self._frames) or self._application.startswith("SRF"),
             gravity=self._gravity if family.free_surface else None,
             interpolated_flux=family.physics == "advection-diffusion" and "phi" not in settings.initial_names,
@@ -92,7 +107,8 @@ class Run:
     def _is_steady(self) -> bool:
         """`application` is often left from a copied case, so its name counts only if fvSolution agrees."""
         section = "d2dt2Schemes" if self._family.physics == "elasticity" else "ddtSchemes"
-        if "steadyState" in self._settings.system("fvSchemes").child(section).words("default"):
+        scheme = self._settings.system("fvSchemes").child(section).words("default")
+        if {"steadyState", "localEuler"} & set(scheme):  # local time steps only lead to a steady state
             return True
         stepping = {"PISO", "PIMPLE"} & self._settings.system("fvSolution").entries.keys()
         named = self._application.lower().endswith(
@@ -100,9 +116,26 @@ class Run:
         )
         return named and not stepping
 
+    @property
+    def _adjusts_step(self) -> bool:
+        return self._settings.control.switch("adjustTimeStep", False)
+
+    def _courant_limit(self) -> float:
+        """A solver that adjusts its step to a limit overshoots that, by the fifth that a step may grow."""
+        solution, margin = self._settings.system("fvSolution"), 1.2 if self._adjusts_step else 1.0
+        is_piso = self._application in ("icoFoam", "pisoFoam") or not solution.find("PIMPLE")
+        if self._application in EXPLICIT or (is_piso and solution.find("PISO")):
+            return margin
+        phases = [keys for name, keys in solution.child("solvers").children() if "alpha" in name]
+        if self._family.free_surface and phases and not phases[0].switch("MULESCorr", False):
+            cycles = phases[0].number("nAlphaSubCycles") or phases[0].number("nSubCycles")
+            if cycles or not phases[0].find("nSubCycles"):  # openfoam.org's may follow the Courant number
+                return margin * max(cycles or 1.0, 1.0)
+        return IMPLICIT_COURANT
+
     def _other_terms(self) -> str | None:
         settings = self._settings
-        if self._family.extra and "olid" not in settings.thermo.child("thermoType").word("type"):
+        if self._family.extra and not is_solid(settings):
             return f"{self._family.extra} of {self._application}"
         if "p_rgh" in settings.initial_names or (self._family.physics is None and any(self._gravity)):
             return "gravity"
@@ -113,15 +146,14 @@ class Run:
         if settings.constant("radiationProperties").word("radiationModel") not in ("", "none", "opaqueSolid"):
             return "the radiation"
         law = self._properties.word("transportModel") or self._properties.word("viscosityModel")
-        if law not in ("", "Newtonian", "constant"):
-            return f"the viscosity law {law}"
-        if unread := self._turbulence.gaps + settings.constant("MRFProperties").gaps:
+        model = settings.model
+        for each in (law, model.keys.word("viscosityModel")):  # openfoam.org has it in the model's block
+            if each not in ("", "Newtonian", "constant"):
+                return f"the viscosity law {each}"
+        if unread := settings.turbulence.gaps + settings.constant("MRFProperties").gaps:
             return f"whatever an unread part of constant/ adds ({unread[0]})"
-        kind = self._turbulence.word("simulationType", "laminar")
-        keys = self._turbulence.child(kind)
-        model = keys.word("model") or keys.word(f"{kind}Model")
-        known = ("", "Stokes") if kind == "laminar" else EDDY_VISCOSITY_MODELS
-        return None if model in known else f"the stress of the model '{model}'"
+        known = ("", "Stokes") if model.kind == "laminar" else EDDY_VISCOSITY_MODELS
+        return None if model.name in known else f"the stress of the model '{model.name}'"
 
     def _other_mass(self) -> str | None:
         flux, settings = self._family.flux, self._settings
@@ -150,15 +182,6 @@ class Run:
     @property
     def _frames(self) -> dict[str, Dictionary]:
         return _active(self._settings.constant("MRFProperties"))
-
-    @cached_property
-    def _turbulence(self) -> Dictionary:
-        """icoFoam reads no such file, and has no transposed gradient in its stress."""
-        settings = self._settings
-        is_ico = self._application == "icoFoam" and "PISO" in settings.system("fvSolution").entries
-        if is_ico and "nut" not in settings.initial_names:
-            return Dictionary()
-        return settings.constant("momentumTransport", "turbulenceProperties")
 
     @cached_property
     def _options(self) -> dict[str, Dictionary]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from pinneapple_check.errors import CannotJudge, Unreadable
 from pinneapple_check.fields.polymesh import Patch
@@ -11,11 +12,23 @@ from pinneapple_check.fields.polymesh_solver import Scheme
 from pinneapple_check.records import Location
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary
 from pinneapple_check.solvers.openfoam.layout import Store, listing
+from pinneapple_check.solvers.openfoam.logs import solver_log
 from pinneapple_check.solvers.openfoam.solvers import FAMILIES, Family
 from pinneapple_check.solvers.openfoam.sources import find, head
 from pinneapple_check.solvers.openfoam.syntax import read_dictionary
 
 FLUID_FILES = ("physicalProperties", "transportProperties")
+TURBULENCE_FILES = ("momentumTransport", "turbulenceProperties")
+
+
+class Model(NamedTuple):
+    """Of the stress."""
+
+    kind: str
+    """"laminar", "RAS" or "LES"."""
+    name: str
+    keys: Dictionary
+    location: Location | None
 
 
 class Settings:
@@ -24,6 +37,8 @@ class Settings:
     def __init__(self, whole: Store) -> None:
         self._whole, self._case = whole, whole.case
         self._files: dict[Path, Dictionary] = {}
+        self.damage: dict[Path, tuple[str, Location]] = {}
+        """Why and where each of the files that were asked for does not parse."""
         self.control = self.read(self._case / "system" / "controlDict")
 
     @cached_property
@@ -32,16 +47,53 @@ class Settings:
         name = self.control.word("application")
         if name not in ("", "foamRun", "foamMultiRun"):
             return name
-        return self.control.child("regionSolvers").word(self._whole.region) or self.control.word(
-            "solver", name
-        )
+        module = self.control.child("regionSolvers").word(self._whole.region) or self.control.word("solver")
+        return module or name or self._logged_application() or self._implied_application()
+
+    def _logged_application(self) -> str:
+        log = solver_log(self._case, "")
+        return log.application if log else ""
+
+    def _implied_application(self) -> str:
+        """Since openfoam.org's version 13 a case need not name its solver, but its files fit only one."""
+        fields, fluid = set(self.initial_names), self.constant(*FLUID_FILES)
+        algorithms = {"SIMPLE", "PISO", "PIMPLE"} & self.system("fvSolution").entries.keys()
+        if self.system("fvSolution").find("potentialFlow") and not algorithms:
+            return "potentialFoam"
+        if "T" in fields and "p" not in fields and (fluid.find("DT") or "DT" in fields):
+            return "scalarTransportFoam" if "U" in fields else "laplacianFoam"
+        if not {"U", "p"} <= fields:
+            return ""
+        if "porosityProperties" in self.constant_names:
+            return "rhoPorousSimpleFoam" if self.thermo.find("thermoType") else "porousSimpleFoam"
+        if (
+            fields & {"T", "p_rgh", "B", "Ua"}
+            or not fluid.find("nu")
+            or "SRFProperties" in self.constant_names
+        ):
+            return ""
+        if self.constant(*TURBULENCE_FILES).entries:
+            return "simpleFoam" if algorithms == {"SIMPLE"} else "pimpleFoam"
+        return "icoFoam" if "PISO" in algorithms else "simpleFoam"
+
+    @property
+    def family(self) -> Family:
+        return FAMILIES.get(self.application, Family())
 
     @cached_property
-    def family(self) -> Family:
-        plain_flow = {"U", "p"} <= set(self.initial_names) and not {"T", "p_rgh"} & set(self.initial_names)
-        if not self.application and plain_flow and self.constant(*FLUID_FILES).find("nu"):
-            return FAMILIES["simpleFoam"]
-        return FAMILIES.get(self.application, Family())
+    def turbulence(self) -> Dictionary:
+        """icoFoam reads no such file, and has no transposed gradient in its stress."""
+        is_ico = self.application == "icoFoam" and "PISO" in self.system("fvSolution").entries
+        if is_ico and "nut" not in self.initial_names:
+            return Dictionary()
+        return self.constant(*TURBULENCE_FILES)
+
+    @property
+    def model(self) -> Model:
+        kind = self.turbulence.word("simulationType", "laminar")
+        keys = self.turbulence.child(kind)
+        key = "model" if keys.find("model") else f"{kind}Model"
+        return Model(kind, keys.word(key), keys, keys.locate(key) or self.turbulence.locate("simulationType"))
 
     @cached_property
     def digits(self) -> int:
@@ -49,7 +101,9 @@ class Settings:
 
     @cached_property
     def initial_names(self) -> list[str]:
-        return [name.removesuffix(".gz").removesuffix(".orig") for name in self._whole.files(self._initial)]
+        return [
+            name.removesuffix(".gz").removesuffix(".orig") for name in self._whole.files(self.initial_time)
+        ]
 
     @cached_property
     def constant_names(self) -> list[str]:
@@ -66,7 +120,7 @@ class Settings:
 
     def locate_condition(self, name: str, patch: Patch) -> Location | None:
         """People edit the `.orig` copy where there is one, as the run's script overwrites the other."""
-        first = self._initial
+        first = self.initial_time
         for folder, file in ((f"{first}.orig", name), (first, f"{name}.orig"), (first, name)):
             listed = self.read(self._whole.folder(folder) / file).child("boundaryField")
             if entry := listed.find(patch.name, patch.groups):
@@ -108,11 +162,12 @@ class Settings:
                 if find(path):
                     self._files[path] = read_dictionary(path, self._case)
             except Unreadable as error:
+                self.damage[path] = str(error), Location(str(error.path or path), error.line or 1)
                 self._files[path].gaps.append(f"{path.name}, line {error.line or 1}: {error}")
         return self._files[path]
 
     @cached_property
-    def _initial(self) -> str:
+    def initial_time(self) -> str:
         return self._whole.times.get(0) or next(iter(self._whole.times.values()), "0")
 
     @cached_property

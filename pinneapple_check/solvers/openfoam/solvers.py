@@ -22,7 +22,9 @@ _FAMILIES = {
     "SRFSimpleFoam SRFPimpleFoam": Family(None, "volume", "the rotating frame"),
     "porousSimpleFoam": Family(None, "volume", "the porous resistance"),
     "nonNewtonianIcoFoam": Family(None, "volume", "the non-Newtonian viscosity"),
-    "mhdFoam dnsFoam boundaryFoam adjointShapeOptimizationFoam": Family(None, "volume", "the body force"),
+    "mhdFoam dnsFoam boundaryFoam adjointShapeOptimizationFoam adjointShapeOptimisationFoam": Family(
+        None, "volume", "the body force"
+    ),
     "buoyantBoussinesqSimpleFoam buoyantBoussinesqPimpleFoam potentialFreeSurfaceFoam twoLiquidMixingFoam": (
         Family(None, "volume", "the buoyancy")
     ),
@@ -45,5 +47,23 @@ _EDDY_VISCOSITY = """
 EDDY_VISCOSITY_MODELS = frozenset(_EDDY_VISCOSITY.split())
 """Turbulence models whose whole effect on momentum is the stored `nut`."""
 
-FORCES_ONLY = ("force", "porosity", "disk", "limit", "damping", "constraint", "heat", "radiation", "buoyancy")
+FORCES_ONLY = "force porosity disk limit damping constraint heat radiation buoyancy dissipation".split()
 """Parts of the types of `fvOptions` that add no mass."""
+
+EXPLICIT = ("rhoCentralFoam", "shockFluid")
+"""These have no pressure equation, and fluxes of their own."""
+WITHOUT_TURBULENCE = "icoFoam nonNewtonianIcoFoam potentialFoam mhdFoam dnsFoam sonicLiquidFoam".split()
+
+LOG_LAYER_MODELS = "kEpsilon realizableKE RNGkEpsilon buoyantKEpsilon ShihQuadraticKE LRR SSG".split()
+"""They hold only above the viscous sublayer, and so need wall functions."""
+_MODELS = {
+    "k epsilon": "kEpsilon realizableKE RNGkEpsilon buoyantKEpsilon ShihQuadraticKE LaunderSharmaKE "
+    "LamBremhorstKE LienLeschziner LienCubicKE",
+    "k epsilon v2": "v2f",
+    "k omega": "kOmega kOmega2006 kOmegaSST kOmegaSSTSAS kOmegaSSTDES kOmegaSSTDDES kOmegaSSTIDDES",
+    "k omega gammaInt ReThetat": "kOmegaSSTLM",
+    "nuTilda": "SpalartAllmaras SpalartAllmarasDES SpalartAllmarasDDES SpalartAllmarasIDDES",
+    "k": "kEqn dynamicKEqn",
+    "R epsilon": "LRR SSG",
+}
+MODEL_FIELDS = {name: tuple(fields.split()) for fields, names in _MODELS.items() for name in names.split()}

@@ -32,6 +32,9 @@ _GAP = re.compile(GAP)
 _ARGUMENTS = re.compile(rb'[^\s;{}"]{1,1000}')
 _LINE = re.compile(rb"[^\n]*+")
 _NUMBER = re.compile(NUMBER)
+_BARE = "#overwrite #merge #warn #error #print #dump #exit #codeBlock #endCodeBlock".split()
+"""Directives that take no argument."""
+_ADD_NOTHING = ("#inputMode", "#codeInclude", "#message")
 _FOLDERS = {
     "$FOAM_CASE": "",
     "${FOAM_CASE}": "",
@@ -140,7 +143,9 @@ class Parser:
                 items += self._expand(token, scope)
             elif _starts(token, "#"):
                 items.append(Unknown(token))
-                if self._next_is(b"{"):
+                if token == "#neg":
+                    items[-1:] = self._negated(scope)
+                elif self._next_is(b"{"):
                     self._skip_group()
                     if closing == ";" and not self._next_is(b";"):
                         break
@@ -150,6 +155,11 @@ class Parser:
             else:
                 items.append(token)
         return items
+
+    def _negated(self, scope: Dictionary) -> list[Any]:
+        token = self._token()
+        items = self._expand(token, scope) if _starts(token, "$") else [token]
+        return [-items[0] if len(items) == 1 and isinstance(items[0], int | float) else Unknown("#neg")]
 
     def _expand(self, macro: str, scope: Dictionary) -> list[Any]:
         entry = _look_up(macro[1:].removeprefix("{").removesuffix("}"), scope)
@@ -174,11 +184,11 @@ class Parser:
             self._entry(key := str(self._token()), default, depth)
             if key not in into.entries:
                 into.update(default)
-        elif name not in ("#overwrite", "#merge", "#warn", "#error"):
+        elif name not in _BARE:
             argument = "" if self._next_is(b"{") else self._token()
             if self._next_is(b"(") or self._next_is(b"{"):
                 self._skip_group()
-            if name != "#inputMode":
+            if name not in _ADD_NOTHING:
                 into.gaps.append(f"{name} {argument}".strip() + " is not followed")
 
     def _include(self, name: str, into: Dictionary, depth: int, needed: bool) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.ending import Ending
 from pinneapple_check.fields.polymesh_solver import SolvedFrame
-from pinneapple_check.fields.result import Frame
 from pinneapple_check.solvers.openfoam.ending import read_ending
 from pinneapple_check.solvers.openfoam.fields import Fields
 from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, stores
@@ -60,7 +59,7 @@ class Times:
         times = ((index, self.times[index]) for index in self.solved())
         return [index for index, time in times if self._stores[time].times[time] == name]
 
-    def frame(self, index: int) -> Frame:
+    def frame(self, index: int) -> SolvedFrame:
         time = self.times[index]
         store = self._stores[time]
         name = store.times[time]

@@ -1,0 +1,103 @@
+"""PC751 and PC752: the mesh by itself. Each kind of mesh has its own function under each rule."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from pinneapple_check.records import Check, judge, number, verdict
+from pinneapple_check.rules.registry import rule
+
+if TYPE_CHECKING:
+    from pinneapple_check.fields.polymesh import PolyMesh
+    from pinneapple_check.targets.result import ResultTarget
+    from pinneapple_check.targets.setup import SetupTarget
+
+MESHED = ("result", "setup")
+
+
+@rule("PC751", "invalid-mesh", on=MESHED)
+def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
+    """Cells are inverted or tangled.
+
+    Detects: In a finite-volume mesh, a cell whose volume is not above 0, and a face that points away from the
+    cell behind it. The measure is their number. It needs no result.
+
+    Assumes: A mesh that moves is judged at the judged time.
+
+    Cannot see: Cells that overlap without being neighbours, and a mesh in the wrong unit.
+
+    Method: Volumes and normals come from the points, by pyramids on each face.
+
+    Fix: Make the mesh again. Look for a misplaced vertex, or a layer that collapsed, at the place given.
+    """
+    from pinneapple_check.fields.polymesh import PolyMesh
+
+    if isinstance(mesh := target.geometry, PolyMesh):
+        yield _invalid_volumes(mesh)
+
+
+@rule("PC752", "poor-mesh", on=MESHED, severity="warning", tolerances=["non-orthogonality", "skewness"])
+def poor_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
+    """Cells are too skewed or non-orthogonal to trust.
+
+    Detects: In a finite-volume mesh, an inner face whose normal is over `non-orthogonality` degrees from the
+    line between its cells, or whose skewness is over `skewness`. It needs no result.
+
+    Assumes: The limits are those at which checkMesh warns.
+
+    Cannot see: Whether the bad cells lie where the flow matters, and a mesh that is too coarse, which a
+    `[[study]]` finds.
+
+    Method: Both measures are formed as checkMesh does, from the centres of cells and faces.
+
+    Fix: Improve the mesh at the place given. If it must stay, use `limited` or `corrected` schemes with
+    non-orthogonal correctors, and raise the tolerance.
+    """
+    from pinneapple_check.fields.polymesh import PolyMesh
+
+    if isinstance(mesh := target.geometry, PolyMesh) and mesh.inner_count:
+        yield from _poor_volumes(mesh, target.tolerance("non-orthogonality"), target.tolerance("skewness"))
+
+
+def _where(mesh: PolyMesh, on: str, index: Any) -> tuple[str, dict[str, Any]]:
+    from pinneapple_check.physics.findings import at
+
+    place = mesh.place(on, int(index))
+    return at(place), {"worst": place}
+
+
+def _invalid_volumes(mesh: PolyMesh) -> Check:
+    volumes, angles = mesh.volumes, mesh.quality.angles
+    cells, faces = int((~(volumes > 0)).sum()), int((angles >= 90).sum())
+    if not cells + faces:
+        return verdict(True, f"all {mesh.cell_count:,} cells are valid", subject="cells", value=0.0)
+    where, evidence = _where(mesh, *(("cells", volumes.argmin()) if cells else ("faces", angles.argmax())))
+    parts = [f"{cells:,} cell(s) have a volume down to {number(volumes.min())}"] * bool(cells)
+    parts += [f"{faces:,} face(s) are turned by up to {angles.max():.0f} degrees"] if faces else []
+    message = f"the mesh is tangled{where}: {' and '.join(parts)}"
+    return verdict(False, message, subject="cells", value=cells + faces, tolerance=0.0, evidence=evidence)
+
+
+def _poor_volumes(mesh: PolyMesh, most_angle: float, most_skew: float) -> Iterator[Check]:
+    angles, mean, _ = mesh.quality
+    where, evidence = _where(mesh, "faces", angles.argmax())
+    count = int((angles > most_angle).sum())
+    yield judge(
+        "the largest non-orthogonality, in degrees,",
+        angles.max(),
+        most_angle,
+        detail=f"{count:,} face(s) are over it, the worst{where}; the mean is {mean:.0f}",
+        subject="non-orthogonality",
+        evidence={**evidence, "mean": mean},
+        extent={"share": count / len(angles)} if count else {},
+    )
+    faces, skews = mesh.skewed_faces(most_skew)
+    if not len(faces):
+        yield verdict(True, f"no inner face has a skewness over {number(most_skew)}", subject="skewness")
+        return
+    where, evidence = _where(mesh, "faces", faces[skews.argmax()])
+    detail = f"{len(faces):,} face(s) are over it, the worst{where}"
+    yield judge(
+        "the largest skewness", skews.max(), most_skew, detail=detail, subject="skewness", evidence=evidence
+    )

@@ -1,0 +1,57 @@
+"""PC406: a run in which nothing happened. Each kind of problem has its own function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pinneapple_check.records import Check, verdict
+from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import solver_of
+
+if TYPE_CHECKING:
+    from pinneapple_check.fields.polymesh_solver import Solver
+    from pinneapple_check.targets.result import ResultTarget
+
+TRACE = 1e-6
+"""A phase with no more of any cell than this is absent."""
+
+
+@rule("PC406", "trivial-result", on=["result"], severity="warning", critical=True)
+def trivial_result(target: ResultTarget) -> Iterator[Check]:
+    """Nothing happened: all is zero, or there is one phase only.
+
+    Detects: A flow whose velocity is zero everywhere, at one temperature. A free-surface run in which one
+    phase fills every cell and every patch, as when `setFields` was not run. Both satisfy every equation.
+
+    Assumes: A solver's case, which was run in order to see something move.
+
+    Cannot see: A load or a phase that is there, and far too small.
+
+    Method: The least and the greatest value, over cells and patches.
+
+    Fix: Set what drives the run: the inlet, the lid, or the initial phase.
+    """
+    if (solver := solver_of(target)) and solver.solves_flow:
+        yield from _flow(target, solver)
+
+
+def _flow(target: ResultTarget, solver: Solver) -> Iterator[Check]:
+    fields = target.fields
+    phases = [name for name in fields if name.startswith("alpha.") and solver.gravity is not None]
+    if phases and target.is_sound(name := phases[0]):
+        spans = [target.survey(each).extremes for each in phases]
+        is_mixed = any(low < 1 - TRACE and high > TRACE for low, high, _ in spans)
+        fault = (
+            f"{name} is {abs(spans[0].high):.0f} everywhere, and no other phase enters: was it initialised?"
+        )
+        message = "more than one phase is present" if is_mixed else fault
+        yield verdict(
+            is_mixed, message, subject="phases", location=None if is_mixed else fields[name].location
+        )
+    elif "U" in fields and target.is_sound("U") and not target.survey("U").extremes.magnitude:
+        if "T" not in fields or fields["T"].extremes.low == fields["T"].extremes.high:
+            message = "U is zero everywhere: nothing drives the flow"
+            yield verdict(False, message, subject="U", location=fields["U"].location)
+    elif "U" in fields and target.is_sound("U"):
+        yield verdict(True, "the fluid moves", subject="U")
