@@ -37,7 +37,7 @@ class Measure(NamedTuple):
     map: tuple[Array, Array] | None = None
     """Places and the relative residual there, thinned for a figure."""
     remedy: str = "store the fields on a finer mesh or with more digits"
-    """What would lower the noise."""
+    """What would lower the uncertainty."""
     interpolated: bool = False
     """A mass balance came from interpolated velocities, and not from the solver's own fluxes."""
     notes: Sequence[str] = ()
@@ -198,7 +198,7 @@ class Calculus:
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         """RMS of the sum of the terms over RMS of the sum of their sizes, off the boundary.
 
-        It covers the selected frames. Under `tolerance`, a back end may skip estimating its noise.
+        It covers the selected frames. Under `tolerance`, a back end may skip estimating its uncertainty.
         """
         raise CannotJudge(
             "these data give no derivatives; store the fields on a grid or a mesh", Reason.UNSUPPORTED

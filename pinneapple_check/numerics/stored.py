@@ -10,6 +10,7 @@ import numpy as np
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.fields.geometry import Cloud, Geometry, Grid, Mesh
 from pinneapple_check.fields.result import Extremes, Field, Result
+from pinneapple_check.numerics.digits import precision_of
 from pinneapple_check.numerics.interface import Array, Calculus, Span, Trace
 from pinneapple_check.numerics.terms import Variable
 
@@ -50,11 +51,7 @@ class Stored(Calculus):
         return np.asarray(values if variable.component is None else values[..., variable.component], float)
 
     def precision(self, variable: Variable, frame: int) -> float:
-        """The largest relative error that storing a value has made."""
-        field = self.field(variable, frame)
-        stored = field.read(slice(0, 1)).dtype if field.shape else np.dtype(float)
-        binary = float(np.finfo(stored.name if stored.kind == "f" else "float64").eps) / 2
-        return max(binary, 5 * 10.0**-field.digits if field.digits else 0.0)
+        return precision_of(self.field(variable, frame))
 
     def bounds(self) -> tuple[Array, Array]:
         places = self.result.frames[self.selected[-1]].geometry.coordinates("points")

@@ -159,12 +159,11 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     Assumes: Small strains of an isotropic, linearly elastic solid at rest, or a typed vector equation in
     divergence form.
 
-    Cannot see: An unbalanced moment, and a wrong modulus without a body force. In bending, a wrong load on a
-    slender body whose file keeps few digits, or whose element has incompatible modes or hourglass control.
+    Cannot see: An unbalanced moment, and a wrong modulus without a body force. In bending the couple at a
+    clamp dwarfs the load, so there PC305 is the sharper check.
 
     Method: The equilibrium equation is integrated over the domain. On elements, the tractions are the nodal
-    reactions. In bending the couple at a clamp dwarfs the load, so a residual with the load's own pattern is
-    divided by the resultants of load and reactions instead.
+    reactions.
 
     Fix: Check that `E`, `body-force` and the coordinates are in one system of units, or declare `units`.
     """
@@ -185,7 +184,7 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
 
     Method: Quadrature in space, with full weights for cells and periodic points, and the trapezoid or
     rectangle rule for the outflow. A model's total comes from randomly shifted lattice points, and its
-    sampling error counts as noise.
+    sampling error counts as uncertainty.
 
     Fix: Write the scheme in flux form, or store the net outflow and name it under `flux`.
     """
@@ -243,7 +242,7 @@ def integral_off(target: Target[Any]) -> Iterator[Check]:
 
     Cannot see: Errors that cancel in the sum.
 
-    Method: The quadrature of PC105, whose error counts as noise.
+    Method: The quadrature of PC105, whose error counts as uncertainty.
 
     Fix: Normalise the field, or check the units of the coordinates.
     """

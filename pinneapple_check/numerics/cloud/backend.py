@@ -5,6 +5,7 @@ Fits need no boundary, so holes and corners that the points do not show cannot r
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -48,6 +49,10 @@ _SURELY_INSIDE, _LIKELY_INSIDE = 1.5, 2.5
 """The longest edge, in local spacings, of a triangle that crosses no hole."""
 _UNSEEN = 1.5
 """On the difference of fits from one side, which all miss the same detail."""
+_UNSEEN_GAP = 2.0
+"""A hole of so many spacings may not show, and moves a solution by about its share of the extent."""
+_FILLED = 0.97
+"""Of a box: what the cells that cross no hole must cover, for the cloud to have none."""
 _BEYOND = 2.0
 """Of the difference between linear and quadratic solutions: how far the solver's own may lie outside."""
 
@@ -78,25 +83,35 @@ class CloudCalculus(Stored):
         """On the Delaunay mesh, whose cells may be slivers, or cut across a notch."""
         if len(self.points) > MOST_POINTS:
             raise unsolvable("there are too many points to join up; store the mesh")
-        whole = self._meshes[_SURELY_INSIDE]
-        # Cells that cut a corner off a notch would put its wall inside, so those round a gap are left out.
-        lining, (kind, cells) = round_gaps(Neighbours(self.points)), whole.blocks[0]
-        if not len(cells := cells[~lining[cells].all(axis=1)]):
-            raise unsolvable("the points are too few for the holes among them")
-        elements = self._on(replace(whole, blocks=[CellBlock(kind, cells)]))
+        elements = self._on(self._meshes[np.inf] if self._fills_its_box else self._clear_of_gaps())
         # Only the faces of the box are sure to be the true boundary.
         usable = [each for each in problem.conditions if each.boundary.where or self._lies_on(each.boundary)]
         problem = BoundaryValueProblem(problem.equation, usable)
         offered = elements.discretisations(problem)
         offered.beyond, offered.boxed = _BEYOND, True
         found = estimate(elements, problem, offered, tolerance)
+        unseen = _UNSEEN_GAP / len(self.points) ** (1 / len(self.axes)) * (len(self.axes) > 1)
+        if max(tolerance, found.uncertainty.total) < found.value <= unseen:
+            found = found._replace(uncertainty=found.uncertainty._replace(sampling=unseen))
         imposed = [each for each in found.imposed if each.boundary.axis or self._fills_its_box]
         return found._replace(method=f"on the Delaunay mesh, {found.method}", imposed=imposed)
 
     @cached_property
     def _fills_its_box(self) -> bool:
         faces = super().faces(Boundary("", where=ONE))
-        return all(map(self._lies_on, faces)) and not round_gaps(Neighbours(self.points)).any()
+        if not all(map(self._lies_on, faces)) or round_gaps(Neighbours(self.points)).any():
+            return False
+        corners = self.points[self._meshes[_SURELY_INSIDE].blocks[0].nodes].astype(float)
+        volume = np.abs(np.linalg.det(corners[:, 1:] - corners[:, :1])).sum() / math.factorial(len(self.axes))
+        return bool(volume > _FILLED * np.prod(np.ptp(self.points, axis=0)))
+
+    def _clear_of_gaps(self) -> Mesh:
+        """Cells that cut a corner off a notch would put its wall inside, so those round a gap go."""
+        whole, lining = self._meshes[_SURELY_INSIDE], round_gaps(Neighbours(self.points))
+        kind, cells = whole.blocks[0]
+        if not len(cells := cells[~lining[cells].all(axis=1)]):
+            raise unsolvable("the points are too few for the holes among them")
+        return replace(whole, blocks=[CellBlock(kind, cells)])
 
     def faces(self, boundary: Boundary) -> Sequence[Boundary]:
         """A curve is the points that lie on it. Other regions need a cloud that fills a box."""
@@ -122,7 +137,7 @@ class CloudCalculus(Stored):
         )
 
     def integral(self, integrand: Expression, frame: int) -> Integral:
-        """Whether the gaps among the points are holes is unknown, so what they hold is noise."""
+        """Whether the gaps among the points are holes is unknown, so what they hold is uncertainty."""
         sure, hull = (self._on_triangles(gap).integral(integrand, frame) for gap in (_LIKELY_INSIDE, np.inf))
         return Integral(sure.value, sure.uncertainty + abs(hull.value - sure.value))
 

@@ -1,4 +1,4 @@
-"""The residual of an equation at scattered points, by two fits whose difference is its noise."""
+"""The residual of an equation at scattered points, by two fits whose difference is its uncertainty."""
 
 from __future__ import annotations
 
@@ -71,7 +71,7 @@ class Residuals:
         )
         steady = by_row(terms) * [not term.time_order for term in terms]
         change = steady @ (fine - rough)
-        # Beside a gap both fits miss a singularity alike, so there the residual itself is the noise.
+        # Beside a gap both fits miss a singularity alike, so there the residual is uncertain as a whole.
         most = SINGULAR * np.abs(change)[:, self.rough.index].mean(axis=2) * self.beside_gap
         singular = [np.clip(steady @ each, -most, most) for each in (rough, fine)]
         rows = self.weights * np.vstack(

@@ -42,7 +42,7 @@ class WeightedResidual(NamedTuple):
     size: Array | float | None = None
     """For a balance whose `values` are not the flows themselves: the total of absolute flows and sources."""
     errors: Array | None = None
-    """Signed estimates of the errors of `values`. They are combined as those are, and add to the noise."""
+    """Signed estimates of the errors of `values`. They are combined alike, and add to the uncertainty."""
 
 
 Weightings = Callable[[int, int], Sequence[WeightedResidual]]

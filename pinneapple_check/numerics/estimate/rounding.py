@@ -1,4 +1,4 @@
-"""What the noise estimates of stored fields share: above all, what storing did to values and points."""
+"""What the uncertainties of stored fields share: above all, what storing did to values and points."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinneapple_check.numerics.digits import TEXT, binary_precision, half_unit
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import Term, Variable
@@ -14,13 +15,11 @@ from pinneapple_check.numerics.terms import Term, Variable
 SAFETY = 2.5
 """On the change that a disturbance makes, which is only the leading term of the error."""
 SINGULAR = 4 * SAFETY
-"""The same beside a singularity, which has no leading term. It caps the residual that counts as noise."""
+"""The same beside a singularity, which has no leading term. It caps what the residual excuses."""
 STEEPER = 8.0
 """A field bends at most so much more at a face than just inside. More is a fault in the face's own values."""
 MARGIN = 1.2
-"""On a residual that counts as noise, so that it never outweighs itself."""
-_TEXT = 1e-7
-"""Only text is coarser than float32."""
+"""On a residual that counts as uncertainty, so that it never outweighs itself."""
 _FEWEST = 12
 """With fewer different values, or fewer uneven ones, round numbers may be exact."""
 
@@ -40,24 +39,23 @@ class Rounding(NamedTuple):
         }
         # Mesh coordinates are often round in their own right, so they count as text only beside text.
         text = min(
-            _as_text(points.ravel()), max((each for each in fields.values() if each > _TEXT), default=0.0)
+            _as_text(points.ravel()), max((each for each in fields.values() if each > TEXT), default=0.0)
         )
-        binary = float(np.finfo(points.dtype if points.dtype.kind == "f" else float).eps) / 2
-        return cls(fields, max(binary, text))
+        return cls(fields, max(binary_precision(points.dtype), text))
 
     def errors(self, name: Variable, values: Array, slopes: Array, points: Array) -> Array:
         """The most that each value is off by. `slopes` and `points` are `(axes, values)`."""
-        moved = np.linalg.norm(slopes * _last_place(points, self.coordinates), axis=0)
-        return np.asarray(_last_place(values, self.fields[name]) + moved)
+        moved = np.linalg.norm(slopes * half_unit(points, self.coordinates), axis=0)
+        return np.asarray(half_unit(values, self.fields[name]) + moved)
 
     def largest(self, name: Variable, values: Array, points: Array, slopes: Callable[[], Array]) -> float:
         """The most that any value is off by. Slopes cost a pass, and matter only for coordinates in text."""
         extents = np.ptp(points, axis=0)[:, None]
-        steep = np.maximum(np.abs(slopes()) if self.coordinates > _TEXT else 0.0, np.ptp(values) / extents)
+        steep = np.maximum(np.abs(slopes()) if self.coordinates > TEXT else 0.0, np.ptp(values) / extents)
         return float(self.errors(name, values, steep, points.T).max())
 
     def on_face(self, name: Variable, places: Array, values: Array) -> Array:
-        """The slack of values on a face. A declared value is known only at the rounded places."""
+        """The uncertainty of values on a face. A declared value is known only at the rounded places."""
         spans = np.ptp(places, axis=0)
         along = spans > 1e-3 * spans.max()
         moved = self.coordinates * (np.abs(places[:, along]) / spans[along]).sum(axis=1)
@@ -76,7 +74,7 @@ def hidden_rounding(lines: Sequence[Array], binary: float) -> float:
     steps = 10.0 ** np.arange(0, -9, -1)[:, None]
     whole = (np.abs(values - steps * np.round(values / steps)) <= 4 * binary).all(axis=1)
     decimals = steps[whole & (steps[:, 0] > 16 * binary)].max(initial=0.0) / 2
-    half = decimals or float(_last_place(np.abs(values).max(), _as_text(values, endings=5)))
+    half = decimals or float(half_unit(np.abs(values).max(), _as_text(values, endings=5)))
     for each in lines if half else ():
         uneven = (np.abs(np.diff(each, 6, axis=0)) > half + 64 * binary).sum(axis=0)
         if uneven.max() >= max(_FEWEST, len(each) // 5):
@@ -88,12 +86,6 @@ def by_row(terms: Sequence[Term]) -> Array:
     """The matrix that adds up the terms of each component."""
     rows = np.array([term.row if term.kind != "scale_only" else -1 for term in terms])
     return np.asarray(1.0 * (rows == np.arange(rows.max() + 1)[:, None]))
-
-
-def _last_place(values: Array, precision: float) -> Array:
-    """A relative error is largest where the leading digit is 1."""
-    size = np.abs(values, dtype=float)
-    return np.asarray(precision * (10 ** np.floor(np.log10(size + 1e-300)) if precision > _TEXT else size))
 
 
 def _as_text(values: Array, endings: int = 1) -> float:

@@ -300,11 +300,20 @@ class _Comparison:
             and (time := self.calculus.times[self.frames[int(frame)]]) is not None
         ):
             worst["t"] = time
+        rounded = float(np.linalg.norm(self.round_off[field])) / size
+        if field.start:  # a pressure follows the slopes of the velocity, from node to node
+            across = len(self.compared) ** (1 / len(self.calculus.axes))
+            rounded += (
+                across
+                / 2
+                * float(np.linalg.norm(self.round_off[: field.start]))
+                / self._scale(solution.values, self.fields[0])
+            )
         since = f", from t = {self.calculus.times[self.followed[0]]:g}" if self.followed else ""
         return SolutionError(
             self.unknowns[field],
             float(sizes.max()) / size,
-            Uncertainty(2 * float(np.linalg.norm(self.round_off[field])) / size, float(unsure) / size),
+            Uncertainty(2 * rounded, float(unsure) / size),
             size,
             solution.name + since,
             worst,

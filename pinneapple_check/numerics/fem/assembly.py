@@ -22,8 +22,6 @@ from pinneapple_check.numerics.terms import ONE, Equation, Term, Variable, order
 
 _VOLUME = Term("volume", "source", 0, ONE, None, ONE)
 _KEPT_VALUES = 1 << 24
-SAME_PATTERN = 50
-"""A residual has the load's pattern where that part is so many times the rest."""
 _FEW = 16
 """With so few inner nodes, the one-sided slopes of the boundary hide half of a field's curvature."""
 _FINE = 100_000
@@ -99,7 +97,7 @@ class Assembly:
         quadrature_offset: int = 0,
         disturbed: str = "",
     ) -> Array:
-        """The weak form of each term and, in a last row, the floor. See `change` for `disturbed`."""
+        """Each term's weak form and, in a last row, the reference scale. See `change` for `disturbed`."""
         key = (
             tuple(term.expression for term in equation.terms),
             frame,
@@ -146,13 +144,13 @@ class Assembly:
             )
             step = ((times[frame] or 0.0) - (times[other] or 0.0) if same_mesh else 0.0) or 1.0
             change[stored] = (change - there)[stored] / step ** orders[stored, None]
-        if by == "rounding" or self._is_own_solution(equation, frame):
+        if by == "rounding" or self._is_own_solution(frame):
             return change
         return change * (1 + _FEW / max(int(self.topology(frame).inner.sum()), _FEW // 2))
 
     def singular(self, equation: Equation, frame: int, coefficient_frame: int) -> Array:
         """By component, the part of the residual that a singularity nearby may explain."""
-        if self._is_own_solution(equation, frame):  # the element's equations hold at a corner too
+        if self._is_own_solution(frame):  # the element's equations hold at a corner too
             return np.zeros((equation.rows, len(self.topology(frame).points)))
         steady = by_row(equation.terms) * [not term.time_order for term in equation.terms]
         most = SINGULAR * np.abs(steady) @ np.abs(self.change(equation, frame, coefficient_frame)[:-1])
@@ -163,26 +161,9 @@ class Assembly:
             near = self.topology(frame).grown(near)
         return np.asarray(np.minimum(residual, most) * near)
 
-    def _is_own_solution(self, equation: Equation, frame: int) -> bool:
-        """Whether this very element gave the values, though perhaps for another load or coefficient.
-
-        Solvers save mid-side nodes only for their own element, and no other leaves just the load's pattern.
-        """
-        topology = self.topology(frame)
-        if topology.degree > 1:
-            return True
-        if equation.time_order or topology.inner.sum() < _FEW // 2:
-            return False
-        alike, unlike = like_the_load(equation, self.nodal(equation, frame, frame)[:-1, topology.inner])
-        return unlike < alike / SAME_PATTERN
-
-
-def like_the_load(equation: Equation, terms: Array) -> tuple[float, float]:
-    """The norms of the part of a residual that is a multiple of the load, and of the rest."""
-    rows = by_row(equation.terms)
-    load, net = (rows * [not in_space(term) for term in equation.terms]) @ terms, rows @ terms
-    alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
-    return float(np.linalg.norm(alike)), float(np.linalg.norm(net - alike))
+    def _is_own_solution(self, frame: int) -> bool:
+        """Solvers save mid-side nodes only for their own element."""
+        return self.topology(frame).degree > 1
 
 
 def reference_scale(equation: Equation, state: State) -> float:

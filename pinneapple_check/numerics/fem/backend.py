@@ -1,7 +1,7 @@
 """The calculus of fields on the nodes of a mesh.
 
 A Galerkin solution meets its own weak form to round-off, at corners and interfaces alike, so that comes
-first. Values that another element or method gave are seen under windows, and with their noise.
+first. Values that another element or method gave are seen under windows, and with their uncertainty.
 """
 
 from __future__ import annotations

@@ -20,7 +20,7 @@ from pinneapple_check.numerics.terms import Equation
 _MARGIN = 1.75
 """For what another element does beside an interface. The solution's error is the sharper measure there."""
 GALERKIN, SMOOTH, UNCERTAIN = range(3)
-"""How hard to look: at the element's own equations, in every fair way, and then with the noise."""
+"""How hard to look: at the element's own equations, in every fair way, then with the uncertainty."""
 
 
 def in_stages(measure: Callable[[int], Measure], tolerance: float) -> Measure:
@@ -79,7 +79,7 @@ def _with_uncertainty(
 ) -> tuple[WeightedResidual, WeightedResidual]:
     """Noise is rough, so nodes show more of it than windows do.
 
-    Where the nodes give the smaller measure the residual is smooth, and only the noise that survives
+    Where the nodes give the smaller measure the residual is smooth, and only the uncertainty that survives
     the windows can explain it.
     """
     steady = [not term.time_order for term in equation.terms]

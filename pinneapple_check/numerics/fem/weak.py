@@ -30,7 +30,7 @@ class State(NamedTuple):
     def disturbed(self, rounding: Rounding) -> State:
         """Fields that the file describes as well as it does these: rounded otherwise, and of higher order.
 
-        What a measure moves by between the two is its noise.
+        What a measure moves by between the two is its uncertainty.
         """
         random = np.random.default_rng(0)
         slopes = {name: nodal_gradient(self.topology, values) for name, values in self.nodal.items()}

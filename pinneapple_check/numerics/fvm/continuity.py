@@ -10,6 +10,7 @@ import numpy as np
 from pinneapple_check.errors import CannotJudge, Reason, Unreadable
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.result import Frame
+from pinneapple_check.numerics.digits import precision_of
 from pinneapple_check.numerics.fvm import steps
 from pinneapple_check.numerics.fvm.pooling import FLOOR, MORE_DIGITS, Terms, pool
 from pinneapple_check.numerics.fvm.snapshot import Flux, Snapshot, rounding
@@ -72,8 +73,7 @@ class MassConservation:
             )
         fluxes, storage, volumes = self._fluxes(), self._storage(), self.mesh.volumes
         slopes, density = self.snapshot.gradient(self.velocity), self._density(fluxes[0])
-        field = fluxes[0].field
-        precision = 5 * 10.0**-field.digits if field.digits else float(rounding(field, np.ones(1))[0])
+        precision = precision_of(fluxes[0].field)
 
         def terms(cells: slice) -> Terms:
             net, total = (

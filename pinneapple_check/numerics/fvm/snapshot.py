@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from functools import cached_property
 from typing import Any
 
@@ -14,8 +13,9 @@ from pinneapple_check.fields.polymesh import Patch, PatchedField
 from pinneapple_check.fields.polymesh_metrics import chunks, gather, scatter
 from pinneapple_check.fields.polymesh_solver import Scheme, SolvedFrame, Solver, Step
 from pinneapple_check.fields.result import Field, Frame
+from pinneapple_check.numerics.digits import half_unit, precision_of
 from pinneapple_check.numerics.fvm.conditions import PatchField, by_component, has_value
-from pinneapple_check.numerics.fvm.faces import SINGLE, Faces, Volumes
+from pinneapple_check.numerics.fvm.faces import Faces, Volumes
 from pinneapple_check.numerics.fvm.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.terms import Variable, evaluate
@@ -121,9 +121,4 @@ class Snapshot:
 
 def rounding(field: Field, values: Array) -> Array:
     """Half a unit in the last stored place of each of `values`, which are some of this field's."""
-    if not field.digits:
-        stored = field.read(slice(0, 1)).dtype
-        error: Array = abs(values) * (float(np.finfo(stored if stored.kind == "f" else float).eps) / 2)
-        return error
-    decades = np.floor(np.log10(abs(values).clip(1e-36, 1e36), dtype=SINGLE))
-    return np.asarray(np.exp(decades * math.log(10)).astype(float) * (5 * 10.0**-field.digits))
+    return half_unit(values, precision_of(field))

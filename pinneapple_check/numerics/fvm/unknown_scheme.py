@@ -17,6 +17,7 @@ from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Name
 from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.polymesh_metrics import dot, gather
+from pinneapple_check.numerics.digits import precision_of
 from pinneapple_check.numerics.estimate import scales
 from pinneapple_check.numerics.estimate.measures import WeightedResidual
 from pinneapple_check.numerics.estimate.windows import window_sums
@@ -291,4 +292,4 @@ class _FaceFlux:
     @cached_property
     def _precision(self) -> float:
         stored = [self.general.snapshot.stored(each.field) for each in variables(self.term.flux)]
-        return max((float(rounding(each, np.ones(1))[0]) for each in stored), default=0.0)
+        return max(map(precision_of, stored), default=0.0)

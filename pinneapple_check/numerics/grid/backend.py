@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -39,8 +38,8 @@ ASYMPTOTIC, SAFETY = 3.0, 3.0
 """With fewer cells to a quarter wave, two spacings understate that error by up to this factor."""
 MOST_SOLVED = 150_000
 """A grid with more points is solved for in boxes."""
-FIRST_ORDER, INTERFACE = 0.5, 3.0
-"""The error of an extrapolation over its length: with convection, and where a material changes nearby."""
+FIRST_ORDER = 0.5
+"""The error of an extrapolation over its length, with convection."""
 SEAM = 1.5
 """Times the neighbouring differences: what may lie between the ends of a periodic axis."""
 
@@ -86,7 +85,7 @@ class GridCalculus(GridFields):
     def _by_best_scheme(
         self, equation: Equation, tolerance: float, measure: Callable[[Sweep], Measure]
     ) -> Measure:
-        """Schemes are tried until one fits. Only if none does is the noise worth estimating."""
+        """Schemes are tried until one fits. Only if none does is the uncertainty worth estimating."""
         self.require_lengths()
         source, tried = self.source(equation), {}
         for scheme in schemes(equation):
@@ -101,12 +100,17 @@ class GridCalculus(GridFields):
         best = min(tried.values(), key=lambda each: each.value)
         if refined.value <= tolerance:
             return refined
+        # Exponential and hybrid schemes lie between central and upwind ones, and so may close a balance.
+        nets = [np.sign(sum(each.terms.values())) * each.value for each in tried.values() if each.map is None]
+        blended = float(np.ptp(nets)) if nets and min(nets) < 0 < max(nets) else 0.0
         sudden = self.reacts_between_frames(equation)
         notes = [f"the order of the axes was taken to be {', '.join(self.axes)}; if not, declare axes"]
         return best._replace(
             value=min(best.value, refined.value),
             uncertainty=max(
-                refined.uncertainty, self._aliasing(source, refined.uncertainty), ALIASED * sudden
+                refined.uncertainty,
+                ALIASED if sudden else self._aliasing(source, refined.uncertainty),
+                blended,
             ),
             remedy="store frames more often" if sudden else refined.remedy,
             fits=tried[central].fits or best.fits,
@@ -210,9 +214,7 @@ class GridCalculus(GridFields):
         found = self.trace(variable, boundary, frame)
         if equation is None or not np.any(found.extrapolation_step):
             return found
-        share: Any = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
-        for material in materials(equation):
-            share = np.where(self.trace(material, boundary, frame).abrupt, INTERFACE, share)
+        share = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
         found = found._replace(uncertainty=found.uncertainty + share * found.extrapolation_step)
         if not (balanced := self._balanced(variable, boundary, frame, equation)):
             return found

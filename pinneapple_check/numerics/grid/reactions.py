@@ -16,7 +16,7 @@ from pinneapple_check.numerics.terms import Equation, Term, Variable
 
 LAYERS = 4
 _SAMPLING = 1 / 16
-"""Of an extrapolated slope's slack. Exact values at the centres leave a 23rd of its error here."""
+"""Of an extrapolated slope's uncertainty. Exact values at the centres leave a 23rd of its error here."""
 
 
 def gives_reactions(equation: Equation, variable: Variable, axes: Sequence[GridAxis], i: int) -> bool:
