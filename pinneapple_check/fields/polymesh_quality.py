@@ -26,23 +26,27 @@ def quality(metrics: Metrics, owner: NDArray[Any], neighbour: NDArray[Any]) -> Q
     total = 0.0
     with np.errstate(all="ignore"):
         for faces in chunks(len(neighbour)):
-            area, (reach, offset) = metrics.areas[:, faces], _lines(metrics, owner, neighbour, faces)
-            area = ratio(area, abs(area).max(axis=0))  # its square could underflow
-            length = np.sqrt(dot(reach, reach))
-            cosine = ratio(dot(area, reach), np.sqrt(dot(area, area)) * length)
-            cosine[~area.any(axis=0)] = 1  # a collapsed face carries nothing
-            angles[faces], total = np.degrees(np.arccos(cosine.clip(-1, 1))), total + float(cosine.sum())
-            bounds[faces] = ratio(np.sqrt(dot(offset, offset)), 0.2 * length)
+            area, reach = metrics.areas[:, faces], _reach(metrics, owner, neighbour, faces)
+            along, length = dot(area, reach), np.sqrt(dot(reach, reach))
+            # A collapsed face carries nothing, and counts as orthogonal.
+            cosine = np.fmin(along / (np.sqrt(dot(area, area)) * length), 1)
+            total += float(cosine.sum(dtype=float))
+            angles[faces] = np.degrees(np.arccos(np.maximum(cosine, -1)))
+            offset = _offset(area, metrics.arms[:, faces], reach)
+            bounds[faces] = np.sqrt(dot(offset, offset)) / (0.2 * length)
     mean = total / len(neighbour) if len(neighbour) else 1.0
     return Quality(angles, math.degrees(math.acos(min(max(mean, -1.0), 1.0))), bounds)
 
 
-def _lines(metrics: Metrics, owner: NDArray[Any], neighbour: NDArray[Any], faces: Any) -> tuple[Any, Any]:
-    """The line between the cells, and from where it meets the face to that's centre."""
-    ends = (gather(metrics.centres, cells[faces]) for cells in (neighbour, owner))
-    reach = np.subtract(*ends).astype(np.float32)
-    area, arm = metrics.areas[:, faces], metrics.arms[:, faces]
-    return reach, arm - np.nan_to_num(dot(area, arm) / dot(area, reach)) * reach
+def _reach(metrics: Metrics, owner: NDArray[Any], neighbour: NDArray[Any], faces: Any) -> NDArray[Any]:
+    """From the owner's centre to the neighbour's."""
+    behind, before = (gather(metrics.centres, cells[faces].astype(np.intp)) for cells in (neighbour, owner))
+    return np.asarray(behind - before, np.float32)
+
+
+def _offset(area: NDArray[Any], arm: NDArray[Any], reach: NDArray[Any]) -> NDArray[Any]:
+    """From where the line between the cells meets the face, to the face's centre."""
+    return np.asarray(arm - dot(area, arm) / dot(area, reach) * reach)
 
 
 def skewness(
@@ -58,7 +62,8 @@ def skewness(
     with np.errstate(all="ignore"):
         for part in chunks(len(faces)):
             some = faces[part]
-            reach, offset = _lines(metrics, owner, neighbour, some)
+            reach = _reach(metrics, owner, neighbour, some)
+            offset = _offset(metrics.areas[:, some], metrics.arms[:, some], reach)
             miss, sizes = np.sqrt(dot(offset, offset)), starts[some + 1] - starts[some]
             middle = gather(metrics.centres, owner[some]) + metrics.arms[:, some]
             extent = 0.2 * np.sqrt(dot(reach, reach))
