@@ -35,13 +35,13 @@ FLAGS = (
 )
 ERRORS = (
     "001 003 005 101 102 103 104 105 106 201 202 204 205 301 302 303 401 402 403 404 405 451 453 501 503 504 "
-    "601 604 701 702 704 705 706 707 801 802 803"
+    "601 604 701 702 704 705 706 707 801 802 803 207 209 751 755"
 )
-WARNINGS = "002 203 304 452 502 602 603 605 606 703 804 901"
+WARNINGS = "002 203 304 452 502 602 603 605 606 703 804 901 208 406 505 752 753 754"
 TOLERANCES = {
     1e-6: "wall-velocity fraction-slack agreement",
-    1e-3: "mass total-drift integral bc phase-slack",
-    1e-2: "divergence energy momentum ic maximum-principle difference qoi",
+    1e-3: "mass total-drift integral bc phase-slack solver-residual",
+    1e-2: "divergence energy momentum ic maximum-principle difference qoi monitor-drift",
     0.05: "mass-interpolated model-divergence bc-gradient residual model-residual coverage gci",
     0.1: "ensemble ece perturbation order",
     0.2: "drift",
@@ -54,7 +54,7 @@ KEYS = {
     "integrals reference tolerances ignore sha256 method context-of-use risk history inputs outputs "
     "call domain where relations search train-range train-samples queries agrees-with extends "
     "observations std ensemble perturb n-points budget timeout",
-    "ResultSpec": "time region axes domain centering plane-stress",
+    "ResultSpec": "time region axes domain centering plane-stress y-plus courant",
     "DatasetSpec": "test inputs axes",
     "StudySpec": "dimensions order exact",
     "MethodSpec": "id status evidence",
