@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
+import re
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any, NamedTuple
 
 GROUP = "pinneapple_check.models"
@@ -21,34 +23,61 @@ class ModelFormat(NamedTuple):
     """Names a function from its bytes to the files beside it that it needs."""
     columns: str | None = None
     """Names a function from its path to the names of its inputs and its outputs, for `init`."""
+    starts: bytes | None = None
+    """Where other files share its suffix, a pattern for its first bytes."""
+    otherwise: Any = None
+    """A plug-in's format for those other files."""
+    is_program: bool = False
 
 
 _PICKLE = ModelFormat(f"{GROUP}.formats:load_pickled", pickled=True)
 _ONNX = ModelFormat(f"{GROUP}.formats:load_onnx")
+_XGBOOST = ModelFormat(f"{GROUP}.trees:load_xgboost", scanned=False, columns=f"{GROUP}.trees:xgboost_columns")
+_LIGHTGBM = _XGBOOST._replace(load=f"{GROUP}.trees:load_lightgbm", columns=f"{GROUP}.trees:lightgbm_columns")
 _OWN = {
     ".onnx": _ONNX._replace(companions=f"{GROUP}.onnx:external_files", columns=f"{GROUP}.onnx:columns"),
     ".ort": _ONNX._replace(scanned=False),
     **dict.fromkeys(
         (".pt2", ".pt", ".pth", ".ckpt", ".skops", ".joblib", ".pkl", ".pickle", ".dill"), _PICKLE
     ),
-    **dict.fromkeys(
-        (".fmu", ".keras", ".mlmodel", ".safetensors", ".tflite", ".ubj"), ModelFormat(scanned=False)
-    ),
+    ".json": _XGBOOST._replace(starts=rb'\s*\{\s*"learner"\s*:'),
+    ".ubj": _XGBOOST,
+    ".txt": _LIGHTGBM._replace(starts=rb"tree\r?\nversion="),
+    ".fmu": ModelFormat(f"{GROUP}.fmu:Fmu", scanned=False, columns=f"{GROUP}.fmu:columns", is_program=True),
+    ".safetensors": ModelFormat(f"{GROUP}.formats:load_safetensors", scanned=False),
+    **dict.fromkeys((".keras", ".mlmodel", ".tflite"), ModelFormat(scanned=False)),
 }
+
+
+def _of_plugins() -> dict[str, ModelFormat]:
+    return {
+        "." + each.name.lstrip(".").lower(): ModelFormat(each.value, scanned=False)
+        for each in entry_points(group=GROUP)
+    }
 
 
 @cache
 def model_formats() -> dict[str, ModelFormat]:
     """By suffix. Another package names its entry point by one, and cannot replace a built-in loader."""
-    others = {
-        "." + each.name.lstrip(".").lower(): ModelFormat(each.value, scanned=False)
-        for each in entry_points(group=GROUP)
+    others, own = _of_plugins(), {suffix: each for suffix, each in _OWN.items() if each.load}
+    shared = {
+        suffix: each._replace(otherwise=others.get(suffix)) for suffix, each in own.items() if each.starts
     }
-    return _OWN | others | {suffix: own for suffix, own in _OWN.items() if own.load}
+    return _OWN | others | own | shared
 
 
-def format_of(name: str | PurePath) -> ModelFormat | None:
-    return model_formats().get(PurePath(name).suffix.lower())
+def format_of(file: Path) -> ModelFormat | None:
+    known = model_formats().get(file.suffix.lower())
+    if known and known.starts and not re.match(known.starts, _head(file)):
+        return known.otherwise  # type: ignore[no-any-return]
+    return known
+
+
+def _head(file: Path) -> bytes:
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        return b""
+    with file.open("rb") as stream:
+        return stream.read(256)
 
 
 def is_pickled(name: str) -> bool:

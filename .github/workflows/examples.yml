@@ -21,7 +21,7 @@ jobs:
         with:
           python-version: "3.13"
       - name: Install what the examples' models import
-        run: python -m pip install colour-science ht NeuralFoil
+        run: python -m pip install ase colour-science ht NeuralFoil torch xgboost-cpu
       # Some examples are there to show a finding, so the next step is the gate.
       - uses: ./
         id: physics

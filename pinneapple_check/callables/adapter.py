@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial as bound
 from typing import Any
 
 import numpy as np
 
 from pinneapple_check.callables.answers import UNNAMED, Answers, BadAnswer, stack
+from pinneapple_check.callables.batches import BySize, in_few_sizes, mean_of_draws, uses_jax
+from pinneapple_check.callables.categories import NO_CATEGORIES, Categories, is_known, with_names
 from pinneapple_check.callables.columns import Array, Columns, Model, all_scalar, join, rows_of, take
 from pinneapple_check.callables.conventions import CONVENTIONS, Convention, conventions, entry_point
 from pinneapple_check.callables.tracebacks import describe, own_frames, own_traceback
@@ -46,7 +49,11 @@ class _Failed(Exception):
 
 
 class Adapter:
-    """A `Model` made from any function. The first batch settles the convention, so no row is wasted."""
+    """A `Model` made from any function. The first batch settles the convention, so no row is wasted.
+
+    `before` changes the inputs that the function gets, and `after` its outputs. `point_sets` are the inputs
+    whose samples differ in size, and the answer is the mean of `draws`.
+    """
 
     def __init__(
         self,
@@ -59,6 +66,11 @@ class Adapter:
         unnamed: str = UNNAMED,
         integers: Collection[str] = (),
         scope: Callable[[], AbstractContextManager[Any]] = nullcontext,
+        categories: Categories = NO_CATEGORIES,
+        before: Callable[[Columns], Columns] = dict,
+        after: Callable[[Columns], dict[str, Array]] = dict,
+        point_sets: Sequence[str] = (),
+        draws: int = 1,
     ) -> None:
         if call not in (None, *CONVENTIONS):
             raise UsageError(f"unknown calling convention '{call}'; {nearest(str(call), CONVENTIONS)}")
@@ -68,6 +80,17 @@ class Adapter:
         self._answers = Answers(outputs, partial, unnamed)
         self._settled: Convention | None = None
         self._shapes: dict[str, tuple[int, ...]] = {}
+        self._categories, self._before, self._after = categories, before, after
+        self._batched: Model = bound(in_few_sizes, self._answer) if uses_jax(self._entry) else self._answer
+        if point_sets:
+            self._batched = BySize(self._batched, point_sets)
+        if draws > 1:
+            self._batched = bound(mean_of_draws, self._batched, draws)
+
+    @property
+    def units(self) -> dict[str, str]:
+        """Of the outputs that have come as pint quantities."""
+        return self._answers.units
 
     def __call__(self, columns: Columns) -> dict[str, Array]:
         columns = self._prepare(columns)
@@ -75,7 +98,7 @@ class Adapter:
             shapes = self._shapes or dict.fromkeys(self._answers.names, ())
             return {name: np.empty((0, *shape)) for name, shape in shapes.items()}
         with self._scope(), np.errstate(all="ignore"):
-            outputs = self._answer(columns)
+            outputs = self._after(self._batched(columns))
         self._shapes = self._shapes or {name: column.shape[1:] for name, column in outputs.items()}
         for name, shape in self._shapes.items():
             if name not in outputs:
@@ -93,6 +116,13 @@ class Adapter:
         for name in (name for name in self.inputs if name not in columns):
             raise DeclarationError(f"the input '{name}' has no values: add it to `domain`", ("inputs",))
         arrays = {name: np.asarray(columns[name]) for name in (*self.inputs, *columns)}
+        for name, names in self._categories.items():
+            if (
+                name in arrays
+                and arrays[name].dtype.kind in "iuf"
+                and not is_known(arrays[name], names).all()
+            ):
+                raise ModelFailure(f"{name} is none of {', '.join(names)}: use one of those")
         return {
             name: array.astype(np.float64, copy=False) if array.dtype.kind in "biuf" else array
             for name, array in arrays.items()
@@ -138,7 +168,7 @@ class Adapter:
 
     def _attempt(self, convention: Convention, columns: Columns) -> dict[str, Array]:
         rows, row = rows_of(columns), None
-        scalar_inputs = all_scalar(columns)
+        scalar_inputs, columns = all_scalar(columns), self._before(with_names(columns, self._categories))
         try:
             if convention.name != "scalar":
                 positional, keywords = convention.arguments(columns)

@@ -30,6 +30,8 @@ class Answers:
         self.names = tuple(names)
         self.partial = partial
         self.outputs_first = False
+        self.units: dict[str, str] = {}
+        """Of the outputs that came as pint quantities."""
 
     def of_batch(self, answer: Any, rows: int, scalar_inputs: bool) -> dict[str, Array]:
         if isinstance(answer, list) and answer and _fields(answer[0]) is not None:
@@ -37,6 +39,7 @@ class Answers:
         parts = self._parts(answer)
         if parts is None:
             parts = self._split(self._samples_first(_numbers(answer), rows), scalar_inputs)
+            self._note_units(dict.fromkeys(parts, answer))
         if any(part.ndim for part in parts.values()):  # beside full columns, a number is a constant
             parts = {name: part if part.ndim else np.full(rows, part) for name, part in parts.items()}
         return {name: _column(name, part, rows) for name, part in parts.items()}
@@ -47,17 +50,27 @@ class Answers:
         parts = self._parts(answer)
         if parts is None:
             split = self._split(_numbers(answer)[None], scalar_inputs)
+            self._note_units(dict.fromkeys(split, answer))
             return {name: part[0] for name, part in split.items()}
         return parts
 
     def _parts(self, answer: Any) -> dict[str, Array] | None:
         """The outputs of an answer that keeps them apart, or `None` for one array."""
         if (fields := _fields(answer)) is not None:
+            self._note_units(fields)
             return self._pick(fields)
         if isinstance(answer, tuple):
             parts = [part for part in answer if not isinstance(part, str)]  # such as the name of a regime
-            return dict(zip(self._names_for(len(parts)), map(_numbers, parts), strict=True))
+            self._note_units(named := dict(zip(self._names_for(len(parts)), parts, strict=True)))
+            return {name: _numbers(part) for name, part in named.items()}
         return None
+
+    def _note_units(self, parts: Mapping[str, Any]) -> None:
+        self.units |= {
+            name: str(part.units)
+            for name, part in parts.items()
+            if name not in self.units and hasattr(part, "magnitude") and hasattr(part, "units")
+        }
 
     def _pick(self, fields: Mapping[str, Any]) -> dict[str, Array]:
         wanted = [name for name in self.names if name in fields or not self.partial]

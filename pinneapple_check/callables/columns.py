@@ -46,6 +46,8 @@ def join(parts: Sequence[Columns]) -> dict[str, Array]:
 
 def as_matrix(columns: Sequence[Array]) -> Array:
     """Numbers and vectors side by side; fields of one shape as channels, and a lone field as it is."""
+    if any(column.dtype.kind == "U" for column in columns):
+        columns = [column.astype(object) for column in columns]
     if columns[0].ndim > 2 and len({column.shape for column in columns}) == 1:
         return np.stack(columns, axis=1) if len(columns) > 1 else columns[0]
     return np.concatenate([column.reshape(len(column), -1) for column in columns], axis=1)

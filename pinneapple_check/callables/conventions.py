@@ -64,7 +64,7 @@ def conventions(
     model: Any, inputs: Sequence[str], offered: Columns, call: str | None, partial: bool
 ) -> list[Convention]:
     """The conventions to try, likeliest first. A function may ask by name for any `offered` column."""
-    parameters = _parameters(model)
+    parameters = parameters_of(model)
     found: list[Convention] = []
     if call in (None, "keywords", "scalar"):
         try:
@@ -123,7 +123,7 @@ def _in_script_order(model: Any, inputs: Sequence[str]) -> Sequence[str]:
     return list(paired(names, inputs).values()) if len(names) == len(inputs) else inputs
 
 
-def _parameters(model: Any) -> list[Parameter]:
+def parameters_of(model: Any) -> list[Parameter]:
     try:
         function = model.forward if _is_module(model) else entry_point(model)
         function = function.pyfunc if isinstance(function, np.vectorize) else function
@@ -176,7 +176,14 @@ def _matrix(model: Any, inputs: Sequence[str]) -> Convention:
     if len(fitted) != len(inputs) or not fitted:
         return Convention("matrix", inputs)
     inputs = list(paired(fitted, inputs).values())
-    return Convention("matrix", inputs, convert=lambda matrix: _frame(matrix, columns=fitted))
+    return Convention("matrix", inputs, convert=lambda matrix: _typed(_frame(matrix, columns=fitted)))
+
+
+def _typed(frame: Any) -> Any:
+    """XGBoost and LightGBM take text only as pandas' categories, which scikit-learn takes too."""
+    if frame.dtypes.iloc[0].kind == "f":
+        return frame
+    return frame.astype({name: "category" if isinstance(frame[name][0], str) else float for name in frame})
 
 
 def _is_module(model: Any) -> bool:

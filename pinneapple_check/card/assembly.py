@@ -186,7 +186,7 @@ def _ranges(spec: ModelSpec) -> Iterator[Range]:
 
 def _values(declared: InputSpec) -> str:
     if declared.choices:
-        return "one of " + ", ".join(f"{each:g}" for each in declared.choices)
+        return "one of " + ", ".join(declared.categories or (f"{each:g}" for each in declared.choices))
     if declared.range is None:
         return f"like {declared.samples}"
     low, high = declared.range

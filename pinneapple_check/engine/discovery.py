@@ -9,7 +9,7 @@ from typing import NamedTuple
 from pinneapple_check import solvers
 from pinneapple_check.files import walk
 from pinneapple_check.integrity.recognition import is_model_file
-from pinneapple_check.model_formats import format_of, model_formats
+from pinneapple_check.model_formats import format_of
 from pinneapple_check.readers.formats import named_files
 from pinneapple_check.readers.recognition import obstacle, readable_suffixes, sight
 from pinneapple_check.solvers.interface import Case
@@ -33,7 +33,7 @@ def _cases_around(path: Path) -> list[Case]:
     """Those that the path is a part of. An export in a case's folder is a result of its own."""
     for folder in (path, *path.parents):
         if case := solvers.case_at(folder):
-            own = path == folder or path.suffix.lower() not in {*readable_suffixes(), *model_formats()}
+            own = path == folder or not (path.suffix.lower() in readable_suffixes() or format_of(path))
             return [case] * own
         if (folder / ".git").exists():
             break

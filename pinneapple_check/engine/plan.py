@@ -48,7 +48,10 @@ def make_plan(
     always = {"PC001"} if states["PC004"] is False else {"PC001", "PC004"}
     selected = [id for id, state in states.items() if state or id in always]
     is_model, no_code = declaration.spec.kind == "model", layers[1].no_code
-    running = [id for id in selected if is_model and RULES[id].runs_model and RULES[id].judge_for("model")]
+    kinds = ("model", "operator") if is_model and declaration.spec.is_operator else ("model",)
+    running = [
+        id for id in selected if is_model and RULES[id].runs_model and any(map(RULES[id].judge_for, kinds))
+    ]
     withheld = tuple(running if no_code else ())
     warnings = frozenset(
         id for id in RULES if id != "PC001" and _severity(id, settings.severity) == "warning"

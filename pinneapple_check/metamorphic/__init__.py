@@ -21,6 +21,6 @@ __all__, __getattr__ = lazy_exports(
         "fields": "reflect_field rotate_field",
         "kinds": "Continuity DimensionalConsistency Holds Idempotence Identity Invariance Monotonicity "
         "Permutation Relation ResolutionConsistency RoundTrip Similarity Superposition Symmetry "
-        "relations_from_spec",
+        "Derivative Reordering RigidMotion relations_from_spec",
     },
 )

@@ -12,6 +12,7 @@ import numpy as np
 
 from pinneapple_check.arrays import count
 from pinneapple_check.callables import as_model
+from pinneapple_check.callables.categories import with_names
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, UsageError, nearest
 from pinneapple_check.metamorphic import wording
 from pinneapple_check.metamorphic.budget import Pace, SearchBudget
@@ -23,11 +24,13 @@ from pinneapple_check.metamorphic.extent import (
     output_figure,
     sizes,
     uniform_trials,
+    varied_failures,
 )
 from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
 from pinneapple_check.metamorphic.probe import Probe
 from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, SearchResult, search, worsen
 from pinneapple_check.metamorphic.shrink import Shrinker
+from pinneapple_check.metamorphic.stochastic import examine_draws
 from pinneapple_check.metamorphic.strategies.lines import own_axis
 from pinneapple_check.records import Check, Report, Status, judge, not_run, number, verdict
 
@@ -44,6 +47,7 @@ class Effort(NamedTuple):
     seed: int = 0
     first_samples: int = FIRST_SAMPLES
     pace: Pace | None = None
+    stochastic: bool = False
 
 
 def check_relations(
@@ -68,7 +72,9 @@ def check_relations(
     if search not in METHODS:
         raise UsageError(f"unknown search '{search}'; {nearest(str(search), METHODS)}")
     domain = domain if isinstance(domain, Domain) else box_sampler(domain)
-    adapted = as_model(model, tuple(domain.inputs), outputs, call)
+    adapted = as_model(
+        model, tuple(domain.inputs), outputs, call, categories=domain.categories, point_sets=domain.point_sets
+    )
     claims = [relation.on(adapted, domain, units) for relation in relations_from_spec(relations)]
     timeout = math.inf if timeout is None else timeout
     if not timeout > 0:
@@ -98,12 +104,15 @@ def examine(claim: SearchClaim, effort: Effort, preamble: Sequence[str] = ()) ->
     with np.errstate(all="ignore"):
         probe = Probe(claim, budget, effort.seed)
         try:
-            outcome = search(probe, effort.method, effort.first_samples)
-            searched = budget.spent
-            if outcome.counterexample is None:
-                check = _quiet(probe, outcome, effort)
+            if effort.stochastic and (isinstance(claim, Relation) or not claim.exact):
+                check, searched = examine_draws(probe), budget.spent
             else:
-                check = _finding(probe, outcome, outcome.counterexample, preamble)
+                outcome = search(probe, effort.method, effort.first_samples)
+                searched = budget.spent
+                if outcome.counterexample is None:
+                    check = _quiet(probe, outcome, effort)
+                else:
+                    check = _finding(probe, outcome, outcome.counterexample, preamble)
         except CannotJudge as error:
             check, searched = not_run(f"{claim.name}: {error}", error.reason), budget.spent
     pace.note(budget)
@@ -195,7 +204,7 @@ def _finding(
         if (extent := find_extent(probe, counterexample)) is not None:
             figure = figure if probe.budget.exhausted else extent.figure
             evidence.update(region=extent.ranges, free=extent.free)
-            notes.append(wording.extent_note(extent))
+            notes.append(wording.extent_note(extent, claim.domain.categories))
         if (total := len((uniform := uniform_trials(probe)).value)) >= 20:
             sampled, broken = uniform, int((uniform.value > claim.tolerance).sum())
             evidence["share"] = broken / total
@@ -219,6 +228,8 @@ def _finding(
         code = sorted([*preamble, *code], key=lambda line: not line.startswith("import "))
         evidence["reproduce"] = "\n".join(code)
         notes += ["to reproduce it:", *(f"    {line}" for line in code)]
+    if varied := varied_failures(probe):
+        evidence["failing"] = varied
     check = _verdict(probe, counterexample)
     return replace(
         check,
@@ -241,29 +252,31 @@ def _verdict(probe: Probe, counterexample: Counterexample) -> Check:
             if not np.isfinite(answer[name]).all()
         )
         found = "NaN" if np.isnan(values).any() else "infinite"
-        return verdict(False, f"{claim.name}: {name} is {found}{_place(counterexample)}", tolerance=tolerance)
+        return verdict(
+            False, f"{claim.name}: {name} is {found}{_place(claim, counterexample)}", tolerance=tolerance
+        )
     column = int(np.nanargmax(probe.scales.by_comparison(counterexample.readings)[0]))
     what = f"{claim.name}: {claim.measure(probe.names[column])}"
     if claim.exact:
         by = max(float(np.max(claim.compare(batch)[column].found)), 0.0)
         return verdict(
             False,
-            f"{what} is false{f', by {number(by)},' if by else ''}{_place(counterexample)}",
+            f"{what} is false{f', by {number(by)},' if by else ''}{_place(claim, counterexample)}",
             value=value,
         )
     scale = float(np.broadcast_to(probe.scales.of(counterexample.readings), (1, len(probe.names)))[0, column])
     what = what.replace(
         ": the ", ": the relative ", 1
     )  # beside a table of outputs, it would read in their unit
-    detail = claim.breach(counterexample) or _place(counterexample).strip()
+    detail = claim.breach(counterexample) or _place(claim, counterexample).strip()
     return judge(
         what, value, claim.tolerance, detail=detail, evidence={"scale": scale, "of": probe.names[column]}
     )
 
 
-def _place(counterexample: Counterexample) -> str:
+def _place(claim: SearchClaim, counterexample: Counterexample) -> str:
     """The sample, if a few numbers give it."""
-    source = counterexample.batch.sides[0]
+    source = with_names(counterexample.batch.sides[0], claim.domain.categories)
     if len(source) > 6 or any(values.ndim > 1 for values in source.values()):
         return " at the sample shown"
-    return " at " + ", ".join(f"{name} = {values[0]:.6g}" for name, values in source.items())
+    return " at " + ", ".join(f"{name} = {wording.value_text(values[0])}" for name, values in source.items())

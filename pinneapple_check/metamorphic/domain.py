@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from pinneapple_check.callables.batches import absent_points, padded
+from pinneapple_check.callables.categories import NO_CATEGORIES, Categories, encoded
 from pinneapple_check.callables.columns import Array, Columns, join, rows_of, take
-from pinneapple_check.errors import DeclarationError, Key, UsageError
+from pinneapple_check.errors import DeclarationError, Key, UsageError, nearest
 from pinneapple_check.expressions import Expression
 from pinneapple_check.metamorphic.spec import InputSpec, OfInputs
 from pinneapple_check.schema import Table, shown, validate
@@ -34,9 +37,20 @@ class Input(NamedTuple):
     shape: tuple[int, ...] = ()
     choices: Array | None = None
     samples: Array | None = None
+    categories: Sequence[str] = ()
+    """For an input of text, the names that the numbers from 0 stand for."""
 
     @classmethod
-    def from_spec(cls, spec: InputSpec, load_samples: LoadSamples | None = None) -> Input:
+    def from_spec(
+        cls, spec: InputSpec, load_samples: LoadSamples | None = None, categories: Sequence[str] = ()
+    ) -> Input:
+        """`categories` are the names of the input of which `spec` may allow only some."""
+        if spec.categories:
+            names = categories or spec.categories
+            for name in (name for name in spec.categories if name not in names):
+                raise DeclarationError(f"there is no category '{name}'; {nearest(name, names)}")
+            codes = np.sort(encoded(spec.categories, names))
+            return cls(codes[0], codes[-1], choices=codes, categories=names)
         if spec.range is not None:
             return cls(*spec.range, spec.log, spec.shape)
         if spec.choices is not None:
@@ -46,7 +60,11 @@ class Input(NamedTuple):
         loaded = (
             load_samples(spec.samples) if load_samples and isinstance(spec.samples, str) else spec.samples
         )
-        samples = np.asarray(loaded)
+        try:
+            is_ragged = isinstance(loaded, list) and len({np.shape(each) for each in loaded}) > 1
+            samples = padded(loaded) if is_ragged else np.asarray(loaded)
+        except ValueError as error:
+            raise DeclarationError(f"{error}: store them alike", ("domain",)) from None
         if not samples.ndim or not samples.size or samples.dtype.kind not in "biuf":
             raise DeclarationError(
                 "samples must be an array of numbers, with the sample axis first", ("domain",)
@@ -57,11 +75,15 @@ class Input(NamedTuple):
     def size(self) -> int:
         return math.prod(self.shape)
 
+    @property
+    def varies_in_size(self) -> bool:
+        return self.samples is not None and bool(self.shape) and bool(absent_points(self.samples).any())
+
     def bounded(self) -> Input:
         """With the range of the values of `samples`, which have none of their own."""
         if self.samples is None:
             return self
-        return self._replace(low=float(self.samples.min()), high=float(self.samples.max()))
+        return self._replace(low=float(np.nanmin(self.samples)), high=float(np.nanmax(self.samples)))
 
     def from_unit(self, share: Array) -> Array:
         """The values at these shares of the way from `low` to `high`, which 0 and 1 give exactly."""
@@ -83,7 +105,7 @@ class Input(NamedTuple):
             inside = np.isclose(values[..., None], self.choices, rtol=ROUNDING, atol=0).any(axis=-1)
         else:
             low, high = self.low - ROUNDING * abs(self.low), self.high + ROUNDING * abs(self.high)
-            inside = (values >= low) & (values <= high)
+            inside = ((values >= low) & (values <= high)) | (self.samples is not None)
         return all_entries(np.asarray(inside))
 
 
@@ -97,7 +119,10 @@ class Domain:
     ) -> None:
         self.inputs = dict(inputs)
         self.conditions = tuple(conditions)
-        self.constants = dict(constants or {})
+        self.categories = {name: each.categories for name, each in inputs.items() if each.categories}
+        self.constants = {**_codes(self.categories.values()), **(constants or {})}
+        self.point_sets = [name for name, each in inputs.items() if each.varies_in_size]
+        """These differ in size from sample to sample, and so are drawn together."""
         self._load_samples = load_samples
 
     @classmethod
@@ -107,15 +132,28 @@ class Domain:
         where: Expression | None = None,
         load_samples: LoadSamples | None = None,
         constants: Mapping[str, Any] | None = None,
+        categories: Categories = NO_CATEGORIES,
     ) -> Domain:
         """`load_samples` turns the text of a `samples` key into an array, and `where` may use `constants`."""
-        return cls({}, (), constants, load_samples).narrowed(specs, where)
+        inputs = {
+            name: Input.from_spec(each, load_samples, categories.get(name, ()))
+            for name, each in specs.items()
+        }
+        return cls(inputs, () if where is None else (where,), constants, load_samples)
 
     def narrowed(self, specs: Mapping[str, InputSpec], where: Expression | None = None) -> Domain:
         """This domain with some inputs declared anew, and one more condition."""
-        inputs = {name: Input.from_spec(spec, self._load_samples) for name, spec in specs.items()}
+        inputs = {
+            name: Input.from_spec(spec, self._load_samples, self.categories.get(name, ()))
+            for name, spec in specs.items()
+        }
         conditions = self.conditions if where is None else (*self.conditions, where)
         return Domain({**self.inputs, **inputs}, conditions, self.constants, self._load_samples)
+
+    def varied(self, spec: InputSpec) -> Input:
+        """A further value to draw. Text has the codes of the input whose categories it names."""
+        owners = (names for names in self.categories.values() if set(spec.categories) <= set(names))
+        return Input.from_spec(spec, categories=next(owners, ()))
 
     @property
     def batch(self) -> int:
@@ -143,6 +181,7 @@ class Domain:
         if not self.inputs:
             raise DeclarationError("there are no inputs to sample: add domain = { x = [0, 1] }", ("domain",))
         streams = {name: stream(seed, *names, name) for name in self.inputs}
+        streams |= {name: stream(seed, *names, "points") for name in self.point_sets}
         parts: list[Columns] = []
         found, drawn = 0, 0
         while found < n or not parts:
@@ -163,6 +202,13 @@ class Domain:
             "check its units, or narrow the domain to where it holds",
             key,
         )
+
+
+def _codes(categories: Iterable[Sequence[str]]) -> dict[str, float]:
+    """What the name of a category stands for in an expression, unless two inputs number it differently."""
+    pairs = {(name, float(code)) for names in categories for code, name in enumerate(names)}
+    uses = Counter(name for name, _ in pairs)
+    return {name: code for name, code in pairs if uses[name] == 1}
 
 
 class _BoxSpec(Table):

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.callables.columns import Array
+from pinneapple_check.callables.categories import with_names
+from pinneapple_check.callables.columns import Array, join
 from pinneapple_check.metamorphic.claims import Counterexample
 from pinneapple_check.metamorphic.probe import Probe, Trials
 from pinneapple_check.metamorphic.scales import GAP, RESIDUAL, TRACE
@@ -23,6 +24,7 @@ from pinneapple_check.streams import stream
 SAMPLES = 1000
 _ACROSS = np.linspace(0, 1, 13)
 _NEARBY = 4.0 ** -np.arange(2, 14)
+FAILURES_KEPT = 32
 
 
 class AxisScan(NamedTuple):
@@ -86,6 +88,27 @@ def uniform_trials(probe: Probe) -> Trials:
     random = stream(probe.seed, "share", probe.claim.name)
     trials = probe.evaluate(uniform(probe.space, random, min(SAMPLES, 16 * probe.region.batch)))
     return trials.take(~np.isnan(trials.value))
+
+
+def varied_failures(probe: Probe) -> dict[str, list[Any]]:
+    """Inputs that are numbers, from every side of failing trials that lie as far apart as they can."""
+    claim, space = probe.claim, probe.space
+    if not probe.failed or any(each.shape for each in claim.domain.inputs.values()):
+        return {}
+    points = np.concatenate(
+        [each.points[probe.scales.violation(each.readings) > claim.tolerance] for each in probe.failed]
+    )
+    if not len(points):
+        return {}
+    places = np.where(space.log, np.log(np.abs(points) + 1e-300), points)[:, : len(claim.domain.inputs)]
+    places = places / np.where(np.ptp(places, axis=0) > 0, np.ptp(places, axis=0), 1.0)
+    chosen: list[int] = []
+    distance = np.full(len(points), np.inf)
+    while len(chosen) < FAILURES_KEPT and distance.max() > 1e-6:
+        chosen.append(int(np.argmax(distance)))
+        distance = np.minimum(distance, np.square(places - places[chosen[-1]]).sum(axis=1))
+    sides = join(probe.region.sides(space.columns(points[chosen]))[0][:2])
+    return {name: column.tolist() for name, column in with_names(sides, claim.domain.categories).items()}
 
 
 def sizes(probe: Probe, sampled: Trials, counterexamples: Sequence[Counterexample]) -> dict[str, float]:
@@ -154,6 +177,12 @@ def _numbers(values: Array) -> list[float]:
     return list(rounded(values, 4 + int(np.clip(extra, 0, 12))).tolist())
 
 
+def _axis_label(probe: Probe, axis: int) -> str:
+    name, given, _ = probe.space.axes[axis]
+    key = ", ".join(f"{code} {category}" for code, category in enumerate(given.categories))
+    return f"{name} ({key})" if key else name
+
+
 def _violation_figure(probe: Probe, counterexample: Counterexample, scan: AxisScan) -> Figure | None:
     name, value = probe.space.names[scan.axis], probe.value(counterexample)
     order = np.argsort(scan.places)
@@ -163,7 +192,7 @@ def _violation_figure(probe: Probe, counterexample: Counterexample, scan: AxisSc
     places = _numbers(scan.places[order])
     return Figure(
         f"{probe.claim.name}: along {name}, through the counterexample",
-        name,
+        _axis_label(probe, scan.axis),
         "violation",
         [
             Curve("violation", places, _numbers(scan.values[order])),
@@ -215,4 +244,6 @@ def output_figure(
     if shown.sum() < 2 or not np.isfinite([mark.y for mark in marks]).all():
         return None
     curve = Curve(output, _numbers(trials.points[shown, axis]), _numbers(trials.trace[shown, column]))
-    return Figure(f"{probe.claim.name}: {output} along {name}", name, output, [curve], marks=marks)
+    return Figure(
+        f"{probe.claim.name}: {output} along {name}", _axis_label(probe, axis), output, [curve], marks=marks
+    )

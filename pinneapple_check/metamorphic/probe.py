@@ -67,6 +67,8 @@ class Probe:
         """The rows ran out before a candidate could be told from noise."""
         self.responsive: set[str] = set()
         """The outputs that differed between the sides of some trial."""
+        self.failed: list[Trials] = []
+        """The trials that were over the tolerance when they were run."""
         self._first_answer: Columns = {}
         self.batch = self.region.batch
 
@@ -85,11 +87,15 @@ class Probe:
                 done.append((rows, readings))
             start = stop
         if len(done) == 1 and len(done[0][0]) == len(points):
-            return self.score(points, done[0][1])
-        whole = np.full((SURE + 1, len(points), max(len(self.names), 1)), np.nan)
-        for rows, readings in done:
-            whole[:, rows] = readings
-        return self.score(points, whole)
+            whole = done[0][1]
+        else:
+            whole = np.full((SURE + 1, len(points), max(len(self.names), 1)), np.nan)
+            for rows, readings in done:
+                whole[:, rows] = readings
+        trials = self.score(points, whole)
+        if (failing := trials.value > self.claim.tolerance).any():
+            self.failed.append(trials.take(failing))
+        return trials
 
     def score(self, points: Array, readings: Array) -> Trials:
         return Trials(points, readings, self.scales.violation(readings), self.scales.signal(readings))

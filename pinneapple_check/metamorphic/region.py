@@ -44,7 +44,7 @@ class Region:
             for name, values in changed.items():
                 given = domain.inputs[name]
                 if claim.extrapolate or given.samples is not None:
-                    inside &= all_entries(np.isfinite(values))
+                    inside &= all_entries(np.isfinite(values)) | (name in domain.point_sets)
                 elif claim.line is None:
                     inside &= given.contains(values)
                     changed[name] = np.minimum(np.maximum(values, given.low), given.high)

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from pinneapple_check.callables.categories import decoded, encoded
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.metamorphic.domain import Input
@@ -58,6 +59,8 @@ class Space:
             start = len(self.axes)
             self.axes += _axes_of(name, given)
             self._slices[name] = slice(start, len(self.axes))
+        point_sets = [name for name, given in inputs.items() if given.varies_in_size]
+        self._slices |= {name: self._slices[point_sets[0]] for name in point_sets if "-" not in name}
         self._extras = {axis.name: len(self.axes) + i for i, axis in enumerate(extras)}
         self.axes += extras
         self.names = [axis.name for axis in self.axes]
@@ -153,6 +156,10 @@ class Space:
         """The point that an example stands for, with NaN where it says nothing."""
         point = np.full(len(self), np.nan)
         for name, entry in example.items():
+            if isinstance(entry, str):
+                if not (name in self.inputs and self.inputs[name].categories):
+                    raise DeclarationError(f"in an example {name} is text, expected finite numbers")
+                entry = encoded(entry, self.inputs[name].categories)
             value = np.asarray(entry, float)
             if name in self.names and not value.ndim:
                 point[self.names.index(name)] = value
@@ -184,7 +191,8 @@ class Space:
                 for part in self.names[at]:
                     del example[part]
                 example[name] = self._build(self.inputs[name], point[None, at])[0].tolist()
-        return example
+        named = {name: given.categories for name, given in self.inputs.items() if given.categories}
+        return example | {name: decoded(example[name], names).item() for name, names in named.items()}
 
 
 def nearest_choice(values: Array, given: Input) -> Array:

@@ -16,7 +16,6 @@ from pinneapple_check.schema import (
     PAIR,
     TEXT,
     Count,
-    Finite,
     Positive,
     Range,
     Several,
@@ -25,6 +24,7 @@ from pinneapple_check.schema import (
     kebab,
     one_of,
     read_expression,
+    read_finite,
     read_with,
     shown,
 )
@@ -46,8 +46,18 @@ KINDS: dict[str, tuple[str, str]] = {
     "holds": ("", "condition equal inputs vary"),
     "dimensional": ("", ""),
     "continuous": ("input", ""),
+    "derivative": ("of by equals", ""),
+    "rigid-motion": ("points", "vectors"),
+    "reorder": ("together", ""),
 }
 _OWN_KEYS = sorted({key for keys in KINDS.values() for key in " ".join(keys).split()})
+
+
+def _read_choice(value: Any) -> float | str:
+    return value if isinstance(value, str) and value.strip() else read_finite(value)
+
+
+_Choice = Annotated[Any, read_with(_read_choice, {"type": ["number", "string"]})]
 
 
 class InputSpec(Table):
@@ -55,7 +65,7 @@ class InputSpec(Table):
 
     range: Range | None = None
     log: bool = False
-    choices: Annotated[tuple[Finite, ...], Field(min_length=1)] | None = None
+    choices: Annotated[tuple[_Choice, ...], Field(min_length=1)] | None = None
     samples: Annotated[Any, read_with(lambda value: value, TEXT)] = None
     shape: Several[Count] = ()
 
@@ -65,15 +75,23 @@ class InputSpec(Table):
             return data
         return {"range": data if hasattr(data, "__len__") else (data, data)}
 
+    @property
+    def categories(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(each for each in self.choices or () if isinstance(each, str)))
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if sum(source is not None for source in (self.range, self.choices, self.samples)) != 1:
             raise ValueError("give one of range = [low, high], choices = [...] and samples = 'data.npz:name'")
+        if self.choices and len({isinstance(each, str) for each in self.choices}) > 1:
+            raise ValueError("choices are all numbers or all text: put quotes around all or none")
+        if self.categories and self.shape:
+            raise ValueError("an input of text has one value: remove shape")
         if self.log and not (self.range and self.range[0] > 0):
             raise ValueError("log = true needs a range above zero: raise its low end, or remove log")
         if self.samples is not None and self.shape:
             raise ValueError("samples have a shape of their own: remove shape")
-        if not (self.samples is None or isinstance(self.samples, str) or np.ndim(self.samples)):
+        if not (self.samples is None or isinstance(self.samples, str | list) or np.ndim(self.samples)):
             raise ValueError(f"found samples = {shown(self.samples)}, expected a path such as 'data.npz:a'")
         if math.prod(self.shape) > MAX_FIELD_ENTRIES:
             raise ValueError(f"a field may have {MAX_FIELD_ENTRIES:,} entries at most: use a smaller shape")
@@ -85,7 +103,8 @@ def _declared(info: ValidationInfo, *groups: str) -> list[str] | None:
     names: list[str] = []
     for group in groups:
         found = (info.context or {}).get(group)
-        if not found and group in ("inputs", "outputs"):
+        is_open = group == "categories" and (info.context or {}).get("open names")
+        if is_open or (not found and group in ("inputs", "outputs")):
             return None
         found = [found] if isinstance(found, str) else found if isinstance(found, Iterable) else ()
         names += [str(name).replace("-", "_") if group == "parameters" else str(name) for name in found]
@@ -119,11 +138,11 @@ def _formula(value: Any, known: list[str] | None) -> Expression:
 
 
 def _read_of_inputs(value: Any, info: ValidationInfo) -> Expression:
-    return _formula(value, _declared(info, "inputs", "parameters", "vary"))
+    return _formula(value, _declared(info, "inputs", "parameters", "vary", "categories"))
 
 
 def _read_of_outputs(value: Any, info: ValidationInfo) -> Expression:
-    return _formula(value, _declared(info, "inputs", "outputs", "parameters", "vary"))
+    return _formula(value, _declared(info, "inputs", "outputs", "parameters", "vary", "categories"))
 
 
 def _read_transform(value: Any, info: ValidationInfo) -> Any:
@@ -181,7 +200,9 @@ def _read_example(value: Any, info: ValidationInfo) -> dict[str, Any]:
             _name_among("input", name, known)
         try:
             numbers = np.asarray(entry)
-            usable = numbers.dtype.kind in "fiu" and numbers.size and np.isfinite(numbers).all()
+            usable = isinstance(entry, str) or (
+                numbers.dtype.kind in "fiu" and numbers.size and np.isfinite(numbers).all()
+            )
         except ValueError:
             usable = False
         if not usable:
@@ -228,6 +249,12 @@ class RelationSpec(Table):
     inverse: Annotated[Any, read_with(_read_inverse, TEXT)] | None = _needed_by_some()
     condition: OfOutputs | None = None
     equal: _Sides | None = None
+    of: OfOutputs | None = _needed_by_some()
+    by: InputName | None = _needed_by_some()
+    equals: OfOutputs | None = _needed_by_some()
+    points: Several[str] | None = _needed_by_some()
+    vectors: Several[str] = ()
+    together: Several[str] | None = _needed_by_some()
 
     @model_validator(mode="wrap")
     @classmethod
@@ -249,6 +276,10 @@ class RelationSpec(Table):
             raise ValueError(f"a relation of kind '{kind}' needs the key '{key}': add it")
         if value is not None and key not in needed + optional:
             cure = nearest(key, [*needed, *optional, "output"])
+            if kind == "permutation":
+                cure = (
+                    "it is about the rows of a batch; for the order of the points of a sample use 'reorder'"
+                )
             raise ValueError(f"a relation of kind '{kind}' takes no '{key}'; {cure}")
         return value
 

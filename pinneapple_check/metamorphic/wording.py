@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pinneapple_check.callables.categories import Categories, decoded, with_names
 from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.metamorphic.claims import SearchClaim, TrialBatch
 
@@ -22,16 +23,17 @@ LONGEST_LITERAL = 24
 
 def counterexample(claim: SearchClaim, batch: TrialBatch) -> dict[str, dict[str, Any]]:
     """The first side in full, what differs on each other side, and all the answers."""
-    source, found = batch.sides[0], {}
-    for name, side in zip(claim.side_names, batch.sides, strict=False):
-        changed = [key for key in side if side is source or not np.array_equal(side[key], source[key])]
-        found[name] = {key: _entry(side[key][0]) for key in changed}
+    sides = [with_names(side, claim.domain.categories) for side in batch.sides]
+    source, found = sides[0], {}
+    for name, side in zip(claim.side_names, sides, strict=False):
+        changed = [key for key in side if side is source or side[key].tobytes() != source[key].tobytes()]
+        found[name] = {key: entry(side[key][0]) for key in changed}
     for name, answer in zip(claim.answer_names, batch.answers, strict=False):
-        found[name] = {key: _entry(values[0]) for key, values in answer.items()}
+        found[name] = {key: entry(values[0]) for key, values in answer.items()}
     return found
 
 
-def _entry(value: Array) -> Any:
+def entry(value: Array) -> Any:
     if value.size <= LARGEST_FIELD:
         return value.tolist()
     return {"shape": list(value.shape), "min": float(value.min()), "max": float(value.max())}
@@ -41,7 +43,7 @@ def literal(value: Any) -> str:
     """A number or a nested list, exactly, as both TOML and Python read it."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(literal, value))}]"
-    return repr(float(value)).removesuffix(".0")
+    return json.dumps(value) if isinstance(value, str) else repr(float(value)).removesuffix(".0")
 
 
 def toml_key(name: str) -> str:
@@ -60,27 +62,31 @@ def toml(value: Any) -> str:
 def loading(source: Any, name: str, keys: Mapping[str, Any]) -> str:
     """Python that loads a path, a table with a `command`, or a function that is in scope."""
     path = json.dumps(source) if isinstance(source, str | dict) else getattr(source, "__name__", name)
-    options = "".join(f", {key}={json.dumps(value)}" for key, value in keys.items() if value)
+    options = "".join(f", {key}={json.dumps(value, default=str)}" for key, value in keys.items() if value)
     return f"load_model({path.replace('<lambda>', name)}{options})"
 
 
 def preamble(sources: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:
-    """Python that defines each model by its name. Only `model` has a declared `call`."""
+    """Python that defines each model by its name. Only `model` has a declared `call` and scaling."""
+    shared = {key: keys.get(key) for key in ("inputs", "outputs")}
     return ["from pinneapple_check import load_model"] + [
-        f"{name} = {loading(source, name, keys if name == 'model' else {**keys, 'call': None})}"
+        f"{name} = {loading(source, name, keys if name == 'model' else shared)}"
         for name, source in sources.items()
     ]
 
 
 def replay(claim: SearchClaim, batch: TrialBatch) -> list[str]:
     """Python that makes the calls of a trial. Fields are read from the JSON report, if they fit in that."""
-    calls, sizes = claim.calls(batch), [values[0].size for values in batch.sides[0].values()]
+    if claim.domain.point_sets:
+        return []
+    calls = [with_names(call, claim.domain.categories) for call in claim.calls(batch)]
+    sizes = [values[0].size for values in batch.sides[0].values()]
     if sum(sizes) <= LONGEST_LITERAL:
         lines, arguments = [f"x = {_table(calls[0])}"], ["x"]
         for call in calls[1:]:
             changed = {name: each for name, each in call.items() if not np.array_equal(each, calls[0][name])}
             arguments.append(f"x | {_table(changed)}")
-    elif max(sizes) <= LARGEST_FIELD and calls is batch.sides:
+    elif max(sizes) <= LARGEST_FIELD and claim.calls(batch) is batch.sides:
         lines = [
             "import json",
             'checks = json.load(open("report.json"))["checks"]  # written by --json report.json',
@@ -103,11 +109,18 @@ def listed(words: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
-def extent_note(extent: Extent) -> str:
-    ranges = [
-        f"{name} = {literal(low)}" if low == high else f"{name} from {literal(low)} to {literal(high)}"
-        for name, (low, high) in extent.ranges.items()
-    ]
+def value_text(value: Any) -> str:
+    return value if isinstance(value, str) else f"{value:.6g}"
+
+
+def _range_text(name: str, low: float, high: float, categories: Categories) -> str:
+    if name in categories:
+        return f"{name} = {' or '.join(decoded(np.arange(round(low), round(high) + 1), categories[name]))}"
+    return f"{name} = {literal(low)}" if low == high else f"{name} from {literal(low)} to {literal(high)}"
+
+
+def extent_note(extent: Extent, categories: Categories) -> str:
+    ranges = [_range_text(name, low, high, categories) for name, (low, high) in extent.ranges.items()]
     if not ranges:
         return "breaks whatever the inputs" if extent.free else "breaks wherever any one input is moved"
     if len(ranges) == 1:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import csv
 import io
 import re
 import shutil
@@ -35,6 +36,8 @@ class ProgramFailure(PinneappleError):
 
 class Program:
     """Takes columns, and starts the program once for each batch, without a shell."""
+
+    takes_columns = True
 
     def __init__(
         self,
@@ -72,15 +75,18 @@ class Program:
         raise failures[0]
 
     def _rows(self, columns: Columns, header: bool) -> str:
-        """`repr` gives the shortest digits that read back exactly. A field's entries are `a_0`, `a_1`, ..."""
+        """Numbers have the shortest digits that read back exactly. A field's entries are `a_0`, ..."""
         flat = {name: columns[name].reshape(rows_of(columns), -1) for name in self.inputs or columns}
         names = [
             f"{name}_{index}" if columns[name].ndim > 1 else name
             for name, entries in flat.items()
             for index in range(entries.shape[1])
         ]
-        lines = (",".join(map(repr, row)) for row in as_matrix(list(flat.values())).tolist())
-        return "".join(f"{line}\n" for line in [*[",".join(names)] * header, *lines])
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(
+            [names] * header + as_matrix(list(flat.values())).tolist()
+        )
+        return text.getvalue()
 
     def _run(self, text: str, rows: int) -> str:
         limit = FREE_BYTES + BYTES_PER_ROW * rows

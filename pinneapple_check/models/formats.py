@@ -16,7 +16,7 @@ from pinneapple_check.files import relative
 from pinneapple_check.integrity.allowed import only_allowed
 from pinneapple_check.integrity.guard import Guard
 from pinneapple_check.model_formats import format_of, imported, model_formats
-from pinneapple_check.models import pytorch
+from pinneapple_check.models import pytorch, trees
 from pinneapple_check.models.onnx import OnnxModel, external_files
 
 
@@ -32,6 +32,12 @@ class ModelFile(NamedTuple):
 
 
 def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence[str]) -> Any:
+    """Something to call."""
+    return _usable(read_file(file, guard, inputs, outputs), guard.show(file))
+
+
+def read_file(file: Path, guard: Guard, inputs: Sequence[str] = (), outputs: Sequence[str] = ()) -> Any:
+    """Whatever it holds: a model, weights or a scaler."""
     name = guard.show(file)
     if not file.is_file():
         siblings = (relative(each, guard.root) for each in file.parent.glob("*.*"))
@@ -42,7 +48,7 @@ def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence
     try:
         # A pickle is known by its content too, whatever its name.
         load = imported(known.load) if (known := format_of(file)) and known.load else load_pickled
-        model = load(ModelFile(file, data, inputs, outputs, guard, bool(scanned)))
+        return load(ModelFile(file, data, inputs, outputs, guard, bool(scanned)))
     except PinneappleError:
         raise
     except Exception as error:
@@ -50,13 +56,17 @@ def load_file(file: Path, guard: Guard, inputs: Sequence[str], outputs: Sequence
         missing = isinstance(error, ModuleNotFoundError)
         cure = "install the library that wrote it" if missing else "save it again with the installed version"
         raise Unreadable(f"loading {name} {describe(error)}; {cure}") from None
-    return _usable(model, name)
 
 
 def load_onnx(file: ModelFile) -> OnnxModel:
     return OnnxModel(
         file.data, _external_weights(file.path, file.data, file.guard), file.inputs, file.outputs
     )
+
+
+def load_safetensors(file: ModelFile) -> Any:
+    require("torch", "torch", "reading .safetensors files")
+    return require("safetensors.torch", "safetensors", "reading .safetensors files").load(file.data)
 
 
 def load_pickled(file: ModelFile) -> Any:
@@ -116,6 +126,8 @@ def _refuse_other_version(name: str, heard: Sequence[Any]) -> None:
 
 
 def _usable(model: Any, name: str) -> Any:
+    if booster := trees.PICKLED.get(f"{type(model).__module__}.{type(model).__name__}"):
+        return booster(model)
     if callable(model) or hasattr(model, "predict"):
         return model
     parts = model.values() if isinstance(model, Mapping) else model if isinstance(model, list | tuple) else ()
@@ -126,6 +138,6 @@ def _usable(model: Any, name: str) -> Any:
         )
     found = "a state dict or other weights" if isinstance(model, Mapping) else f"a {type(model).__name__}"
     raise Unreadable(
-        f"{name} holds {found}, and no model to call: export it with torch.export.save or to ONNX, "
-        'or build the model in a Python file and name it as "model.py:predict"'
+        f"{name} holds {found}, and no model to call: name the function that builds the network too, as in "
+        f'path = {{ build = "model.py:network", weights = "{name}" }}'
     )

@@ -24,6 +24,8 @@ class Slot(NamedTuple):
 class Graph(ABC):
     """Takes columns. Inputs and outputs meet the graph's by name where they can, and else in order."""
 
+    takes_columns = True
+
     def __init__(self, slots: Sequence[Slot], inputs: Sequence[str], outputs: Sequence[str]) -> None:
         self.slots, self.inputs, self.outputs = slots, inputs, outputs
 

@@ -42,6 +42,16 @@ def import_model(code: Code, scope: ImportScope) -> Any:
             raise _import_failure(error, code, scope) from None
 
 
+def build_network(built: Any, name: str) -> Any:
+    """`import_model` has already made an instance of a class. A function has yet to be called."""
+    try:
+        return built if hasattr(built, "state_dict") else built()
+    except Exception as error:
+        failure = ImportFailure(f"{name} {describe(error)}; it must build the network with no arguments")
+        failure.notes = own_traceback(error)
+        raise failure from None
+
+
 def _run_file(file: Path, scope: ImportScope) -> ModuleType:
     """Under the name that its siblings import it by, unless a library has that name."""
     *packages, _ = file.relative_to(package_root(file)).parts

@@ -1,4 +1,4 @@
-"""The three kinds of PyTorch file."""
+"""PyTorch files: whole modules, exported programs, and weights for a network that is built in Python."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from pinneapple_check.callables.columns import Array
+from pinneapple_check.errors import Unreadable, nearest
 from pinneapple_check.extras import require
 from pinneapple_check.models.graphs import Graph, Slot
 
@@ -23,6 +24,39 @@ def load_saved(data: bytes) -> Any:
     """A whole module from `torch.save`. The caller's allow-list takes the place of `weights_only`."""
     saved = _torch().load(io.BytesIO(data), map_location="cpu", weights_only=False)
     return saved.eval() if hasattr(saved, "training") else saved
+
+
+def with_weights(network: Any, saved: Any, key: str | None, name: str) -> Any:
+    """In evaluation mode. Every weight must be there, as a partly loaded network still gives answers."""
+    torch = _torch()
+    if not isinstance(network, torch.nn.Module):
+        raise Unreadable(f"`build` gives a {type(network).__name__}: return the torch module")
+    if not isinstance(saved, Mapping):
+        raise Unreadable(f"{name} holds a {type(saved).__name__} and no state dict: name it alone as `path`")
+    if key is not None and key not in saved:
+        raise Unreadable(f"{name} has no entry '{key}'; {nearest(key, map(str, saved))}")
+    wanted = list(network.state_dict())
+    entries = {key: saved[key]} if key else {"": saved, **saved}
+    fitting = {own: found for own, entry in entries.items() if (found := _without_prefix(entry, wanted))}
+    if len(fitting) > 1:
+        raise Unreadable(f"{name} has weights under {' and '.join(map(str, fitting))}: choose with `key`")
+    weights = next(iter(fitting.values()), saved[key] if key else saved)
+    try:
+        network.load_state_dict(weights, assign=True)  # which keeps the precision that they were saved in
+    except (RuntimeError, TypeError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise Unreadable(f"{name} does not fit the network that `build` gives: {cause}") from None
+    return network.eval()
+
+
+def _without_prefix(entry: Any, wanted: Sequence[str]) -> dict[str, Any]:
+    """DataParallel, torch.compile and Lightning each put a name of their own before every key."""
+    keys = [key for key in entry if isinstance(key, str)] if isinstance(entry, Mapping) and wanted else []
+    prefixes = [key.removesuffix(wanted[0]) for key in keys if f".{key}".endswith(f".{wanted[0]}")]
+    whole = [prefix for prefix in prefixes if all(prefix + name in entry for name in wanted)]
+    if len(whole) != 1:
+        return {}
+    return {key.removeprefix(whole[0]): entry[key] for key in keys if key.startswith(whole[0])}
 
 
 class ExportedModel(Graph):

@@ -60,6 +60,8 @@ def main_file(source: Any, root: Path) -> Path | None:
     """The Python file, model file or program that a declared source names, if it is one of the project's."""
     if isinstance(source, str):
         return code.file(root) if (code := as_code(source)) else root / source
+    if weights := getattr(source, "weights", None):
+        return root / str(weights)
     words = getattr(source, "arguments", ()) if isinstance(source, tuple) else ()
     return next(iter(files_among(words, [root])), None)
 

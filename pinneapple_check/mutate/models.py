@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.callables import Model, as_model
+from pinneapple_check.callables.categories import with_names
 from pinneapple_check.callables.columns import Array, Columns, rows_of, take
 from pinneapple_check.errors import DeclarationError, ModelFailure
 from pinneapple_check.fields.result import Extremes
@@ -18,6 +19,7 @@ from pinneapple_check.metamorphic.space import rounded
 from pinneapple_check.models.onnx import OnnxModel
 from pinneapple_check.mutate.declarations import bounds
 from pinneapple_check.mutate.records import UNCHANGED, UNIT_SLIP, Advice, Mutant, sized
+from pinneapple_check.mutate.serving import serving_faults
 from pinneapple_check.records import plain
 from pinneapple_check.streams import stream
 from pinneapple_check.targets.model import ModelTarget
@@ -57,11 +59,15 @@ class ModelMutator:
                 yield from sized(kind, name, partial(self._after, name, change))
             for kind, factor in (("sign flip", -1.0), ("unit slip", UNIT_SLIP)):
                 yield Mutant(kind, name, None, partial(self._after, name, lambda x, y, by: y * by, factor))
+        numbers = [name for name in self.inputs if name not in self.target.categories]
+        for kind, fault in serving_faults(self.model, self.probe, self.answers, numbers, self.target.seed):
+            yield Mutant(kind, "the model", None, partial(self._if_changed, fault))
         for name in self.inputs:
-            yield Mutant("unit slip", name, None, partial(self._before, partial(_slipped, name)))
+            if name in numbers:
+                yield Mutant("unit slip", name, None, partial(self._before, partial(_slipped, name)))
             usual = self._usual(name)
             yield Mutant("ignored input", name, None, partial(self._before, partial(_held, name, usual)))
-        for first, second in pairwise(self.inputs):
+        for first, second in pairwise(numbers):
             if self.probe[first].shape == self.probe[second].shape:
                 swap = partial(self._before, partial(_swapped, first, second))
                 yield Mutant("swapped inputs", f"{first} and {second}", None, swap)
@@ -121,6 +127,7 @@ class ModelMutator:
             {"kind": "permutation", "tol": 1e-4}, "rows must not affect each other", ("batch leak",)
         )
         numbers = [name for name in self.inputs if self.probe[name].ndim == 1 and np.ptp(self.probe[name])]
+        numbers = [name for name in numbers if name not in self.target.categories]
         outputs = [name for name, values in self.answers.items() if values.ndim == 1]
         for output, name, direction in product(outputs, numbers, ("increasing", "decreasing")):
             keys = {"kind": "monotonic", "input": name, "output": output, "direction": direction}
@@ -132,7 +139,7 @@ class ModelMutator:
         if self.target.spec.reference is None and not self.answers.keys() & self.probe.keys():
             declared = {"path": "known.csv", "rel-l2": _ADVISED_LIMIT}
             remark = f"a table of about {rows_of(self.probe)} inputs with outputs from an independent source"
-            table = {**declared, "path": {**self.probe, **self.answers}}
+            table = {**declared, "path": {**with_names(self.probe, self.target.categories), **self.answers}}
             yield Advice("reference", declared, remark, ("PC702",), stand_in=table)
         yield Advice(
             "agrees-with", "second.py:predict", "a second implementation", ("PC705",), (), self.model
@@ -157,7 +164,10 @@ class ModelMutator:
                 keys = {
                     "kind": "holds",
                     "equal": [name, f"{value:.8g}"],
-                    "domain": take(points, row),
+                    "domain": {
+                        own: {"choices": [each]} if isinstance(each, str) else each
+                        for own, each in take(with_names(points, self.target.categories), row).items()
+                    },
                     "scale": rounded(np.array(self.seen[name].scale), 2),
                     "tol": _ADVISED_LIMIT,
                 }

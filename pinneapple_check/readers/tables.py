@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import tempfile
 import weakref
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from pinneapple_check.records import Location
 _PROBE_MASK = "vtkValidPointMask"
 """ParaView writes NaN where a probe lies outside the mesh, and 0 in this column."""
 PIECE_BYTES = 2**21
+_LABEL = re.compile(r"(?i)(?:(?:sample|case|run|design|row|sim)[ _-]?(?:id|index|no|number)?|id|idx|index)")
 
 
 class Table:
@@ -39,6 +41,7 @@ class Table:
         texts: Mapping[str, Sequence[str]] = {},
         lines: NDArray[Any] | None = None,
         preamble: Sequence[str] = (),
+        order: Sequence[str] = (),
     ) -> None:
         self.variables, self.path, self.texts, self.lines = variables, path, texts, lines
         self.preamble = preamble
@@ -47,6 +50,10 @@ class Table:
         self.units = {each.name: each.unit for each in variables if each.unit}
         widest = max(self.columns.values(), key=lambda column: (column.ndim, len(column)), default=())
         self.rows = len(widest)
+        self.order = list(order or (*self.columns, *texts))
+        """The names of all columns, of numbers and of text."""
+        self.curves: Mapping[str, Sequence[str]] = {}
+        """The columns that `with_curves` added, each with those that it was made of."""
 
     def find(self, name: str) -> str | None:
         """The stored name that `name` means, whatever its case and spacing."""
@@ -73,13 +80,64 @@ def read_table(source: Any) -> Table:
     if isinstance(source, Table):
         return source
     if not isinstance(source, str | os.PathLike):
-        return Table(in_memory(source))
+        return Table(in_memory(source), texts=_texts_in(source), order=list(map(str, _names_in(source))))
     from pinneapple_check.readers.formats import array_opener
 
     path = Path(source).absolute()
     if opener := array_opener(path):
         return Table(shortened([each for each in opener(path) if not each.unread]), path)
     return _read_text(path)
+
+
+def _names_in(source: Any) -> Iterable[Any]:
+    return getattr(getattr(source, "dtype", None), "names", None) or list(source.keys())
+
+
+def _texts_in(source: Any) -> dict[str, list[str]]:
+    columns = {name: source[name] for name in _names_in(source)}
+    lists = {str(name): each for name, each in columns.items() if np.ndim(each) == 1 and len(each)}
+    return {name: list(map(str, each)) for name, each in lists.items() if isinstance(next(iter(each)), str)}
+
+
+def without_labels(names: Iterable[str]) -> list[str]:
+    """A running number makes every sample distinct, and so would hide repeats and leaks."""
+    names = list(names)
+    return [name for name in names if not _LABEL.fullmatch(name)] or names
+
+
+def numbered_columns(names: Iterable[str]) -> dict[str, list[str]]:
+    """The columns T_0, T_1, ... of a curve, under T. They may count from 1."""
+    groups: dict[str, dict[int, str]] = {}
+    for name in (names := list(names)):
+        if found := re.fullmatch(r"(.*?[^\W\d_].*?)(?:[_ .]?(\d{1,6})|\[(\d{1,6})\])", name):
+            groups.setdefault(found[1], {})[int(found[2] or found[3])] = name
+    return {
+        stem: [group[number] for number in sorted(group)]
+        for stem, group in groups.items()
+        if stem not in names and min(group) < 2 and len(group) == max(group) - min(group) + 1 > 1
+    }
+
+
+def with_curves(table: Table) -> Table:
+    """The table with one more column for each curve, which has the unit and the digits of its first."""
+    stored = {each.name: each for each in table.variables if each.shape == (table.rows,)}
+    curves = [
+        Variable.of(
+            stem,
+            np.column_stack([table.columns[name] for name in names]),
+            unit=stored[names[0]].unit,
+            digits=stored[names[0]].digits,
+        )
+        for stem, names in numbered_columns(stored).items()
+        if stem not in table.columns
+    ]
+    if not curves:
+        return table
+    whole = Table(
+        [*table.variables, *curves], table.path, table.texts, table.lines, table.preamble, table.order
+    )
+    whole.curves = {each.name: numbered_columns(stored)[each.name] for each in curves}
+    return whole
 
 
 def _read_text(path: Path) -> Table:
@@ -146,7 +204,7 @@ def parse_table(text: str, path: Path | None = None) -> Table:
     sheet = delimited.parse(text)
     location = Location(str(path), int(sheet.lines[0])) if path else None
     variables: dict[str, Variable] = {}
-    texts = {}
+    texts, order = {}, []
     headings = {heading: split_heading(heading) for heading, *_ in sheet.columns}
     uses = Counter(name for name, _ in set(headings.values()))
     outside = next((values == 0 for heading, values, *_ in sheet.columns if heading == _PROBE_MASK), None)
@@ -156,6 +214,7 @@ def parse_table(text: str, path: Path | None = None) -> Table:
             name, unit = heading.strip(), None
         if not name or name.startswith("Unnamed: "):  # a data frame's index, or a trailing separator
             continue
+        order.append(name)
         if values.dtype.kind != "f":
             texts[name] = values.tolist()
         elif name in variables and not np.array_equal(variables[name].values, values, equal_nan=True):
@@ -164,4 +223,6 @@ def parse_table(text: str, path: Path | None = None) -> Table:
             filled = None if outside is None else (outside & np.isnan(values)).__getitem__
             details = {"unit": unit, "filled": filled, "digits": digits, "lines": sheet.lines}
             variables[name] = Variable.of(name, values, location=location, **details)
-    return Table(list(variables.values()), path, texts, sheet.lines, sheet.preamble)
+    return Table(
+        list(variables.values()), path, texts, sheet.lines, sheet.preamble, list(dict.fromkeys(order))
+    )

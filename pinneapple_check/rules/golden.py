@@ -27,7 +27,14 @@ def _has_table(target: ModelTarget) -> bool:
 def golden_vectors(target: ModelTarget) -> Iterator[Check]:
     if not _has_table(target):
         return
-    yield from (_compare(target, vectors) for vectors in target.golden.vectors)
+    assert target.spec.reference
+    for vectors in target.golden.vectors:
+        own = target.spec.reference.qoi.get(vectors.name)
+        limits = {"mean-rel": own.mean_rel, "nrmse": own.nrmse} if own else {}
+        checks = [_score(target, vectors, key, limit) for key, limit in limits.items() if limit is not None]
+        if not (own and checks) or own.rel is not None or own.abs:
+            checks.append(_compare(target, vectors))
+        yield max(checks, key=lambda each: (each.is_finding, not each.passed))
     for subject, error in target.golden.faults.items():
         yield not_run(
             f"the reference cannot be used: {error}", subject=subject, location=target.locate("reference")
@@ -42,6 +49,40 @@ def unusable_vectors(target: ModelTarget) -> Iterator[Check]:
         path, line = getattr(error, "path", None), getattr(error, "line", None)
         location = Location(str(path), line) if path and line else target.locate("reference")
         yield verdict(False, f"the reference cannot be used: {error}", subject=subject, location=location)
+
+
+def _score(target: ModelTarget, vectors: Vectors, key: str, limit: float) -> Check:
+    """Of a test set as a whole."""
+    from pinneapple_check.metamorphic.wording import entry
+    from pinneapple_check.uncertainty.skill import row_errors, variation
+
+    name, rows, known, found, _ = vectors
+    details: dict[str, Any] = {
+        "subject": name,
+        "evaluations": len(rows),
+        "location": target.locate("reference"),
+    }
+    scale = _size(known) if key == "mean-rel" else np.full(len(rows), variation(known))
+    if not scale.all():
+        cause, other = ("is 0 in some rows", "nrmse") if key == "mean-rel" else ("does not vary", "mean-rel")
+        return not_run(f"the known {name} {cause}, so `{key}` has no value: use `{other}`", **details)
+    errors = np.sqrt(row_errors(known, found)) / scale
+    value, what = (
+        (errors.mean(), "mean relative error") if key == "mean-rel" else (_size(errors[None])[0], "nRMSE")
+    )
+    row = int(rows[worst := int(np.argmax(errors))])
+    check = judge(f"the {what} of {name} on {len(rows):,} known values", value, limit, **details)
+    place = f"it is worst in row {row + 1}, at {errors[worst]:.3g}"
+    if known.ndim == 1:
+        place += f", where the model gives {found[worst]:.7g} for {known[worst]:.7g}"
+    check = replace(check, message=f"{check.message}; {place}", evidence={"row": row + 1, key: value})
+    if not check.is_finding:
+        return check
+    inputs = {each: entry(column[row]) for each, column in target.golden.inputs.items()}
+    figure = _figure(name, rows + 1, errors, worst, limit) if np.isfinite(value) else None
+    return replace(
+        check, counterexample={"input": inputs, "output": {name: entry(found[worst])}}, figure=figure
+    )
 
 
 def _compare(target: ModelTarget, vectors: Vectors) -> Check:

@@ -35,7 +35,8 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     Detects: A row of `queries` with an input outside `train-range`, or one that is not a number. The
     measure is the distance outside over the width of the range, on a log scale where the domain says so.
     Without `train-range`, the box is the range of `train-samples` with a margin for their thinning tails,
-    or else the `domain`.
+    or else the `domain`. Also a `domain` that reaches beyond `train-samples` by more than their width, misses
+    them altogether, or has a category that they lack.
 
     Assumes: Queries use the model's units, unless their header and `units` both name one.
 
@@ -45,9 +46,12 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
 
     Fix: Check the query's units. Otherwise run the real solver for it, or train on a wider range.
     """
+    if getattr(target.spec, "train_samples", None) is not None:
+        yield from _untrained_domain(target)
     if target.spec.queries is not None:
         training, table = _queries(target)
-        yield box_check(training.box, training.columns(table, training.box.ranges, "queries"), table)
+        queries = training.columns(table, training.box.ranges, "queries")
+        yield box_check(training.box, queries, table, training.categories)
     elif target.spec.kind == "result" and target.spec.train_range:
         reason = "nothing says which inputs this result was predicted for: add queries"
         yield not_run(reason, subject="queries", location=target.locate("train-range"))
@@ -87,6 +91,39 @@ def gap_in_training_data(target: Target[Any]) -> Iterator[Check]:
         yield gap_check(training.samples, queries, training.samples.gaps(queries, gap), gap, table)
 
 
+def _untrained_domain(target: Target[Any]) -> Iterator[Check]:
+    from pinneapple_check.targets.training import Training
+    from pinneapple_check.uncertainty.training_box import TrainingBox
+
+    training = Training(target)
+    for name, (low, high) in training.domain_ranges.items():
+        if (column := training.sample_columns.get(name)) is None:
+            continue
+        details: dict[str, Any] = {
+            "subject": name,
+            "location": target.locate("domain", name),
+            "tolerance": 0.0,
+        }
+        if declared := training.domain[name].categories:
+            if unseen := [each for code, each in enumerate(declared) if code not in column]:
+                message = f"no training sample has {name} = {' or '.join(unseen)}: train on it, or remove it"
+                yield verdict(False, message, value=float(len(unseen)), **details)
+            continue
+        ends = {name: np.array([low, high])}
+        excess = TrainingBox({name: (column.min(), column.max())}, training.log).excess(ends)
+        misses = (high < column.min() or low > column.max()) and (
+            low < high or TrainingBox.around({name: column}, training.log).excess(ends).any()
+        )
+        if misses or excess.max() > 1:
+            yield verdict(
+                False,
+                f"the domain has {name} in [{low:.6g}, {high:.6g}], and the training samples in "
+                f"[{column.min():.6g}, {column.max():.6g}]: check its unit, or narrow the domain",
+                value=float(excess.max()),
+                **details,
+            )
+
+
 def _queries(target: Target[Any]) -> tuple[Training, Table]:
     from pinneapple_check.targets.training import Training
 
@@ -94,7 +131,12 @@ def _queries(target: Target[Any]) -> tuple[Training, Table]:
     return training, training.table("queries")
 
 
-def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | None = None) -> Check:
+def box_check(
+    box: TrainingBox,
+    queries: Mapping[str, Floats],
+    table: Table | None = None,
+    categories: Mapping[str, Any] = {},
+) -> Check:
     by_input = box.excess_by_input(queries)
     excess = np.max(list(by_input.values()), axis=0)
     row = int(np.argmax(excess))
@@ -114,6 +156,8 @@ def box_check(box: TrainingBox, queries: Mapping[str, Floats], table: Table | No
     message = (
         f"{_query(row, len(excess))} has {name} = {value:.7g}, outside the training range {ends}{distance}"
     )
+    if name in categories:
+        message = f"{_query(row, len(excess))} has a {name} that the model was not trained on"
     return _finding(message, excess > 0, row, name, queries, table, details)
 
 

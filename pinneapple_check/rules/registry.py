@@ -47,11 +47,15 @@ class Rule(NamedTuple):
         return {title: "\n\n".join(paragraphs) for title, paragraphs in found.items()}
 
     def judge_for(self, kind: str) -> Judge | None:
+        if kind in _BORROWERS:
+            lender, judge_for = _BORROWERS[kind]
+            return judge_for(self.id) if self.judge_for(lender) else None
         return _JUDGES.get((self.id, kind))
 
 
 RULES: dict[str, Rule] = {}
 _JUDGES: dict[tuple[str, str], Judge] = {}
+_BORROWERS: dict[str, tuple[str, Callable[[str], Judge | None]]] = {}
 
 
 def rule(
@@ -114,3 +118,8 @@ def variant(id: str, *, on: Iterable[str]) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def borrow(kind: str, lender: str, judge_for: Callable[[str], Judge | None]) -> None:
+    """Targets of `kind` get the rules for `lender`, each as `judge_for` its id says."""
+    _BORROWERS[kind] = lender, judge_for

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from pinneapple_check.records import Check, verdict
+from pinneapple_check.records import Check, number, verdict
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.searches import searched
 
@@ -33,8 +35,26 @@ def _relation_checks(target: ModelTarget) -> Iterator[Check]:
             make = partial(
                 relation.on, target.model, target.domain, target.spec.units, partial(load_inverse, index)
             )
-            done.append(searched(target, ("relations", index), relation.name, make))
+            check = searched(target, ("relations", index), relation.name, make)
+            done.append(_beside_known_error(target, check) if relation.kind == "monotonic" else check)
         yield done[index]
+
+
+def _beside_known_error(target: ModelTarget, check: Check) -> Check:
+    """A fitted model wiggles by about its own error, which its owner may decide to accept."""
+    if not check.is_finding or "scale" not in check.evidence:
+        return check
+    from pinneapple_check.targets.predictions import known_error
+
+    name, worst = check.evidence["of"], check.evidence["worst"]
+    if not (math.isfinite(worst) and (known := known_error(target, name))):
+        return check
+    (error, source), size = known, worst * check.evidence["scale"]
+    note = (
+        f"at its worst that is {number(size)}, or {number(size / error)} times the model's RMS error "
+        f"on {source}; to accept such wiggles, set tol = {1.5 * worst:.2g}"
+    )
+    return replace(check, notes=[note, *check.notes], evidence={**check.evidence, "known_error": error})
 
 
 @rule("PC303", "broken-relation", on=["model"], judges=["relations"])
@@ -47,8 +67,8 @@ def broken_relation(target: ModelTarget) -> Iterator[Check]:
     is NaN or infinite breaks every relation.
 
     Assumes: The relation is true of the physics on its whole domain, and the model gives the same answer to
-    the same input. A stochastic model, a `tol` below the model's own round-off, and a search that `timeout`
-    cuts to under 5 % of its `budget`, give `not_run`.
+    the same input unless it is declared `stochastic`. A `tol` below the model's own round-off, and a search
+    that `timeout` cuts to under 5 % of its `budget`, give `not_run`.
 
     Cannot see: An error that keeps every relation, such as a constant factor: add a `reference`. A search
     finds violations and cannot prove their absence; a narrow fault inside the domain that leaves no trace
@@ -72,7 +92,7 @@ def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
 
     Detects: A relation that was not broken, and whose outputs are the same over the target's whole domain,
     or whose transform never moves an input; and a `monotonic` or `superposition` relation in an input that
-    the output ignores. PC303 is then `not_run`.
+    the output ignores. PC303 is then `not_run`. Also `permutation` on a point set, where `reorder` is meant.
 
     Assumes: A model is meant to depend on its inputs, and a transform to change them.
 
@@ -84,9 +104,20 @@ def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
 
     Fix: Check that the model's weights are loaded and its inputs passed on, or correct the transform.
     """
-    held = []
-    for check in _relation_checks(target):
-        if check.evidence.get("vacuous"):
+    held, kinds = [], [each.kind for each in target.spec.relations]
+    for kind, check in zip(kinds, _relation_checks(target), strict=True):
+        if (
+            check.passed
+            and kind == "permutation"
+            and "reorder" not in kinds
+            and (points := _point_set(target))
+        ):
+            message = (
+                f"{check.subject} reorders the rows of a batch, and not the points of {points}: "
+                f'for those declare {{ kind = "reorder", together = ["{points}"] }}'
+            )
+            yield verdict(False, message, subject=check.subject, location=check.location)
+        elif check.evidence.get("vacuous"):
             yield verdict(False, check.message, subject=check.subject, location=check.location)
         elif check.passed:
             held.append(check.subject)
@@ -94,6 +125,11 @@ def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
             yield check
     if held:
         yield verdict(True, f"no vacuous pass among {', '.join(held)}", subject="relations")
+
+
+def _point_set(target: ModelTarget) -> str | None:
+    inputs = target.domain.inputs.items()
+    return next((name for name, each in inputs if each.shape[1:] in ((2,), (3,))), None)
 
 
 @rule("PC705", "implementations-disagree", on=["model"], tolerances=["agreement"], judges=["agrees-with"])

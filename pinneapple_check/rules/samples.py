@@ -152,7 +152,7 @@ def repeated_frame(target: ResultTarget) -> Iterator[Check]:
 @variant("PC452", on=["dataset"])
 def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
     from pinneapple_check.fields.duplicates import duplicates
-    from pinneapple_check.targets.dataset import without_labels
+    from pinneapple_check.readers.tables import without_labels
 
     if len(target.first.result.times) > 3 and "PC452" in _tallies(target):
         yield from (

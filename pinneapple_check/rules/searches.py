@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from pinneapple_check.config.model import Command
+from pinneapple_check.config.model import Command, Network
 from pinneapple_check.errors import DeclarationError, Key, ModelFailure, PinneappleError
 from pinneapple_check.records import Check
 from pinneapple_check.rules.faults import fault
@@ -37,6 +37,7 @@ def next_effort(target: ModelTarget) -> Effort:
         "PC401": len(spec.bounds),
         "PC403": 1,
         "PC405": len(spec.constraints),
+        "PC605": sum(len(levels) > 1 for levels in spec.quantiles.values()),
         "PC606": spec.perturb is not None,
         "PC705": spec.agrees_with is not None,
     }
@@ -45,7 +46,8 @@ def next_effort(target: ModelTarget) -> Effort:
     target.session.progress(begun - 1, total)
     left = target.seconds_left()
     seconds = max(left - RESERVED * target.timeout, RESERVED * left) / (total - begun + 1)
-    return Effort(spec.search, spec.budget, seconds, target.seed, pace=_paces.setdefault(target, Pace(left)))
+    pace = _paces.setdefault(target, Pace(left))
+    return Effort(spec.search, spec.budget, seconds, target.seed, pace=pace, stochastic=bool(spec.stochastic))
 
 
 def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], SearchClaim]) -> Check:
@@ -74,7 +76,13 @@ def _preamble(target: ModelTarget, claim: SearchClaim) -> list[str]:
         name: {"command": source.arguments} if isinstance(source, Command) else source
         for name, source in sources.items()
     }
-    return preamble(sources, {"inputs": spec.inputs, "outputs": spec.outputs, "call": spec.call})
+    sources |= {
+        name: {key: value for key, value in source._asdict().items() if value}
+        for name, source in sources.items()
+        if isinstance(source, Network)
+    }
+    keys = {"inputs": spec.inputs, "outputs": spec.outputs, "call": spec.call, "std": spec.std}
+    return preamble(sources, {**keys, "normalise": spec.normalise.model_dump(exclude_unset=True)})
 
 
 @variant("PC401", on=["model"])

@@ -119,17 +119,18 @@ def drift(target: ModelTarget) -> Iterator[Check]:
     on=["model"],
     severity="warning",
     tolerances=["ece", "coverage"],
-    judges=["std"],
+    judges=["std", "quantiles"],
 )
 def miscalibrated_uncertainty(target: ModelTarget) -> Iterator[Check]:
-    """The predicted standard deviations do not match the observed errors.
+    """The predicted standard deviations or quantiles do not match the observed errors.
 
     Detects: For each output in `std`, a calibration error over `ece`: the mean distance between a quantile's
     level and the share of `observations` below that quantile. Also 90 % intervals whose coverage is off by
     more than `coverage`, either way. The value is the calibration error, unless only the coverage is off.
-    What chance may explain in so few observations is not judged.
+    What chance may explain in so few observations is not judged. For `quantiles`, a share of observations
+    below one that is off its level by more than `coverage`, and an input at which two of them cross.
 
-    Assumes: Normal errors, and a standard deviation that includes the noise of the measurement.
+    Assumes: For `std`, normal errors, and a standard deviation that includes the noise of the measurement.
 
     Cannot see: Error bars that are too wide in one region and too narrow in another, or too wide to be of
     use.
@@ -140,6 +141,10 @@ def miscalibrated_uncertainty(target: ModelTarget) -> Iterator[Check]:
     Fix: Remove any bias first. Then multiply the standard deviation by the factor in the message, or take
     intervals from `uncertainty.ConformalPredictor`.
     """
+    if target.spec.quantiles:
+        from pinneapple_check.rules.quantiles import quantile_checks
+
+        yield from quantile_checks(target)
     if target.spec.std and target.spec.observations is None:
         reason = "nothing was measured to test the error bars against: add observations"
         yield not_run(reason, subject="std", location=target.locate("std"))

@@ -34,9 +34,7 @@ def configuration(findings: Sequence[FoundResult | FoundModel], schema: str | No
         lines = list(_result(found, not explained) if isinstance(found, FoundResult) else _model(found))
         explained = explained or (isinstance(found, FoundResult) and _needs_physics(found))
         if not (findings and is_declared(found)):
-            lines = [
-                f"# {line.removeprefix('# ')}" if index < 2 else line for index, line in enumerate(lines)
-            ]
+            lines = [line if line.startswith("#") else f"# {line}" for line in lines]
         if found.problem:
             lines.insert(0, f"## Left out: {harmless(found.problem)}")
         elif isinstance(found, FoundModel) and found.is_code:
@@ -67,9 +65,25 @@ def _result(found: FoundResult, explain: bool) -> Iterator[str]:
 def _model(found: FoundModel) -> Iterator[str]:
     inputs, outputs = found.inputs or ["x"], found.outputs or ["y"]
     yield "[[model]]"
-    yield f"path = {_text(found.path)}"
-    yield f"# outputs = [{', '.join(map(_text, outputs))}]"
-    yield f"# domain = {_table(dict.fromkeys(inputs, '[1, 10]'))}  # the range of each input, in order"
+    path = {"build": _text(found.build), "weights": _text(found.path)}
+    yield f"path = {_table(path) if found.build else _text(found.path)}"
+    if trained := found.trained:
+        inputs, outputs = trained.inputs, trained.outputs
+        remark = "  # a guess from the table: they must be in the model's order" * trained.is_guess
+        yield f"inputs = [{', '.join(map(_text, inputs))}]{remark}"
+        yield f"outputs = [{', '.join(map(_text, outputs))}]"
+        yield f"train-samples = {_text(trained.table)}  # gives the domain, and is replayed"
+        for side, files in found.normalise.items():
+            value = (
+                _text(files) if isinstance(files, str) else _table({k: _text(v) for k, v in files.items()})
+            )
+            yield f"normalise.{side} = {value}"
+        if trained.test:
+            limits = _table(dict.fromkeys(outputs, "{ nrmse = 0.1 }"))
+            yield f"# reference = {_table({'path': _text(trained.test), 'qoi': limits})}"
+    else:
+        yield f"# outputs = [{', '.join(map(_text, outputs))}]"
+        yield f"# domain = {_table(dict.fromkeys(inputs, '[1, 10]'))}  # the range of each input, in order"
     yield "# relations = ["
     relation = {"kind": '"monotonic"', "input": _text(inputs[0]), "output": _text(outputs[0])}
     yield "#     " + _table({**relation, "direction": '"increasing"'}) + ","

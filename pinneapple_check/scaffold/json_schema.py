@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from pydantic import Field
 from pydantic.json_schema import GenerateJsonSchema
 
+import pinneapple_check.rules  # noqa: F401 (some rules bring their tolerances)
 from pinneapple_check.config.dataset import DatasetSpec
 from pinneapple_check.config.document import FORMAT_VERSION, TARGET_TABLES, CheckSpec, MethodSpec, target_spec
 from pinneapple_check.config.integrity import IntegritySpec
@@ -24,7 +25,11 @@ FILE = Path(__file__).resolve().parent.parent / "pinneapple.schema.json"
 _SHORT_FORMS = {
     "BoundarySpec": [{"type": ["number", "string", "array"]}],
     "InputSpec": [PAIR, NUMBER],
+    "GridAxisSpec": [PAIR, TEXT],
     "ReferenceSpec": [TEXT],
+    "ScalingSpec": [TEXT],
+    "StochasticSpec": [{"type": "boolean"}],
+    "TestSetSpec": [TEXT],
 }
 """What each table's `expand` accepts in its place."""
 

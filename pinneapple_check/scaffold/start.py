@@ -74,4 +74,7 @@ def _advice(findings: Sequence[FoundResult | FoundModel]) -> Iterator[str]:
             yield f"  {each.path}: left out: {each.problem}"
         elif isinstance(each, FoundModel):
             first = "" if is_declared(each) else "uncomment it, and "
-            yield f"  {each.path}: {first}give its domain and relations"
+            if each.trained:
+                yield f"  {each.path}, trained on {each.trained.table}: {first}give its relations"
+            else:
+                yield f"  {each.path}: {first}give its domain and relations"

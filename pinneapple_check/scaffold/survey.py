@@ -7,7 +7,7 @@ import contextlib
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pinneapple_check.config import is_config
 from pinneapple_check.config.finding import FILE_NAMES
@@ -15,6 +15,16 @@ from pinneapple_check.engine.discovery import discover
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.files import relative, walk
 from pinneapple_check.model_formats import format_of, imported
+from pinneapple_check.readers.recognition import obstacle
+from pinneapple_check.scaffold.trained import (
+    Trained,
+    builders,
+    is_scaler,
+    is_state_dict,
+    scalings,
+    scripts_near,
+    trained_on,
+)
 from pinneapple_check.solvers import read_result
 
 MODEL_FUNCTIONS = ("predict", "model", "surrogate", "evaluate", "forward")
@@ -38,9 +48,23 @@ class FoundModel(NamedTuple):
     is_code: bool = True
     """Checking it runs it as a program, which only its owner may decide."""
     problem: str = ""
+    trained: Trained | None = None
+    build: str = ""
+    """The function that builds the network, where `path` has only its weights."""
+    normalise: Mapping[str, Any] = {}
 
 
 def survey(folder: Path) -> Iterator[FoundResult | FoundModel]:
+    """A model's tables and scalings are no results."""
+    findings = list(_findings(folder))
+    models = [each for each in findings if isinstance(each, FoundModel)]
+    tables = {name for each in models if each.trained for name in (each.trained.table, each.trained.test)}
+    pairs = (side for each in models for side in each.normalise.values() if isinstance(side, Mapping))
+    tables |= {side["mean"].rpartition(":")[0] for side in pairs}
+    return (each for each in findings if each.path not in tables)
+
+
+def _findings(folder: Path) -> Iterator[FoundResult | FoundModel]:
     """A subfolder with a configuration of its own is left to that."""
 
     def is_claimed(path: Path) -> bool:
@@ -48,17 +72,20 @@ def survey(folder: Path) -> Iterator[FoundResult | FoundModel]:
 
     for index, (kind, path, cause, _) in enumerate(discover(folder, is_claimed)):
         name = relative(path, folder)
-        if kind == "unread":
-            yield FoundModel(name, problem=cause) if format_of(path) else FoundResult(name, {}, cause)
+        if kind == "unread" and (known := format_of(path)):
+            usable = known.load and not obstacle(path)
+            yield _model(path, folder) if usable else FoundModel(name, problem=cause)
+        elif kind == "unread":
+            yield FoundResult(name, {}, cause)
         elif kind == "setup":
             yield FoundResult(name, {}, "the case has not run; until it is declared, its input is checked")
         elif kind == "result":
             yield _result(path, name) if index < MOST_OPENED else FoundResult(name, {})
-        else:
-            yield _model(path, name)
+        elif not is_scaler(path):
+            yield _model(path, folder)
     for path in walk(folder, is_claimed):
         if path.suffix == ".py" and not path.name.startswith("test_"):
-            yield from _functions(path, relative(path, folder))
+            yield from _functions(path, folder)
 
 
 def _result(path: Path, name: str) -> FoundResult:
@@ -72,27 +99,44 @@ def _result(path: Path, name: str) -> FoundResult:
     return FoundResult(name, units, states_physics=bool(result.declarations))
 
 
-def _model(path: Path, name: str) -> FoundModel:
-    if not ((known := format_of(path)) and known.columns):
-        return FoundModel(name)
-    try:
-        inputs, outputs = imported(known.columns)(path)
-    except Exception as error:  # each library has exceptions of its own
-        return FoundModel(name, is_code=False, problem=str(error))
-    return FoundModel(name, inputs, outputs, is_code=False)
+def _model(path: Path, folder: Path) -> FoundModel:
+    found = FoundModel(relative(path, folder))
+    if (known := format_of(path)) and known.columns:
+        try:
+            inputs, outputs = imported(known.columns)(path)
+        except Exception as error:  # each library has exceptions of its own
+            return found._replace(is_code=False, problem=str(error))
+        found = found._replace(inputs=inputs, outputs=outputs, is_code=known.is_program)
+    elif is_state_dict(path):
+        scripts = ((relative(each, folder), _statements(each)) for each in scripts_near(path, folder))
+        named = (f"{script}:{name}" for script, statements in scripts for name in builders(statements))
+        found = found._replace(build=next(named, "model.py:network"))
+    trained = trained_on(path, folder, found.inputs, found.outputs)
+    if trained is None:
+        return found
+    # A pickle is loaded only if it names nothing but what the allow-list has.
+    is_data = not (found.build or (known and known.is_program))
+    return found._replace(trained=trained, normalise=scalings(path, folder), is_code=not is_data)
 
 
-def _functions(path: Path, name: str) -> Iterator[FoundModel]:
+def _statements(path: Path) -> list[ast.stmt]:
     statements: list[ast.stmt] = []
     with contextlib.suppress(OSError, SyntaxError, ValueError, RecursionError, MemoryError):
         if path.is_file() and path.stat().st_size <= LARGEST_SCRIPT:
             with warnings.catch_warnings(action="ignore"):
                 statements = ast.parse(path.read_bytes()).body
-    for node in statements:
+    return statements
+
+
+def _functions(path: Path, folder: Path) -> Iterator[FoundModel]:
+    statements = _statements(path)
+    networks = set(builders(statements))
+    for node in (each for each in statements if getattr(each, "name", "") not in networks):
         if isinstance(node, ast.FunctionDef) and node.name.partition("_")[0] in MODEL_FUNCTIONS:
             arguments = [each.arg for each in (*node.args.args, *node.args.kwonlyargs)]
             keys = _keys(node, arguments[0]) if len(arguments) == 1 else []
-            yield FoundModel(f"{name}:{node.name}", keys or arguments, _returned(node))
+            found = FoundModel(f"{relative(path, folder)}:{node.name}", keys or arguments, _returned(node))
+            yield found._replace(trained=trained_on(path, folder, found.inputs, found.outputs))
 
 
 def _returned(function: ast.FunctionDef) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pinneapple_check.callables.categories import decoded
 from pinneapple_check.callables.columns import Array
 from pinneapple_check.expressions import Name
 from pinneapple_check.metamorphic.domain import Input
@@ -66,7 +67,11 @@ def _ignored(sketch: FirstLook, name: str, output: str) -> Guess:
     if given.samples is not None:
         keys: dict[str, Any] = {"inputs": {name: f"2*{_text(name)} + 1"}}
     else:
-        values = [given.low, given.high] if given.choices is None else {"choices": given.choices.tolist()}
+        values = (
+            [given.low, given.high]
+            if given.choices is None
+            else {"choices": decoded(given.choices, given.categories).tolist()}
+        )
         keys = {"inputs": {name: new}, "vary": {new: values}}
     guess = _guess(sketch, "ignored inputs", f"ignores-{name}", output, [name], kind="invariant", **keys)
     # An input with a small but steady effect is no near miss, but one with mostly none at all is.
@@ -76,7 +81,7 @@ def _ignored(sketch: FirstLook, name: str, output: str) -> Guess:
 
 def _monotonic(sketch: FirstLook, output: str) -> Iterator[Guess]:
     for name, given in sketch.inputs.items():
-        share = np.nan if given.shape else sketch.rising_share(name, output)
+        share = np.nan if given.shape or given.categories else sketch.rising_share(name, output)
         if share >= 0.9 or share <= 0.1:
             verb, direction = ("rises", "increasing") if share > 0.5 else ("falls", "decreasing")
             keys = {"kind": "monotonic", "input": name, "direction": direction}
@@ -185,7 +190,7 @@ def _mirrors(sketch: FirstLook, output: str) -> Iterator[Guess]:
         for guess in _even_and_odd(sketch, "mirror symmetries", f"in-{'-'.join(names)}", output, inputs):
             yield guess._replace(implied_by=singly)
     for name, given in active.items():
-        if name not in signed and not (given.log or given.shape):
+        if name not in signed and not (given.log or given.shape or given.categories):
             inputs = {name: f"{literal(float(f'{given.low + given.high:.12g}'))} - {_text(name)}"}
             yield from _even_and_odd(sketch, "mirror symmetries", f"about-mid-{name}", output, inputs)
 
@@ -195,7 +200,8 @@ def _swaps(sketch: FirstLook, output: str) -> Iterator[Guess]:
     swaps: dict[tuple[str, ...], list[tuple[str, str]]] = {}
     for (first, one), (second, other) in combinations(sketch.inputs.items(), 2):
         lows, highs = sorted([one.low, other.low]), sorted([one.high, other.high])
-        if one.shape == other.shape and highs[0] - lows[1] > (highs[1] - lows[0]) / 2:
+        alike = one.shape == other.shape and one.categories == other.categories
+        if alike and highs[0] - lows[1] > (highs[1] - lows[0]) / 2:
             swaps[first, second] = [(first, second)]
             stem = next((i for i, (a, b) in enumerate(zip(first, second, strict=False)) if a != b), 0)
             if stem:

@@ -21,12 +21,14 @@ from pinneapple_check.metamorphic.strategies.draws import uniform
 from pinneapple_check.records import Check, Status, verdict
 from pinneapple_check.suggest.guesses import Guess, guesses
 from pinneapple_check.suggest.sketch import FirstLook, median
+from pinneapple_check.suggest.structure import structure_guesses
 from pinneapple_check.targets import Session
 from pinneapple_check.targets.model import ModelTarget
 
 PLAUSIBLE = 0.03
 """A guess is searched if its usual error is under this share of the effect of its inputs."""
 _SCREENED = 24
+_FEW = 0.1
 _TIGHTEST = 1e-9
 _FAINTEST_OFFSET = 1e-6
 
@@ -35,6 +37,11 @@ class Suggestion(NamedTuple):
     heading: str
     keys: dict[str, Any]
     check: Check
+
+    @property
+    def is_rare(self) -> bool:
+        """Few samples break it, so the model probably is meant to keep it."""
+        return bool(self.check.evidence.get("share", 0.0) <= _FEW)
 
 
 class Suggestions(NamedTuple):
@@ -55,7 +62,7 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
     near_misses: list[tuple[Guess, Check]] = []
     with np.errstate(all="ignore"):
         sketch = FirstLook(target.model, target.domain, target.seed)
-        everything = list(guesses(sketch, target.spec.units))
+        everything = [*guesses(sketch, target.spec.units), *structure_guesses(sketch)]
         plausible, untried = [], 0
         for guess in everything:
             if target.seconds_left() < 0.5 * target.timeout:
@@ -70,6 +77,7 @@ def suggest(declaration: Declaration[Any], seed: int | None = None) -> Suggestio
             continue
         keys = guess.keys
         effort = Effort("guided", target.spec.budget, seconds / (len(plausible) - index), target.seed)
+        effort = effort._replace(stochastic=bool(target.spec.stochastic))
         try:
             check = examine(_relation(target, keys), effort)
         except DeclarationError as error:
@@ -105,11 +113,16 @@ def _screened(target: ModelTarget, guess: Guess) -> Guess | None:
     except DeclarationError:  # the guess does not fit the domain, or makes an input that the model refuses
         return None
     usual = median(gaps)
-    if not (probe.moved and usual <= PLAUSIBLE * guess.yardstick):
+    if not ((probe.moved or not probe.claim.transforms) and usual <= PLAUSIBLE * guess.yardstick):
         return None
     keys = guess.keys
     share = usual / probe.scales.overall.max()
-    if keys["kind"] != "monotonic" and share > _FAINTEST_OFFSET and np.nanstd(gaps) < 0.01 * usual:
+    if (
+        keys["kind"] != "monotonic"
+        and not probe.claim.exact
+        and share > _FAINTEST_OFFSET
+        and np.nanstd(gaps) < 0.01 * usual
+    ):
         # The same error at every sample is an offset, which no tolerance should excuse.
         tolerance = min(
             keys.get("tol", Relation.default_tolerance), 10.0 ** math.floor(math.log10(share / 3))
@@ -120,8 +133,12 @@ def _screened(target: ModelTarget, guess: Guess) -> Guess | None:
 
 def _tightened(keys: dict[str, Any], check: Check) -> dict[str, Any]:
     """A relation that holds to round-off should be declared so. The margin is for other seeds."""
-    assert check.value is not None and check.tolerance is not None
-    if keys["kind"] == "monotonic" or check.cut_short:
+    if (
+        keys["kind"] in ("monotonic", "continuous")
+        or check.cut_short
+        or None in (check.value, check.tolerance)
+    ):
         return keys
+    assert check.value is not None and check.tolerance is not None
     tolerance = 10.0 ** math.ceil(math.log10(max(30 * check.value, _TIGHTEST)))
     return keys | {"tol": tolerance} if tolerance < check.tolerance else keys

@@ -7,12 +7,16 @@ from collections.abc import Iterator, Sequence
 from pinneapple_check.metamorphic.wording import toml
 from pinneapple_check.report.counterexample import tabulate
 from pinneapple_check.report.text import harmless
-from pinneapple_check.suggest.testing import Suggestions
+from pinneapple_check.suggest.testing import Suggestion, Suggestions
 
 CAUTION = (
     "These relations describe the model as it is. They are not known to be physics:",
     "confirm each one before you keep it, or a fault of the model becomes its specification.",
 )
+_MISSES = {
+    True: "Near misses. Few samples break these, so they are likely faults.",
+    False: "Approximate. Many samples break these, so they are faults only if the physics demands them.",
+}
 
 
 def render(targets: Sequence[Suggestions]) -> str:
@@ -41,12 +45,13 @@ def _lines(found: Suggestions) -> Iterator[str]:
         yield from _comment(f'No relation of the [[model]] "{found.target}" survived the guided search.')
     if found.untried:
         yield from _comment(f"{found.untried} guesses were not tried: raise `timeout`.")
-    if found.near_misses:
-        yield ""
-        yield from _comment(
-            "Near misses. These almost hold, or should by the units, so they are likely faults."
-        )
-    for _, keys, check in found.near_misses:
+    for is_rare, heading in _MISSES.items():
+        if misses := [each for each in found.near_misses if each.is_rare == is_rare]:
+            yield from ("", *_comment(heading), *_misses(misses))
+
+
+def _misses(misses: Sequence[Suggestion]) -> Iterator[str]:
+    for _, keys, check in misses:
         table = tabulate(check.counterexample).lines() if check.counterexample else []
         extent = [note for note in check.notes if note.startswith("breaks") or "uniform samples" in note]
         yield from _comment("", toml(keys), *(f"  {line}" for line in (check.message, *table, *extent)))

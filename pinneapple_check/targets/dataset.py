@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property
 from typing import Any
@@ -24,12 +23,12 @@ from pinneapple_check.readers import Layout
 from pinneapple_check.readers.arrays import from_arrays
 from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.samples import Batch, SamplePiece, Samples
+from pinneapple_check.readers.tables import without_labels
 from pinneapple_check.readers.variables import Variable
 from pinneapple_check.targets.base import Session, Target
 from pinneapple_check.targets.result import ResultTarget
 from pinneapple_check.targets.screens import Screens
 
-_LABEL = re.compile(r"(?i)(?:(?:sample|case|run|design|row|sim)[ _-]?(?:id|index|no|number)?|id|idx|index)")
 _on_this_worker: dict[bytes, DatasetTarget] = {}
 
 
@@ -190,12 +189,6 @@ class DatasetTarget(Target[DatasetSpec]):
         for done, outcome in enumerate(self.session.map(function, self.tasks), 1):
             self.session.progress(before + done, passes * len(self.tasks))
             yield outcome
-
-
-def without_labels(names: Iterable[str]) -> list[str]:
-    """A running number makes every sample distinct, and so would hide repeats and leaks."""
-    names = list(names)
-    return [name for name in names if not _LABEL.fullmatch(name)] or names
 
 
 def _reopened(declaration: Declaration[DatasetSpec], source: Any, token: bytes) -> DatasetTarget:

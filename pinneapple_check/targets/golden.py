@@ -10,6 +10,7 @@ from pinneapple_check.arrays import finite_rows
 from pinneapple_check.callables.columns import Array, Columns, join, take
 from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable, nearest
 from pinneapple_check.readers.tables import Table
+from pinneapple_check.targets.defaults import other_columns
 from pinneapple_check.targets.training import Training
 
 if TYPE_CHECKING:
@@ -60,7 +61,7 @@ class Golden:
         outputs = {self.table.find(name) for name in self._target.spec.outputs}
         if not (self._target.inputs or outputs):
             raise DeclarationError("nothing says which columns are inputs: add `inputs` or `domain`")
-        return list(self._target.inputs or (name for name in self.table.columns if name not in outputs))
+        return list(self._target.inputs or other_columns(self.table, self._target.spec.outputs))
 
     def _usable_rows(self) -> Array:
         complete = np.all([finite_rows(column) for column in self.inputs.values()], axis=0)

@@ -24,7 +24,8 @@ def mentioned(target: Target[Any]) -> set[str]:
     names |= {name for condition in spec.constraints for name in condition.names}  # a monitor adds its own
     for name, amount in spec.parameters.items():
         names |= amount.expression.names - {name}
-    return names | set(KINDS[spec.physics].parameters if spec.physics else ())
+    physics = spec.physics or target.declaration.spec.physics  # an operator's fields take it over
+    return names | set(KINDS[physics].parameters if physics else ())
 
 
 def _words(value: Any) -> Iterator[str]:

@@ -3,14 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pinneapple_check.arrays import Floats, complete_rows
-from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, Reason, nearest
+from pinneapple_check.errors import (
+    CannotJudge,
+    DeclarationError,
+    ModelFailure,
+    PinneappleError,
+    Reason,
+    nearest,
+)
+from pinneapple_check.targets.replay import Replay
 from pinneapple_check.targets.training import Training
 from pinneapple_check.uncertainty.drift import LEAST_OBSERVATIONS
+from pinneapple_check.uncertainty.skill import rms_error
 
 if TYPE_CHECKING:
     from pinneapple_check.targets.model import ModelTarget
@@ -75,16 +85,20 @@ class Observations:
     def outputs(self) -> list[str]:
         """Those that were measured."""
         names = [name for name in self.predicted if name not in self.target.spec.std.values()]
-        if not (measured := [name for name in names if self.table.find(name)]):
+        if (
+            not (measured := [name for name in names if self.table.find(name)])
+            and not self.target.spec.quantiles
+        ):
             raise DeclarationError(
                 f"the observations have no column for an output: add one named {' or '.join(names[:5])}",
                 ("observations",),
             )
         return measured
 
-    def compared(self, name: str) -> tuple[Floats, Floats, Floats | None]:
+    def compared(self, name: str, column: str = "") -> tuple[Floats, Floats, Floats | None]:
         """Observed value, predicted value and predicted standard deviation, in the rows that measured it."""
-        observed = self.training.columns(self.table, [name], "observations")[name][self._complete]
+        (observed,) = self.training.columns(self.table, [column or name], "observations").values()
+        observed = observed[self._complete]
         if observed.ndim > 1 or self.predicted[name].ndim > 1:
             raise CannotJudge(
                 f"{name} is a field, and only numbers are compared: return its mean or peak too",
@@ -110,3 +124,26 @@ class Observations:
         for row in np.flatnonzero(~good)[:1]:
             message = f"{name} must be {wanted}, and is {self.predicted[name][row]:g} at an observed input"
             raise ModelFailure(message, {each: column[row] for each, column in self.inputs.items()})
+
+
+def known_error(target: ModelTarget, name: str) -> tuple[float, str] | None:
+    """An output's RMS error on the most independent table that has it, and what that table is."""
+    spec, pairs = target.spec, []
+    with suppress(PinneappleError):
+        if spec.reference and spec.reference.path is not None:
+            pairs += [
+                (each.known, each.found, "its reference")
+                for each in target.golden.vectors
+                if each.name == name
+            ]
+        if not pairs and spec.observations is not None:
+            pairs.append((*Observations(target).compared(name)[:2], "its observations"))
+        if (
+            not pairs
+            and spec.train_samples is not None
+            and (replay := Replay(target)).spare
+            and name in replay.columns
+        ):
+            pairs.append((*replay.pairs(name)[1:], "its training samples"))
+    errors = ((rms_error(known, found), source) for known, found, source in pairs)
+    return next((each for each in errors if 0 < each[0] < np.inf), None)

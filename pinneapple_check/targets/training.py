@@ -4,19 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from pinneapple_check.arrays import Floats
+from pinneapple_check.callables.categories import Categories, encoded
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, Unreadable, UsageError, nearest
+from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.tables import Table, read_table
 from pinneapple_check.schema import kebab
 from pinneapple_check.targets.base import Target
+from pinneapple_check.targets.defaults import other_columns
 from pinneapple_check.uncertainty.training_box import TrainingBox
 from pinneapple_check.units import UnitError, unit
 
 if TYPE_CHECKING:
+    from pinneapple_check.targets.model import ModelTarget
     from pinneapple_check.uncertainty.training_gaps import TrainingSamples
 
 
@@ -25,15 +29,23 @@ class Training:
 
     def __init__(self, target: Target[Any]) -> None:
         self.target, self.spec = target, target.spec
-        self.domain = target.spec.domain if target.spec.kind == "model" else {}
+        self.domain = target.declaration.spec.domain if target.spec.kind == "model" else {}
+        """As declared, without what the table adds to it."""
         self.inputs: tuple[str, ...] = getattr(target, "inputs", ())
         self.log = {name for name, each in self.domain.items() if each.log}
         self.has_samples = getattr(self.spec, "train_samples", None) is not None
         self.is_declared = self.has_samples or bool(self.spec.train_range)
 
+    @property
+    def categories(self) -> Categories:
+        return getattr(self.target, "categories", {})
+
     def table(self, key: str) -> Table:
-        declared = getattr(self.spec, key)
-        table = read_table(self.target.path(declared) if isinstance(declared, str) else declared)
+        if self.spec.kind == "model":
+            table: Table = cast("ModelTarget", self.target).table(key)
+        else:
+            declared = getattr(self.spec, key)
+            table = read_table(self.target.path(declared) if isinstance(declared, str) else declared)
         if not table.rows:
             raise Unreadable(f"the table of {kebab(key)} has no rows of numbers: add some", table.path)
         return table
@@ -43,8 +55,14 @@ class Training:
         return {name: self._column(table, name, key) for name in names}
 
     def _column(self, table: Table, name: str, key: str) -> Floats:
+        if name in self.categories and (stored := find_name(name, table.texts)):
+            return encoded(table.texts[stored], self.categories[name])
         if not (stored := table.find(name)) and (fixed := self.fixed(name)) is not None:
             return np.full(table.rows, fixed)
+        if name in self.categories:
+            raise DeclarationError(
+                f"there is no column of text '{name}'; {nearest(name, table.texts)}", (kebab(key),)
+            )
         values = table.column(name, (kebab(key),))
         if stored not in table.units or name not in self.spec.units:
             return values
@@ -68,6 +86,9 @@ class Training:
     @cached_property
     def domain_ranges(self) -> dict[str, tuple[float, float]]:
         declared = {name: each.range or each.choices for name, each in self.domain.items()}
+        declared |= {
+            name: (0.0, len(each.categories) - 1.0) for name, each in self.domain.items() if each.categories
+        }
         return {name: (min(values), max(values)) for name, values in declared.items() if values}
 
     @cached_property
@@ -78,9 +99,7 @@ class Training:
     def sample_columns(self) -> dict[str, Floats]:
         """The inputs of `train-samples`, whose table may hold outputs too."""
         table = self.sample_table
-        names = (
-            self.inputs or self.spec.train_range or [n for n in table.columns if n not in self.spec.outputs]
-        )
+        names = self.inputs or self.spec.train_range or other_columns(table, self.spec.outputs)
         columns = self.columns(table, names, "train_samples")
         for name, column in columns.items():
             wrong = ~np.isfinite(column) | ((column <= 0) & (name in self.log))
@@ -118,6 +137,8 @@ class Training:
                     self.sample_columns[name].max(),
                 )
                 ranges[name] = (max(ranges[name][0], min(seen)), min(ranges[name][1], max(seen)))
+            for name in ranges.keys() & self.categories:
+                ranges[name] = (self.sample_columns[name].min(), self.sample_columns[name].max())
             return TrainingBox(ranges | declared, self.log)
         if self.domain_ranges:
             return TrainingBox(self.domain_ranges, self.log)

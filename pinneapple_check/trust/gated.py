@@ -9,6 +9,7 @@ from typing import Any
 
 from pinneapple_check.api import declare
 from pinneapple_check.arrays import Floats
+from pinneapple_check.callables.categories import encoded
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine.checking import accounted, stamp
 from pinneapple_check.engine.picking import Picked
@@ -75,13 +76,14 @@ class GatedModel:
     @property
     def _lacks_domain(self) -> bool:
         spec = self.target.spec
-        return bool(spec.physics or spec.equation) and (not spec.domain or self._domain_is_fitted)
+        return bool(spec.physics or spec.equation) and (not self.training.domain or self._domain_is_fitted)
 
     def differentiate_within(self, ranges: Mapping[str, tuple[float, float]]) -> None:
         """A residual needs a domain. Where none is declared, the training range stands in."""
         if self._lacks_domain:
             self._domain_is_fitted = True
-            self._open(_with_domain(self.target.declaration, ranges))
+            texts = {name: {"choices": names} for name, names in self.target.categories.items()}
+            self._open(_with_domain(self.target.declaration, {**ranges, **texts}))
             self.target.load()
 
     def columns(self, points: Any) -> dict[str, Floats]:
@@ -90,14 +92,19 @@ class GatedModel:
         if not (names := self.inputs or list(points)):
             raise UsageError("the points are empty: give a value for each input")
         fixed = {name: value for name in names if (value := self.training.fixed(name)) is not None}
-        return columns_of({**fixed, **points}, names)
+        known = self.target.categories
+        coded = {name: encoded(points[name], known[name]) for name in known.keys() & points.keys()}
+        return columns_of({**fixed, **points, **coded}, names)
 
     def runs(self, rule: str) -> bool:
         return rule in self.plan.rules
 
     def report(self, judged: Iterable[tuple[str, Check]]) -> Report:
         """Of each check with the id of its rule."""
-        checks = [stamp(check, check.rule or rule, self.target, self.plan) for rule, check in judged]
+        checks = [
+            stamp(self.target.attributed(check), check.rule or rule, self.target, self.plan)
+            for rule, check in judged
+        ]
         # What a gate was fitted to, or is handed with a call, is evidence like a declared key.
         checks = [
             replace(check, decisive=bool(RULES[check.rule].judges))

@@ -65,7 +65,9 @@ def on_rows(rows: Mask, columns: Columns) -> dict[str, Floats]:
 def of_inputs(training: Training, runs: Callable[[str], bool]) -> Iterator[Callable[[Columns], Screened]]:
     if runs("PC601") and (training.is_declared or training.domain_ranges):
         box = training.box
-        yield lambda x: Screened("PC601", box.excess(x) > 0, lambda rows: box_check(box, take(x, rows)))
+        yield lambda x: Screened(
+            "PC601", box.excess(x) > 0, lambda rows: box_check(box, take(x, rows), None, training.categories)
+        )
     if runs("PC602") and training.has_samples:
         samples, gap = training.samples, training.target.tolerance("gap")
 

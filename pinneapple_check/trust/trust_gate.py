@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pinneapple_check.arrays import Floats, numbers, probability
+from pinneapple_check.callables.categories import with_names
 from pinneapple_check.callables.columns import take
 from pinneapple_check.errors import CannotJudge, PinneappleError, UsageError
 from pinneapple_check.records import Check, Report, not_run, verdict
@@ -48,7 +49,7 @@ class TrustGate:
         self._ensemble = Ensemble(target) if target.spec.ensemble else None
         if self._gated.training.has_samples:
             box = self._gated.training.box
-            self.fit(self._gated.training.sample_columns)
+            self.fit(with_names(self._gated.training.sample_columns, target.categories))
             self._box = box
         elif target.spec.train_range:
             self.fit_from_bounds(self._gated.training.box.ranges)
@@ -123,7 +124,7 @@ class TrustGate:
             )
             return
         share = float(np.mean(self._is_familiar(points)))
-        if (ranged := box_check(self._box, points)).is_finding:
+        if (ranged := box_check(self._box, points, None, self._gated.training.categories)).is_finding:
             yield replace(ranged, subject="points", evidence={**ranged.evidence, "share": share})
             return
         yield verdict(

@@ -1,6 +1,6 @@
 """Writes pinneapple_check/integrity/allowed.txt: python tests/integrity/make_allowed.py
 
-Run it for a new scikit-learn or PyTorch, and read the difference: no name may run code, open a file or
+Run it for a new version of a library, and read the difference: no name may run code, write a file or
 look up an attribute by a name that the pickle gives. Names of older versions stay listed.
 """
 
@@ -14,11 +14,13 @@ from importlib import import_module
 from pathlib import Path
 
 import joblib
+import lightgbm
 import numpy as np
 import pandas as pd
 import scipy.sparse
 import scipy.special
 import torch
+import xgboost
 from sklearn.experimental import enable_halving_search_cv, enable_iterative_imputer  # noqa: F401
 from sklearn.utils import all_estimators
 
@@ -109,6 +111,11 @@ def examples():
             with contextlib.suppress(Exception):  # many need arguments, or other data
                 yield kind().fit(inputs[["a"]] if "Isotonic" in name else inputs, labels)
     yield dict(all_estimators())["NearestNeighbors"](algorithm="ball_tree").fit(inputs)
+    for kind in (xgboost.XGBRegressor, xgboost.XGBRFRegressor, xgboost.XGBClassifier):
+        yield kind(n_estimators=2, enable_categorical=True).fit(frame, target > 2)
+    for kind in (lightgbm.LGBMRegressor, lightgbm.LGBMClassifier):
+        yield kind(n_estimators=2, verbose=-1).fit(frame, target > 2, eval_set=[(frame, target > 2)])
+    yield xgboost.callback.EarlyStopping(rounds=1)
     for module in map(import_module, CLASSES_OF):
         yield [
             kind
@@ -141,6 +148,7 @@ def main():
     for example in examples():
         names |= names_in(example)
     names -= {("builtins", "getattr"), ("builtins", "type")}
+    names = {name for name in names if "arrow" not in ".".join(name).lower()}  # it trusts a buffer's length
     lines = []
     for module in sorted({module for module, _ in names}):
         own = " ".join(sorted(name for other, name in names if other == module))

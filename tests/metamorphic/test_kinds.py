@@ -27,7 +27,20 @@ def cubic(q, L, k, T0):
     return slab(q * L / 0.05, L, k, T0)
 
 
+def springs(p, field=0.0, stiffness=(1, 1, 1)):
+    return {"E": np.square(p - np.roll(p, 1, axis=1)).sum(axis=2) @ stiffness + field * p[:, 0, 0]}
+
+
+TRIANGLE = {"p": {"shape": [3, 2], "range": (0, 1)}}
 CASES = {
+    "derivative": (
+        UNIT,
+        {"of": "y", "by": "x", "equals": "slope"},
+        lambda x: {"y": np.sin(9 * x), "slope": 9 * np.cos(9 * x)},
+        lambda x: {"y": np.sin(9 * x), "slope": 9.05 * np.cos(9 * x)},
+    ),
+    "rigid-motion": (TRIANGLE, {"points": "p"}, lambda p: springs(p), lambda p: springs(p, 0.1)),
+    "reorder": (TRIANGLE, {"together": "p"}, lambda p: springs(p), lambda p: springs(p, 0, (1, 1, 1.1))),
     "monotonic": (SLAB, COOLER, slab, unit_slip),
     "invariant": (SLAB, SAME_Q_L2, slab, cubic),
     "symmetric": (AIRFOIL, MIRROR, airfoil, offset_airfoil),

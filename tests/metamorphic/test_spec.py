@@ -24,7 +24,7 @@ def problems(**keys):
         ({**COOLER, "scale": 1, "per-sample": True}, "not both"),
         ({**COOLER, "where": "T > 1"}, "unknown name 'T'"),
         ({**COOLER, "examples": [{"kk": 1}]}, "did you mean 'k'"),
-        ({**COOLER, "examples": [{"k": "big"}]}, "finite numbers"),
+        ({**COOLER, "examples": [{"k": [1, "big"]}]}, "finite numbers"),
         ({"kind": "monotonic", "input": "k"}, "needs the key 'direction'"),
         ({"kind": "invariant", "inputs": ["q"]}, "a table of new values"),
         ({"kind": "invariant", "inputs": {"q": "9**9**9**9"}}, "not a finite number"),

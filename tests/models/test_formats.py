@@ -227,7 +227,7 @@ def test_a_module_of_several_tensors_gets_the_shape_that_it_needs(torch, network
 @pytest.mark.parametrize("as_zip", [True, False])
 def test_a_state_dict_is_no_model(project, torch, network, as_zip):
     torch.save(network.state_dict(), "m.pt", _use_new_zipfile_serialization=as_zip)
-    with pytest.raises(Unreadable, match=r"state dict.*torch\.export\.save"):
+    with pytest.raises(Unreadable, match=r"state dict.*build = "):
         load("m.pt")
 
 

@@ -71,8 +71,18 @@ def test_mutants_that_change_nothing_or_cannot_run_are_left_out(project):
     assert power == mutate(declared, jobs=1)
     found = {(trial.kind, trial.subject): trial.outcome for trial in power.targets[0].trials}
     assert (found["swapped inputs", "a and b"], found["unit slip", "a"]) == ("unchanged", "broken")
-    assert (power.score, power.exit_status(), power.exit_status(0.1)) == (0, 0, 1)
+    assert (power.exit_status(power.score), power.exit_status(power.score + 0.01)) == (0, 1)
     assert "1 more changed nothing" in render(power)
+
+
+def test_a_training_table_catches_every_fault_of_serving(project):
+    inputs = dict(zip("ab", np.random.default_rng(0).uniform([1, 10], [2, 30], (200, 2)).T, strict=True))
+    project.write("m.py", "def f(a, b):\n    return {'y': a**2 * b}")
+    keys, table = {"path": "m.py:f", "budget": 200}, {**inputs, "y": inputs["a"] ** 2 * inputs["b"]}
+    (target,) = mutate([declare("model", {**keys, "train-samples": table})]).targets
+    caught = {each.kind for each in target.tallies() if each.caught == each.total}
+    scalers = {"no input scaler", "no output scaler", "refitted scaler"}
+    assert caught >= scalers | {"swapped inputs", "unit slip", "dropout left on", "weights not loaded"}
 
 
 def test_a_failing_target_is_not_mutated():

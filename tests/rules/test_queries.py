@@ -53,7 +53,7 @@ def test_samples_or_domain_stand_in_for_the_range(keys):
 
 
 def test_a_query_in_a_hole_is_a_warning():
-    report = ask([1e4, 5e4], [0.02, 0.055], train_range=RANGE, train_samples={**TRAIN, "T": TRAIN["q"]})
+    report = ask([1e4, 5e4], [0.02, 0.055], train_range=RANGE, train_samples={**TRAIN, **wall(**TRAIN)})
     check = the_check(report, "PC602")
     assert (fired(report), check.status, check.evidence["row"]) == ({"PC602"}, "warn", 2)
     assert check.figure.marks[0].x == 5e4

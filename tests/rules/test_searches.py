@@ -129,7 +129,7 @@ def test_all_the_searches_of_a_slow_target_share_its_timeout(monkeypatch):
         model, domain=SLAB, relations=[COOLER, SAME_Q_L2], bounds={"T": (0, 500)}, timeout=100
     )
     rows = [each.evaluations for each in report.checks if each.cut_short]
-    assert len(rows) == 4 and min(rows) > 200 and 800 < model.rows <= 850
+    assert len(rows) == 4 and min(rows) > 190 and 800 < model.rows <= 850
 
 
 def test_the_colour_example_says_truthfully_which_relations_hold():

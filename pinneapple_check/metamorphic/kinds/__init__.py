@@ -2,6 +2,8 @@
 
 from pinneapple_check.metamorphic.kinds.base import Relation, relation_from, relations_from_spec
 from pinneapple_check.metamorphic.kinds.cycles import Idempotence, Identity, Permutation, RoundTrip
+from pinneapple_check.metamorphic.kinds.derivative import Derivative
+from pinneapple_check.metamorphic.kinds.points import Reordering, RigidMotion
 from pinneapple_check.metamorphic.kinds.steps import Continuity, Monotonicity
 from pinneapple_check.metamorphic.kinds.transforms import (
     DimensionalConsistency,
@@ -15,6 +17,7 @@ from pinneapple_check.metamorphic.kinds.transforms import (
 
 __all__ = [
     "Continuity",
+    "Derivative",
     "DimensionalConsistency",
     "Holds",
     "Idempotence",
@@ -23,7 +26,9 @@ __all__ = [
     "Monotonicity",
     "Permutation",
     "Relation",
+    "Reordering",
     "ResolutionConsistency",
+    "RigidMotion",
     "RoundTrip",
     "Similarity",
     "Superposition",

@@ -43,7 +43,7 @@ class Relation(SearchClaim):
 
     def _adopt(self, spec: RelationSpec) -> None:
         self.spec = spec
-        self.name = spec.name or "-".join(filter(None, (spec.kind, *spec.output, spec.input)))
+        self.name = spec.name or "-".join(filter(None, (spec.kind, *spec.output, spec.input, spec.by)))
         self.tolerance = self.default_tolerance if spec.tol is None else spec.tol
         self.scale, self.per_sample, self.outputs = spec.scale, spec.per_sample, spec.output
         self.examples, self.extrapolate = spec.examples, spec.extrapolate
@@ -61,7 +61,7 @@ class Relation(SearchClaim):
         """A copy that is ready to be searched."""
         spec, bound = self.spec, copy.copy(self)
         listed = spec.inputs if isinstance(spec.inputs, Iterable) else ()
-        for name in (*spec.domain, *listed, *filter(None, [spec.input])):
+        for name in (*spec.domain, *listed, *filter(None, [spec.input, spec.by])):
             if name not in domain.inputs:
                 raise DeclarationError(f"the domain has no input '{name}'; {nearest(name, domain.inputs)}")
         bound.model, bound.whole_domain = model, domain
@@ -73,7 +73,7 @@ class Relation(SearchClaim):
         """Work out what depends on the domain, and refuse a relation that does not fit it."""
 
     def drawn(self) -> Mapping[str, Input]:
-        return self.domain.inputs | {name: Input.from_spec(each) for name, each in self.spec.vary.items()}
+        return self.domain.inputs | {name: self.domain.varied(each) for name, each in self.spec.vary.items()}
 
 
 def relation_from(spec: RelationSpec) -> Relation:

@@ -78,6 +78,8 @@ class StepRelation(Relation):
         lower, upper = (side[self.line][0] for side in counterexample.batch.sides)
         if np.ndim(lower):
             return f"as {self.line} grows by {counterexample.batch.drawn[self.step][0]:.6g}"
+        if names := self.given.categories:
+            return f"as {self.line} goes from {names[int(lower)]} to {names[int(upper)]}"
         digits = next((n for n in range(6, 17) if f"{lower:.{n}g}" != f"{upper:.{n}g}"), 17)
         return f"as {self.line} goes from {lower:.{digits}g} to {upper:.{digits}g}"
 

@@ -1,0 +1,141 @@
+"""A model's answers on its own training table, and what would have to change for them to fit it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from pinneapple_check.arrays import finite_rows
+from pinneapple_check.callables.answers import UNNAMED
+from pinneapple_check.callables.columns import Array, Columns, join, rows_of, take
+from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, Reason
+from pinneapple_check.models.graphs import Graph
+from pinneapple_check.streams import stream
+from pinneapple_check.targets.defaults import other_columns
+from pinneapple_check.targets.training import Training
+from pinneapple_check.uncertainty.skill import LEAST_ROWS, clearly_smaller, rms_error
+from pinneapple_check.uncertainty.slips import input_slips, output_slips
+
+if TYPE_CHECKING:
+    from pinneapple_check.targets.model import ModelTarget
+
+ROWS = 1024
+_SCREENED = 48
+_TIME_SHARE = 0.1
+"""Of `timeout`: for the table, and again for the slips."""
+
+
+class Slip(NamedTuple):
+    cause: str
+    error: float
+
+
+class Replay:
+    """Of `ROWS` rows at most, drawn at random."""
+
+    def __init__(self, target: ModelTarget) -> None:
+        self.target, self.training = target, Training(target)
+        self.table, columns = self.training.sample_table, self.training.sample_columns
+        self.spare = [name for name in other_columns(self.table, columns) if name in self.table.columns]
+        order = stream(target.seed, "replay").permutation(self.table.rows)
+        self._order = order[: min(ROWS, max(target.spec.budget, LEAST_ROWS), target.domain.batch)]
+        self.cut_short = False
+
+    @cached_property
+    def found(self) -> Columns:
+        """Batches grow, so that a slow model is timed before it gets many rows."""
+        deadline, parts, done = time.monotonic() + _TIME_SHARE * self.target.timeout, [], 0
+        while done < len(self._order) and not self.cut_short:
+            rows, started = self._order[done : max(LEAST_ROWS, 4 * done)], time.monotonic()
+            parts.append(self.target.model(take(self.training.sample_columns, rows)))
+            done, now = done + len(rows), time.monotonic()
+            self.cut_short = (
+                done > LEAST_ROWS and done < len(self._order) and 4 * now - 3 * started > deadline
+            )
+        return join(parts)
+
+    @property
+    def rows(self) -> Array:
+        return self._order[: rows_of(self.found)]
+
+    @cached_property
+    def inputs(self) -> Columns:
+        return take(self.training.sample_columns, self.rows)
+
+    @cached_property
+    def columns(self) -> dict[str, str]:
+        """The column for each output: by name, or in order where the model's names are no guide."""
+        names = [name for name in self.found if name not in self.target.spec.std.values()]
+        named = {name: name for name in names if self.table.find(name) and name not in self.inputs}
+        is_graph = isinstance(getattr(self.target.model, "function", None), Graph)
+        anonymous = not self.target.spec.outputs and (is_graph or names[0].startswith(UNNAMED))
+        if not named and anonymous and len(names) == len(self.spare):
+            return dict(zip(names, self.spare, strict=True))
+        if not named:
+            raise CannotJudge(
+                f"no column of train-samples is named like an output ({', '.join(names[:8])}), so "
+                f"{', '.join(self.spare[:8])} cannot be compared: rename the columns, or set `outputs`"
+            )
+        return named
+
+    def known(self, name: str) -> Array:
+        """In every row of the table."""
+        column = self.columns[name]
+        known = self.training.columns(self.table, [column], "train_samples")[column]
+        if known[0].size != self.found[name][0].size:
+            shapes = f"the shape {known.shape[1:]}, and the model's {self.found[name].shape[1:]}"
+            raise DeclarationError(f"a known {name} has {shapes}: match them", ("train-samples",))
+        return known.reshape(-1, *self.found[name].shape[1:])
+
+    def pairs(self, name: str) -> tuple[Array, Array, Array]:
+        """Which of `rows` have a known value, those values, and the model's."""
+        known = self.known(name)[self.rows]
+        if (
+            len(given := np.flatnonzero(finite_rows(known))) < LEAST_ROWS
+            or not known[given].std(axis=0).any()
+        ):
+            raise CannotJudge(
+                f"{name} does not vary over {LEAST_ROWS} or more training samples: add some",
+                Reason.UNDER_RESOLVED,
+            )
+        return given, known[given], self.found[name][given]
+
+    def slip(self, name: str) -> Slip | None:
+        """The usual mistake in serving a model whose undoing makes it fit best, if that is clearly better."""
+        given, known, found = self.pairs(name)
+        whole = self.known(name)
+        tried = [(cause, undo(found)) for cause, undo in output_slips(name, whole[finite_rows(whole)])]
+        screened = [
+            (rms_error(known[few], answer[name][given[few]]), cause, undo)
+            for cause, undo, answer in self._screened
+            if (few := given < rows_of(answer)).any()
+        ]
+        for error, cause, undo in sorted(screened, key=lambda each: each[0])[:1]:
+            if error < rms_error(known[few], found[few]):
+                with suppress(ModelFailure):
+                    tried.append((cause, self.target.model(undo(self.inputs))[name][given]))
+        cause, best = min(tried, key=lambda each: rms_error(known, each[1]))
+        return Slip(cause, rms_error(known, best)) if clearly_smaller(known, best, found) else None
+
+    @cached_property
+    def _screened(self) -> list[tuple[str, Callable[[Columns], Columns], Columns]]:
+        return list(self._screen())
+
+    def _screen(self) -> Iterator[tuple[str, Callable[[Columns], Columns], Columns]]:
+        """A model may refuse an input that was changed, and then that was not its slip."""
+        some, deadline = (
+            take(self.inputs, slice(_SCREENED)),
+            time.monotonic() + _TIME_SHARE * self.target.timeout,
+        )
+        numbers = {n: c for n, c in self.training.sample_columns.items() if n not in self.target.categories}
+        for cause, undo in input_slips(numbers):
+            if time.monotonic() > deadline:
+                self.cut_short = True
+                return
+            with suppress(ModelFailure):
+                yield cause, undo, self.target.model(undo(some))

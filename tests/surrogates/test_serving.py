@@ -1,0 +1,159 @@
+"""With only a model and its training table, faults of serving are caught, and rough models are left alone."""
+
+import lightgbm
+import numpy as np
+import pint
+import pytest
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Lasso, Ridge
+from sklearn.neural_network import MLPRegressor
+from sklearn.svm import SVR
+
+from pinneapple_check import check_model
+from tests.support import checks_of, fired, the_check
+from tests.surrogates.fins import INPUTS, MORE_H, conductance, table
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+DOMAIN = {"h": (10, 200), "L": (0.01, 0.06), "t": (5e-4, 3e-3)}
+LEARNERS = {
+    "network": lambda: MLPRegressor(hidden_layer_sizes=(16,), solver="lbfgs", max_iter=80, random_state=0),
+    "forest": lambda: RandomForestRegressor(8, random_state=0),
+    "boosted": lambda: lightgbm.LGBMRegressor(n_estimators=40, verbose=-1, n_jobs=1),
+    "kernel": SVR,
+}
+ROUGH = {
+    "ridge": lambda: Ridge(300),
+    "lasso": lambda: Lasso(0.3),
+    "few rounds": lambda: lightgbm.LGBMRegressor(n_estimators=5, verbose=-1, n_jobs=1),
+    "stumps": lambda: RandomForestRegressor(3, max_depth=2, random_state=0),
+}
+FAULTS = {
+    "no input scaler": ("PC608", "inputs standardised"),
+    "no output scaler": ("PC608", "normalise.outputs"),
+    "swapped": ("PC608", "correct their order"),
+    "swapped after scaling": ("PC608", "correct their order"),
+    "mm for m": ("PC608", "L multiplied by 0.001"),
+    "refitted scaler": ("PC607", "in another batch"),
+    "dropout": ("PC607", "on a second call"),
+    "no weights": ("PC608", "weights are loaded"),
+}
+
+
+def served(learner, frame, fault=None):
+    x, y, random = frame[INPUTS].to_numpy(), frame.G.to_numpy(), np.random.default_rng(0)
+    fitted = learner.fit((x - x.mean(0)) / x.std(0), (y - y.mean()) / y.std())
+    weights = random.normal(size=3)
+
+    def predict(h, L, t):
+        given = (
+            np.c_[h, t, L] if fault == "swapped" else np.c_[h, L * (1000 if fault == "mm for m" else 1), t]
+        )
+        like = given if fault == "refitted scaler" else x
+        scaled = given if fault == "no input scaler" else (given - like.mean(0)) / (like.std(0) + 1e-12)
+        found = fitted.predict(scaled[:, [0, 2, 1]] if fault == "swapped after scaling" else scaled)
+        found = 0.1 * np.tanh(scaled @ weights) if fault == "no weights" else found
+        found = found * (1 + 0.02 * random.normal(size=len(h)) * (fault == "dropout"))
+        return (found if fault == "no output scaler" else found * y.std() + y.mean()).astype(np.float32)
+
+    return check_model(predict, train_samples=frame, select="PC6")
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_serving_fault_is_caught_and_named(learner, fault):
+    rule, cause = FAULTS[fault]
+    check = the_check(served(LEARNERS[learner](), table(noise=0.1), fault), rule)
+    assert check.is_finding and cause in check.message, check.message
+
+
+@pytest.mark.parametrize("learner", LEARNERS | ROUGH)
+@pytest.mark.parametrize("noise", [0, 2])
+def test_a_rough_model_and_noisy_data_are_no_fault(learner, noise):
+    report = served((LEARNERS | ROUGH)[learner](), table(noise=noise))
+    assert report.decision == "APPROVED", report.summary()
+
+
+def test_a_log_target_with_a_heavy_tail_is_quiet_and_a_forgotten_exp_is_named():
+    frame = table()
+    frame["G"] = frame.G**5 * np.random.default_rng(0).lognormal(0, 1, len(frame))
+    model = TransformedTargetRegressor(Ridge(1e-9), func=np.log, inverse_func=np.exp).fit(
+        frame[INPUTS], frame.G
+    )
+    assert check_model(model, train_samples=frame, select="PC6").decision == "APPROVED"
+    assert fired(check_model(model.regressor_, train_samples=frame, select="PC6")) == {"PC608"}
+    undone = check_model(
+        model.regressor_, train_samples=frame, select="PC6", normalize={"outputs": {"log": "G"}}
+    )
+    assert undone.decision == "APPROVED"
+
+
+def fin(h, L, t):
+    return {"G": conductance(h, L, t)}
+
+
+def test_a_table_whose_columns_name_no_output_is_not_passed():
+    assert fired(check_model(fin, train_samples=table().rename(columns={"G": "K"}), budget=100)) == {"PC004"}
+    assert not checks_of(check_model(fin, train_samples=table()[INPUTS], budget=100), "PC608")
+
+
+@pytest.mark.parametrize(("ends", "fires"), [((10, 60), True), ((1e-5, 6e-5), True), ((0, 0.08), False)])
+def test_a_domain_far_outside_the_table(ends, fires):
+    report = check_model(fin, train_samples=table(), domain={**DOMAIN, "L": ends}, select="PC601")
+    assert fired(report) == ({"PC601"} if fires else set())
+
+
+@pytest.mark.parametrize("key", ["mean-rel", "nrmse"])
+def test_a_test_set_is_judged_as_a_whole(key):
+    known = table(100)
+    known.loc[6, "G"] *= 1.3
+    check = the_check(
+        check_model(fin, inputs=INPUTS, reference={"path": known, "qoi": {"G": {key: 0.1}}}), "PC702"
+    )
+    errors = abs(known.G - table(100).G)
+    expected = (
+        (errors / known.G).mean() if key == "mean-rel" else (errors**2).mean() ** 0.5 / known.G.std(ddof=0)
+    )
+    assert check.passed and check.value == pytest.approx(expected) and "row 7" in check.message
+    assert not check_model(fin, inputs=INPUTS, reference={"path": known, "qoi": {"G": {key: 1e-3}}})
+
+
+@pytest.mark.parametrize(
+    ("width", "failing"), [(1.645, set()), (0.5, {"coverage"}), (-1, {"coverage", "order"})]
+)
+def test_quantiles_cover_and_do_not_cross(width, failing):
+    half = width * 0.1 * table(500).G.std()
+
+    def band(h, L, t):
+        return {"low": conductance(h, L, t) - half, "high": conductance(h, L, t) + half}
+
+    levels = {"G": {"0.05": "low", "0.95": "high"}}
+    report = check_model(
+        band, domain=DOMAIN, quantiles=levels, observations=table(500, noise=0.1), budget=300
+    )
+    assert {check.subject.split()[0] for check in report.findings} == failing
+
+
+@pytest.mark.parametrize(
+    ("dip", "noise", "status"), [(0, 0.3, "pass"), (2, 0.3, "fail"), (0, 300, "not_run")]
+)
+def test_a_stochastic_model_is_judged_on_its_mean(dip, noise, status):
+    random = np.random.default_rng(0)
+
+    def noisy(h, L):
+        return {"G": np.minimum(h, 100) * L - dip * (h > 150) + noise * random.normal(size=len(h))}
+
+    flat = {"kind": "invariant", "inputs": {"h": "h + 20"}, "domain": {"h": (100, 200)}}
+    keys = {"domain": {"h": (10, 200), "L": (0.01, 0.06)}, "relations": [MORE_H, flat], "budget": 4000}
+    report = check_model(noisy, stochastic={"draws": 20}, **keys)
+    assert the_check(report, "PC303", "more-h").status == status and "PC607" not in fired(report)
+    assert the_check(report, "PC303", "invariant").is_finding == (status == "fail")
+
+
+@pytest.mark.parametrize(("returned", "passes"), [("degC", True), ("kelvin", False)])
+def test_a_quantity_keeps_its_unit(returned, passes):
+    quantity = pint.get_application_registry().Quantity
+    report = check_model(
+        lambda q: {"T": quantity(q, returned)}, domain={"q": (1, 9)}, units={"T": "°C"}, budget=50
+    )
+    assert the_check(report, "PC501").passed == passes
