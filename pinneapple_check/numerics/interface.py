@@ -119,9 +119,15 @@ class SolutionError(NamedTuple):
     """Of a solution on this mesh, where a finer one shows it."""
     imposed: Sequence[Condition] = ()
     """Those that the solution meets."""
+    holds_stored: bool = False
+    """On a part of the boundary it has the stored values, for want of a condition."""
     remedy: str = (
         'store a finer mesh or more digits or, if the mesh is the solver\'s, say discretization = "native"'
     )
+
+    def on_planes(self) -> SolutionError:
+        """Where a region takes in an edge that the solve could only hold."""
+        return self._replace(imposed=[each for each in self.imposed if each.boundary.axis], holds_stored=True)
 
 
 class Trace(NamedTuple):

@@ -107,7 +107,8 @@ def distant(
         notes = [f"the limit is {_percent(tolerance)}; solved {error.method}"]
         return replace(check, message=message, notes=notes, figure=figure, extent={"error": size})
     if check.passed and error.value <= tolerance:
-        check = replace(check, message=f"{name} is within {amount} of the solution")
+        held = " that has its undeclared boundary values" * error.holds_stored
+        check = replace(check, message=f"{name} is within {amount} of the solution{held}")
     if check.passed and (mesh := error.discretisation_error) is not None:
         return replace(
             check, message=f"{check.message}; the mesh's discretisation error is about {_percent(mesh)}"

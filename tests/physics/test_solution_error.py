@@ -252,3 +252,10 @@ def test_a_robin_condition(slope, status):
     x, bc = np.linspace(0, 1, 21), {"x=min": {"T": 400}, "x=max": {"T": {"gradient": "-2*(T - 300)"}}}
     found = error({"x": x, "T": 400 - slope * x}, equation="lap(T) = 0", bc=bc)
     assert found.status == status and found.value == pytest.approx(1 - slope * 3 / 200, abs=1e-6)
+
+
+def test_a_pass_says_what_it_held_and_a_mask_has_no_known_edge():
+    assert "undeclared boundary" in error(on_grid(hump), equation=POISSON).message
+    assert "undeclared boundary" not in error(on_grid(hump), equation=POISSON, bc=HELD).message
+    holed = on_grid(lambda x, y: np.ma.masked_where(np.hypot(x - 0.5, y - 0.5) < 0.2, hump(x, y)))
+    assert the_check(check(holed, bc=HELD), "PC201").status == "not_run"

@@ -243,7 +243,11 @@ class _Comparison:
             float(_extent(self.first.system.between_nodes(self.first.stored(self.frames[0])[0]))[1]) / size
         )
         found = SolutionError(self.unknowns, bound, Uncertainty(), size, "by the maximum principle")
-        return found._replace(discretisation_error=between or None, imposed=self.first.imposed)
+        return found._replace(
+            discretisation_error=between or None,
+            imposed=self.first.imposed,
+            holds_stored=bool(self.first.undeclared.any()),
+        )
 
     def _scale(self, values: Array, field: slice) -> float:
         own = values[:, field]
@@ -319,6 +323,7 @@ class _Comparison:
             worst,
             (places[shown], (errors[frame, 0] if errors.shape[1] == 1 else sizes[frame])[shown]),
             imposed=self.first.imposed,
+            holds_stored=bool(self.first.undeclared.any()),
         )
 
 

@@ -21,6 +21,8 @@ from pinneapple_check.numerics.interface import Measure
 from pinneapple_check.numerics.terms import Equation, Term, order
 
 _MOST_COLUMNS = 1 << 16
+SAME_PATTERN = 50
+"""A residual has the load's pattern where that part is so many times the rest."""
 _SAFETY = 1.5
 """Less than elsewhere will do for a balance, whose change is counted twice: net, and as scatter."""
 
@@ -33,7 +35,14 @@ def balance(assembly: Assembly, equation: Equation, tolerance: float) -> Measure
         raise CannotJudge(
             "every node lies on the boundary; store the fields on a finer mesh", Reason.UNDER_RESOLVED
         )
-    return in_stages(lambda stage: measure(partial(_reactions, assembly, equation, stage)), tolerance)
+    found = in_stages(lambda stage: measure(partial(_reactions, assembly, equation, stage)), tolerance)
+    loaded = equation.rows > 1 and not equation.time_order and not all(map(in_space, equation.terms))
+    if loaded and found.value <= max(tolerance, found.uncertainty):
+        views = partial(_resultants, assembly, equation)
+        sharp = in_stages(lambda stage: measure(partial(views, stage)), tolerance)
+        if sharp.value > max(tolerance, sharp.uncertainty):
+            return sharp
+    return found
 
 
 def _reactions(
@@ -54,6 +63,46 @@ def _reactions(
             flows = flows._replace(uncertainty=_uncertainty(assembly, equation, frame, coefficient_frame))
         found += [flows] if stage == GALERKIN else [flows, _with_cutoff(flows, topology, nodal)]
     return found
+
+
+def _resultants(
+    assembly: Assembly, equation: Equation, stage: int, frame: int, coefficient_frame: int
+) -> list[WeightedResidual]:
+    """In bending, the couple at a clamp dwarfs the load. So measure against the two resultants.
+
+    PC305 sees more, but only once the free faces are declared.
+    Another element's values show a large error on that scale, but in a pattern of its own. A wrong load
+    or stiffness leaves the load's pattern and, rounding aside, no other: then rounding is the only noise.
+    """
+    topology, rows = assembly.topology(frame), by_row(equation.terms)
+    applied = rows * [not in_space(term) for term in equation.terms]
+    fits = []
+    for name, quadrature_offset in ({"": 0} if stage == GALERKIN else assembly.quadratures(equation)).items():
+        terms = assembly.nodal(equation, frame, coefficient_frame, quadrature_offset)[:-1, topology.inner]
+        fits.append((*like_the_load(equation, terms), name, terms))
+    alike, unlike, name, terms = min(fits, key=lambda fit: fit[1])
+    size = np.linalg.norm(applied @ terms, axis=0).sum() + np.linalg.norm(
+        (rows - applied) @ terms.sum(axis=1)
+    )
+    uncertainty = 0.0
+    if stage == UNCERTAIN:
+        rounding = rows @ assembly.change(equation, frame, coefficient_frame, "rounding")[:-1]
+        uncertainty = 2 * SAFETY * _scatter(topology, rounding)
+        unlike -= 2 * float(np.linalg.norm(rounding[:, topology.inner]))
+        if unlike > alike / SAME_PATTERN:
+            uncertainty += 2 * (unlike + _uncertainty(assembly, equation, frame, coefficient_frame))
+    totals, method = terms.sum(axis=1, keepdims=True), f"against the resultant of the load{name}"
+    return [
+        WeightedResidual(method, totals, topology.points[:1], 0.0, uncertainty / np.sqrt(len(rows)), size)
+    ]
+
+
+def like_the_load(equation: Equation, terms: Array) -> tuple[float, float]:
+    """The norms of the part of a residual that is a multiple of the load, and of the rest."""
+    rows = by_row(equation.terms)
+    load, net = (rows * [not in_space(term) for term in equation.terms]) @ terms, rows @ terms
+    alike = load * np.vdot(load, net) / (np.vdot(load, load) or 1.0)
+    return float(np.linalg.norm(alike)), float(np.linalg.norm(net - alike))
 
 
 def _inside(terms: Sequence[Term], nodal: Array) -> Array:

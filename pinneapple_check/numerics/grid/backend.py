@@ -30,7 +30,7 @@ from pinneapple_check.numerics.interface import (
     Span,
     Trace,
 )
-from pinneapple_check.numerics.terms import Equation, Variable, materials, variables
+from pinneapple_check.numerics.terms import ONE, Equation, Variable, materials, variables
 
 RESOLVED, ALIASED = 1.5, 0.5
 """With fewer cells to a quarter wave, two spacings do not show the truncation error, which may be this."""
@@ -51,7 +51,18 @@ class GridCalculus(GridFields):
         )
 
     def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
-        return estimate(self, problem, self.discretisations(problem), tolerance)
+        found = estimate(self, problem, self.discretisations(problem), tolerance)
+        return found.on_planes() if self._is_masked else found
+
+    def faces(self, boundary: Boundary) -> Sequence[Boundary]:
+        if boundary.where == ONE and self._is_masked:
+            message = "the edge of a mask lies between the points, so not all of the boundary is known"
+            raise CannotJudge(f"{message}; name the faces, and give that edge as a table of points")
+        return super().faces(boundary)
+
+    @property
+    def _is_masked(self) -> bool:
+        return not all(each.extremes.all_finite for each in self.result.frames[self.typical].fields.values())
 
     def discretisations(self, problem: BoundaryValueProblem) -> Discretisations:
         self.require_lengths()

@@ -31,6 +31,7 @@ from pinneapple_check.numerics.interface import (
 )
 from pinneapple_check.numerics.model.cubature import integrate
 from pinneapple_check.numerics.model.differences import DifferenceStencils, answer, column, partials
+from pinneapple_check.numerics.model.edges import edge_points
 from pinneapple_check.numerics.model.kinks import has_kinks, on_grids, sampled
 from pinneapple_check.numerics.model.solutions import settled_error
 from pinneapple_check.numerics.model.steps import Choice, choose
@@ -186,6 +187,7 @@ class ModelCalculus(Calculus):
         def of(setting: Self) -> SolutionError:
             on_grid = partial(sampled, self.model, setting.points, variables=used, domain=self.domain)
             found = settled_error(on_grid, box, problem, tolerance)
+            found = found.on_planes() if self.domain.conditions else found
             return found._replace(worst={**found.worst, **setting.fixed})
 
         return max(map(of, self.settings()), key=lambda each: severity(each, tolerance))
@@ -199,30 +201,21 @@ class ModelCalculus(Calculus):
         def inside(places: Array) -> Array:
             return self.domain.contains(self._placed(dict(zip(self.axes, places.T, strict=True)), None))
 
+        def is_left(face: Boundary) -> bool:
+            end = (high if (face.position or 0) > 0 else low)[i := self.axes.index(str(face.axis))]
+            return bool(inside(np.where(np.arange(len(low)) == i, end, start)).mean() > 0.01)
+
         start = np.column_stack([self.points[axis] for axis in self.axes])
-        random, found = stream(self.seed, "physics", "edge"), []
-        for face in super().faces(boundary):
-            moved = {
-                str(face.axis): np.full(
-                    self.count, (low, high)[(face.position or 0) > 0][self.axes.index(str(face.axis))]
-                )
-            }
-            found += [face] * bool(self.domain.contains(self._placed(moved, None)).sum() > self.count / 100)
-        end = random.uniform(low, high, start.shape)
-        crosses = ~inside(end)
-        for _ in range(50):  # bisection, between a sample and a point outside
-            within = inside(middle := (start + end) / 2)[:, None]
-            start, end = np.where(within, middle, start), np.where(within, end, middle)
-        edge = start[crosses & covers(boundary, start, self.axes, (low, high), closed=False)]
-        if (
-            self._varying
-            and len(edge)
-            and any(set(self._varying) & each.names for each in self.domain.conditions)
-        ):
-            raise CannotJudge(
-                "the edge of where moves with other inputs; fix them in domain", Reason.UNSUPPORTED
-            )
-        return [*found, *[Boundary(boundary.name, points=edge)] * bool(len(edge))]
+        edge = edge_points(
+            inside, start, stream(self.seed, "physics", "edge").uniform(low, high, start.shape)
+        )
+        edge = edge[covers(boundary, edge, self.axes, (low, high), closed=False)]
+        if len(edge) and any(set(self._varying) & each.names for each in self.domain.conditions):
+            raise CannotJudge("the edge of where moves with other inputs; fix them", Reason.UNSUPPORTED)
+        return [
+            *filter(is_left, super().faces(boundary)),
+            *[Boundary(boundary.name, points=edge)] * bool(len(edge)),
+        ]
 
     def _is_kinked(self, equation: Equation) -> bool:
         """A grid needs the whole box, and cannot stand for points that were given."""

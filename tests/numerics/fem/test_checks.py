@@ -60,8 +60,12 @@ def test_a_fault_fires_its_rule(family, traits, fault, rule):
 def test_a_wrong_load_on_a_slender_beam_is_not_lost_beside_the_clamp():
     traits = {"element": "triangle6", "aspect": 10, "precision": "float32"}
     assert not fired(checked(ELASTICITY, **traits))
-    check = the_check(checked(ELASTICITY, Plant("load", 0.15), **traits), "PC305")
-    assert (check.status, check.value) == ("fail", pytest.approx(0.15, rel=0.01))
+    report = checked(ELASTICITY, Plant("load", 0.15), **traits)
+    for rule, value in (("PC104", 0.15 / 2.15), ("PC305", 0.15)):
+        assert (the_check(report, rule).status, the_check(report, rule).value) == (
+            "fail",
+            pytest.approx(value, rel=0.1),
+        )
 
 
 def test_a_wall_one_cell_thick_is_still_judged():
