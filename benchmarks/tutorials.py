@@ -13,7 +13,7 @@ from pinneapple_check import run as run_checks
 EXAMPLES = Path("/usr/share/doc/openfoam-examples/examples")
 STEADY = {
     "incompressible/simpleFoam/pitzDaily": ["blockMesh"],
-    "incompressible/simpleFoam/airFoil2D": ["cp -r constant/polyMesh.orig constant/polyMesh"],
+    "incompressible/simpleFoam/airFoil2D": [],
     "incompressible/simpleFoam/T3A": ["blockMesh"],
 }
 """Tutorials that meet their own criterion within a minute, with the commands that mesh them."""

@@ -49,6 +49,10 @@ def trends(residuals: Sequence[Series]) -> list[Trend]:
     return [_trend(each) for each in residuals if len(each.steps) and each.steps[-1] >= end - 0.1 * abs(end)]
 
 
+def _is_short(series: Series) -> bool:
+    return bool(max(len(series.steps), series.steps[-1]) < TOO_FEW)
+
+
 def _trend(series: Series) -> Trend:
     series = series._replace(values=np.nan_to_num(series.values, nan=1e300).clip(0, 1e300))
 
@@ -59,7 +63,7 @@ def _trend(series: Series) -> Trend:
     level, late = float(series.values[-1]), median(0.9, 1)
     # A stalled residual wanders, so a trend must show over the tenths and over the quarters alike.
     pairs = ((median(0.8, 0.9), late), (median(0.5, 0.75), median(0.75, 1)))
-    if max(len(series.steps), series.steps[-1]) < TOO_FEW:
+    if _is_short(series):
         return Trend(series, level, late, "unsettled")
     if all(after > MOVING * before for before, after in pairs):
         return Trend(series, level, late, "rising")
@@ -82,6 +86,8 @@ def drifts(monitors: Sequence[Series], met: bool) -> Iterator[Drift]:
         largest[each.group] = max(largest.get(each.group, 0.0), abs(after))
     for each, (before, after) in means:
         change, scale = abs(after - before), max(abs(after), SMALL * largest[each.group])
+        if not met and _is_short(each):  # its windows are too narrow to average a swing away
+            change = float(np.ptp(each.between(0.8, 1).values))
         if scale < 10 * change:  # it may be on its way to zero, as a net flux is
             scale = max(scale, float(np.quantile(abs(each.values), 0.75)))
         yield Drift(each, change / scale if change else 0.0, before, after)

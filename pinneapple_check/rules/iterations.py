@@ -40,8 +40,9 @@ def not_converged(target: ResultTarget) -> Iterator[Check]:
     converged solution of the wrong problem.
 
     Method: The median of each residual over the last tenth of the run is compared with that over the tenth
-    before. Monitors of a run that met its criterion are compared by twentieths. Components and fields that
-    are only round-off are left out, and a monitor near zero is measured by the others of its file.
+    before. Monitors of a run that met its criterion are compared by twentieths, and those of a run of under
+    50 iterations by their range. Components and fields that are only round-off are left out, and a monitor
+    near zero is measured by the others of its file.
 
     Fix: Run on from the last iteration. If the residuals rise, relax more or improve the mesh. If they stall,
     the flow may be unsteady, or a limiter may be switching to and fro.
@@ -69,7 +70,8 @@ def _residuals(target: ResultTarget, history: History) -> Iterator[Check]:
     message = f"the residual of {series.name} is {number(worst.level)} at iteration {series.steps[-1]:g}"
     goal = series.goal or 0.0
     is_own = own_limit == goal or (status is Status.FAIL and 0 < goal < own_limit and not history.met)
-    asked = f"the solver's own criterion of {number(goal)}" if is_own else f"the limit of {number(own_limit)}"
+    own_limit = goal if is_own else own_limit
+    asked = ("the solver's own criterion" if is_own else "the limit") + f" of {number(own_limit)}"
     if status is Status.PASS:
         within = f"within {asked}"
         message += ", and the solver's own criterion was met" if history.met else f", {within}"
@@ -106,7 +108,7 @@ def _monitors(target: ResultTarget, history: History) -> Iterator[Check]:
         f"the drift of {worst.series.name} at the end of the run",
         worst.share,
         limit,
-        detail=f"its mean went from {worst.before:.5g} to {worst.after:.5g}; {_GOING_ON}",
+        detail=f"its last two means are {worst.before:.5g} and {worst.after:.5g}; {_GOING_ON}",
         subject="monitors",
         location=history.locations.get("iterations"),
         notes=[f"also drifting: {', '.join(others[:8])}"] if others else (),

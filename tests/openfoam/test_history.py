@@ -147,6 +147,11 @@ def test_a_monitor_drifts_only_if_its_mean_does(values, drifting):
     assert (found.share > 0.01) == drifting
 
 
+def test_a_short_run_that_still_swings_has_not_settled():
+    (found,) = drifts([Series("Cl", STEPS[:24], 1 + 0.05 * np.cos(STEPS[:24] * np.pi / 2))], met=False)
+    assert found.share > 0.05
+
+
 def test_a_restart_replaces_the_steps_that_it_takes_again():
     first, second = Series("p", STEPS, STEPS), Series("p", STEPS[99:200], np.zeros(101))
     assert joined([first, second]).values.tolist() == [*range(1, 100), *[0] * 101]

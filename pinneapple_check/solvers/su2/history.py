@@ -150,8 +150,6 @@ def _columns(path: Path) -> dict[str, NDArray[Any]]:
         table = parse_table(text, path)
     except Unreadable as error:
         raise Unreadable(str(error), path, error.line) from None
-    # A lone `rms[P]` is read as a name with a unit.
-    return {
-        f"rms[{table.units[x]}]" if x == "rms" and x in table.units else x: y
-        for x, y in table.columns.items()
-    }
+    # A lone `rms[P]` is read as a name with a unit, and a spreadsheet saves SU2's padded quotes as text.
+    names = {x: f"rms[{table.units[x]}]" if x == "rms" and x in table.units else x for x in table.columns}
+    return {names[name].strip('" '): values for name, values in table.columns.items()}
