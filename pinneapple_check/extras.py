@@ -1,6 +1,6 @@
 """Optional dependencies."""
 
-import importlib
+import importlib.util
 import os
 from types import ModuleType
 
@@ -16,7 +16,15 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        cure = f'install pinneapple-check[{extra}] from its folder or git URL, as in pip install ".[{extra}]"'
-        if os.environ.get("PRE_COMMIT"):
-            cure = f'add ".[{extra}]" to the hook\'s additional_dependencies, or use pinneapple-check-system'
-        raise MissingExtra(f"{purpose} needs the '{extra}' extra ({error}): {cure}") from None
+        raise missing(extra, purpose, f" ({error})") from None
+
+
+def is_installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def missing(extra: str, purpose: str, cause: str = "") -> MissingExtra:
+    cure = f'install pinneapple-check[{extra}] from its folder or git URL, as in pip install ".[{extra}]"'
+    if os.environ.get("PRE_COMMIT"):
+        cure = f'add ".[{extra}]" to the hook\'s additional_dependencies, or use pinneapple-check-system'
+    return MissingExtra(f"{purpose} needs the '{extra}' extra{cause}: {cure}")

@@ -79,6 +79,10 @@ class InvalidTable(UsageError):
         self.problems = list(problems)
         super().__init__("\n".join(map(str, self.problems)))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker sends it back, and its message is no list of problems."""
+        return InvalidTable, (self.problems,)
+
 
 def validate(table: type[T], data: Any, **context: Any) -> T:
     """`data` as a `table`, or `InvalidTable` with everything that is wrong."""

@@ -100,18 +100,26 @@ def _registry() -> Any:
         return pint.UnitRegistry()
 
 
+_WHOLE = {
+    "": "dimensionless", "-": "dimensionless", "1": "dimensionless", "%": "percent",
+    "C": "degC", "c": "degC", "oC": "degC", "F": "degF", "f": "degF", "R": "degR",
+    "M/S": "m/s", "KG/M3": "kg/m3",
+}  # fmt: skip
 _WORDS = {
-    "": "dimensionless",
-    "-": "dimensionless",
-    "1": "dimensionless",
-    "%": "percent",
-    "Nm": "N*m",  # pint reads this as a yarn count
-    "Pas": "Pa*s",
-    "mPas": "mPa*s",
-    "Ns": "N*s",
-    "kgK": "kg*K",
-    "molK": "mol*K",
-}
+    "Nm": "N m", "kNm": "kN m", "MNm": "MN m", "Nmm": "N mm", "Pas": "Pa s", "mPas": "mPa s", "Ns": "N s",
+    "kgK": "kg K", "molK": "mol K", "Wm": "W m", "kgm": "kg m", "Jkg": "J kg", "kgkg": "kg kg", "Ks": "K s",
+    "mil": "thou", "mils": "thou", "mb": "mbar", "mD": "millidarcy", "cfm": "(ft3/min)", "CFM": "(ft3/min)",
+    "psia": "psi", "psig": "psi", "bara": "bar", "barg": "bar", "lbm": "lb",
+    "k": "K", "w": "W", "j": "J", "n": "N", "kw": "kW", "KW": "kW", "kj": "kJ", "KJ": "kJ", "KN": "kN",
+    "Kg": "kg", "KG": "kg", "MM": "mm",
+}  # fmt: skip
+"""What pint refuses, or takes for something else: Nm for a yarn count, mil for an angle."""
+_ANY_CASE = {
+    "pa": "Pa", "hpa": "hPa", "kpa": "kPa", "mpa": "MPa", "gpa": "GPa", "psi": "psi", "bar": "bar",
+    "pascal": "Pa", "celsius": "degC", "centigrade": "degC", "fahrenheit": "degF", "kelvin": "K",
+}  # fmt: skip
+_THERMAL = re.compile(r"(?i:\b[km]?[wj]\b|btu|cal\b)|^1?/|^C ?/ ?(?:s|min|h|hr|k?m)$")
+"""In these compounds C and F are degrees, and in others coulombs and farads."""
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·⋅", "0123456789-**")
 _DEGREES = re.compile(r"(?:deg(?:rees?)?[ _]?|[°º] ?)(c|f|k)(?:elsius|ahrenheit|elvin)?\b", re.IGNORECASE)
 
@@ -124,14 +132,21 @@ def _without_arithmetic(text: str) -> str:
     return text
 
 
+def _respelt_word(word: str) -> str:
+    return _WORDS.get(word) or (word if word == "mPa" else _ANY_CASE.get(word.lower(), word))
+
+
 def _respell(text: str) -> str:
     """Rewrite the common shorthands in pint's grammar."""
     text = _DEGREES.sub(lambda match: "deg" + match[1].upper(), text.strip("[]").translate(_SUPERSCRIPTS))
-    if text in _WORDS:
-        return _WORDS[text]
-    text = re.sub(r"^(k?W/\(?)mK\b", r"\1m K", text)  # per metre and kelvin, not per millikelvin
-    text = re.sub(r"(?<=[A-Za-z\d])\.(?=[A-Za-z])", " ", text)
-    text = re.sub(r"[A-Za-z]+", lambda word: _WORDS.get(word[0], word[0]), text)
+    text = _WHOLE.get(text.strip(), text.strip())
+    text = re.sub(r"(?<=[A-Za-z\d])[.-](?=[A-Za-z])", " ", text)
+    text = re.sub(r"^ms(?=(\^|\*\*)?-[12]$)", "m s", text)
+    text = re.sub(r"^(kg/\(?)ms\b", r"\1m s", text)
+    text = re.sub(r"(?i)^([km]?[WJ]/\(?)(m|kg)([KC])\b", r"\1\2 \3", text)  # W/mK is not per millikelvin
+    if _THERMAL.search(text):
+        text = re.sub(r"(?<![A-Za-z])[CcFR](?![A-Za-z])", lambda mark: "deg" + mark[0].upper(), text)
+    text = re.sub(r"[A-Za-z]+", lambda word: _respelt_word(word[0]), text)
     text = re.sub(r"(?<=[^\W\d])(?:\^|\*\*)?(-?\d(?:\.\d+)?)(?!O)", r"**\1 ", text)
     # In W/m2 K and J/kg K everything after a lone slash is below the line.
     above, slash, below = text.partition("/")

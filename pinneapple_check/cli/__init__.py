@@ -11,7 +11,7 @@ from typing import Annotated, NoReturn
 
 from pinneapple_check.errors import PinneappleError
 
-COMMANDS = ("check", "init", "suggest", "mutate", "card", "manifest", "sign", "merge")
+COMMANDS = ("check", "init", "show", "suggest", "mutate", "card", "manifest", "sign", "merge")
 
 
 def main() -> NoReturn:

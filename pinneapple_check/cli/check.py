@@ -33,6 +33,7 @@ def command(
     json: shared.JsonFile = None,
     sarif: shared.SarifFile = None,
     junit: shared.JunitFile = None,
+    gitlab: shared.GitlabFile = None,
     summary: shared.SummaryFile = None,
     html: shared.HtmlFile = None,
     fail_on: shared.FailOn = None,
@@ -67,7 +68,7 @@ def command(
         shared.emit(text, Destination("--output", output, "rules"))
         return
     destinations = shared.report_destinations(
-        format, output, json=json, sarif=sarif, junit=junit, summary=summary, html=html
+        format, output, json=json, sarif=sarif, junit=junit, gitlab=gitlab, summary=summary, html=html
     )
     reserve(destinations, [*(paths or ()), config, baseline])
     with progress_bar() as progress:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinneapple_check.errors import UsageError
-from pinneapple_check.readers.formats import ARRAY_FILES, RESULT_FILES
+from pinneapple_check.readers.formats import readable_suffixes
 
 _PEEK = 2**16
 _TALLY = r".*\d+ passed in \d+ targets?[^\n]*\s*\Z"
@@ -20,6 +20,7 @@ _KINDS = {
     "github": _TALLY,
     "json": _JSON + r'"version": "[^"]*",\s*"targets"',
     "sarif": r'\{.*"driver": \{\s*"name": "pinneapple-check"',
+    "gitlab": r'\[\]\s*\Z|\[\s*\{\s*"check_name": "[A-Z]+\d+",\s*"description": "[A-Z]+\d+ (in|not run on) ',
     "junit": r'<\?xml[^>]*>\s*<testsuites name="pinneapple check"',
     "markdown": r"## pinneapple check\b",
     "summary": r"(.*\n)?## pinneapple check\b",
@@ -58,9 +59,7 @@ class Destination(NamedTuple):
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
         # An empty file is a place kept for the report, unless it may be a result that a crash left empty.
-        is_kept = not text.strip() and path.suffix.lower() not in (ARRAY_FILES | RESULT_FILES).keys() - {
-            ".txt"
-        }
+        is_kept = not text.strip() and path.suffix.lower() not in readable_suffixes() - {".txt"}
         if not is_kept and not re.match(_KINDS[self.kind], text, re.DOTALL):
             raise UsageError(
                 f"{self.flag} would write to {path}, which is no earlier report of this kind and is left as "

@@ -17,6 +17,7 @@ def command(
     json: shared.JsonFile = None,
     sarif: shared.SarifFile = None,
     junit: shared.JunitFile = None,
+    gitlab: shared.GitlabFile = None,
     summary: shared.SummaryFile = None,
     html: shared.HtmlFile = None,
     fail_on: shared.FailOn = None,
@@ -25,7 +26,7 @@ def command(
 ) -> None:
     """Join the reports of `check --shard I/N` into one. A missing shard is an error."""
     destinations = shared.report_destinations(
-        format, output, json=json, sarif=sarif, junit=junit, summary=summary, html=html
+        format, output, json=json, sarif=sarif, junit=junit, gitlab=gitlab, summary=summary, html=html
     )
     reserve(destinations, reports)
     report = merge([read_report(path) for path in reports])

@@ -53,6 +53,7 @@ Output = Annotated[Path | None, _file("--output", "Write the report here, not to
 JsonFile = Annotated[Path | None, _file("--json", "Also write a JSON report.")]
 SarifFile = Annotated[Path | None, _file("--sarif", "Also write a SARIF report.")]
 JunitFile = Annotated[Path | None, _file("--junit", "Also write a JUnit report.")]
+GitlabFile = Annotated[Path | None, _file("--gitlab", "Also write GitLab's Code Quality report.")]
 SummaryFile = Annotated[Path | None, _file("--summary", "Also append a Markdown summary.")]
 HtmlFile = Annotated[Path | None, _file("--html", "Also write an HTML report.")]
 FailOn = Annotated[str | None, choice("--fail-on", list(FAIL_ON), "What gives exit status 1.")]

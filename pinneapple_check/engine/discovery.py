@@ -10,8 +10,8 @@ from pinneapple_check import solvers
 from pinneapple_check.files import walk
 from pinneapple_check.integrity.recognition import is_model_file
 from pinneapple_check.model_formats import format_of
-from pinneapple_check.readers.formats import named_files
-from pinneapple_check.readers.recognition import obstacle, readable_suffixes, sight
+from pinneapple_check.readers.formats import is_store, named_files, readable_suffixes
+from pinneapple_check.readers.recognition import obstacle, sight
 from pinneapple_check.solvers.interface import Case
 
 
@@ -25,6 +25,8 @@ class Found(NamedTuple):
 
 def discover(path: Path, excluded: Callable[[Path], bool]) -> Iterator[Found]:
     """What lies at or under `path`. A file that is named and cannot be read is a target, and so an error."""
+    if store := next(filter(is_store, (path, *path.parents)), None):
+        return filter(None, [_file(store, named=True)])
     cases = _cases_around(path)
     return map(_case, cases) if cases else _under(path, excluded)
 
@@ -45,9 +47,12 @@ def _case(case: Case) -> Found:
 
 
 def _under(top: Path, excluded: Callable[[Path], bool]) -> Iterator[Found]:
-    cases = []
+    cases, stores = [], []
 
     def skip(folder: Path) -> bool:
+        if is_store(folder):
+            stores.append(folder)
+            return True
         if not (out := excluded(folder)) and (case := solvers.case_at(folder)):
             cases.append(case)
             return True
@@ -60,14 +65,14 @@ def _under(top: Path, excluded: Callable[[Path], bool]) -> Iterator[Found]:
     pieces = {piece.resolve() for file in files for piece in named_files(file) if piece != file}
     pieces |= {file.resolve() for case in cases for file in (case.path, *case.files())}
     yield from map(_case, cases)
-    for file in files:
+    for file in (*files, *stores):
         is_piece = pieces and file.resolve() in pieces
         if not (excluded(file) or is_piece) and (found := _file(file, named=file == top)):
             yield Found("unread", file, found.cause) if found.cause and file != top else found
 
 
 def _file(path: Path, named: bool) -> Found | None:
-    if is_model_file(path):
+    if not is_store(path) and is_model_file(path):
         return Found("artefact", path, obstacle(path))
     if format_of(path):
         return Found("unread", path, "a model is checked only once it is declared: add a [[model]]")

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 AXES = ("x", "y", "z")
+EARTH_RADIUS = 6.371e6
 _SHAPES = {
     "vertex": (0, None), "line": (1, 2), "curve": (1, 2), "triangle": (2, 3), "quad": (2, 4), "pixel": (2, 4),
     "polygon": (2, None),
@@ -62,6 +63,14 @@ class Grid(Geometry):
             return np.empty((len(index), 0))
         steps = np.unravel_index(index, self.shape)
         return np.stack([along[step] for along, step in zip(self.positions, steps, strict=True)], axis=-1)
+
+
+class StaggeredGrid(Grid):
+    """Its positions are the centres of cells, on whose `faces` some fields were stored."""
+
+
+class Globe(Grid):
+    """Its x is a longitude and its y a latitude, in degrees."""
 
 
 class CellBlock(NamedTuple):

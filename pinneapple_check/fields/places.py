@@ -34,12 +34,12 @@ def when(frame: Frame) -> dict[str, float]:
 
 def spot_at(frame: Frame, field: Field, index: int, value: float) -> Spot:
     """`index` counts the places of the field, whatever its components."""
-    geometry, location = frame.geometry, field.location
+    geometry, location = frame.geometry, field.source(index) if field.source else field.location
     place: dict[str, Any]
     if field.lines is not None and location:
         location = location._replace(line=int(field.lines[index]))
     if field.on == "faces":
-        place = {"face": index}
+        place = {"face": index} if field.shape else {}
     elif not isinstance(geometry, Grid) or (geometry.axes and not geometry.unplaced):
         place = dict(sorted(geometry.place(field.on, index).items()))
     elif field.lines is not None:

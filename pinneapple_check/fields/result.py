@@ -49,6 +49,14 @@ class Extremes(NamedTuple):
         return max(self.high - self.low, 1e-4 * self.magnitude)
 
 
+class Faces(NamedTuple):
+    """The stored values of a staggered field, before and after each cell. NaN where the file has none."""
+
+    axis: str
+    low: Field
+    high: Field
+
+
 @dataclass(eq=False)
 class Field:
     name: str
@@ -67,6 +75,10 @@ class Field:
     location: Location | None = None
     lines: NDArray[Any] | None = None
     """In a table, the line of each value, by flat index."""
+    source: Callable[[int], Location | None] | None = None
+    """The file of each value, by flat index, where it was joined from several."""
+    faces: Faces | None = None
+    """`read` gives their mean."""
     stored_rounding: Callable[[], float] | None = None
     """Stands in for `rounding` where `read` unpacks whole numbers."""
     nan_fills: bool = False
@@ -74,7 +86,7 @@ class Field:
     geographic: bool = False
     """It lies on a map, where land or sea is usually masked."""
     meaning: str | None = None
-    """What the file knows where names mislead: "tracer", "difference", "phase-fraction", "mass-fraction"."""
+    """What the file says that it is: a name in the table of quantities, "tracer" or "difference"."""
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any], **details: Any) -> Field:
@@ -83,7 +95,9 @@ class Field:
 
     def stored_patches(self) -> Iterator[tuple[str, NDArray[Any], Location | None]]:
         """Values on named boundaries, where a finite-volume code stores them apart."""
-        return iter(())
+        for side in self.faces[1:] if self.faces else ():
+            for values in map(side.read, side.slabs()):
+                yield "cell faces", values[np.isfinite(values)], self.location
 
     @property
     def values(self) -> NDArray[Any]:

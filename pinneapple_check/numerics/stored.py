@@ -8,13 +8,15 @@ from importlib import import_module
 import numpy as np
 
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.fields.geometry import Cloud, Geometry, Grid, Mesh
+from pinneapple_check.fields.geometry import Cloud, Geometry, Globe, Grid, Mesh, StaggeredGrid
 from pinneapple_check.fields.result import Extremes, Field, Result
 from pinneapple_check.numerics.digits import precision_of
 from pinneapple_check.numerics.interface import Array, Calculus, Span, Trace
 from pinneapple_check.numerics.terms import Variable
 
 _BACK_ENDS = (
+    (Globe, ("points", "cells"), "grid.globe:GlobeCalculus"),
+    (StaggeredGrid, ("points", "cells"), "grid.staggered:StaggeredCalculus"),
     (Grid, ("points", "cells"), "grid:GridCalculus"),
     (Cloud, ("points",), "cloud:CloudCalculus"),
     (Mesh, ("points",), "cloud.meshes:MeshCalculus"),

@@ -43,15 +43,8 @@ class Physics(NamedTuple):
 
 
 CONTINUITY = "div(U) = 0"
-VECTORS = {"U": ("u", "v", "w"), "D": ("ux", "uy", "uz")}
-"""The roles that are vectors, and the usual names of their components."""
-ALSO_CALLED = {
-    "U": "velocity",
-    "p": "pressure",
-    "T": "temperature",
-    "D": "displacement",
-    "c": "concentration",
-}
+VECTORS = ("U", "D")
+"""The roles that are vectors."""
 
 
 def _navier_stokes(given: Given) -> str:

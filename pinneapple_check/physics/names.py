@@ -7,10 +7,11 @@ from typing import NamedTuple, TypeVar
 
 from pinneapple_check.errors import DeclarationError, Key, nearest
 from pinneapple_check.expressions import Call, Expression, ExpressionError, Name, Number
+from pinneapple_check.fields.quantities import bare, fields_in_role
 from pinneapple_check.numerics.terms import ZERO, Variable
 from pinneapple_check.numerics.terms.algebra import product, simplify
 from pinneapple_check.numerics.terms.expansion import Value, components
-from pinneapple_check.physics.kinds import ALSO_CALLED, VECTORS, Physics
+from pinneapple_check.physics.kinds import VECTORS, Physics
 from pinneapple_check.units import Unit, si_name, unit
 
 E = TypeVar("E", bound=Expression)
@@ -30,6 +31,9 @@ class FieldTable(NamedTuple):
     """A model gives one bare array."""
     aliases: Mapping[str, str] = {}
     """The coordinate for which a stored name or an input stands."""
+    meanings: Mapping[str, str] = {}
+    """What the file says that a field is, such as CF's standard name."""
+    is_globe: bool = False
 
 
 class Names:
@@ -74,7 +78,8 @@ class Names:
 
     def has(self, name: str) -> bool:
         usual = bool(self.kind and name in self.kind.roles and self._usual(name))
-        return name in self.roles or usual or name in self.field_table.fields
+        stored = self.field_table.fields
+        return name in self.roles or usual or name in stored or list(map(bare, stored)).count(name) == 1
 
     def along_axes(self, parts: Sequence[E], what: str, key: Key) -> list[E]:
         """A vector's components along the axes. One of three leaves out those along a flat axis."""
@@ -87,24 +92,21 @@ class Names:
 
     def _usual(self, role: str) -> list[str]:
         """The fields that have a role's usual name, or those of its components."""
-        fields = self.field_table.fields
+        table = self.field_table
+        fields = {name: count for name, count in table.fields.items() if name not in table.inputs}
         is_vector = role in VECTORS and len(self.axes) > 1
-        lower = {name.lower(): name for name in reversed(list(fields))}
-        for name in (role, lower.get(role.lower(), ""), lower.get(ALSO_CALLED.get(role, ""), "")):
-            if name in fields and name not in self.field_table.inputs and (fields[name] > 1) >= is_vector:
+        for name in (role, *(each for each in fields if each.lower() == role.lower())):
+            if name in fields and (fields[name] > 1) >= is_vector:
                 return [name]
-        if role not in VECTORS:
-            return []
-        spellings = (VECTORS[role], *([f"{s}{a}" for a in "xyz"] for s in (role.lower(), f"{role.lower()}_")))
-        for spelling in spellings:
-            named = dict(zip("xyz", spelling, strict=True))
-            if self.axes and all(named[axis] in lower for axis in self.axes):
-                return [lower[named[axis]] for axis in self.axes]
-        return []
+        if len(swept := [name for name in fields if bare(name) == role]) == 1 and not is_vector:
+            return swept
+        scalars = {name: 1 for name in table.inputs if role in VECTORS}
+        return fields_in_role(role, scalars | fields, self.axes, table.meanings)
 
     def _components(self, name: str, key: Key) -> list[Variable]:
         fields = self.field_table.fields
         alike = [each for each in fields if each.casefold() == name.casefold()]
+        alike = [each for each in fields if bare(each) == name] or alike
         if name not in fields and len(alike) != 1:
             raise DeclarationError(f"there is no field '{name}'; {nearest(name, fields)}", key)
         name = name if name in fields else alike[0]

@@ -11,6 +11,7 @@ from pinneapple_check.expressions import Call, Expression, ExpressionError, Numb
 from pinneapple_check.numerics.terms import ONE, Equation, Term, Variable, order
 from pinneapple_check.numerics.terms.algebra import addends, derivative, total
 from pinneapple_check.numerics.terms.expansion import expand
+from pinneapple_check.physics.globe import on_globe
 from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given, Physics
 from pinneapple_check.physics.names import FieldTable, Names
 
@@ -101,6 +102,7 @@ class Problem:
         lengths = {axis: unit.factor for axis, unit in units.items() if unit}
         used = [name for name in self.names.parameters if name in tree.names]
         try:
+            tree = on_globe(tree, self.names) if self.names.field_table.is_globe else tree
             terms = expand(tree, self.names.in_si, self.names.axes, lengths, used)
         except ExpressionError as error:
             raise DeclarationError(f"in {law.name}: {error}", law.key) from None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -10,18 +11,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.errors import DeclarationError, Unreadable
-from pinneapple_check.fields.geometry import AXES, Grid
+from pinneapple_check.fields.geometry import AXES, Globe, Grid, StaggeredGrid
 from pinneapple_check.fields.places import NOWHERE
-from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
+from pinneapple_check.fields.result import Faces, Field, Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers.axes import COMPONENT, Axes, Labels, find_axes, line_of, varying_axis
 from pinneapple_check.readers.cells import NO_ROWS, Cells
 from pinneapple_check.readers.groups import shortened, split_groups
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import MAX_FRAMES
-from pinneapple_check.readers.names import coordinate_names, possible_coordinates, with_coordinates
+from pinneapple_check.readers.names import (
+    coordinate_names,
+    is_geographic,
+    possible_coordinates,
+    with_coordinates,
+)
 from pinneapple_check.readers.pieces import Piece, frame_of
 from pinneapple_check.readers.points import finite_coordinate, from_columns
 from pinneapple_check.readers.series import from_parts
+from pinneapple_check.readers.staggering import centred
 from pinneapple_check.readers.variables import Index, Variable
 
 _POINT_ARRAYS = ("points", "coords", "coordinates", "nodes", "xy", "xyz")
@@ -35,7 +42,7 @@ def from_arrays(variables: Sequence[Variable], layout: Layout) -> Result:
 
 
 def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
-    variables = with_coordinates(shortened(variables), layout.coordinates)
+    variables, layout = centred(with_coordinates(shortened(variables), layout.coordinates), layout)
     arrays = {each.name: each for each in _with_coordinate_columns(variables) if math.prod(each.shape)}
     unread = {each.name: each.unread for each in variables if each.unread}
     if not arrays:
@@ -145,6 +152,9 @@ def _positions(
 ) -> tuple[NDArray[Any], NDArray[Any] | None]:
     """Of the values, and of the edges of their cells where those are known."""
     if coordinate is not None and len(line := line_of(coordinate)) in (length, length + 1):
+        if axis == "x" and _is_in_degrees(coordinate):  # as from 180 to 355, and on from 0
+            line = np.unwrap(line, period=360)
+            line -= 360 * (line.max() > 360)
         steps = np.diff(line)
         if not ((steps > 0).all() or (steps < 0).all() or (axis == "t" and (steps >= 0).all())):
             raise Unreadable(
@@ -158,6 +168,16 @@ def _positions(
     else:
         line = np.arange(length, dtype=float)
     return (line, None) if len(line) == length else ((line[1:] + line[:-1]) / 2, line)
+
+
+def _is_in_degrees(coordinate: Variable | None) -> bool:
+    """Whether it is a longitude or a latitude. Without a unit, a range within 2 pi may be in radians."""
+    if not (
+        coordinate
+        and (is_geographic(coordinate.name) or re.match("(?i)degrees?_?[en]", coordinate.unit or ""))
+    ):
+        return False
+    return "deg" in coordinate.unit.lower() if coordinate.unit else np.abs(line_of(coordinate)).max() > 7
 
 
 def _gridded(
@@ -180,7 +200,9 @@ def _gridded(
     edges = [placed[axis][1] for axis in space]
     known = tuple(np.sort(each) for each in edges if each is not None)
     cells = bool(space) and len(known) == len(space)
-    grid = Grid(
+    is_globe = all(axis in space and _is_in_degrees(coordinates.get(axis)) for axis in "xy")
+    is_globe = is_globe and np.abs(placed["y"][0]).max() <= 90.001
+    grid = (Globe if is_globe else StaggeredGrid if any(each.faces for each in fields) else Grid)(
         tuple(space),
         tuple(np.sort(placed[axis][0]) for axis in space),
         "cell" if cells else layout.centering,
@@ -232,7 +254,14 @@ def _view(
         part = np.flip(part, tuple(at for at, x in enumerate(wanted) if x in falling)) if wanted else part
         return part[::stride] if wanted else part
 
-    return variable.field(tuple(sizes[x] for x in wanted), view, components=sizes.get(COMPONENT, 1))
+    field = variable.field(tuple(sizes[x] for x in wanted), view, components=sizes.get(COMPONENT, 1))
+    if variable.faces:
+        axis, (low, high) = (
+            labels[variable.faces[0]],
+            (_view(v, labels, order, falling, step) for v in variable.faces[1:]),
+        )
+        field.faces = Faces(axis, high, low) if axis in falling else Faces(axis, low, high)
+    return field
 
 
 def _curvilinear(fields: list[Variable], coordinates: Mapping[str, Variable], layout: Layout) -> Result:

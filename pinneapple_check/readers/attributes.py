@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pinneapple_check.fields.limits import names_a_difference
+from pinneapple_check.fields.quantities import names_a_difference
 from pinneapple_check.readers.names import is_geographic
 from pinneapple_check.readers.numerals import to_number
 from pinneapple_check.readers.variables import Index, Variable, as_float
@@ -26,6 +26,20 @@ def text_of(value: Any) -> str | None:
     item = np.ravel(value)[0] if np.size(value) == 1 else None
     text = item.decode(errors="replace") if isinstance(item, bytes) else item
     return (str(text).strip() or None) if isinstance(text, str) else None
+
+
+def labels_of(attributes: Mapping[str, Any]) -> dict[str, Any]:
+    """What an array is, as keys of a `Variable`."""
+    titles = [title for name in _TITLES if (title := text_of(attributes.get(name)))]
+    axis, shift = (
+        (text_of(attributes.get("axis")) or "").lower(),
+        np.ravel(attributes.get("c_grid_axis_shift", 0)),
+    )
+    return {
+        "meaning": "difference" if any(map(names_a_difference, titles)) else next(iter(titles), None),
+        "axis": axis if axis in ("t", "x", "y", "z") else None,
+        "shift": float(shift[0]) if shift.size and shift.dtype.kind in "fi" else 0.0,
+    }
 
 
 def described(stored: Variable, dtype: np.dtype[Any], attributes: Mapping[str, Any]) -> Variable:
@@ -59,11 +73,10 @@ def described(stored: Variable, dtype: np.dtype[Any], attributes: Mapping[str, A
         return np.where(absent(raw), np.nan, values) if len(marks) or ranged else values
 
     units = (text_of(attributes.get(name)) for name in ("units", "unit", "Units", "Unit"))
-    titles = (text_of(attributes.get(name)) or "" for name in _TITLES)
     places = [*stored.dimensions, *(text_of(attributes.get("coordinates")) or "").split()]
     return stored._replace(
         geographic="grid_mapping" in attributes or any(map(is_geographic, places)),
-        meaning="difference" if any(map(names_a_difference, titles)) else None,
+        **labels_of(attributes),
         read=read,
         unit=next(filter(None, units), None),
         filled=(lambda index: absent(stored.read(index))) if len(marks) or ranged else None,

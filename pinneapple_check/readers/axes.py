@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from itertools import permutations, product
 from typing import Any, NamedTuple
@@ -18,6 +19,11 @@ from pinneapple_check.readers.variables import Variable
 
 COMPONENT = "component"
 MAX_COMPONENTS = 9
+_CALENDAR = re.compile(r"(?i)month|season|year|day(ofyear)?|hour|step|date|lead.*|.*time(_counter|delta)?")
+_COUNTS = re.compile(
+    _CALENDAR.pattern + "|member.*|number|realization|ens.*|sample.*|run|case|p?lev.*|depth.*|height"
+)
+"""Dimensions that hold no components, however short they are."""
 Labels = tuple[str, ...]
 """For each axis of an array: t, x, y, z or `COMPONENT`."""
 
@@ -35,7 +41,11 @@ class Axes(NamedTuple):
         if variable.dimensions and self.dimensions:
             labels = tuple(self.dimensions.get(name, COMPONENT) for name in variable.dimensions)
             sizes = dict(zip(labels, variable.shape, strict=True))
-            fits = len(sizes) == len(labels) and sizes.pop(COMPONENT, 1) <= MAX_COMPONENTS
+            counted = any(
+                name not in self.dimensions and _COUNTS.fullmatch(name) for name in variable.dimensions
+            )
+            extra = sizes.pop(COMPONENT, 1)
+            fits = len(set(labels)) == len(labels) and extra <= (1 if counted else MAX_COMPONENTS)
             return (
                 labels if fits and (labels == ("t",) or (sizes and sizes in (self.lengths, space))) else None
             )
@@ -68,7 +78,7 @@ def find_axes(fields: Sequence[Variable], coordinates: Mapping[str, Variable], l
     if layout.axes:
         return _declared(by_size, coordinates, layout.axes)
     if by_size[0].dimensions:
-        return _named(by_size[0], coordinates)
+        return _named(by_size[0], {**{each.axis: each for each in fields if each.axis}, **coordinates})
     lengths = {axis: each.shape[0] for axis, each in coordinates.items() if len(each.shape) == 1}
     meshed = _meshed(coordinates)
     lengths |= meshed
@@ -111,6 +121,8 @@ def _named(main: Variable, coordinates: Mapping[str, Variable]) -> Axes:
     for name in main.dimensions:
         if (axis := along.get(name) or axis_of(name)) and axis not in dimensions.values():
             dimensions[name] = axis
+    if "t" not in dimensions.values():
+        dimensions |= dict.fromkeys([*filter(_CALENDAR.fullmatch, main.dimensions)][:1], "t")
     free = [axis for axis in "xyz" if axis not in dimensions.values()]
     for name, size in reversed(list(zip(main.dimensions, main.shape, strict=True))):
         is_component = name.lower().startswith(("comp", "vec", "dim", "channel")) and size <= MAX_COMPONENTS

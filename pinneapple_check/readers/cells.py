@@ -178,6 +178,7 @@ class Cells(NamedTuple):
     def _block(self, rows: NDArray[Any], length: int) -> CellBlock:
         number = int(self.types[rows[0]])
         kind, fixed = KINDS.get(number, (f"VTK type {number}", None))
+        kind = "line" if (number, length) == (POLYGON, 2) else kind  # a face of Fluent's plane meshes
         if fixed not in (None, length):
             raise Unreadable(f"cell {rows[0]} is a {kind} with {length} nodes, where {fixed} belong")
         nodes = self.nodes if len(rows) == len(self.types) else self.nodes.take(rows)

@@ -6,6 +6,8 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,10 +26,16 @@ from pinneapple_check.readers.numerals import (
 
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _COMMENT = ("#", "%", "//")
+_LABEL = re.compile(r' *"?#\w')
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t|]) ?"(?:[^"]|"")*+$')
 _WITH_UNIT = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?([^\W\d_]\S{0,20}|°\w)")
+_HEADING = re.compile(
+    r"\S+?(?:\s*(?:\[[^\]]*\]|\((?:[^()]|\([^()]*\))*\)))?(?:\s+@\s+(?:\S+[,;:] )*\S+)?(?=\s|$)"
+)
 _PROBE = 200
 """Lines that settle the separator and the digits."""
+_CHUNK = 2000
+"""Rows that NumPy reads at once, so that an odd cell slows only its neighbours."""
 _FOOTER = re.compile(r"(?:grand |sub)?totals?\b|sum\b|mean\b|average\b", re.IGNORECASE)
 
 
@@ -51,7 +59,11 @@ def parse(text: str) -> Sheet:
     # pandas writes NaN in a lone column as "".
     numbers = [index for index, line in enumerate(lines) if line.strip(' \t,;|"\xa0') or line == '""']
     content = [index for index in numbers if not _is_comment(lines[index])]
-    separator = _separator([lines[index] for index in content[:: max(1, len(content) // _PROBE)]])
+    marked = [index for index in numbers if _LABEL.match(lines[index])] if len(content) < len(numbers) else []
+    probed = content if len(content) > 1 else sorted({*content, *marked})
+    separator = _separator([lines[index] for index in probed[:: max(1, len(probed) // _PROBE)]])
+    if marked and content:
+        content = sorted({*content, *_labelled_rows(lines, marked, content, separator)})
     first = _first_row(lines, content, separator)
     above = [index for index in numbers if index < first]
     rows = [index for index in content if index >= first]
@@ -63,9 +75,37 @@ def parse(text: str) -> Sheet:
         rows.pop()
     rows = [index for index in rows if lines[index] != lines[header]]  # as where files were joined
     columns = _plain_columns(headings, [lines[index] for index in rows], separator)
-    if columns is None:
-        columns = _spelt_columns(headings, lines, rows, separator)
+    columns = columns or _spelt_columns(headings, lines, rows, separator)
+    if totals := _totals(columns):
+        rows, columns = rows[:-totals], [each._replace(values=each.values[:-totals]) for each in columns]
     return Sheet(columns, np.array(rows) + 1, lines[:header])
+
+
+def _labelled_rows(lines: Sequence[str], marked: list[int], content: list[int], separator: str) -> list[int]:
+    """In a column of labels, `#2` is one. In a column of numbers, it is a row that was commented out."""
+    like = _split(lines[content[-1]], separator)
+    if is_number(like[0]):
+        return []
+    split = ((index, _split(lines[index], separator)) for index in marked if index > content[0])
+    return [index for index, cells in split if len(cells) == len(like) and any(map(is_number, cells[1:]))]
+
+
+def _totals(columns: Sequence[Column]) -> int:
+    """How many rows at the end are labelled as the sum or the mean of the others, and are that."""
+    labels, numbers = columns[0].values, [each.values for each in columns if each.values.dtype.kind == "f"]
+    if labels.dtype.kind == "f" or _lists_quantities(each.heading for each in columns):
+        return 0
+    count = len(list(takewhile(lambda label: _FOOTER.fullmatch(label.strip(" :")), labels[:0:-1])))
+
+    def sums_up(column: NDArray[Any], row: int) -> bool:
+        total = np.nansum(column[:-count])
+        return bool(np.isclose(column[row], [total, total / (len(column) - count)], rtol=5e-3).any())
+
+    return count * all(any(sums_up(column, row) for column in numbers) for row in range(-count, 0))
+
+
+def _lists_quantities(headings: Iterable[str]) -> bool:
+    return "value" in map(str.lower, headings)
 
 
 def _join_quoted(lines: list[str]) -> None:
@@ -95,13 +135,20 @@ def _trimmed(cells: list[str]) -> list[str]:
     return cells[: max((index + 1 for index, cell in enumerate(cells) if cell), default=0)]
 
 
+def _is_amount(cell: str) -> bool:
+    """A number, or one with its unit."""
+    return is_number(cell) or bool(
+        " " in cell and (found := _WITH_UNIT.fullmatch(cell)) and _are_units([found[2]])
+    )
+
+
 def _separator(lines: Sequence[str]) -> str:
     """The first that splits most lines into cells with a number: `1;2,5` has two cells."""
 
     def score(separator: str) -> tuple[int, int]:
         rows = [_split(line, separator) for line in lines]
-        split = [row for row in rows if len(row) > 1 and any(map(is_number, row))]
-        return len(split), -sum(len(cell) > 0 and not is_number(cell) for row in split for cell in row)
+        split = [row for row in rows if len(row) > 1 and any(map(_is_amount, row))]
+        return len(split), -sum(len(cell) > 0 and not _is_amount(cell) for row in split for cell in row)
 
     present = [each for each in _SEPARATORS if any(each in line.strip() for line in lines)]
     if len(present) < 2:
@@ -116,7 +163,7 @@ def _separator(lines: Sequence[str]) -> str:
 def _first_row(lines: Sequence[str], content: Sequence[int], separator: str) -> int:
     """Where the rows start: at the first line with as many numbers as most have, below any title."""
     start = [_split(lines[index], separator) for index in content[: 5 * _PROBE]]
-    counts = [sum(map(is_number, cells)) for cells in start]
+    counts = [sum(map(_is_amount, cells)) for cells in start]
     if not any(counts):
         raise Unreadable("there is no row of numbers: give a header, and a row for each record below it")
     usual = max(Counter(filter(None, counts)).items(), key=lambda pair: pair[0] * pair[1])[0]
@@ -144,7 +191,7 @@ def _headings(lines: Sequence[str], above: list[int], separator: str, width: int
     def cells(index: int) -> list[str]:
         line = lines[index].lstrip("#%/ ") if _is_comment(lines[index]) else lines[index]
         if separator == " " and '"' not in line:  # a unit in brackets belongs to the name before it
-            return re.findall(r"\S+?(?:\s*(?:\[[^\]]*\]|\([^)]*\)))?(?:\s+@\s+\S+)?(?=\s|$)", line)
+            return _aligned_headings(line, width)
         return _split(line, separator)
 
     if not above:
@@ -156,6 +203,13 @@ def _headings(lines: Sequence[str], above: list[int], separator: str, width: int
     if len(fitting) > 1 and _are_names(cells(fitting[-2]), len(_trimmed(names))) and _are_units(names):
         return list(map(_with_unit, cells(fitting[-2]), names)), fitting[-2]
     return names, fitting[-1]
+
+
+def _aligned_headings(line: str, width: int) -> list[str]:
+    """Names with spaces in them are set apart by wider gaps."""
+    words = _HEADING.findall(line)
+    spaced = re.split(r"\s{2,}|\t", line.strip())
+    return spaced if len(words) > width == len(spaced) else words
 
 
 def _with_unit(heading: str, unit: str) -> str:
@@ -189,18 +243,37 @@ def _is_footer(cells: list[str], like: list[str]) -> bool:
 
 
 def _plain_columns(headings: list[str], rows: list[str], separator: str) -> list[Column] | None:
-    """Nothing but plain numbers, as solvers write: NumPy reads these many times faster."""
+    """A long table of plain numbers, gaps and labels, as programs write: NumPy reads it many times faster."""
+    if len(rows) <= _PROBE:
+        return None
+    with suppress(ValueError, Unreadable):  # the slower reader names the line
+        some = _spelt_columns(headings, rows, [*range(0, len(rows), len(rows) // _PROBE)], separator)
+        dtype = np.dtype([(str(at), each.values.dtype) for at, each in enumerate(some)])
+        chunks = [_chunk(rows[at : at + _CHUNK], dtype, separator) for at in range(0, len(rows), _CHUNK)]
+        columns = [np.concatenate([chunk[str(at)] for chunk in chunks]) for at in range(len(some))]
+        # Beside decimal commas, 1.234 is a thousand and more.
+        if separator == "," or decimal_mark(_split(rows[len(rows) // 2], separator)) != ",":
+            return [each._replace(values=values) for each, values in zip(some, columns, strict=True)]
+    return None
+
+
+def _chunk(rows: list[str], dtype: np.dtype[Any], separator: str) -> NDArray[Any]:
+    options: dict[str, Any] = {"delimiter": separator.strip(" ") or None, "comments": None, "quotechar": '"'}
     try:
-        values = np.loadtxt(rows, delimiter=separator.strip(" ") or None, comments=None, ndmin=2)
+        table = np.loadtxt(rows, dtype, ndmin=1, **options)
     except ValueError:
-        return None
-    if values.shape[1] != len(headings):
-        return None
-    some = zip(*(_split(row, separator) for row in rows[:: max(1, len(rows) // _PROBE)]), strict=False)
-    return [
-        Column(heading, np.ascontiguousarray(column), significant_digits(" ".join(cells)))
-        for heading, column, cells in zip(headings, values.T, some, strict=False)
-    ]
+        cells = np.loadtxt(rows, object, ndmin=2, **options)
+        table = np.empty(len(cells), dtype)
+        for name, column in zip(dtype.names or (), cells.T, strict=True):
+            if dtype[name].kind == "f" and "_" in "".join(column):  # Python would read 1_0 as ten
+                raise
+            try:
+                table[name] = column
+            except ValueError:
+                table[name] = ["nan" if cell.strip().lower() in ABSENT else cell for cell in column]
+    if len(table) != len(rows):
+        raise ValueError("a quote is left open")
+    return table
 
 
 def _spelt_columns(
@@ -219,7 +292,13 @@ def _spelt_columns(
         table.append(cells[:width] + [""] * (width - len(cells)))
     usual = decimal_mark(cell for cells in table for cell in cells)
     columns = zip(headings, zip(*table, strict=True), strict=True)
-    return [_column(heading, cells, rows, usual) for heading, cells in columns]
+    texts = ("unit", "units") if _lists_quantities(headings) else ()  # the unit 1 is no number
+    return [
+        Column(heading, np.array(cells, dtype=object))
+        if heading.lower() in texts
+        else _column(heading, cells, rows, usual)
+        for heading, cells in columns
+    ]
 
 
 def _without_units(heading: str, cells: Sequence[str], rows: list[int]) -> tuple[str, Sequence[str]]:

@@ -48,6 +48,8 @@ def reading(path: Path, *errors: type[BaseException]) -> Iterator[None]:
     try:
         if os.path.isfile(path):  # noqa: PTH113 (any name may come from an index file)
             refuse_placeholder(path)
+        elif os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
+            raise Unreadable("it is a pipe or a device, which may never end: save it as a file")
         with np.errstate(all="ignore"):  # what is not finite is refused, or reported by a rule
             yield
     except Unreadable as error:

@@ -60,13 +60,13 @@ def is_monitor_file(path: Path) -> bool:
 
 
 def read_monitors(path: Path, layout: Layout) -> Result:
-    from pinneapple_check.readers.points import from_columns, read_csv
+    from pinneapple_check.readers.points import from_columns, read_rows
 
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise Unreadable(f"a history may have {MAX_TEXT_BYTES >> 30} GiB at most: write it less often", path)
     sheet = read_sheet(path)
     if sheet.labels and not sheet.bracketed:
-        return read_csv(path, layout)
+        return read_rows(path, layout)
     location = Location(str(path), int(sheet.lines[0]))
     columns = [("t", sheet.times)]
     for monitor in sheet.monitors:

@@ -12,13 +12,17 @@ if TYPE_CHECKING:
     from pinneapple_check.readers.variables import Variable
 
 _SPACE = re.compile(
-    r"(?:(?:coord(?:inate)?s?|pos(?:ition)?|points?|grid)[ _.:-]?)?([xyz])"
+    r"(?:(?:coord(?:inate)?s?|pos(?:ition)?|points?|grid|centroid)[ _.:[-]?)?([xyz])\]?"
     r"(?:[ _-]?(?:c|coord(?:inate)?s?|pos(?:ition)?|location|cent(?:re|er)s?|grid))?"
 )
 _NUMBERED = re.compile(r"(?:points|coords?|coordinates)[:_]([012])")
-_TIME = re.compile(r"(?:flow|sim(?:ulation)?)?[ _-]?times?|t[ _-]?coord(?:inate)?s?")
+_TIME = re.compile(r"(?:flow|sim(?:ulation)?|physical|solution)?[ _-]?times?|t[ _-]?coord(?:inate)?s?")
 _GEOGRAPHIC = {"lon": "x", "longitude": "x", "lat": "y", "latitude": "y"}
-_UNIT = re.compile(r"(.+?)(?:\s*\[([^\[\]]*)\]|\s+\((.*)\)|\(([^()]*[/°%][^()]*|m|mm|s|K|Pa)\))(\s*@.*)?")
+_UNIT = re.compile(
+    r"(.+?)(?:\s*\[([^\[\]]*)\]|\s+\(((?:[^()]|\([^()]*\))*)\)|\(([^()]*[/°%][^()]*|m|mm|s|K|[kM]?Pa)\))"
+)
+_ELECTRIC = {"C": ("charge|^[qQ]$", "coulomb"), "F": ("(?i)capacit|^c$", "farad")}
+"""Under any other name, these letters are degrees."""
 _COMPONENT = re.compile(r"(.+?)(?::(\d)|\[(\d)\])")
 _DESCRIBES_THE_RUN = re.compile(
     r"h|d[xyzt]|timestep|(grid|mesh|level|run|case)(id|no|number|level|size)?|id|index|refinement(ratio|level)?"
@@ -113,16 +117,23 @@ def simplified(name: str) -> str:
 
 
 def find_name(name: str, known: Iterable[str]) -> str | None:
-    """`name` itself, or the only known name that differs from it just in case or spacing."""
+    """`name` itself, or the only known name that differs just in case, spacing or COMSOL's `@ q=1`."""
     known = list(known)
     close = [name] if name in known else [each for each in known if simplified(each) == simplified(name)]
+    close = close or [each for each in known if each.partition(" @")[0] == name]
     return close[0] if len(close) == 1 else None
 
 
 def split_heading(heading: str) -> tuple[str, str | None]:
     """`T (K)` and `T [K]` are a name and a unit, and `U[0]` is a name."""
     heading = " ".join(heading.split())
-    found = _UNIT.fullmatch(heading) if len(heading) < 200 else None
-    if not found or re.fullmatch(r"\S+\[\d\]", heading):
+    title, at, setting = heading.partition(" @")
+    found = _UNIT.fullmatch(title) if len(title) < 200 else None
+    if not found and at:  # as in "T @ inlet (K)"
+        found, at, setting = _UNIT.fullmatch(heading[:200]), "", ""
+    if not found or re.fullmatch(r".*\S\[[\dijxyz]\]|(?i:.*(velocity|displacement|position))\[k\]", title):
         return heading, None
-    return found[1] + (found[5] or ""), (found[2] or found[3] or found[4] or "").strip() or None
+    name, unit = found[1], (found[2] or found[3] or found[4] or "").strip()
+    if unit in _ELECTRIC and re.search(_ELECTRIC[unit][0], name.lower()):
+        unit = _ELECTRIC[unit][1]
+    return name + at + setting, unit or None

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
@@ -17,8 +17,11 @@ from pinneapple_check.fields.geometry import AXES, CellBlock, Cloud, Grid, Mesh,
 from pinneapple_check.fields.result import Field, Frame
 from pinneapple_check.readers.cells import POLY_VERTEX, Cells
 from pinneapple_check.readers.names import split_heading
+from pinneapple_check.readers.sets import Patch, matched, tagged, with_groups, with_patches
 
 GHOSTS = ("vtkGhostType", "vtkGhostLevels")
+MAX_BARE_POINTS = 10**6
+"""Along the axes of a grid that stores nothing but its extent."""
 TIME_NAMES = ("TimeValue", "TIME", "Time", "time")
 _is_vtks_own = re.compile("vtk(?:Ghost|ValidPoint|Original|Block|Composite|Process)").match
 _HIDDEN = {"points": 2, "cells": 32}
@@ -30,6 +33,9 @@ class Piece(NamedTuple):
     cells: Cells
     fields: Sequence[Field]
     """With a row for each point or cell, in the order of the file."""
+    groups: Mapping[str, NDArray[Any]] = {}
+    """Named cells of any dimension, by their rows."""
+    node_sets: Mapping[str, NDArray[Any]] = {}
 
 
 class Lattice(NamedTuple):
@@ -53,6 +59,9 @@ class Lattice(NamedTuple):
     ) -> Lattice:
         """Even steps from the indices `first`. As in VTK, the last three are listed from x to z."""
         origin = np.zeros(3) if origin is None else origin
+        _check_rows(fields, {on: math.prod(shape_on(shape, on)) for on in _HIDDEN})  # before allocating
+        if not fields and sum(shape) > MAX_BARE_POINTS:
+            raise Unreadable(f"it has no values for its {math.prod(shape):,} points: write it again")
         steps = zip(first, shape, np.ones(3) if spacing is None else spacing[::-1], strict=True)
         lines = [(start + np.arange(size)) * step for start, size, step in steps]
         if direction is None or np.array_equal(direction, np.eye(3).ravel()):
@@ -87,6 +96,64 @@ def frame_of(parts: Sequence[Piece | Lattice], axes: Sequence[str] = AXES) -> Fr
         piece.cells.check(len(piece.points))
         _check_rows(piece.fields, {"points": len(piece.points), "cells": len(piece.cells.types)})
     return _mesh_frame(_joined([piece for piece in pieces if len(piece.points)] or pieces[:1]), axes)
+
+
+def frame_of_named(parts: Sequence[tuple[str, Piece | Lattice, bool]]) -> Frame:
+    """Each part has a name, and whether it is a set. One that lies on a body is a patch of it."""
+    if len(parts) < 2 and not (parts and isinstance(parts[0][1], Piece)):
+        return frame_of([part for _, part, _ in parts])
+    pieces = [(name, part.piece() if isinstance(part, Lattice) else part, flag) for name, part, flag in parts]
+    patches = [patch_of(name, piece) for name, piece, _ in pieces]
+    sizes = [
+        -1
+        if is_set
+        else 3
+        if piece.cells.faces
+        else max((each.dimension for each in patch.blocks), default=0)
+        for (_, piece, is_set), patch in zip(pieces, patches, strict=True)
+    ]
+    is_body = [size == max(sizes) for size in sizes]
+    if lower := [at for at, size in enumerate(sizes) if 0 <= size < max(sizes)]:
+        body = np.concatenate([each.points for each, chosen in zip(patches, is_body, strict=True) if chosen])
+        apart = matched(body, np.concatenate([patches[at].points for at in lower])) == len(body)
+        for at, own in zip(
+            lower, np.split(apart, np.cumsum([len(patches[at].points) for at in lower])), strict=False
+        ):
+            is_body[at] = bool(own.any())
+    frame = frame_of(
+        [
+            piece._replace(groups={name: np.arange(len(piece.cells.types))} if name else {})
+            for (name, piece, _), chosen in zip(pieces, is_body, strict=True)
+            if chosen
+        ]
+    )
+    if isinstance(frame.geometry, Mesh):
+        frame.geometry = with_patches(
+            frame.geometry, [p for p, b in zip(patches, is_body, strict=True) if p.name and not b]
+        )
+    on_patches: dict[str, list[Field]] = {}
+    for (_, piece, _), chosen in zip(pieces, is_body, strict=True):
+        for name, field in () if chosen else _named(piece.fields).items():
+            if field.on == "cells" or name not in frame.fields:
+                on_patches.setdefault(name, []).append(field)
+    return with_unplaced(frame, [_end_to_end(each) for each in on_patches.values()])
+
+
+def patch_of(name: str, piece: Piece) -> Patch:
+    piece.cells.check(len(piece.points))
+    return Patch(name, piece.points, piece.cells.grouped(np.ones(len(piece.cells.types), bool))[0])
+
+
+def _end_to_end(fields: Sequence[Field]) -> Field:
+    values = np.concatenate([each.values for each in fields])
+    return replace(fields[0], read=values.__getitem__, shape=values.shape)
+
+
+def with_unplaced(frame: Frame, fields: Sequence[Field]) -> Frame:
+    """Values on faces or edges get the checks on values. A solver's face flux alone is called phi there."""
+    names = (f"{f.name}.faces" if f.name in (*frame.fields, "phi") else f.name for f in fields)
+    added = {name: replace(each, name=name, on="faces") for name, each in zip(names, fields, strict=True)}
+    return replace(frame, fields={**frame.fields, **added})
 
 
 def _check_rows(fields: Sequence[Field], counts: Mapping[str, int]) -> None:
@@ -179,7 +246,17 @@ def _joined(pieces: Sequence[Piece]) -> Piece:
 
         absent = np.repeat([part is None for part in parts], sizes).reshape((-1,) + (1,) * (len(shape) - 1))
         filled = np.broadcast_to(absent, shape).__getitem__ if absent.any() else None
-        return replace(like, read=lambda rows: values()[rows], shape=shape, filled=filled)
+        files = [part.location if part else None for part in parts]
+        ends = np.cumsum(sizes)
+        source = (lambda row: files[np.searchsorted(ends, row, "right")]) if len(set(files)) > 1 else None
+        return replace(like, read=lambda rows: values()[rows], shape=shape, filled=filled, source=source)
+
+    def shifted(sets: Iterable[Mapping[str, NDArray[Any]]], starts: Iterable[int]) -> dict[str, NDArray[Any]]:
+        found: dict[str, list[NDArray[Any]]] = {}
+        for each, start in zip(sets, starts, strict=False):
+            for name, rows in each.items():
+                found.setdefault(name, []).append(rows + start)
+        return {name: np.concatenate(rows) for name, rows in found.items()}
 
     firsts = np.cumsum([0, *(len(piece.points) for piece in pieces)]).tolist()
     every = {key: field for each in by_name for key, field in each.items()}
@@ -187,11 +264,13 @@ def _joined(pieces: Sequence[Piece]) -> Piece:
         np.concatenate([piece.points for piece in pieces]),
         Cells.joined([piece.cells for piece in pieces], firsts),
         [whole(name, on, field) for (name, on), field in every.items()],
+        shifted((piece.groups for piece in pieces), np.cumsum([0, *(len(p.cells.types) for p in pieces)])),
+        shifted((piece.node_sets for piece in pieces), firsts),
     )
 
 
 def _mesh_frame(piece: Piece, names: Sequence[str]) -> Frame:
-    points, cells, fields = piece
+    points, cells, fields, groups, node_sets = piece
     if not np.isfinite(points).all():
         raise Unreadable(f"point {np.argmin(np.isfinite(points).all(axis=1))} has no finite coordinates")
     kept = np.ones(len(cells.types), bool)
@@ -209,11 +288,17 @@ def _mesh_frame(piece: Piece, names: Sequence[str]) -> Frame:
         rows["points"], points, numbers = np.flatnonzero(used), points[used], np.cumsum(used) - 1
         blocks = [CellBlock(kind, numbers[nodes]) for kind, nodes in blocks]
         polyhedra = polyhedra and polyhedra._replace(face_nodes=numbers[polyhedra.face_nodes])
+        node_sets = {name: numbers[nodes[used[nodes]]] for name, nodes in node_sets.items()}
     axes, points = without_flat_axes(points, names)
     fields = [taken(_blanked(field, fields), rows[field.on]) for field in fields]
     if (cells.types <= POLY_VERTEX).all() and all(field.on == "points" for field in fields):
         return Frame(Cloud(axes, points), _named(fields))
-    return Frame(Mesh(axes, points, blocks, polyhedra), _named(fields))
+    if groups:
+        place = np.full(len(kept), -1)
+        place[order] = np.arange(len(order))
+        groups = {name: np.sort(place[own][place[own] >= 0]) for name, own in groups.items()}
+    mesh = Mesh(axes, points, blocks, polyhedra, node_sets)
+    return Frame(with_groups(mesh, {**tagged(fields), **groups}), _named(fields))
 
 
 def taken(field: Field, rows: NDArray[Any] | None) -> Field:
@@ -225,8 +310,10 @@ def taken(field: Field, rows: NDArray[Any] | None) -> Field:
         whole = cache(lambda: read(slice(None)))
         return lambda part: np.asarray(whole()[rows[part] if rows.ndim else rows])
 
+    source = field.source
     return replace(
         field,
+        source=source and (lambda row: source(int(rows.flat[row]))),
         read=view(field.read),
         shape=rows.shape + field.shape[1:],
         filled=field.filled and view(field.filled),

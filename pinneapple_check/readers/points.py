@@ -28,15 +28,19 @@ from pinneapple_check.readers.pieces import taken
 from pinneapple_check.readers.tables import Table, read_table
 from pinneapple_check.readers.variables import Variable
 
-_AT_TIME = re.compile(r"(.+?) ?@ ?(?:t|time)=([-+]?\d+\.?\d*(?:e[-+]?\d+)?)(?: ?\w+)?", re.IGNORECASE)
+_AT_TIME = re.compile(
+    r"(.+? ?@.*?)[ ,;]*\b(?:t|time)=([-+]?\d+\.?\d*(?:e[-+]?\d+)?)(?: ?[a-z]+)?(?:[,;](.*))?", re.IGNORECASE
+)
 _LENGTH_UNIT = re.compile(r"%\s*Length unit[\s:,;]+([^\s,;]+)")
 
 
-def read_csv(path: Path, layout: Layout) -> Result:
+def read_rows(path: Path, layout: Layout) -> Result:
     table = read_table(path)
+    aside = {each.name: each.whole() for each in table.aside}
     if quantities := _quantities(table):
-        return Result([Frame(Grid((), ()), {})], [None], [0], quantities=quantities)
+        return Result([Frame(Grid((), ()), {})], [None], [0], quantities=quantities, loose=aside)
     result = from_columns(_by_time(with_coordinates(table.variables, layout.coordinates)), layout)
+    result.loose = aside
     if length := _LENGTH_UNIT.search("\n".join(table.preamble)):  # as COMSOL states it
         result.coordinate_units = {**dict.fromkeys("xyz", length[1]), **result.coordinate_units}
     return result
@@ -64,7 +68,8 @@ def _by_time(columns: Sequence[Variable]) -> Sequence[Variable]:
     stamped: dict[str, dict[float, Variable]] = {}
     for column in columns:
         if found := _AT_TIME.fullmatch(column.name):
-            stamped.setdefault(found[1], {})[float(found[2])] = column
+            name = (found[1] + (found[3] or "")).rstrip(" @")  # other parameters stay in the name
+            stamped.setdefault(name, {})[float(found[2])] = column
     times = sorted(next(iter(stamped.values()), ()))
     if not times or any(sorted(each) != times for each in stamped.values()):
         return columns

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.readers import are_fields
-from pinneapple_check.readers.formats import MESH_FILES, array_opener
+from pinneapple_check.readers.formats import array_opener, format_of
 from pinneapple_check.readers.groups import shortened, split_groups, split_parts
 from pinneapple_check.readers.limits import reading
 from pinneapple_check.readers.names import axis_of
@@ -225,7 +225,7 @@ class Samples:
 
 def _open(path: Path) -> Sequence[Variable]:
     opener = array_opener(path)
-    if not opener and path.suffix.lower() in MESH_FILES:
+    if (format := format_of(path)) and format.holds == "mesh" and format.title != "Tecplot":
         raise Unreadable(f"{path.name} is a mesh, and samples are arrays: check it as a [[result]]", path)
     with reading(path):
         return opener(path) if opener else open_columns(path)

@@ -46,6 +46,8 @@ class Table:
         self.variables, self.path, self.texts, self.lines = variables, path, texts, lines
         self.preamble = preamble
         """The lines above the header."""
+        self.aside: Sequence[Variable] = ()
+        """The columns of a workbook's other sheets."""
         self.columns = {each.name: np.atleast_1d(each.values).astype(float, copy=False) for each in variables}
         self.units = {each.name: each.unit for each in variables if each.unit}
         widest = max(self.columns.values(), key=lambda column: (column.ndim, len(column)), default=())
@@ -81,12 +83,17 @@ def read_table(source: Any) -> Table:
         return source
     if not isinstance(source, str | os.PathLike):
         return Table(in_memory(source), texts=_texts_in(source), order=list(map(str, _names_in(source))))
-    from pinneapple_check.readers.formats import array_opener
+    from pinneapple_check.readers.formats import array_opener, format_of
 
     path = Path(source).absolute()
     if opener := array_opener(path):
         return Table(shortened([each for each in opener(path) if not each.unread]), path)
-    return _read_text(path)
+    with reading(path):
+        format = format_of(path)
+        if format and format.title == "Tecplot":
+            return Table(format.load("joined")(format.load("read_zones")(path)), path)
+        table: Table = format.load()(path) if format and format.holds == "table" else read_text(path)
+        return table
 
 
 def _names_in(source: Any) -> Iterable[Any]:
@@ -140,22 +147,26 @@ def with_curves(table: Table) -> Table:
     return whole
 
 
-def _read_text(path: Path) -> Table:
+def read_text(path: Path) -> Table:
     with reading(path):
         if path.stat().st_size > MAX_TEXT_BYTES:
             raise Unreadable(f"a text table may have {MAX_TEXT_BYTES >> 30} GiB at most: save it as .npz")
         data = path.read_bytes()
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            raise Unreadable("this is a workbook or an archive, not text: save it as CSV")
+            raise Unreadable("this is a workbook or an archive, not text: give it its own suffix")
         return parse_table(decode(data), path)
 
 
 def open_columns(path: Path) -> Sequence[Variable]:
     """The numbers of a text table of any length. A long one is parsed in pieces, into a temporary file."""
+    from pinneapple_check.readers.formats import format_of
+
+    if (format := format_of(path)) and format.title != "text":
+        return read_table(path).variables
     with reading(path), path.open("rb") as file:
         head = file.read(PIECE_BYTES) + file.readline(PIECE_BYTES)
         if not file.peek(1) or b"\0" in head or not head.endswith(b"\n"):
-            return _read_text(path).variables
+            return read_text(path).variables
         first = parse_table(decode(head), path)
         assert first.lines is not None
         above = b"".join(head.splitlines(keepends=True)[: first.lines[0] - 1])

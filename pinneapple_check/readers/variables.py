@@ -35,6 +35,12 @@ class Variable(NamedTuple):
     meaning: str | None = None
     unread: str | None = None
     """Why an entry of the file is given without its values."""
+    axis: str | None = None
+    """Of a coordinate, as CF's attribute names it."""
+    shift: float = 0.0
+    """Of a coordinate from the centres of its cells, as xgcm's attribute gives it."""
+    faces: tuple[int, Any, Any] | None = None
+    """Where it holds means of a staggered array: the axis, and the arrays before and after each cell."""
 
     @classmethod
     def of(cls, name: str, values: NDArray[Any], **details: Any) -> Variable:
@@ -83,6 +89,8 @@ def complex_variable(name: str) -> Variable:
 
 def in_memory(source: Any) -> list[Variable]:
     """The arrays of a mapping, a data frame, a structured array or an xarray data set. Text is left out."""
+    from pinneapple_check.readers.attributes import labels_of
+
     names: Iterable[Any] | None = getattr(getattr(source, "dtype", None), "names", None)
     if names is None and not hasattr(source, "keys"):
         raise DeclarationError('give the arrays by name, as in {"x": x, "u": u}', ("path",))
@@ -100,7 +108,7 @@ def in_memory(source: Any) -> list[Variable]:
         if not is_numeric(values.dtype):
             continue
         attributes: Mapping[str, Any] = getattr(array, "attrs", {})
-        variable = Variable.of(str(name), values, unit=attributes.get("units"))
+        variable = Variable.of(str(name), values, unit=attributes.get("units"), **labels_of(attributes))
         if np.ma.is_masked(array):
             mask = np.ma.getmaskarray(array)
             variable = Variable.of(str(name), np.where(mask, np.nan, values), filled=mask.__getitem__)

@@ -12,12 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
+from pinneapple_check.fields.geometry import Mesh
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.readers.cells import KINDS, LINE, POLY_LINE, POLY_VERTEX, POLYGON, Cells, Ragged, chain
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import MAX_NESTING, check_size, reading
-from pinneapple_check.readers.pieces import Lattice, Piece, frame_of
+from pinneapple_check.readers.pieces import Lattice, Piece, frame_of, shape_on, with_unplaced
 from pinneapple_check.readers.series import series
+from pinneapple_check.readers.sets import Patch, by_tag, with_patches
 from pinneapple_check.readers.variables import Index, Variable
 from pinneapple_check.readers.xdmf_items import Document, word
 from pinneapple_check.records import Location
@@ -30,6 +32,7 @@ _TOPOLOGIES = {
     "hexahedron_20": (48, 25), "hexahedron_24": (49, 33), "hexahedron_27": (50, 29),
 }  # fmt: skip
 """Each cell's number in a mixed topology, and in VTK."""
+_OTHER_CENTRES = ("face", "edge", "grid")
 MAX_GRIDS = 10**6
 _SIMPLICES = {"interval": 1, "triangle": 2, "tetrahedron": 3}
 _LAGRANGE = {"edge": 68, "triangle": 69, "quadrilateral": 70, "tetrahedron": 71, "hexahedron": 72}
@@ -102,8 +105,29 @@ class _File(Document):
                 raise Unreadable("a Grid has no Geometry: write it again")
             key = "".join([*topology.itertext(), *geometry.itertext()])
             meshes.setdefault(key, (topology, geometry, []))[2].extend(self.children(grid, "Attribute"))
-        with_fields = [mesh for mesh in meshes.values() if mesh[2]] or list(meshes.values())
-        return frame_of([self.part(*mesh) for mesh in with_fields])
+        parts = {key: self.part(*mesh) for key, mesh in meshes.items() if mesh[2] or len(meshes) == 1}
+        tags = {key: part for key, part in parts.items() if len(meshes) > 1 and self.are_tags(meshes[key][2])}
+        bodies = [part for key, part in parts.items() if key not in tags]
+        bodies = bodies or [self.part(*mesh) for mesh in meshes.values() if not mesh[2]]
+        if not bodies:
+            bodies, tags = list(tags.values()), {}
+        frame = frame_of(bodies)
+        if isinstance(frame.geometry, Mesh):
+            patches = [each for part in tags.values() for each in _patches(part)]
+            frame.geometry = with_patches(frame.geometry, patches)
+        others = (a for mesh in meshes.values() for a in mesh[2] if word(a, "Center") in _OTHER_CENTRES)
+        return with_unplaced(frame, [self.values(each).whole() for each in others])
+
+    def are_tags(self, attributes: list[Element]) -> bool:
+        """DOLFINx gives the tags of facets and of cells a grid each, with whole numbers on its cells."""
+        return all(
+            word(each, "Center") == "cell" and self.values(each).read((slice(0, 1),)).dtype.kind in "iu"
+            for each in attributes
+        )
+
+    def values(self, attribute: Element) -> Variable:
+        stored = self.array(self.children(attribute, "DataItem")[0])
+        return stored._replace(name=attribute.attrib["Name"], location=Location(str(self.path)))
 
     def part(self, topology: Element, geometry: Element, attributes: list[Element]) -> Piece | Lattice:
         kind, form = word(topology, "TopologyType", "Type"), word(geometry, "GeometryType", "Type") or "xyz"
@@ -120,26 +144,19 @@ class _File(Document):
         sizes = [int(size) for size in word(topology, "Dimensions", "NumberOfElements").split()]
         shape = (1, 1, *sizes)[-3:]
         check_size("the topology", math.prod(shape), 2**23, self.path)
+        fields = self.fields(attributes, math.prod(shape), math.prod(shape_on(shape, "cells")))
         if form.startswith("origin"):  # listed from z to x, like the dimensions
-            origin, spacing = (each.ravel()[-len(sizes) :] for each in arrays)
-            places = [at + by * np.arange(size) for at, by, size in zip(origin, spacing, sizes, strict=True)]
-        elif form.startswith("vx"):
+            origin, spacing = (np.append([0, 0], each.ravel()[-len(sizes) :])[:-4:-1] for each in arrays)
+            return Lattice.image(np.zeros(3), shape, fields, origin, spacing)
+        if form.startswith("vx"):
             places = arrays[::-1]
         places = [np.zeros(1), np.zeros(1), *places][-3:] if isinstance(places, list) else places
-        cell_count = math.prod(max(size - 1, 1) for size in shape)
-        return Lattice(shape, places, self.fields(attributes, math.prod(shape), cell_count))
+        return Lattice(shape, places, fields)
 
     def fields(self, attributes: list[Element], points: int, cells: int) -> list[Field]:
-        found = []
-        for attribute in attributes:
-            name, centre = attribute.attrib["Name"], word(attribute, "Center") or "node"
-            if centre in ("node", "cell"):
-                stored = self.array(self.children(attribute, "DataItem")[0])
-                stored = stored._replace(name=name, location=Location(str(self.path)))
-                found.append(
-                    _in_rows(stored, *(("points", points) if centre == "node" else ("cells", cells)))
-                )
-        return found
+        places = {"node": ("points", points), "": ("points", points), "cell": ("cells", cells)}
+        centres = ((each, word(each, "Center")) for each in attributes)
+        return [_in_rows(self.values(each), *places[at]) for each, at in centres if at not in _OTHER_CENTRES]
 
     def checkpoint(self, function: Element, cells: Cells, points: int) -> list[Field]:
         """FEniCS lists the unknowns of each cell one component after another, with its vertices first."""
@@ -161,6 +178,15 @@ class _File(Document):
         values = np.zeros((points, by_component.shape[1]))
         values[cells.nodes.items.reshape(-1, space + 1)] = by_component[..., : space + 1].swapaxes(1, 2)
         return [field(name, values, "points"), *([every] if degree > 1 else [])]
+
+
+def _patches(part: Piece | Lattice) -> Iterator[Patch]:
+    piece = part.piece() if isinstance(part, Lattice) else part
+    piece.cells.check(len(piece.points))
+    points = np.pad(piece.points, ((0, 0), (0, 3 - piece.points.shape[1])))
+    for field in piece.fields:
+        for name, rows in by_tag(field.values).items():
+            yield Patch(name, points, piece.cells.grouped(np.isin(np.arange(field.shape[0]), rows))[0])
 
 
 def _in_rows(stored: Variable, on: str, count: int) -> Field:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from pinneapple_check.errors import UsageError, nearest
 from pinneapple_check.records import Report
 
-FORMATS = ("text", "json", "sarif", "github", "junit", "markdown", "html")
+FORMATS = ("text", "json", "sarif", "github", "gitlab", "junit", "markdown", "html")
 
 
 class View(NamedTuple):

@@ -1,4 +1,4 @@
-"""The model variants of PC402, PC701 and PC704."""
+"""The model variants of PC402, PC503, PC701 and PC704."""
 
 from __future__ import annotations
 
@@ -39,6 +39,24 @@ def impossible_output(target: ModelTarget) -> Iterator[Check]:
             )
             check = searched(target, ("units", name), name, claim)
             yield replace(check, notes=[limit.why, *check.notes]) if check.is_finding else check
+
+
+@variant("PC503", on=["model"])
+def implausible_output(target: ModelTarget) -> Iterator[Check]:
+    from pinneapple_check.fields.limits import plausible_ceiling
+    from pinneapple_check.metamorphic.claims import Constraint, within
+
+    spec = target.spec
+    for name, text in spec.units.items() if spec.domain else ():
+        is_output = name in spec.outputs if spec.outputs else name not in (*target.inputs, *spec.parameters)
+        if is_output and (ceiling := plausible_ceiling(name, text)):
+            plausible = within(name, -ceiling[0], ceiling[0])
+            claim = partial(
+                Constraint, f"the plausible size of {name}", target.model, target.domain, plausible
+            )
+            check = searched(target, ("units", name), name, claim)
+            why = f"{ceiling[0]:.3g} is the limit for {ceiling[1]}"
+            yield replace(check, notes=[why, *check.notes]) if check.is_finding else check
 
 
 def _against_exact(

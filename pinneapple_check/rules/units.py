@@ -120,7 +120,8 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     """A field is too large, or too small, to be true.
 
     Detects: A blow-up that is still finite, an undeclared fill value, and a unit that is far off. The limits
-    are 1e5 m/s, 1e9 K, 1e13 Pa, 1e10 m2/s2 and 1e6 kg/m3, and 1e15 for a velocity, pressure, temperature or
+    are 1e5 m/s, 1e9 K, 1e13 Pa, 1e10 m2/s2, 1e6 kg/m3, 1e30 Pa s, 1e27 m2/s, 1e10 J/(kg K) and
+    1e12 W/(m K), also for the outputs of a model, and 1e15 for a stored velocity, pressure, temperature or
     displacement with no unit. Any field is flagged that grows over a series by a factor of 1e10, to above
     1e10. A density is flagged if all of it is under 1e-7 kg/m3, as in t/mm3, unless a velocity, pressure or
     temperature beside it may make it a thin gas. Slow air under 60 K in a solver's case is flagged,

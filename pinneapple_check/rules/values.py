@@ -87,7 +87,9 @@ def impossible_value(target: ResultTarget) -> Iterator[Check]:
     """A value is physically impossible.
 
     Detects: An absolute temperature or a density at or below 0, a fraction outside [0, 1], and a negative
-    turbulent energy, dissipation rate or viscosity. The measure is the distance past the limit. Fractions
+    value of a quantity that has none, such as a viscosity, a heat capacity or rain. Rain, humidity and the
+    like may undershoot by a little of their greatest value.
+    The measure is the distance past the limit. Fractions
     get `fraction-slack`, and the phase fraction of a free surface `phase-slack`; within ten times that, its
     finding is a warning.
 

@@ -12,6 +12,7 @@ from pinneapple_check import readers
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.fields.result import Result
 from pinneapple_check.readers import Layout
+from pinneapple_check.readers.formats import is_store
 from pinneapple_check.solvers.interface import Case, NoResult
 
 SOLVERS = {
@@ -58,7 +59,7 @@ def case_named(path: Path, region: str | None = None) -> Case | None:
 
 def read_result(paths: Sequence[Path], spec: Any = None) -> Result:
     """Like `readers.read_result`, where a path may also be a solver's case."""
-    if not any(path.is_dir() or case_at(path) for path in paths):
+    if not any((path.is_dir() and not is_store(path)) or case_at(path) for path in paths):
         return readers.read_result(paths, spec)
     if len(paths) == 1:
         return _read(paths[0], Layout.of(spec))

@@ -28,7 +28,7 @@ from pinneapple_check.records import Check
 from pinneapple_check.schema import kebab, validate
 from pinneapple_check.targets.base import Target
 from pinneapple_check.targets.mentions import mentioned
-from pinneapple_check.units import Unit
+from pinneapple_check.units import Unit, unit
 
 if TYPE_CHECKING:
     from pinneapple_check.fields.history import History
@@ -228,7 +228,11 @@ class ResultTarget(Target[ResultSpec]):
 
     def unit_of(self, name: str) -> Unit | None:
         """The unit of a field, a quantity, a coordinate or "t". Text that is no unit counts as none."""
-        return known_unit(self.unit_text(name))
+        own = known_unit(self.unit_text(name))
+        kind = unit("s" if name == "t" else "m").powers
+        is_coordinate = name in ("t", *AXES) and name not in self.fields
+        # An angle or a level in hPa is no length, and is not converted as one.
+        return None if own and is_coordinate and own.powers != kind and own[:2] != (1, 0) else own
 
 
 def _merged(found: Mapping[str, Any], declared: Mapping[str, Any], depth: int = 0) -> dict[str, Any]:

@@ -3,7 +3,8 @@ import pytest
 
 from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.fields.geometry import Cloud, Grid
-from pinneapple_check.readers import read_result
+from pinneapple_check.readers import delimited, read_result
+from pinneapple_check.readers.names import split_heading
 from pinneapple_check.readers.tables import parse_table, read_table
 from tests.readers.placing import assert_placed, linear
 
@@ -112,3 +113,63 @@ def test_a_time_series_and_a_table_of_quantities(project):
 def test_digits_follow_the_text():
     table = parse_table("a,b,c\n0.001234,1.23456e5,300\n0.5,1,301\n")
     assert [each.digits for each in table.variables] == [4, 6, None]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("probe,T\nA,1\n#2,9\nC,3\n", [1, 9, 3]),
+        ("probe,T\n#1,1\n#2,9\n", [1, 9]),
+        ("x,T\n0,1\n#2,9\n3,3\n", [1, 3]),
+        ("probe,T\nA,1\nB,3\nTotal,4\nAverage,2\n", [1, 3]),
+        ("probe,T\nstatic,1\ndynamic,3\ntotal,7\n", [1, 3, 7]),
+        ("x [m],T [K],probe\n0 m,1.5,in\n0.5 m,2.5,wall\n", [1.5, 2.5]),
+        ("% x    k (W/(m*K)) @ a=1, b=2    T\n0 1 2\n1 2 3\n", [2, 3]),
+        ("X Location (m)    T\n0 1\n1 2\n", [1, 2]),
+    ],
+)
+def test_labels_totals_and_headings(text, expected):
+    assert parse_table(text).columns["T"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("heading", "name", "unit"),
+    [
+        ("Equivalent (von-Mises) Stress (psi)", "Equivalent (von-Mises) Stress", "psi"),
+        ("k (W/(m*K)) @ q0=200 (W)", "k @ q0=200 (W)", "W/(m*K)"),
+        ("Velocity[i]", "Velocity[i]", None),
+        ("Velocity[k] (m/s)", "Velocity[k]", "m/s"),
+        ("T [C]", "T", "C"),
+        ("Charge [C]", "Charge", "coulomb"),
+    ],
+)
+def test_a_heading_is_a_name_and_a_unit(heading, name, unit):
+    assert split_heading(heading) == (name, unit)
+
+
+def test_the_unit_one_is_text(project):
+    quantities = read_result(project.write("a.csv", "name,value,unit\nCd,1.17,1\nlength,0.84,m\n")).quantities
+    assert [each[:2] for each in quantities.values()] == [(1.17, "1"), (0.84, "m")]
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_fast_path_reads_what_the_slow_one_does(monkeypatch, seed):
+    random = np.random.default_rng(seed)
+    cells = np.array(
+        [[f"{a:.3f}", f"{b:.5f}", f"run {int(9 * a)}"] for a, b in random.random((450, 2))], object
+    )
+    odd = ["", "NA", "abc", '"1,5"', "1_0", "1.5D3", "****", "12%", '"', "nan", "1,2", " 7 ", "5 mm", "#3"]
+    for _ in range(2):
+        cells[random.integers(len(cells)), random.integers(3)] = odd[random.integers(len(odd))]
+    text = "a,b,label\n" + "\n".join(map(",".join, cells))
+
+    def outcome():
+        try:
+            table = parse_table(text)
+        except Unreadable as error:
+            return str(error)
+        return repr({name: each.tolist() for name, each in table.columns.items()}), table.lines.tolist()
+
+    fast = outcome()
+    monkeypatch.setattr(delimited, "_plain_columns", lambda *_: None)
+    assert fast == outcome()

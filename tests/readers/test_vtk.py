@@ -232,6 +232,6 @@ def test_a_block_may_not_claim_or_unpack_to_any_size(tmp_path):
         read(16, 10**6)
 
 
-def test_lz4_asks_for_another_compressor(tmp_path):
-    with pytest.raises(Unreadable, match="save it with zlib or LZMA"):
-        read_result(files.write(files.image(), tmp_path / "a.vti", "SetCompressorTypeToLZ4")).frames[0]
+def test_lz4(tmp_path):
+    path = files.write(files.mixed_mesh(), tmp_path / "a.vtu", "SetCompressorTypeToLZ4")
+    assert_placed(read_result(path).frames[0], "T", linear)

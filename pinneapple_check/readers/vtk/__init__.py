@@ -1,1 +1,1 @@
-"""VTK's XML and legacy files. The libraries that read them all are too large, or under the GPL."""
+"""VTK's XML and legacy files. VTK itself is too large for the core install, and serves other formats."""

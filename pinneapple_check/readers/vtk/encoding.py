@@ -21,6 +21,7 @@ from numpy.typing import NDArray
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.readers.limits import check_size, reading
 from pinneapple_check.readers.numerals import parse_numbers, significant_digits
+from pinneapple_check.readers.vtk.library import vtk_class
 
 TYPES = {
     **{
@@ -34,9 +35,24 @@ TYPES = {
 KEPT_BYTES = 32 * 2**20
 """An array up to this size is decoded once and kept. A larger one is decoded slab by slab."""
 _CHUNK_BYTES = 2**18
+
+
+class _Lz4:
+    """VTK's own, in the form of the others. It unpacks no more than there is room for."""
+
+    eof = True
+
+    def decompress(self, packed: memoryview, limit: int) -> bytes:
+        room = np.empty(limit - 1, np.uint8)
+        codec = vtk_class("vtkIOCore.vtkLZ4DataCompressor", "reading LZ4")()
+        codec.GlobalWarningDisplayOff()
+        return room[: codec.Uncompress(packed, len(packed), room, len(room))].tobytes()
+
+
 _DECOMPRESSORS: dict[str, Callable[[], Any]] = {
     "vtkZLibDataCompressor": zlib.decompressobj,
     "vtkLZMADataCompressor": lambda: lzma.LZMADecompressor(memlimit=2**30),
+    "vtkLZ4DataCompressor": _Lz4,
 }
 _APPENDED = re.compile(rb"<AppendedData([^>]{0,200})>\s{0,200}_")
 _unpacked: WeakValueDictionary[Any, NDArray[Any]] = WeakValueDictionary()
@@ -124,6 +140,8 @@ class Array:
         if document.compressor:
             if document.compressor not in _DECOMPRESSORS:
                 raise Unreadable(f"{document.compressor[:40]} is not read: save it with zlib or LZMA")
+            if _DECOMPRESSORS[document.compressor] is _Lz4:
+                vtk_class("vtkIOCore.vtkLZ4DataCompressor", "reading LZ4")  # once, and not for each field
             count, self._block_size, last, *lengths = header = words(3 + header[0])
             size, length = (
                 max(count - 1, 0) * self._block_size + (count and (last or self._block_size)),

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
-from pinneapple_check.fields.result import Field, Frame, LazyFrames, Quantity, Result
+from pinneapple_check.fields.result import Field, Frame, Quantity, Result
 from pinneapple_check.readers.cells import NO_ROWS, POLYHEDRON, Cells, Ragged
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import check_size, reading
@@ -33,18 +33,37 @@ _MAX_LEVELS = 3
 
 def read_vtk_xml(path: Path, layout: Layout) -> Result:
     document = VtkDocument(path)
-    constants = {
-        each.name: Quantity(float(each.read()[0]), location=Location(str(path)))
-        for each in _arrays(document, document.root.find("*/FieldData"))
-        if each.size == 1
-    }
+    constants = constants_of(document)
     time = next((constants.pop(name).value for name in TIME_NAMES if name in constants), None)
+    listed = document.root[0].get("TimeValues", "").split() if len(document.root) else []
+    times: list[float | None] = [*map(float, listed)] or [time]
 
-    def frame(_: int) -> Frame:
+    def frame(index: int) -> Frame:
         with reading(path):
-            return replace(frame_of(_parts(document)), time=time)
+            return frame_of(parts_of(_at_step(VtkDocument(path), index) if listed else document))
 
-    return Result(LazyFrames(1, frame), [time], layout.select([time]), quantities=constants)
+    return Result(series(times, frame), times, layout.select(times), quantities=constants)
+
+
+def constants_of(document: VtkDocument, step: int = 0, steps: int = 1) -> dict[str, Quantity]:
+    """Field data of one value, or of one for each of a file's `steps`."""
+    return {
+        each.name: Quantity(float(each.read()[step % each.size]), location=Location(str(document.path)))
+        for each in _arrays(document, document.root.find("*/FieldData"))
+        if each.size in (1, steps) and each.components == 1
+    }
+
+
+def _at_step(document: VtkDocument, step: int) -> VtkDocument:
+    """In a file of several times, an array holds until a later one of its name takes its place."""
+    for parent in list(document.root.iter()):
+        stepped = [each for each in parent if each.get("TimeStep")]
+        firsts = {each: min(map(int, each.attrib["TimeStep"].split())) for each in stepped}
+        due = {
+            each.get("Name"): each for each in sorted(stepped, key=firsts.__getitem__) if firsts[each] <= step
+        }
+        parent[:] = [each for each in parent if each not in firsts or due.get(each.get("Name")) is each]
+    return document
 
 
 def read_pvd(path: Path, layout: Layout) -> Result:
@@ -66,7 +85,7 @@ def read_pvd(path: Path, layout: Layout) -> Result:
 
 def named_files(path: Path, level: int = 0) -> list[Path]:
     """The files that an index file names, and those that they name."""
-    if level >= _MAX_LEVELS or not path.suffix.lower().startswith((".pv", ".vtm")):
+    if level >= _MAX_LEVELS or not path.suffix.lower().startswith((".pv", ".vtm", ".vtpc", ".vtpd")):
         return []
     with reading(path):
         sources = dict.fromkeys(_source(path, entry) for entry in _entries(VtkDocument(path)))
@@ -89,10 +108,10 @@ def _parts_of_file(path: Path, level: int) -> list[Piece | Lattice]:
     if level > _MAX_LEVELS:
         raise Unreadable(f"files may name other files {_MAX_LEVELS} levels deep at most")
     with reading(path):
-        return [legacy_part(path)] if path.suffix.lower() == ".vtk" else _parts(VtkDocument(path), level)
+        return [legacy_part(path)] if path.suffix.lower() == ".vtk" else parts_of(VtkDocument(path), level)
 
 
-def _parts(document: VtkDocument, level: int = 0) -> list[Piece | Lattice]:
+def parts_of(document: VtkDocument, level: int = 0) -> list[Piece | Lattice]:
     data = document.root[0]
     sources = dict.fromkeys(_source(document.path, entry) for entry in _entries(document))
     if "WholeExtent" in data.attrib:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
+from pinneapple_check.fields.geometry import Globe
 from pinneapple_check.numerics.interface import Array, Calculus
 from pinneapple_check.numerics.stored import back_end
 from pinneapple_check.numerics.terms import Variable
@@ -36,7 +37,9 @@ class BoundResult(BoundProblem):
     def field_table(self) -> FieldTable:
         fields = {name: field.components for name, field in self._frame.fields.items() if field.on != "faces"}
         aliases = {name: axis for axis, name in self.spec.coordinates.items()}
-        return FieldTable(self._frame.geometry.axes, fields, self.target.unit_of, aliases=aliases)
+        meanings = {name: field.meaning for name, field in self._frame.fields.items() if field.meaning}
+        table = FieldTable(self._frame.geometry.axes, fields, self.target.unit_of, aliases=aliases)
+        return table._replace(meanings=meanings, is_globe=isinstance(self._frame.geometry, Globe))
 
     def calculus(self, variables: Iterable[Variable]) -> Calculus:
         fields = dict.fromkeys(variable.field for variable in variables)
