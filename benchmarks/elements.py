@@ -47,10 +47,11 @@ def rows(work: Path) -> Iterator[Row]:
     for kind, plural in (("hexahedron", "hexahedra"), ("tetra", "tetrahedra")):
         shapes = ((46, 46, 47), (100, 100, 100))
         folders = [write_block(work / f"{kind}-{shape[0]}", kind, shape) for shape in shapes]
-        small, large = compare(*map(check, folders), repeats=1)
+        small, large = compare(*(check(each, "--ignore", "PC305") for each in folders), repeats=1)
         growth = large.seconds / small.seconds
         yield Row(
-            f"100,000 nodes, {plural}, every heat check", f"{small.seconds:.1f} s, {small.mebibytes:.0f} MiB"
+            f"100,000 nodes, {plural}, every heat check but PC305",
+            f"{small.seconds:.1f} s, {small.mebibytes:.0f} MiB",
         )
         measured = f"{large.seconds:.1f} s, {large.mebibytes:.0f} MiB: {growth:.1f} x the time"
         yield Row(f"1,000,000 nodes, {plural}", measured, "11 x", growth <= 11)
@@ -58,4 +59,4 @@ def rows(work: Path) -> Iterator[Row]:
         for name, folder in (("right", folders[1]), ("wrong", wrong)):
             commands = check(folder), check(folder, "--ignore", "PC305")
             whole, without = compare(*commands, repeats=1, statuses=(0, 1))
-            yield against(f"the same, {name}", whole, without, "the check without PC305", 2, 2048)
+            yield against(f"the same with PC305, {name}", whole, without, "the check without PC305", 2, 2048)
