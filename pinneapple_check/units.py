@@ -118,7 +118,7 @@ _ANY_CASE = {
     "pa": "Pa", "hpa": "hPa", "kpa": "kPa", "mpa": "MPa", "gpa": "GPa", "psi": "psi", "bar": "bar",
     "pascal": "Pa", "celsius": "degC", "centigrade": "degC", "fahrenheit": "degF", "kelvin": "K",
 }  # fmt: skip
-_THERMAL = re.compile(r"(?i:\b[km]?[wj]\b|btu|cal\b)|^1?/|^C ?/ ?(?:s|min|h|hr|k?m)$")
+_THERMAL = re.compile(r"(?i:\b[km]?[wj]\b|btu|cal\b)|^1/|^C ?/ ?(?:s|min|h|hr|k?m)$")
 """In these compounds C and F are degrees, and in others coulombs and farads."""
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻·⋅", "0123456789-**")
 _DEGREES = re.compile(r"(?:deg(?:rees?)?[ _]?|[°º] ?)(c|f|k)(?:elsius|ahrenheit|elvin)?\b", re.IGNORECASE)
@@ -140,6 +140,7 @@ def _respell(text: str) -> str:
     """Rewrite the common shorthands in pint's grammar."""
     text = _DEGREES.sub(lambda match: "deg" + match[1].upper(), text.strip("[]").translate(_SUPERSCRIPTS))
     text = _WHOLE.get(text.strip(), text.strip())
+    text = "1" + text if text.startswith("/") else text
     text = re.sub(r"(?<=[A-Za-z\d])[.-](?=[A-Za-z])", " ", text)
     text = re.sub(r"^ms(?=(\^|\*\*)?-[12]$)", "m s", text)
     text = re.sub(r"^(kg/\(?)ms\b", r"\1m s", text)

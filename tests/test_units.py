@@ -72,7 +72,8 @@ def test_any_text_is_a_unit_or_refused(text):
         ("kNm", "kJ"), ("cfm", "ft3/min"), ("W/mC", "W/(m K)"), ("mW/mK", "mW/(m K)"), ("W/m-K", "W/(m K)"),
         ("w/m2-k", "W/(m2 K)"), ("J/kg-K", "J/(kg K)"), ("Pa-s", "Pa s"), ("N-m", "J"), ("psia", "psi"),
         ("lbm/ft3", "lb/ft3"), ("Wm-2", "W/m2"), ("Btu/hr-ft-F", "Btu/(hour foot rankine)"), ("1/C", "1/K"),
-        ("C/m2", "A s/m2"), ("F/m", "farad/m"), ("m s^-1", "m/s"),
+        ("C/m2", "A s/m2"),
+        ("/s", "Hz"), ("F/m", "farad/m"), ("m s^-1", "m/s"),
     ],
 )  # fmt: skip
 def test_units_as_engineers_write_them(written, meant):

@@ -78,6 +78,7 @@ FORMATS = (
     Format("MATLAB", ".mat", "matlab:open_matlab", "arrays"),
     Format("Zarr", ".zarr", "zarr_stores:open_zarr", "arrays", needs=("zarr", "zarr")),
     Format("text", ".csv .tsv .txt .dat", "tables:read_text", "table"),
+    Format("text", "*", "tables:read_text", "table", signature=rb"\A\s*(node|cell)number[ ,]"),  # Fluent's
     Format("workbook", ".xlsx .xlsm .xlsb .xls .ods", "sheets:read_workbook", "table"),
     Format("Parquet", ".parquet", "sheets:read_parquet", "table", needs=("pyarrow", "parquet")),
     Format("binary Tecplot", ".plt", signature=rb"\A#!TDV"),
@@ -95,7 +96,8 @@ def _suffix(path: Path) -> str:
 
 @cache
 def _by_suffix(suffix: str) -> list[Format]:
-    return [each for each in FORMATS if suffix in each.suffixes.split()]
+    """`*` stands for no suffix."""
+    return [each for each in FORMATS if (suffix or "*") in each.suffixes.split()]
 
 
 def format_of(path: Path) -> Format | None:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 from typing import IO, Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.extras import require
+from pinneapple_check.fields.geometry import CellBlock
 from pinneapple_check.fields.result import Field, Frame, Result
 from pinneapple_check.readers.cells import KINDS, Cells, Ragged
 from pinneapple_check.readers.isolation import isolated
@@ -100,6 +102,9 @@ def _gmsh(path: Path) -> Contents:
     module = gmsh._gmsh22 if version.startswith(b"2") else gmsh._gmsh41 if version != b"4.0" else gmsh._gmsh40
     read_nodes, skip = module._read_nodes, module._fast_forward_to_end_block
 
+    read_entities = gmsh._gmsh41._read_entities
+    entities: list[Mapping[int, Sequence[int]]] = []
+
     def nodes(*arguments: Any) -> Any:
         found = read_nodes(*arguments)
         tags.append(found[1].astype(np.int64) + (module is gmsh._gmsh41))
@@ -118,16 +123,23 @@ def _gmsh(path: Path) -> Contents:
         sections.append((section, name, time, step, numbers, values))
         skip(file, section)
 
+    def of_entities(*arguments: Any) -> Any:
+        found = read_entities(*arguments)
+        entities.extend(found[0])
+        return found
+
     def other(file: IO[bytes], section: str) -> None:
         if section == "ElementNodeData":
             raise Unreadable("$ElementNodeData is not read: save the values at nodes or on elements")
         skip(file, section)
 
-    from unittest.mock import patch
-
-    with patch.multiple(
-        module, _read_nodes=nodes, _read_data=data, _fast_forward_to_end_block=other, Mesh=_unchecked
-    ):
+    own: dict[str, Any] = {
+        "_read_nodes": nodes,
+        "_read_data": data,
+        "_fast_forward_to_end_block": other,
+        "Mesh": _unchecked,
+    }
+    with patch.multiple(module, **own), patch.object(gmsh._gmsh41, "_read_entities", of_entities):
         mesh = gmsh.read(path)
     blocks = [(each.type, each.data) if hasattr(each, "type") else each for each in mesh.cells]
     count = sum(len(each) for _, each in blocks)
@@ -145,33 +157,28 @@ def _gmsh(path: Path) -> Contents:
             )
         empty = np.full((size, given.shape[1]), np.nan)
         time = step if stepped else time
-        own = values.setdefault((name, time), Values(name, time, on, empty, np.ones(size, bool)))
-        own.values[rows], own.absent[rows] = given, False
-    return Contents(mesh.points, blocks, list(values.values()), _physical_groups(mesh, blocks), {})
+        step_values = values.setdefault((name, time), Values(name, time, on, empty, np.ones(size, bool)))
+        step_values.values[rows], step_values.absent[rows] = given, False
+    return Contents(mesh.points, blocks, list(values.values()), _physical_groups(mesh, blocks, entities), {})
 
 
-def _physical_groups(mesh: Any, blocks: list[tuple[str, NDArray[Any]]]) -> dict[str, NDArray[Any]]:
-    """By number, and by name. Each dimension has numbers of its own."""
-    from pinneapple_check.fields.geometry import CellBlock
-    from pinneapple_check.readers.sets import by_tag
-
-    sizes = [len(nodes) for _, nodes in blocks]
-    listed = mesh.cell_data.get("gmsh:physical", [])
-    if [len(each) for each in listed] != sizes:
-        listed = [np.zeros(size) for size in sizes]
-    numbers, dimensions = np.concatenate(listed), np.repeat([CellBlock(*b).dimension for b in blocks], sizes)
-    groups = by_tag(np.where(numbers, numbers, np.nan))
-    for name, (number, dimension) in mesh.field_data.items():
-        groups[name] = np.flatnonzero((numbers == number) & (dimensions == dimension))
-        if name in (sets := getattr(mesh, "cell_sets", {})):  # a face may be in several groups
-            starts = np.cumsum([0, *sizes])
-            rows = [
-                np.asarray(own, int) + at
-                for own, at in zip(sets[name], starts, strict=False)
-                if own is not None
-            ]
-            groups[name] = np.concatenate([groups[name][:0], *rows])
-    return groups
+def _physical_groups(
+    mesh: Any, blocks: list[tuple[str, NDArray[Any]]], entities: Sequence[Mapping[int, Sequence[int]]]
+) -> dict[str, NDArray[Any]]:
+    """By number, and by name. Each dimension has numbers of its own, and an entity may have several."""
+    members: dict[tuple[int, int], list[NDArray[Any]]] = {}
+    listed = mesh.cell_data.get("gmsh:geometrical" if entities else "gmsh:physical", ())
+    first = 0
+    for block, tags in zip(blocks, listed, strict=False):
+        dimension = CellBlock(*block).dimension
+        for tag in np.unique(tags).tolist():
+            for number in entities[dimension].get(tag, ()) if entities else [tag] * (tag != 0):
+                members.setdefault((int(number), dimension), []).append(first + np.flatnonzero(tags == tag))
+        first += len(block[1])
+    named = {name: members.get(tuple(key.tolist()), []) for name, key in mesh.field_data.items()}
+    for (number, _), rows in members.items():
+        named[str(number)] = named.get(str(number), []) + rows
+    return {name: np.concatenate(rows) for name, rows in named.items() if rows}
 
 
 def _unchecked(points: NDArray[Any], cells: Any, **rest: Any) -> Any:
@@ -180,8 +187,6 @@ def _unchecked(points: NDArray[Any], cells: Any, **rest: Any) -> Any:
 
 
 def _med(path: Path) -> Contents:
-    from unittest.mock import patch
-
     import h5py
 
     med = require("meshio", "meshio", "reading MED files").med._med

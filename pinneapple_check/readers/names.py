@@ -16,7 +16,7 @@ _SPACE = re.compile(
     r"(?:[ _-]?(?:c|coord(?:inate)?s?|pos(?:ition)?|location|cent(?:re|er)s?|grid))?"
 )
 _NUMBERED = re.compile(r"(?:points|coords?|coordinates)[:_]([012])")
-_TIME = re.compile(r"(?:flow|sim(?:ulation)?|physical|solution)?[ _-]?times?|t[ _-]?coord(?:inate)?s?")
+_TIME = re.compile(r"(?:flow|sim(?:ulation)?|physical|solution)?[ _-]?times?|tt|t[ _-]?coord(?:inate)?s?")
 _GEOGRAPHIC = {"lon": "x", "longitude": "x", "lat": "y", "latitude": "y"}
 _UNIT = re.compile(
     r"(.+?)(?:\s*\[([^\[\]]*)\]|\s+\(((?:[^()]|\([^()]*\))*)\)|\(([^()]*[/°%][^()]*|m|mm|s|K|[kM]?Pa)\))"

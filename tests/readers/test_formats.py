@@ -220,4 +220,4 @@ def test_a_pipe_is_refused(tmp_path):
 
 def test_the_manual_lists_every_suffix():
     listed = (ROOT / "docs/formats.md").read_text().replace("`", " ").split()
-    assert not {suffix for each in FORMATS for suffix in each.suffixes.split()} - set(listed)
+    assert not {suffix for each in FORMATS for suffix in each.suffixes.split()} - {*listed, "*"}

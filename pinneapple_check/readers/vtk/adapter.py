@@ -45,6 +45,8 @@ def read_with_vtk(path: Path, layout: Layout) -> Result:
 
     def own(field: Field) -> Field:
         name, values = field.name.rstrip("_") or field.name, field.values
+        if format.title == "Exodus" and field.components == 6:  # VTK joins a tensor with xz before yz
+            values = values[:, [0, 1, 2, 3, 5, 4]]
         unit = field.unit or _FLUENT_UNITS.get(name)
         return Field.of(name, values, on=field.on, components=field.components, unit=unit, location=location)
 
