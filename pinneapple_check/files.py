@@ -13,7 +13,9 @@ def decode(data: bytes) -> str:
     """The text of a file that a person saved. Bytes in no usual encoding give one replacement character."""
     from charset_normalizer import from_bytes
 
-    return str(from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "\ufffd")
+    found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    # Among numbers, one minus sign in UTF-8 scores no better than three letters of Windows-1252.
+    return str(next((each for each in found if each.encoding == "utf_8"), found.best()) or "\ufffd")
 
 
 def placeholder(head: bytes) -> str:

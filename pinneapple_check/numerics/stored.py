@@ -7,7 +7,7 @@ from importlib import import_module
 
 import numpy as np
 
-from pinneapple_check.errors import DeclarationError
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.fields.geometry import Cloud, Geometry, Globe, Grid, Mesh, StaggeredGrid
 from pinneapple_check.fields.result import Extremes, Field, Result
 from pinneapple_check.numerics.digits import precision_of
@@ -39,9 +39,16 @@ class Stored(Calculus):
         self.periodic = periodic
         self.times = result.times
         self.selected = result.selected
-        self.axes = result.frames[result.selected[0]].geometry.axes
+        self.axes = result.frames[result.selected[-1]].geometry.axes
+        self._require_same_axes(result.selected[0])
+
+    def _require_same_axes(self, frame: int) -> None:
+        if self.result.frames[frame].geometry.axes != self.axes:
+            cause = "the mesh is flat in some frames and bent in others; store it undeformed"
+            raise CannotJudge(cause, Reason.UNSUPPORTED)
 
     def field(self, variable: Variable, frame: int) -> Field:
+        self._require_same_axes(frame)
         fields = self.result.frames[frame].fields
         if variable.field not in fields:
             raise DeclarationError(f"the frame at t = {self.times[frame]} has no field '{variable.field}'")

@@ -83,7 +83,8 @@ def parse(text: str) -> Sheet:
 
 def _labelled_rows(lines: Sequence[str], marked: list[int], content: list[int], separator: str) -> list[int]:
     """In a column of labels, `#2` is one. In a column of numbers, it is a row that was commented out."""
-    like = _split(lines[content[-1]], separator)
+    last = [_split(lines[index], separator) for index in content[:-_PROBE:-1]]
+    like = max(last, key=lambda cells: (sum(map(is_number, cells)), len(cells)))  # a row, else the header
     if is_number(like[0]):
         return []
     split = ((index, _split(lines[index], separator)) for index in marked if index > content[0])

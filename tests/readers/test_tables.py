@@ -119,6 +119,7 @@ def test_digits_follow_the_text():
     ("text", "expected"),
     [
         ("probe,T\nA,1\n#2,9\nC,3\n", [1, 9, 3]),
+        ("probe,T\nA,1\n#2,9\nend of data\n", [1, 9]),
         ("probe,T\n#1,1\n#2,9\n", [1, 9]),
         ("x,T\n0,1\n#2,9\n3,3\n", [1, 3]),
         ("probe,T\nA,1\nB,3\nTotal,4\nAverage,2\n", [1, 3]),
@@ -173,3 +174,8 @@ def test_the_fast_path_reads_what_the_slow_one_does(monkeypatch, seed):
     fast = outcome()
     monkeypatch.setattr(delimited, "_plain_columns", lambda *_: None)
     assert fast == outcome()
+
+
+def test_one_sign_of_utf_8_among_numbers(project):
+    text = "probe,x [m],T [C],p [Pa]\nA,0.5,20,1200.5\n#2,1.5,30.5,\N{MINUS SIGN}3.25\nC,2.5,40.75,1500\n"
+    assert read_table(project.write("a.csv", text)).columns["p"][1] == -3.25
