@@ -30,7 +30,6 @@ from pinneapple_check.metamorphic.kinds import Relation, relations_from_spec
 from pinneapple_check.metamorphic.probe import Probe
 from pinneapple_check.metamorphic.search import BUDGET, FIRST_SAMPLES, SearchResult, search, worsen
 from pinneapple_check.metamorphic.shrink import Shrinker
-from pinneapple_check.metamorphic.stochastic import examine_draws
 from pinneapple_check.metamorphic.strategies.lines import own_axis
 from pinneapple_check.records import Check, Report, Status, judge, not_run, number, verdict
 
@@ -105,6 +104,8 @@ def examine(claim: SearchClaim, effort: Effort, preamble: Sequence[str] = ()) ->
         probe = Probe(claim, budget, effort.seed)
         try:
             if effort.stochastic and (isinstance(claim, Relation) or not claim.exact):
+                from pinneapple_check.metamorphic.stochastic import examine_draws
+
                 check, searched = examine_draws(probe), budget.spent
             else:
                 outcome = search(probe, effort.method, effort.first_samples)

@@ -91,7 +91,7 @@ def require_repeatable(probe: Probe, first: Array, second: Array) -> None:
     if (worst := float(np.fmax.reduce(relative, axis=None))) > max(probe.claim.tolerance / 4, 1e-12):
         raise CannotJudge(
             f"the model is stochastic: two calls on the same input differ by {number(worst)}; "
-            "switch dropout off, take out what is drawn from a seed, or declare `stochastic`",
+            "switch dropout off, or declare `stochastic`",
             Reason.UNSUPPORTED,
         )
 

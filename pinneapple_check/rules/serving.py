@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pinneapple_check.arrays import finite_rows
 from pinneapple_check.records import Check, Curve, Figure, judge, number, verdict
 from pinneapple_check.rules.registry import rule, variant
 from pinneapple_check.rules.subjects import guarded
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _ROWS, _TIME_SHARE = 16, 0.002
 _CLOSE_FIT = 0.01
 """No slip is looked for in a model whose error is under this share of the output's variation."""
+_SHRUNK = 0.97
 _POINTS_DRAWN = 300
 
 
@@ -46,6 +48,7 @@ def not_repeatable(target: ModelTarget) -> Iterator[Check]:
     if not target.spec.domain or target.spec.stochastic or target.spec.path in target.spec.ensemble:
         return
     from pinneapple_check.callables.columns import join, rows_of, take
+    from pinneapple_check.metamorphic.fields import flat
 
     inputs = target.domain.sample(
         max(2, min(_ROWS, target.spec.budget, target.domain.batch)), target.seed, "repeat"
@@ -59,7 +62,9 @@ def not_repeatable(target: ModelTarget) -> Iterator[Check]:
         answers, again = target.model(inputs), target.model(inputs)
     check = _compared(target, inputs, answers, again, "on a second call")
     if check.passed and not any(each.kind == "permutation" for each in target.spec.relations):
-        cut = max(1, rows_of(inputs) // 3)
+        # The rows with the lowest answers make a batch that is unlike the whole.
+        order = np.argsort(flat(next(iter(answers.values())))[:, 0])
+        inputs, answers, cut = take(inputs, order), take(answers, order), max(1, rows_of(inputs) // 3)
         parts = [target.model(take(inputs, rows)) for rows in (slice(cut), slice(cut, None))]
         batched = _compared(target, inputs, answers, join(parts), "in another batch")
         check = max(check, batched, key=lambda each: each.value or 0.0)
@@ -81,6 +86,7 @@ def _compared(target: ModelTarget, inputs: Columns, first: Columns, second: Colu
             round_off = LOUDEST * np.maximum(magnitude(known), np.sqrt(np.mean(known**2)))
             scale = known.std() or np.abs(known).max() or 1.0
             changes[name] = np.nan_to_num(np.where(change > round_off, change / scale, 0.0))
+        changes[name] = np.fmax(changes[name], finite_rows(values) != finite_rows(second[name]))
     name = max(changes, key=lambda name: changes[name].max())
     row = int(np.argmax(changes[name]))
     cause = {
@@ -101,8 +107,9 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     Detects: Weights that were not loaded, a scaler that is missing, columns in another order, and a unit that
     differs from the table's. The measure is the RMS error on the outputs of `train-samples`, over their
     standard deviation, so a constant scores 1. It may reach `replay` where a plain regression explains the
-    table, and up to 1 where noise keeps that from doing so. A smaller error is a finding too if undoing one
-    of those mistakes cuts it by a quarter or more, beyond chance. The message then names the mistake.
+    table, and up to 1 where noise keeps that from doing so. Unless `replay` is set, a fit that is only pulled
+    towards the table's mean, as by a strong penalty, may reach 0.97. A smaller error is a finding too if
+    undoing one of those mistakes cuts it by 15 % or more, beyond chance. The message then names the mistake.
 
     Assumes: The table is in the units that the model is declared to take and give.
 
@@ -128,7 +135,14 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
 def _misfit(replay: Replay, name: str) -> Iterator[Check]:
     from pinneapple_check.callables.columns import take
     from pinneapple_check.metamorphic.wording import entry
-    from pinneapple_check.uncertainty.skill import learnable_share, ranked, rms_error, row_errors, variation
+    from pinneapple_check.uncertainty.skill import (
+        is_shrunk,
+        learnable_share,
+        ranked,
+        rms_error,
+        row_errors,
+        variation,
+    )
 
     given, known, found = replay.pairs(name)
     inputs, tolerance = take(replay.inputs, given), replay.target.tolerance("replay")
@@ -141,6 +155,12 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
 
     with np.errstate(all="ignore"):
         error, limit = measured(known, found)
+        if (
+            error > limit
+            and "replay" not in replay.target.spec.tolerances
+            and is_shrunk(known, found, replay.whole(name))
+        ):
+            limit = max(limit, _SHRUNK)
         slip = replay.slip(name) if error > _CLOSE_FIT else None
         on_ranks = measured(ranked(known, known), ranked(found, known)) if error > limit else (error, limit)
     what = f"the nRMSE of {name} on {len(known):,} of its training samples"

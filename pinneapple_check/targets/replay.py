@@ -18,14 +18,14 @@ from pinneapple_check.models.graphs import Graph
 from pinneapple_check.streams import stream
 from pinneapple_check.targets.defaults import other_columns
 from pinneapple_check.targets.training import Training
-from pinneapple_check.uncertainty.skill import LEAST_ROWS, clearly_smaller, rms_error
+from pinneapple_check.uncertainty.skill import LEAST_ROWS, clearly_smaller, orders_better, ranked, rms_error
 from pinneapple_check.uncertainty.slips import input_slips, output_slips
 
 if TYPE_CHECKING:
     from pinneapple_check.targets.model import ModelTarget
 
 ROWS = 1024
-_SCREENED = 48
+_SCREENED, _RETRIED = 48, 2
 _TIME_SHARE = 0.1
 """Of `timeout`: for the table, and again for the slips."""
 
@@ -108,19 +108,25 @@ class Replay:
     def slip(self, name: str) -> Slip | None:
         """The usual mistake in serving a model whose undoing makes it fit best, if that is clearly better."""
         given, known, found = self.pairs(name)
-        whole = self.known(name)
-        tried = [(cause, undo(found)) for cause, undo in output_slips(name, whole[finite_rows(whole)])]
-        screened = [
-            (rms_error(known[few], answer[name][given[few]]), cause, undo)
-            for cause, undo, answer in self._screened
-            if (few := given < rows_of(answer)).any()
-        ]
-        for error, cause, undo in sorted(screened, key=lambda each: each[0])[:1]:
-            if error < rms_error(known[few], found[few]):
+        undone = [(cause, undo(found)) for cause, undo in output_slips(name, self.whole(name))]
+        cause, best = min(undone, key=lambda each: rms_error(known, each[1]))
+        slips = [Slip(cause, rms_error(known, best))] if clearly_smaller(known, best, found) else []
+        few = given < _SCREENED
+
+        def on_ranks(answer: Array) -> float:
+            return rms_error(ranked(known[few], known), ranked(answer[given[few]], known))
+
+        screened = sorted(self._screened, key=lambda each: on_ranks(each[2][name])) if few.any() else []
+        for cause, undo, answer in screened[:_RETRIED]:
+            if on_ranks(answer[name]) < on_ranks(self.found[name]):
                 with suppress(ModelFailure):
-                    tried.append((cause, self.target.model(undo(self.inputs))[name][given]))
-        cause, best = min(tried, key=lambda each: rms_error(known, each[1]))
-        return Slip(cause, rms_error(known, best)) if clearly_smaller(known, best, found) else None
+                    better = self.target.model(undo(self.inputs))[name][given]
+                    slips += [Slip(cause, rms_error(known, better))] * orders_better(known, better, found)
+        return min(slips, key=lambda each: each.error, default=None)
+
+    def whole(self, name: str) -> Array:
+        """All the known values of the table."""
+        return np.asarray((known := self.known(name))[finite_rows(known)])
 
     @cached_property
     def _screened(self) -> list[tuple[str, Callable[[Columns], Columns], Columns]]:

@@ -10,7 +10,7 @@ import numpy as np
 from pinneapple_check.arrays import Floats
 
 LEAST_ROWS = 8
-_CLEARLY, _STANDARD_ERRORS = 0.75, 4.0
+_CLEARLY, _STANDARD_ERRORS, _CENTRED = 0.85, 3.0, 0.01
 _MOST_TERMS = 200
 
 
@@ -61,3 +61,19 @@ def clearly_smaller(known: Floats, better: Floats, worse: Floats) -> bool:
     errors = np.sqrt([row_errors(known, better), row_errors(known, worse)])
     gains = np.diff(ranked(errors, errors), axis=0)[0] if np.isfinite(errors).all() else np.ones(len(known))
     return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+
+
+def orders_better(known: Floats, better: Floats, worse: Floats) -> bool:
+    """Each by its own ranks, so that no gain comes of a mere factor or offset."""
+    if not np.isfinite(better).all() or not rms_error(known, better) < rms_error(known, worse):
+        return False
+    return not np.isfinite(worse).all() or clearly_smaller(
+        *(ranked(each, each) for each in (known, better, worse))
+    )
+
+
+def is_shrunk(known: Floats, found: Floats, whole: Floats) -> bool:
+    """A penalty pulls a fit towards the mean of the `whole` column, which random weights do not hit."""
+    chance = 3 * found.std() * np.sqrt(1 / len(known) - 1 / len(whole))
+    is_centred = abs(found.mean() - whole.mean()) <= _CENTRED * variation(known) + chance
+    return bool(is_centred and np.mean((known - found) * (found - found.mean())) > 0)

@@ -97,7 +97,7 @@ def test_a_faulty_special_value_is_not_taken_for_a_joint():
 def test_a_stochastic_model_is_reported_with_the_remedy(relation):
     random = np.random.default_rng(0)
     found = check(lambda a, b: {"y": a * b + 10 * random.normal(size=len(a))}, PAIR, relation)
-    assert found.status == "not_run" and "stochastic" in found.message and "seed" in found.message
+    assert found.status == "not_run" and "stochastic" in found.message and "dropout" in found.message
 
 
 def test_a_model_that_is_stochastic_in_one_corner_is_noticed_there():

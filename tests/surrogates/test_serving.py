@@ -23,7 +23,7 @@ LEARNERS = {
     "kernel": SVR,
 }
 ROUGH = {
-    "ridge": lambda: Ridge(300),
+    "ridge": lambda: Ridge(1000),
     "lasso": lambda: Lasso(0.3),
     "few rounds": lambda: lightgbm.LGBMRegressor(n_estimators=5, verbose=-1, n_jobs=1),
     "stumps": lambda: RandomForestRegressor(3, max_depth=2, random_state=0),
