@@ -36,6 +36,9 @@ def command(
     gitlab: shared.GitlabFile = None,
     summary: shared.SummaryFile = None,
     html: shared.HtmlFile = None,
+    counterexamples: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write inputs that break a model, as CSV.")
+    ] = None,
     fail_on: shared.FailOn = None,
     exit_zero: shared.ExitZero = False,
     show_passed: shared.ShowPassed = False,
@@ -68,7 +71,15 @@ def command(
         shared.emit(text, Destination("--output", output, "rules"))
         return
     destinations = shared.report_destinations(
-        format, output, json=json, sarif=sarif, junit=junit, gitlab=gitlab, summary=summary, html=html
+        format,
+        output,
+        json=json,
+        sarif=sarif,
+        junit=junit,
+        gitlab=gitlab,
+        summary=summary,
+        html=html,
+        counterexamples=counterexamples,
     )
     reserve(destinations, [*(paths or ()), config, baseline])
     with progress_bar() as progress:

@@ -25,6 +25,7 @@ _KINDS = {
     "markdown": r"## pinneapple check\b",
     "summary": r"(.*\n)?## pinneapple check\b",
     "html": _PAGE + r"\w+: pinneapple check</title>",
+    "counterexamples": r"([^\n]*,)?breaks\n",  # once labelled, it has a further column
     "card markdown": r"# Credibility card: ",
     "card html": _PAGE + r"Credibility card: ",
     "card json": _JSON + r'"version": "[^"]*",\s*"target"',

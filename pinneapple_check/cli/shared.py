@@ -102,7 +102,12 @@ def publish(
         width = shutil.get_terminal_size().columns if on_terminal else None
         format = "markdown" if to.kind == "summary" else to.kind
         try:
-            emit(writers.render(report, format, show_passed=show_passed, colour=colour, width=width), to)
+            if format == "counterexamples":
+                from pinneapple_check.report.failing_inputs import table
+
+                emit(table(report), to)
+            else:
+                emit(writers.render(report, format, show_passed=show_passed, colour=colour, width=width), to)
         except (UsageError, ImportError) as error:
             problems.append(str(error))
     if problems:

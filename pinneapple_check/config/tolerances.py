@@ -27,6 +27,8 @@ DEFAULT_TOLERANCES: dict[str, float] = {
     "ece": 0.10,
     "coverage": 0.05,
     "perturbation": 0.10,
+    "repeat": 1e-3,
+    "replay": 0.8,
     "difference": 1e-2,
     "qoi": 1e-2,
     "agreement": 1e-6,

@@ -27,7 +27,7 @@ _SHRUNK = 0.97
 _POINTS_DRAWN = 300
 
 
-@rule("PC607", "not-repeatable", on=["model"], tolerances={"repeat": 1e-3}, stage="first")
+@rule("PC607", "not-repeatable", on=["model"], tolerances=["repeat"], stage="first")
 def not_repeatable(target: ModelTarget) -> Iterator[Check]:
     """A model that is not declared stochastic gives one input two answers.
 
@@ -100,7 +100,7 @@ def _compared(target: ModelTarget, inputs: Columns, first: Columns, second: Colu
     return replace(check, counterexample=shown) if check.is_finding else check
 
 
-@rule("PC608", "misfits-training-data", on=["model"], tolerances={"replay": 0.8}, judges=["train-samples"])
+@rule("PC608", "misfits-training-data", on=["model"], tolerances=["replay"], judges=["train-samples"])
 def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     """A model is grossly wrong on the table that it was trained on.
 

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 from pydantic import Field
 from pydantic.json_schema import GenerateJsonSchema
 
-import pinneapple_check.rules  # noqa: F401 (some rules bring their tolerances)
 from pinneapple_check.config.dataset import DatasetSpec
 from pinneapple_check.config.document import FORMAT_VERSION, TARGET_TABLES, CheckSpec, MethodSpec, target_spec
 from pinneapple_check.config.integrity import IntegritySpec
