@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -23,10 +24,15 @@ def all_scalar(columns: Columns) -> bool:
 
 
 def matching(names: Sequence[str], offered: Collection[Any]) -> dict[str, str]:
-    """The offered name for each of `names` that has one, if need be in another letter case."""
-    by_lower = {str(name).lower(): name for name in offered if name not in names}
-    found = {name: name if name in offered else by_lower.pop(name.lower(), "") for name in names}
+    """The offered name for each of `names` that has one, if need be in another spelling."""
+    by_stem = {_stem(name): name for name in offered if name not in names}
+    found = {name: name if name in offered else by_stem.pop(_stem(name), "") for name in names}
     return {name: own for name, own in found.items() if own}
+
+
+def _stem(name: Any) -> str:
+    """A fitted feature keeps the unit of its heading, and LightGBM writes a space as an underscore."""
+    return re.sub(r"_?[\[(](?!\d+\]).*[\])]$", "", str(name).lower().replace(" ", "_")) or str(name)
 
 
 def paired(names: Sequence[str], offered: Sequence[Any]) -> dict[str, Any]:

@@ -82,7 +82,7 @@ def load_pickled(file: ModelFile) -> Any:
         warnings.catch_warnings(record=True, action="always") as heard,
     ):
         try:
-            return _unpack(file.data, file.path.suffix.lower(), file.inputs, file.outputs)
+            return trees.from_pickle(_unpack(file.data, file.path.suffix.lower(), file.inputs, file.outputs))
         finally:
             _refuse_other_version(name, [each.message for each in heard])
 
@@ -126,8 +126,6 @@ def _refuse_other_version(name: str, heard: Sequence[Any]) -> None:
 
 
 def _usable(model: Any, name: str) -> Any:
-    if booster := trees.PICKLED.get(f"{type(model).__module__}.{type(model).__name__}"):
-        return booster(model)
     if callable(model) or hasattr(model, "predict"):
         return model
     parts = model.values() if isinstance(model, Mapping) else model if isinstance(model, list | tuple) else ()

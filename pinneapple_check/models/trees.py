@@ -35,13 +35,11 @@ class Booster:
     def __call__(self, columns: Columns) -> Any:
         names, features = list(columns), self.feature_names_in_
         if features:
-            # LightGBM writes a space in a name as an underscore.
-            spelt = {name if name in features else name.replace(" ", "_"): name for name in names}
-            named = matching(features, spelt)
+            named = matching(features, names)
             if len(named) < len(features) and (named or len(names) != len(features)):
                 missing = next(each for each in features if each not in named)
                 raise ModelFailure(f"the model needs the input '{missing}'; {nearest(missing, names)}")
-            names = [spelt[own] for own in paired(features, list(spelt)).values()]
+            names = list(paired(features, names).values())
         return self._predict(
             as_matrix([self._coded(at, name, columns[name]) for at, name in enumerate(names)])
         )
@@ -59,7 +57,7 @@ class Booster:
         return np.asarray(np.array([codes[value] for value in distinct.tolist()], float)[inverse])
 
 
-def from_xgboost(booster: Any) -> Booster:
+def from_xgboost(booster: Any, missing: float = np.nan) -> Booster:
     """After early stopping the best round is used, as by XGBRegressor."""
     booster.set_param({"nthread": 1, "device": "cpu"})
     encodings = []
@@ -67,7 +65,9 @@ def from_xgboost(booster: Any) -> Booster:
         trees = json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]
         encodings = trees.get("gbtree", trees)["model"].get("cats", {}).get("enc", [])
     rounds = (0, int(booster.attr("best_iteration") or -1) + 1)
-    predict = partial(booster.inplace_predict, iteration_range=rounds, validate_features=False)
+    predict = partial(
+        booster.inplace_predict, iteration_range=rounds, missing=missing, validate_features=False
+    )
     return Booster(predict, booster.feature_names or (), dict(enumerate(map(_xgboost_values, encodings))))
 
 
@@ -117,5 +117,15 @@ def lightgbm_columns(path: Path) -> tuple[list[str], list[str]]:
     return _lightgbm(path.read_bytes()).feature_names_in_, []
 
 
-PICKLED = {"xgboost.core.Booster": from_xgboost, "lightgbm.basic.Booster": from_lightgbm}
-"""These take a matrix of their own or codes, unlike the libraries' scikit-learn estimators."""
+def from_pickle(model: Any) -> Any:
+    """A bare booster takes a matrix of its own, and an estimator its categories only as pandas' type."""
+    match f"{type(model).__module__}.{type(model).__name__}":
+        case "xgboost.core.Booster":
+            return from_xgboost(model)
+        case "lightgbm.basic.Booster":
+            return from_lightgbm(model)
+        case "xgboost.sklearn.XGBRegressor" if "c" in (model.get_booster().feature_types or ()):
+            return from_xgboost(model.get_booster(), model.missing)
+        case "lightgbm.sklearn.LGBMRegressor" if model.booster_.pandas_categorical:
+            return from_lightgbm(model.booster_)
+    return model

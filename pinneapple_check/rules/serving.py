@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 _ROWS, _TIME_SHARE = 16, 0.002
 _CLOSE_FIT = 0.01
 """No slip is looked for in a model whose error is under this share of the output's variation."""
-_SHRUNK = 0.97
+_SHRUNK = 0.93
 _POINTS_DRAWN = 300
 
 
@@ -108,7 +108,7 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     differs from the table's. The measure is the RMS error on the outputs of `train-samples`, over their
     standard deviation, so a constant scores 1. It may reach `replay` where a plain regression explains the
     table, and up to 1 where noise keeps that from doing so. Unless `replay` is set, a fit that is only pulled
-    towards the table's mean, as by a strong penalty, may reach 0.97. A smaller error is a finding too if
+    towards the table's mean, as by a strong penalty, may reach 0.93. A smaller error is a finding too if
     undoing one of those mistakes cuts it by 15 % or more, beyond chance. The message then names the mistake.
 
     Assumes: The table is in the units that the model is declared to take and give.
@@ -158,17 +158,17 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
         if (
             error > limit
             and "replay" not in replay.target.spec.tolerances
-            and is_shrunk(known, found, replay.whole(name))
+            and is_shrunk(known, found, replay.whole(name), learnable_share(inputs, known))
         ):
             limit = max(limit, _SHRUNK)
         slip = replay.slip(name) if error > _CLOSE_FIT else None
         on_ranks = measured(ranked(known, known), ranked(found, known)) if error > limit else (error, limit)
     what = f"the nRMSE of {name} on {len(known):,} of its training samples"
     details: dict[str, Any] = {"evaluations": len(replay.rows), "cut_short": replay.cut_short}
-    if slip:
+    if slip and slip.error / variation(known) <= limit:
         repaired = slip.error / variation(known)
         message = f"{what} is {number(error)}, and only {number(repaired)} with {slip.cause}"
-        check = verdict(False, message, value=error, tolerance=min(limit, repaired), **details)
+        check = verdict(False, message, value=error, tolerance=repaired, **details)
     elif error > limit and on_ranks[0] <= on_ranks[1] and known.ndim == 1:
         check = judge(f"{what}, by rank,", *on_ranks, **details)
     else:

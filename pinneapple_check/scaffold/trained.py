@@ -11,10 +11,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pinneapple_check.callables.columns import matching
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.files import relative
 from pinneapple_check.model_formats import is_pickled
-from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.tables import Table, read_table, with_curves
 from pinneapple_check.targets.defaults import other_columns
 
@@ -73,6 +73,11 @@ def _mentions(pickled: bytes, name: str) -> bool:
     return any(start % len(text) + text in pickled for start in starts)
 
 
+def _headings(table: Table, name: str) -> list[str]:
+    forms = ("{} ({})", "{} [{}]", "{}({})", "{}[{}]") if name in table.units else ()
+    return [name, *(form.format(name, table.units[name]) for form in forms)]
+
+
 def is_scaler(path: Path) -> bool:
     pickled = _pickled(path)
     modules = set(re.findall(rb"sklearn\.(\w+)", pickled))
@@ -94,9 +99,11 @@ def trained_on(model: Path, root: Path, inputs: Sequence[str], outputs: Sequence
         with suppress(PinneappleError, OSError):
             table = with_curves(read_table(file))
             names = other_columns(table, ())
-            own = [find_name(name, names) for name in inputs]
+            own = [matching(inputs, names).get(name) for name in inputs]
             if b"feature_name" in pickled:
-                own = [name for name in names if _mentions(pickled, name)]
+                own = [
+                    name for name in names if any(_mentions(pickled, each) for each in _headings(table, name))
+                ]
             is_guess = not (own and all(own))
             if (is_guess and not _TRAINING.search(file.stem)) or len(names) < 2:
                 continue

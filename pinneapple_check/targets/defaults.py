@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from pinneapple_check.callables.columns import matching
 from pinneapple_check.metamorphic.spec import InputSpec
 from pinneapple_check.readers.names import find_name
 from pinneapple_check.readers.tables import Table, without_labels
 from pinneapple_check.schema import validate
 
-_MOST_COUNTS = 32
+_MOST_COUNTS, _WIDEST_STEP = 32, 4
+"""Whole numbers as few and as close as this are counts or codes, with nothing between them."""
 _DECADES = 100
 
 
@@ -35,7 +37,8 @@ def default_inputs(table: Table, model: Any, outputs: Collection[str]) -> list[s
     from pinneapple_check.models.estimators import input_count, input_names
 
     names, is_fitted = input_names(model)
-    present = [name for name in names if table.find(name) or find_name(name, table.texts)]
+    stored = matching(names, [*table.columns, *table.texts])
+    present = list(stored.values() if is_fitted else stored)
     present = [name for name in present if name not in outputs]
     # `f(x)` may well take all inputs, of which one is called x.
     if present and (is_fitted or present not in (["x"], ["X"])):
@@ -50,7 +53,11 @@ def default_values(column: Any, categories: Sequence[str]) -> InputSpec:
         return validate(InputSpec, {"samples": column})
     distinct = np.unique(column)
     low, high = distinct[[0, -1]].tolist()
-    if 1 < len(distinct) <= _MOST_COUNTS and low.is_integer() and (np.diff(distinct) == 1).all():
+    if (
+        1 < len(distinct) <= _MOST_COUNTS
+        and not (distinct % 1).any()
+        and np.diff(distinct).max() <= _WIDEST_STEP
+    ):
         return validate(InputSpec, {"choices": distinct.tolist()})
     middle = float(distinct[len(distinct) // 2])
     in_decades = 0 < _DECADES * low <= high and middle < ((low * high) ** 0.5 * (low + high) / 2) ** 0.5

@@ -11,6 +11,7 @@ from pinneapple_check.arrays import Floats
 
 LEAST_ROWS = 8
 _CLEARLY, _STANDARD_ERRORS, _CENTRED = 0.85, 3.0, 0.01
+_KEPT = 0.5
 _MOST_TERMS = 200
 
 
@@ -72,8 +73,12 @@ def orders_better(known: Floats, better: Floats, worse: Floats) -> bool:
     )
 
 
-def is_shrunk(known: Floats, found: Floats, whole: Floats) -> bool:
-    """A penalty pulls a fit towards the mean of the `whole` column, which random weights do not hit."""
+def is_shrunk(known: Floats, found: Floats, whole: Floats, learnable: float) -> bool:
+    """A penalty pulls a fit towards the mean of the `whole` column, and keeps most of its order.
+
+    Random weights seldom do both.
+    """
     chance = 3 * found.std() * np.sqrt(1 / len(known) - 1 / len(whole))
     is_centred = abs(found.mean() - whole.mean()) <= _CENTRED * variation(known) + chance
-    return bool(is_centred and np.mean((known - found) * (found - found.mean())) > 0)
+    order = np.corrcoef(ranked(known, known).ravel(), ranked(found, found).ravel())[0, 1]
+    return bool(is_centred and order > np.sqrt(_KEPT * learnable))

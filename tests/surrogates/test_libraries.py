@@ -77,6 +77,15 @@ def test_a_boosted_tree_is_approved_and_answers_as_its_library_does(project, nam
     assert np.allclose(found["G"], model.predict(steel))
 
 
+@pytest.mark.parametrize("name", ["model.txt", "lgbm.pkl", "model.json"])
+def test_headings_with_units_and_categories_that_are_numbers(project, name):
+    frame = table().assign(fins=[3, 5, 9] * 100).rename(columns={"h": "film coefficient (W/m2K)"})
+    frame.to_csv("train.csv", index=False, sep=";", decimal=",")
+    library, save = SAVERS[name]
+    save(trees()[library].fit(frame.drop(columns="G").astype({"fins": "category"}), frame.G), name)
+    assert (report := from_init(project)).decision == "APPROVED", report.summary()
+
+
 def test_other_text_and_json_files_are_no_models(project):
     project.write("notes.txt", "tree\nplanting")
     project.write("package.json", '{"name": "learner"}')
