@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from arena import fem, foam, trained, volumes
+from arena import calculix, fem, foam, trained, volumes
 from arena.cases import Case, Family, Plant, Solved, change
 from pinneapple_check.records import Report, Status
 
-FAMILIES = {family.name: family for module in (fem, volumes, foam, trained) for family in module.FAMILIES}
+FAMILIES = {
+    family.name: family for module in (fem, volumes, foam, calculix, trained) for family in module.FAMILIES
+}
 _WORST_FIRST = (Status.FAIL, Status.NOT_RUN, Status.WARN, Status.PASS)
 
 

@@ -17,6 +17,7 @@ from pydantic import (
 
 from pinneapple_check.config.card import CardSpec
 from pinneapple_check.config.values import (
+    Amount,
     Data,
     Declared,
     Equation,
@@ -28,6 +29,7 @@ from pinneapple_check.config.values import (
     is_in_memory,
 )
 from pinneapple_check.physics.kinds import KINDS
+from pinneapple_check.physics.systems import unit_system
 from pinneapple_check.schema import (
     TEXT,
     Formula,
@@ -51,6 +53,16 @@ class BoundarySpec(Table):
     gradient: Declared | None = None
     periodic: str | None = None
     slip: bool = False
+    x: Declared | None = None
+    y: Declared | None = None
+    z: Declared | None = None
+    pressure: Declared | None = None
+    traction: Declared | None = None
+    force: Declared | None = None
+    flux: Declared | None = None
+    h: Declared | None = None
+    emissivity: Declared | None = None
+    ambient: Declared | None = None
     tol: Tolerance | None = None
 
     @classmethod
@@ -59,9 +71,23 @@ class BoundarySpec(Table):
 
     @model_validator(mode="after")
     def _one_condition(self) -> Self:
-        if sum(map(bool, (self.value, self.gradient, self.periodic, self.slip))) != 1:
-            raise ValueError("give one condition: a value, or gradient, periodic or slip = true")
+        kinds = (self.value, self.gradient, self.periodic, self.slip, self.components, self.pressure)
+        if sum(map(bool, (*kinds, self.traction, self.force, self.flux or self.h or self.emissivity))) != 1:
+            raise ValueError(
+                "give one condition: a value, components x, y and z, or gradient, periodic, slip = true, "
+                "pressure, traction, force, flux or h"
+            )
+        if bool(self.ambient) != bool(self.h or self.emissivity):
+            raise ValueError("a film is h or emissivity, with ambient: give both")
         return self
+
+    @property
+    def components(self) -> dict[str, Amount]:
+        return {axis: amount for axis in "xyz" if (amount := getattr(self, axis))}
+
+    @property
+    def is_load(self) -> bool:
+        return bool(self.pressure or self.traction or self.force or self.flux or self.ambient)
 
 
 def _read_free(value: Any) -> Any:
@@ -118,6 +144,17 @@ def _read_hash(value: Any) -> str:
     return digest
 
 
+def _read_system(value: Any) -> str:
+    unit_system(str(value))
+    return str(value)
+
+
+Units = Annotated[
+    dict[str, UnitText],
+    GetPydanticSchema(get_pydantic_json_schema=lambda core, make: {"anyOf": [make(core), TEXT]}),
+]
+
+
 class TargetSpec(Table):
     kind: ClassVar[str]
 
@@ -125,11 +162,14 @@ class TargetSpec(Table):
     path: PathText
     physics: Annotated[str, one_of(*PHYSICS)] | None = None
     plane_stress: bool | None = None
+    axisymmetric: Annotated[str, one_of("x", "y", "z")] | None = None
+    spherical: bool = False
     equation: Several[Equation] = ()
     parameters: dict[ParameterName, Declared] = {}
     coordinates: dict[Annotated[str, one_of("x", "y", "z", "t")], str] = {}
     roles: dict[str, Several[str]] = {}
-    units: dict[str, UnitText] = {}
+    units: Units = {}
+    unit_system: Annotated[str, read_with(_read_system, TEXT)] | None = None
     bounds: dict[str, Interval] = {}
     constraints: Several[Formula] = ()
     bc: dict[str, Conditions] = {}
@@ -149,7 +189,9 @@ class TargetSpec(Table):
 
     @classmethod
     def expand(cls, data: Any) -> Any:
-        """`plane-stress` is as natural among the parameters as beside them."""
+        """`plane-stress` is as natural among the parameters as beside them, and a system under `units`."""
+        if isinstance(data, Mapping) and isinstance(data.get("units"), str):
+            data = {**data, "units": {}, "unit-system": data["units"]}
         parameters = data.get("parameters") if isinstance(data, Mapping) else None
         if not isinstance(parameters, Mapping):
             return data
@@ -159,14 +201,30 @@ class TargetSpec(Table):
     @field_validator("bc")
     @classmethod
     def _faces_by_axis(cls, bc: dict[str, Any], info: ValidationInfo) -> dict[str, Any]:
-        """`pos=min` is `x=min`, where `coordinates` says that pos is x."""
+        """`pos=min` is `x=min`, where `coordinates` says that pos is x. Beside a load, the rest is free."""
         axes = {name: axis for axis, name in info.data.get("coordinates", {}).items()}
+        if radius := _radius(info.data):
+            axes = {"r": radius, **axes}
+        is_loaded = any(each.is_load for conditions in bc.values() for each in conditions.values())
+        if is_loaded and not any(where.strip().lower() == "rest" for where in bc):
+            bc = {**bc, "rest": {}}
         return {
             re.sub(r"\w+", lambda word: axes.get(word[0], word[0]), where)
             if re.search("[=<>]", where)
             else where: each
             for where, each in bc.items()
         }
+
+    @model_validator(mode="after")
+    def _one_geometry(self) -> Self:
+        if sum(map(bool, (self.axisymmetric, self.spherical, self.plane_stress))) > 1:
+            raise ValueError("give one of axisymmetric, spherical and plane-stress")
+        return self
+
+    @property
+    def radius(self) -> str | None:
+        """The axis that a coordinate called r stands for."""
+        return _radius(vars(self))
 
     @property
     def label(self) -> str:
@@ -181,6 +239,16 @@ class TargetSpec(Table):
         """The files, folders and globs that these keys name, relative to the configuration."""
         yield from paths_among(self.path, self.history, self.reference and self.reference.path)
         yield from (where for where in self.bc if where.lower().endswith((".csv", ".tsv", ".txt", ".npz")))
+
+
+def _radius(keys: Mapping[str, Any]) -> str | None:
+    return (
+        "y"
+        if keys.get("axisymmetric") == "x"
+        else "x"
+        if keys.get("axisymmetric") or keys.get("spherical")
+        else None
+    )
 
 
 def paths_among(*values: Any) -> Iterator[str]:

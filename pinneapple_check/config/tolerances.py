@@ -17,6 +17,8 @@ DEFAULT_TOLERANCES: dict[str, float] = {
     "model-residual": 5e-2,
     "error": 1e-2,
     "model-error": 5e-2,
+    "consistency": 2e-2,
+    "locking": 4.0,
     "fraction-slack": 1e-6,
     "phase-slack": 1e-3,
     "maximum-principle": 1e-2,

@@ -79,6 +79,7 @@ class Condition(NamedTuple):
     | value | the field's own: a Dirichlet condition |
     | gradient | its outward derivative: a Neumann condition |
     | flux | the flux or traction into the body, in SI over the length of the coordinates' unit |
+    | point | the force or the flow, shared by some nodes, in SI over the volume of the coordinates' unit |
     | stored | nothing. The condition is of another kind, and a solve holds the stored values |
 
     A `value` is an expression of coordinates, fields and the outward normal (`normal`). A gradient or a
@@ -87,7 +88,7 @@ class Condition(NamedTuple):
 
     variable: Variable
     boundary: Boundary
-    kind: Literal["value", "gradient", "flux", "stored"]
+    kind: Literal["value", "gradient", "flux", "point", "stored"]
     value: Expression = ZERO
 
 
@@ -219,6 +220,24 @@ class Calculus:
         if boundary.where is None:
             return [boundary]
         return [boundary._replace(axis=axis, position=end) for axis in self.axes for end in (-np.inf, np.inf)]
+
+    def area(self, boundary: Boundary, weight: Expression) -> float:
+        """The integral of a power of one coordinate over it. It is 0 where it holds nodes, and no face."""
+        if boundary.axis is None or boundary.position is None:
+            raise CannotJudge(
+                f"the area of {boundary.name} is not known; give a traction", Reason.UNSUPPORTED
+            )
+        low, high = self.bounds()
+        points, across = (
+            low + (high - low) * (0.5 + np.array([[-0.5], [0.5]]) / np.sqrt(3)),
+            self.axes.index(boundary.axis),
+        )
+        points[:, across] = np.clip(boundary.position, low[across], high[across])
+        mean = np.mean(weight.evaluate(dict(zip(self.axes, points.T, strict=True))))
+        return float(mean * np.delete(high - low, across).prod())
+
+    def pin(self, boundary: Boundary) -> None:
+        """Something acts on it, so any nodes of it inside the domain count as boundary."""
 
     def divergence(self, equation: Equation, tolerance: float) -> Measure:
         """The residual of div(U) = 0. The equation has the other velocity gradients as "scale_only" terms."""

@@ -44,9 +44,21 @@ def value_at(
 
     def value(leaf: Name) -> Any:
         if isinstance(leaf, Variable):
-            if (other := read(leaf)).values.shape != trace.values.shape:
+            if np.array_equal((other := read(leaf)).places, trace.places):
+                return other.values
+            from scipy.spatial import KDTree
+
+            # A gradient is known at fewer nodes of a face than a value is.
+            apart, nearest = KDTree(other.places).query(trace.places)
+            if (
+                apart.max() > 1e-6 * np.ptp(calculus.bounds(), axis=0).max()
+                and other.values.shape != trace.values.shape
+            ):
                 raise CannotJudge(f"{leaf.field} is stored at other places; store both on points or on cells")
-            return other.values
+            return other.values[nearest]
+        if leaf.name.startswith("normal."):
+            assert trace.normals is not None
+            return trace.normals[:, calculus.axes.index(leaf.name[-1])]
         if leaf.name != "t":
             calculus.require_lengths()
             return trace.places[:, calculus.axes.index(leaf.name)]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 
@@ -16,6 +16,8 @@ class Given(NamedTuple):
     plane_stress: bool
     kinematic: bool
     """The stored pressure is already divided by the density."""
+    conducting: Sequence[str] = ()
+    """The axes, if each has a conductivity of its own."""
 
 
 class Physics(NamedTuple):
@@ -33,9 +35,15 @@ class Physics(NamedTuple):
     """The unknown is a velocity that a pressure keeps free of divergence."""
     has_capacity: bool = False
     """Its time derivative has a factor of its own, which only an unsteady problem declares."""
+    is_structural: bool = False
+    """Structural codes solve it, and store its stress or flux."""
 
     def __hash__(self) -> int:
         return hash(self.title)
+
+    @property
+    def is_solid(self) -> bool:
+        return self.is_structural and not self.is_scalar
 
     @property
     def is_scalar(self) -> bool:
@@ -43,6 +51,7 @@ class Physics(NamedTuple):
 
 
 CONTINUITY = "div(U) = 0"
+GRAVITY = ("gravity", "g")
 VECTORS = ("U", "D")
 """The roles that are vectors."""
 
@@ -63,13 +72,17 @@ def _heat(given: Given) -> str:
         return "dt(T) = div(alpha*grad(T)) + " + (f"q/({capacity})" if has_capacity else "q")
     if "alpha" in given.names and not has_capacity:
         capacity = "k/alpha"
-    return f"{capacity}*dt(T) = div(k*grad(T)) + q"
+    flux = ", ".join(f"k[{index}]*d{axis}(T)" for index, axis in enumerate(given.conducting))
+    return f"{capacity}*dt(T) = div({f'[{flux}]' if flux else 'k*grad(T)'}) + q"
 
 
 def _elasticity(given: Given) -> str:
     mu = "E/(2*(1 + nu))"
     lam = "E*nu/(1 - nu**2)" if given.plane_stress else "E*nu/((1 + nu)*(1 - 2*nu))"
-    return f"div({mu}*(grad(D) + transpose(grad(D))) + {lam}*div(D)*I) + body_force = 0"
+    bulk = "E/(1 - nu)" if given.plane_stress else "E/(1 - 2*nu)"
+    thermal = f" - {bulk}*alpha*(T - T_ref)*I" * ("alpha" in given.names)
+    weight = "".join(f" + rho*{name}" for name in GRAVITY if name in given.names)
+    return f"div({mu}*(grad(D) + transpose(grad(D))) + {lam}*div(D)*I{thermal}) + body_force{weight} = 0"
 
 
 KINDS = {
@@ -96,14 +109,25 @@ KINDS = {
         optional=("q",),
         balance=("energy", "the energy imbalance"),
         has_capacity=True,
+        is_structural=True,
     ),
     "elasticity": Physics(
         "the equilibrium equation",
         _elasticity,
         roles={"D": "m"},
-        parameters={"E": "Pa", "nu": "1", "body_force": "N/m3"},
+        parameters={
+            "E": "Pa",
+            "nu": "1",
+            "body_force": "N/m3",
+            "rho": "kg/m3",
+            **dict.fromkeys(GRAVITY, "m/s2"),
+            "alpha": "1/K",
+            "T": "K",
+            "T_ref": "K",
+        },
         optional=("body_force",),
         balance=("momentum", "the force imbalance"),
+        is_structural=True,
     ),
     "darcy": Physics(
         "Darcy's equation",

@@ -7,12 +7,13 @@ from functools import cached_property
 from typing import NamedTuple
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key
-from pinneapple_check.expressions import Call, Expression, ExpressionError, Number, parse_equation
+from pinneapple_check.expressions import Call, Expression, ExpressionError, Name, Number, parse_equation
 from pinneapple_check.numerics.terms import ONE, Equation, Term, Variable, order
-from pinneapple_check.numerics.terms.algebra import addends, derivative, total
-from pinneapple_check.numerics.terms.expansion import expand
+from pinneapple_check.numerics.terms.algebra import addends, derivative, product, total
+from pinneapple_check.numerics.terms.equation import Radius
+from pinneapple_check.numerics.terms.expansion import components, expand
 from pinneapple_check.physics.globe import on_globe
-from pinneapple_check.physics.kinds import CONTINUITY, KINDS, Given, Physics
+from pinneapple_check.physics.kinds import CONTINUITY, GRAVITY, KINDS, Given, Physics
 from pinneapple_check.physics.names import FieldTable, Names
 
 FLOW = next(name for name, kind in KINDS.items() if kind.solenoidal)
@@ -40,11 +41,26 @@ class Problem:
         parameters: Mapping[str, Expression],
         roles: Mapping[str, Sequence[str]],
         plane_stress: bool = False,
+        radius: Radius | None = None,
     ) -> None:
-        self.typed, self.plane_stress = equations, plane_stress
+        self.typed, self.plane_stress, self.radius = equations, plane_stress, radius
         self.kind = KINDS[physics] if physics else None
         self.names = Names(field_table, parameters, roles, self.kind)
         self.given = frozenset({*parameters, *field_table.inputs})
+
+    @property
+    def weight(self) -> Expression:
+        """The power of the radius, in SI, by which an area or a volume grows."""
+        radii = (
+            components(Name(self.radius.axis), self.names.in_si, ()) * self.radius.power
+            if self.radius
+            else ()
+        )
+        return product(ONE, *radii)
+
+    @property
+    def gravity(self) -> str | None:
+        return next((name for name in GRAVITY if name in self.given), None)
 
     @cached_property
     def built_in(self) -> GoverningEquation | None:
@@ -52,7 +68,8 @@ class Problem:
             return None
         declared = self.names.parameters
         varying = frozenset(name for name, value in declared.items() if value.names - self.given)
-        given = Given(self.given, varying, self.plane_stress, self._kinematic)
+        is_listed = getattr(declared.get("k"), "function", "") == "vector"
+        given = Given(self.given, varying, self.plane_stress, self._kinematic, self.names.axes * is_listed)
         tree = parse_equation(self.kind.law(given))
         return GoverningEquation(self.kind.title, next(iter(self.kind.roles)), tree, ("physics",), self.kind)
 
@@ -101,16 +118,19 @@ class Problem:
         units = {axis: self.names.field_table.unit_of(axis) for axis in (*self.names.axes, "t")}
         lengths = {axis: unit.factor for axis, unit in units.items() if unit}
         used = [name for name in self.names.parameters if name in tree.names]
+        self._require_geometry(law)
+        is_solid = bool(law.kind and law.kind.is_solid)
         try:
             tree = on_globe(tree, self.names) if self.names.field_table.is_globe else tree
-            terms = expand(tree, self.names.in_si, self.names.axes, lengths, used)
+            terms = expand(tree, self.names.in_si, self.names.axes, lengths, used, self.radius, is_solid)
         except ExpressionError as error:
             raise DeclarationError(f"in {law.name}: {error}", law.key) from None
         values = {name: self.names.in_si(name) for name in used}
         parameters = {
             n: v if isinstance(v, Expression) else Call("vector", tuple(v)) for n, v in values.items()
         }
-        equation = Equation(law.name, terms, law.kind is not None, parameters, self._pressure(law, terms))
+        pressure = None if self.radius else self._pressure(law, terms)
+        equation = Equation(law.name, terms, law.kind is not None, parameters, pressure, self.weight)
         if not (terms and equation.variables):
             raise DeclarationError(
                 f"{law.name} has no term with a field in it, so it checks nothing", law.key
@@ -139,6 +159,19 @@ class Problem:
             else None
         )
 
+    def _require_geometry(self, law: GoverningEquation) -> None:
+        """With a radius, the Cartesian operators would give another equation in silence."""
+        table = self.names.field_table
+        has_radius = "r" in table.aliases or (
+            "r" in table.fields and "r" not in table.inputs and "x" not in table.axes
+        )
+        operators = {node.function for node in law.tree.walk() if isinstance(node, Call)} & {"lap", "div"}
+        if has_radius and operators and not self.radius:
+            cure = 'add axisymmetric = "z", or spherical = true; if it is none, call it x'
+            raise DeclarationError(
+                f"the coordinate r looks like a radius, and {law.name} is Cartesian: {cure}", law.key
+            )
+
     def _require_fitting(self, title: str, used: frozenset[str]) -> None:
         """What a built-in law assumes of its names, and would otherwise get wrong in silence."""
         if "p" in used and not self.names.has("p"):  # velocities alone still serve the other rules
@@ -148,14 +181,26 @@ class Problem:
         if "p" in used and self._kinematic and self._pressure_powers == PRESSURE:
             message = f"p is a pressure in Pa, so {title} needs a density"
             raise DeclarationError(f"{message}: add parameters = {{ rho = ... }}", ("parameters",))
-        for name in sorted(used & self.names.parameters.keys() - {"U", "body_force"}):
+        if self.kind and "E" in self.kind.parameters:
+            needed = used | {name for value in self.names.parameters.values() for name in value.names}
+            for name in sorted(self.names.parameters.keys() & {"rho", "T_ref"} - needed):
+                lacks = "gravity = [0, 0, -9.81], in the same units" if name == "rho" else "alpha"
+                raise DeclarationError(
+                    f"nothing uses {name.replace('_', '-')}: add {lacks}, or remove it", ("parameters", name)
+                )
+        vectors = {"U", "body_force", *GRAVITY, *["k"] * bool(self.kind and self.kind.is_structural)}
+        for name in sorted(used & self.names.parameters.keys() - vectors):
             if not isinstance(value := self.names.in_si(name), Expression) and len(value) > 1:
                 cure = "for a tensor, type the equation, as in div(dot([[a, 0], [0, b]], grad(T)))"
                 raise DeclarationError(f"{name} must be a scalar in {title}; {cure}", ("parameters", name))
 
     def continuity(self) -> Equation:
         """div(U) = 0. A solver's face fluxes call for it, whatever the physics."""
-        flow = self if self.is_flow else Problem(self.names.field_table, FLOW, (), {}, self.names.roles)
+        flow = (
+            self
+            if self.is_flow
+            else Problem(self.names.field_table, FLOW, (), {}, self.names.roles, radius=self.radius)
+        )
         return flow.equation(
             GoverningEquation(
                 "the continuity equation", "U", parse_equation(CONTINUITY), ("physics",), flow.kind

@@ -42,7 +42,10 @@ def from_arrays(variables: Sequence[Variable], layout: Layout) -> Result:
 
 
 def _one_group(variables: Sequence[Variable], layout: Layout) -> Result:
-    variables, layout = centred(with_coordinates(shortened(variables), layout.coordinates), layout)
+    variables, layout = centred(
+        with_coordinates(shortened(variables), layout.coordinates_among(each.name for each in variables)),
+        layout,
+    )
     arrays = {each.name: each for each in _with_coordinate_columns(variables) if math.prod(each.shape)}
     unread = {each.name: each.unread for each in variables if each.unread}
     if not arrays:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,6 +23,13 @@ class Layout(NamedTuple):
     """Paths that the user pointed at."""
     wanted: Sequence[str] = ()
     """Names that the declaration uses. A reader may offer some values only on request."""
+
+    radius: str | None = None
+    """The axis that r stands for, in a body of revolution."""
+
+    def coordinates_among(self, names: Iterable[str]) -> Mapping[str, str]:
+        has_radius = "r" in names and "r" not in self.coordinates.values()
+        return {self.radius: "r", **self.coordinates} if self.radius and has_radius else self.coordinates
 
     @classmethod
     def of(cls, spec: Any) -> Layout:

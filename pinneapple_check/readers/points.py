@@ -39,7 +39,12 @@ def read_rows(path: Path, layout: Layout) -> Result:
     aside = {each.name: each.whole() for each in table.aside}
     if quantities := _quantities(table):
         return Result([Frame(Grid((), ()), {})], [None], [0], quantities=quantities, loose=aside)
-    result = from_columns(_by_time(with_coordinates(table.variables, layout.coordinates)), layout)
+    result = from_columns(
+        _by_time(
+            with_coordinates(table.variables, layout.coordinates_among(each.name for each in table.variables))
+        ),
+        layout,
+    )
     result.loose = aside
     if length := _LENGTH_UNIT.search("\n".join(table.preamble)):  # as COMSOL states it
         result.coordinate_units = {**dict.fromkeys("xyz", length[1]), **result.coordinate_units}

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.physics.kinds import KINDS
-from pinneapple_check.records import Check, Curve, Figure, Mark, judge
+from pinneapple_check.records import Check, Curve, Figure, Mark, Status, judge, verdict
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
     FIELDS,
     bound_problem,
+    by_stored_forces,
     for_each_law,
+    for_each_structure,
     guarded,
     knows_boundary,
     solver_of,
@@ -24,6 +27,7 @@ from pinneapple_check.targets import Target
 if TYPE_CHECKING:
     from pinneapple_check.config.target import IntegralSpec
     from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.physics.structures import Judged
     from pinneapple_check.targets.physics import BoundProblem
 
 
@@ -113,6 +117,8 @@ def _balance(target: Target[Any], rule: str, key: str) -> Iterator[Check]:
             with suppress(CannotJudge):  # the rule for its residual says why
                 typed = case.form(law).equation
                 own_key = ("energy" if typed.rows == 1 else "momentum") * typed.in_divergence_form
+        if law.kind and key == own_key == "momentum" and by_stored_forces(target):
+            return
         if own_key != key or not (name or target.affords(rule, key)):
             return
         equation, calculus, caveat = case.form(law)
@@ -126,6 +132,24 @@ def _balance(target: Target[Any], rule: str, key: str) -> Iterator[Check]:
     balance = target.spec.physics and KINDS[target.spec.physics].balance
     if (target.spec.equation or (balance and balance[0] == key)) and knows_boundary(target):
         yield from for_each_law(target, checks)
+    yield from for_each_structure(target, partial(_of_structure, target, key), declared=key == "momentum")
+
+
+def _of_structure(target: Target[Any], key: str, each: Judged) -> Iterator[Check]:
+    """Where rounding hides the reactions, the solution shows them."""
+    if each.is_heat != (key == "energy") or not (each.native or each.carries_loads):
+        return
+    check = each.balance(target.tolerance(key))
+    is_solved = each.native and each.structure.is_linear and "PC305" in target.session.rules
+    if (
+        check.status is Status.NOT_RUN
+        and is_solved
+        and each.equilibrium.error().value <= target.tolerance("error")
+    ):
+        check = verdict(
+            True, "the loads and reactions balance as far as the field shows", subject=each.subject
+        )
+    yield check
 
 
 @rule("PC103", "energy-imbalance", on=FIELDS, tolerances=["energy"], decisive=True)
@@ -156,8 +180,9 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     Detects: A wrong load, stiffness or unit of length, and an unconverged solution. The measure is the
     resultant of the tractions and the body force over the sum of their magnitudes.
 
-    Assumes: Small strains of an isotropic, linearly elastic solid at rest, or a typed vector equation in
-    divergence form.
+    Assumes: Small strains of a linearly elastic solid at rest, or a typed vector equation in divergence form.
+    Stored nodal forces (`RF`) are held against the declared loads, or a deck's, whatever the material and the
+    deflection, and on shells and beams too. That measure is their difference over the larger.
 
     Cannot see: An unbalanced moment, and a wrong modulus without a body force. In bending the couple at a
     clamp dwarfs the load, so there PC305 is the sharper check.
@@ -253,11 +278,13 @@ def integral_off(target: Target[Any]) -> Iterator[Check]:
 def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
     from pinneapple_check.expressions import Call
     from pinneapple_check.numerics.terms import variables
+    from pinneapple_check.numerics.terms.algebra import product
     from pinneapple_check.physics.findings import at
 
     case = bound_problem(target)
-    integrand = case.problem.names.integrand(spec.of, in_si=bool(spec.equals.unit))
-    equals = case.problem.names.integrand(spec.equals.expression)
+    in_si = bool(spec.equals.unit)
+    integrand = product(case.volume(in_si), case.problem.names.integrand(spec.of, in_si))
+    equals = case.problem.names.integrand(case.in_system(spec.equals))
 
     def checks() -> Iterator[Check]:
         for calculus in case.calculus(variables(integrand)).settings():

@@ -8,10 +8,17 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, Reason
+from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, Status, not_run, number, verdict
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.solutions import by_solution
-from pinneapple_check.rules.subjects import FIELDS, bound_problem, guarded
+from pinneapple_check.rules.subjects import (
+    FIELDS,
+    bound_problem,
+    by_stored_forces,
+    for_each_structure,
+    guarded,
+)
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
@@ -70,7 +77,7 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
 
     Detects: A Dirichlet condition with another value, on another face or in another unit, and a model that
     has not learnt it. The measure is the largest difference over the field's scale. For `slip`, it is the
-    normal component.
+    normal component. A solver's deck is held to its own supports and constraints.
 
     Assumes: A bare number is in the field's own unit, and a position in that of the coordinates.
 
@@ -98,7 +105,8 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
         what = f"the error of {name} on {where}"
         yield compared(what, found, lambda _: scale, case.limit(condition, "bc"), calculus.axes)
 
-    return _for_each_condition(target, ("value", "slip"), checks)
+    yield from _for_each_condition(target, ("value", "components", "slip"), checks)
+    yield from for_each_structure(target, lambda each: each.supports(target.tolerance("bc")), declared=False)
 
 
 @rule("PC202", "wrong-initial-value", on=FIELDS, tolerances=["ic"], judges=["ic"])
@@ -150,7 +158,8 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     wrong size or sign. The measure is the largest difference of the outward normal derivative, over the
     larger of the declared gradient and the field's scale divided by the depth of the domain behind the face.
 
-    Assumes: `gradient` is a derivative, not a flux: a heat flux q into the body is q / k.
+    Assumes: `gradient` is the outward derivative. A `flux` or a film is divided by the conductivity to give
+    one. A pressure, traction or force holds if PC305 finds the field to be the solution that has it.
 
     Cannot see: Points near the edges of the face, and a fault smaller than the error of the one-sided
     derivative.
@@ -168,8 +177,11 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
         yield _gradient_error(f"{name} on {where}", calculus, found, scale, tolerance)
 
     yield from _for_each_condition(target, ("gradient",), checks)
+    for where, conditions in target.spec.bc.items():
+        for name in (name for name, each in conditions.items() if each.is_load):
+            yield from guarded(target, f"{name} on {where}", _natural(target, where, name), "bc", where, name)
     for where in (where for where, conditions in target.spec.bc.items() if not conditions):
-        yield from guarded(target, where, _free(target, where), "bc", where)
+        yield from guarded(target, where, _natural(target, where), "bc", where)
 
 
 def _gradient_error(
@@ -191,32 +203,73 @@ def _gradient_error(
     return compared(what, found, typical, tolerance, calculus.axes, resolved=_GRADIENT_RESOLVED)
 
 
-def _free(target: Target[Any], where: str) -> Iterator[Check]:
-    """A scalar that diffuses has no gradient there. Other fluxes are judged by the solution with none."""
-    from pinneapple_check.numerics.estimate.weak_form import unknowns_of
-    from pinneapple_check.numerics.terms import ZERO, order
+def _natural(target: Target[Any], where: str, name: str | None = None) -> Iterator[Check]:
+    """The flux of a scalar that diffuses sets its gradient.
+
+    Others are judged by the solution that has them.
+    """
+    from pinneapple_check.expressions import Call
+    from pinneapple_check.numerics.estimate.weak_form import conductance, unknowns_of
+    from pinneapple_check.numerics.interface import Condition, normal
+    from pinneapple_check.numerics.terms import order
+    from pinneapple_check.numerics.terms.algebra import product, total
     from pinneapple_check.physics.conditions import on_boundary
 
-    case = bound_problem(target)
-    if not (laws := list(case.problem.laws)):
-        raise DeclarationError('"free" needs an equation to say what the flux is: add physics or equation')
-    for law in laws:
+    case, is_known = bound_problem(target), False
+    if target.spec.physics and KINDS[target.spec.physics].is_solid and (solid := by_stored_forces(target)):
+        if (forces := solid.residual(target.tolerance("residual"))).passed:
+            yield verdict(True, f"the condition on {where} holds, as the stored nodal forces show")
+        elif not forces.is_finding:
+            yield forces
+        return
+    for law in case.problem.laws:
         equation, calculus, _ = case.form(law)
         parts = unknowns_of(equation, calculus.axes)
-        if not calculus.faces(boundary := case.boundary(where, calculus.axes, parts[:1])):
+        free = (Condition(each, case.boundary(where, calculus.axes, [each]), "flux") for each in parts)
+        conditions = [
+            c for c in (case.entry(where, name, calculus.axes) if name else free) if c.variable in parts
+        ]
+        is_known |= bool(conditions)
+        if not any(calculus.faces(each.boundary) for each in conditions):
             continue
-        if len(parts) == 1 and all(t.kind == "diffusion" for t in equation.terms if order(t.flux)):
+        if (
+            len(parts) == 1
+            and conditions[0].kind == "flux"
+            and all(t.kind == "diffusion" for t in equation.terms if order(t.flux))
+        ):
+            variable, boundary, _, wanted = conditions[0]
+            if name:
+                across = total(
+                    product(conductance(equation.terms, variable, a), normal(a), normal(a))
+                    for a in calculus.axes
+                )
+                wanted = Call("/", (product(equation.weight, wanted), Call("abs", (across,))))
             take = partial(calculus.normal_gradient, equation=equation)
-            if not (found := list(on_boundary(calculus, boundary, [(parts[0], ZERO)], take))):
-                continue
-            subject, tolerance = f"{parts[0].name} on {where}", target.tolerance("bc-gradient")
-            check = _gradient_error(subject, calculus, found, case.scale(parts), tolerance)
-        elif (whole := by_solution(target, where, None)) and whole.is_finding:
+            try:
+                if not (found := list(on_boundary(calculus, boundary, [(variable, wanted)], take))):
+                    continue
+                tolerance = (
+                    case.limit(target.spec.bc[where][name], "bc-gradient")
+                    if name
+                    else target.tolerance("bc-gradient")
+                )
+                check = _gradient_error(
+                    f"{variable.name} on {where}", calculus, found, case.scale(parts), tolerance
+                )
+            except CannotJudge as error:
+                check = not_run(str(error), error.reason)
+        elif (whole := by_solution(target, where, name)) and whole.is_finding:
             continue
         else:
-            message = f"the flux through {where} is judged by PC305, which cannot solve with it here"
+            message = (
+                f"the {'load on' if name else 'flux through'} {where} is judged by "
+                "PC305, which cannot solve with it here"
+            )
             check = not_run(f"{message}; store the solver's own mesh", Reason.UNSUPPORTED)
-        yield _or_by_solution(target, where, None, check)
+        yield _or_by_solution(target, where, name, check)
+    if not is_known:
+        what = f"a load on {name}" if name else '"free"'
+        raise DeclarationError(f"{what} needs an equation to say what the flux is: add physics or equation")
 
 
 @rule("PC205", "not-periodic", on=FIELDS, tolerances=["bc"], judges=["bc"])

@@ -3,16 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, Reason
+from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, judge, verdict
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law, knows_boundary, solver_of
+from pinneapple_check.rules.subjects import (
+    FIELDS,
+    bound_problem,
+    for_each_law,
+    for_each_structure,
+    knows_boundary,
+    solver_of,
+    structures,
+)
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
     from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.physics.structures import Judged
     from pinneapple_check.targets.physics import BoundProblem
     from pinneapple_check.targets.physics.model import BoundModel
 
@@ -51,7 +62,7 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     finding gives the worst place, the term that is out of balance there, and any one parameter whose
     change would remove the residual.
 
-    Assumes: `physics` or `equation` is what the solver was meant to solve, on Cartesian coordinates.
+    Assumes: `physics` or `equation` is what the solver was meant to solve.
 
     Cannot see: A wrong factor on every term at once, such as a uniform conductivity without a source; a spike
     at one point of a fine mesh; wrong boundary values, which PC201 finds; and a smooth error or a parameter
@@ -66,13 +77,25 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     Fix: Compare the declared parameters and units with the solver's input, starting with the one that the
     message fits. If they agree, run the solver to a tighter tolerance.
     """
-    if getattr(target, "case", None) and not (target.spec.physics or target.spec.equation):
+    is_posed = (
+        target.spec.physics or target.spec.equation or ((found := structures(target)) and found.is_known)
+    )
+    if getattr(target, "case", None) and not is_posed:
         if (solver := solver_of(target)) and solver.physics:
             raise CannotJudge(f"the last time lacks a field of the {solver.physics} equation; write them all")
         raise CannotJudge(
             "the solver's equation is not known; declare `physics` or `equation`", Reason.UNSUPPORTED
         )
-    return residual_checks(target)
+
+    def checks(each: Judged) -> Iterator[Check]:
+        if each.native or not each.structure.is_linear:
+            yield each.residual(target.tolerance("residual"))
+
+    return chain(residual_checks(target), for_each_structure(target, checks, _is_solid(target)))
+
+
+def _is_solid(target: Target[Any]) -> bool:
+    return bool(target.spec.physics and KINDS[target.spec.physics].is_solid)
 
 
 @rule(

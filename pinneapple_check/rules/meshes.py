@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.records import Check, judge, number, verdict
+from pinneapple_check.records import Check, Status, judge, number, verdict
 from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import structures
 
 if TYPE_CHECKING:
+    from pinneapple_check.fields.geometry import Geometry
     from pinneapple_check.fields.polymesh import PolyMesh
+    from pinneapple_check.numerics.fem.validity import MeshFault
     from pinneapple_check.targets.result import ResultTarget
     from pinneapple_check.targets.setup import SetupTarget
 
@@ -18,16 +21,21 @@ MESHED = ("result", "setup")
 
 @rule("PC751", "invalid-mesh", on=MESHED)
 def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
-    """Cells are inverted or tangled.
+    """Cells are inverted or tangled, or parts are not joined.
 
     Detects: In a finite-volume mesh, a cell whose volume is not above 0, and a face that points away from the
-    cell behind it. The measure is their number. It needs no result.
+    cell behind it; that needs no result. Among elements, cells that are tangled or folded over each other,
+    mid-side nodes in another code's order, a part of a deck that nothing holds, and a displacement or a
+    temperature that jumps between parts whose nodes were not merged. The measure is their number. A jump is
+    a warning if no physics is declared, as it may be a contact. The solution is then not judged.
 
     Assumes: A mesh that moves is judged at the judged time.
 
-    Cannot see: Cells that overlap without being neighbours, and a mesh in the wrong unit.
+    Cannot see: Cells that overlap without being neighbours, a folded element that was renumbered to face
+    the right way, and a mesh in the wrong unit. A crack, and a file that keeps each cell apart, are no fault.
 
-    Method: Volumes and normals come from the points, by pyramids on each face.
+    Method: Volumes and normals come from the points, by pyramids on each face. An element's Jacobian must
+    keep its sign at the Gauss points, and the faces of those round a node must close.
 
     Fix: Make the mesh again. Look for a misplaced vertex, or a layer that collapsed, at the place given.
     """
@@ -35,6 +43,8 @@ def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
 
     if isinstance(mesh := target.geometry, PolyMesh):
         yield _invalid_volumes(mesh)
+    elif (found := structures(target)) and found.mesh_faults is not None:
+        yield _invalid_elements(found.frame.geometry, found.mesh_faults)
 
 
 @rule("PC752", "poor-mesh", on=MESHED, severity="warning", tolerances=["non-orthogonality", "skewness"])
@@ -60,7 +70,7 @@ def poor_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
         yield from _poor_volumes(mesh, target.tolerance("non-orthogonality"), target.tolerance("skewness"))
 
 
-def _where(mesh: PolyMesh, on: str, index: Any) -> tuple[str, dict[str, Any]]:
+def _where(mesh: Geometry, on: str, index: Any) -> tuple[str, dict[str, Any]]:
     from pinneapple_check.physics.findings import at
 
     place = mesh.place(on, int(index))
@@ -77,6 +87,15 @@ def _invalid_volumes(mesh: PolyMesh) -> Check:
     parts += [f"{faces:,} face(s) are turned by up to {angles.max():.0f} degrees"] if faces else []
     message = f"the mesh is tangled{where}: {' and '.join(parts)}"
     return verdict(False, message, subject="cells", value=cells + faces, tolerance=0.0, evidence=evidence)
+
+
+def _invalid_elements(mesh: Geometry, faults: Sequence[MeshFault]) -> Check:
+    if not faults:
+        return verdict(True, "the elements are valid", subject="cells", value=0.0)
+    subject, count, node, message, certain = faults[0]
+    where, evidence = _where(mesh, "points", node)
+    status = Status.FAIL if certain else Status.WARN
+    return Check(status, message.replace("{at}", where), subject, count, 0.0, evidence=evidence)
 
 
 def _poor_volumes(mesh: PolyMesh, most_angle: float, most_skew: float) -> Iterator[Check]:

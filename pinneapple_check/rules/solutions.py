@@ -9,11 +9,18 @@ from typing import TYPE_CHECKING, Any
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import Check
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law
+from pinneapple_check.rules.subjects import (
+    FIELDS,
+    bound_problem,
+    for_each_law,
+    for_each_structure,
+    structures,
+)
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
     from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.physics.structures import Judged
     from pinneapple_check.targets.physics import BoundProblem
 
 
@@ -43,7 +50,8 @@ def solution_error(target: Target[Any]) -> Iterator[Check]:
 
     Method: Newton's method from the stored fields, with the Dirichlet and Neumann conditions as declared:
     Galerkin's method on elements and clouds, and finite volumes on grids, cells and models. A series is
-    marched from its first frame. docs/verdicts.md says how the uncertainty is found.
+    marched from its first frame. docs/verdicts.md says how the uncertainty is found. A solver's deck is
+    solved with its own elements, and each card that cannot be reproduced is `not_run`.
 
     Fix: Compare the parameter that the message names with the solver's input. If there is none, run the
     solver to a tighter tolerance, or train further.
@@ -61,6 +69,19 @@ def solution_error(target: Target[Any]) -> Iterator[Check]:
 
     if target.affords("PC305", _key(target, "model-error", "error")):
         yield from for_each_law(target, checks)
+        yield from _by_deck(target)
+
+
+def _by_deck(target: Target[Any]) -> Iterator[Check]:
+    def checks(each: Judged) -> Iterator[Check]:
+        if each.structure.is_linear:
+            yield each.error(target.tolerance("error"), target.tolerance("consistency"))
+
+    yield from for_each_structure(target, checks, declared=False)
+    if (found := structures(target)) and found.omissions():
+        from pinneapple_check.physics.structures import unjudged
+
+        yield from map(unjudged, found.omissions())
 
 
 def _key(target: Target[Any], of_model: str, of_result: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import Check
@@ -14,7 +14,10 @@ from pinneapple_check.targets import Target
 if TYPE_CHECKING:
     from pinneapple_check.fields.polymesh_solver import Solver
     from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.physics.structures import Judged
     from pinneapple_check.targets.physics import BoundProblem
+    from pinneapple_check.targets.physics.structures import Structures
+    from pinneapple_check.targets.result import ResultTarget
 
 FIELDS = ("result", "model")
 
@@ -47,6 +50,37 @@ def guarded(target: Target[Any], subject: str, checks: Iterable[Check], *key: st
     except DeclarationError as error:
         error.key = error.key or key
         yield fault(target, error)
+
+
+def structures(target: Target[Any]) -> Structures | None:
+    """Imported on first use: only a result on a mesh has any."""
+    from pinneapple_check.fields.geometry import Mesh
+
+    if not isinstance(getattr(target, "result", None) and cast("ResultTarget", target).geometry, Mesh):
+        return None
+    from pinneapple_check.targets.physics.structures import structures_of
+
+    return structures_of(cast("ResultTarget", target))
+
+
+def by_stored_forces(target: Target[Any]) -> Judged | None:
+    """A declared solid that is not linear, and whose nodal forces can be held against its loads."""
+    solid = (found := structures(target)) and found.declared
+    return solid if solid and not solid.structure.is_linear and solid.carries_loads else None
+
+
+def for_each_structure(
+    target: Target[Any], checks: Callable[[Judged], Iterable[Check]], declared: bool = True
+) -> Iterator[Check]:
+    """Each step of a solver's deck and, if wanted, the solid that is `declared`."""
+    if not (found := structures(target)):
+        return
+    for each in found.all(declared and not target.session.quick):
+        try:
+            found.require_sound_mesh()
+            yield from checks(each)
+        except CannotJudge as error:
+            yield replace(fault(target, error, each.subject), location=target.locate("physics"))
 
 
 def for_each_law(

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pinneapple_check.records import Check, verdict
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import solver_of
+from pinneapple_check.rules.subjects import solver_of, structures
 
 if TYPE_CHECKING:
     from pinneapple_check.fields.polymesh_solver import Solver
@@ -22,18 +22,32 @@ def trivial_result(target: ResultTarget) -> Iterator[Check]:
     """Nothing happened: all is zero, or there is one phase only.
 
     Detects: A flow whose velocity is zero everywhere, at one temperature. A free-surface run in which one
-    phase fills every cell and every patch, as when `setFields` was not run. Both satisfy every equation.
+    phase fills every cell and every patch, as when `setFields` was not run. A displacement or a temperature
+    that is zero throughout a mesh. All satisfy their equations.
 
-    Assumes: A solver's case, which was run in order to see something move.
+    Assumes: The solver was run in order to see something happen.
 
     Cannot see: A load or a phase that is there, and far too small.
 
     Method: The least and the greatest value, over cells and patches.
 
-    Fix: Set what drives the run: the inlet, the lid, or the initial phase.
+    Fix: Set what drives the run: the load, the inlet, the lid, or the initial phase.
     """
     if (solver := solver_of(target)) and solver.solves_flow:
         yield from _flow(target, solver)
+    elif found := structures(target):
+        yield from _solid(target, found.unknowns)
+
+
+def _solid(target: ResultTarget, unknowns: Mapping[str, bool]) -> Iterator[Check]:
+    """A body that is held all over may still be stressed."""
+    for name, moves in unknowns.items():
+        if target.survey(name).extremes.magnitude:
+            yield verdict(True, f"{name} is not zero throughout", subject=name)
+        elif not (moves and "S" in target.fields and target.survey("S").extremes.magnitude):
+            yield verdict(
+                False, f"{name} is zero everywhere: no load acts, or none was applied", subject=name
+            )
 
 
 def _flow(target: ResultTarget, solver: Solver) -> Iterator[Check]:

@@ -10,7 +10,7 @@ from pinneapple_check.errors import DeclarationError, PinneappleError
 from pinneapple_check.records import Check, Status, not_run, verdict
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import bound_problem, solver_of
+from pinneapple_check.rules.subjects import bound_problem, solver_of, structures
 from pinneapple_check.rules.values import readable_surveys
 from pinneapple_check.units import unit
 
@@ -104,12 +104,16 @@ def missing_unit(target: ResultTarget) -> Iterator[Check]:
 
     Method: The fields of the equations are looked up in the file and in `units`.
 
-    Fix: Add the field to `units`, with `"1"` if it is dimensionless.
+    Fix: Name the solver's system, as in `units = "mm-N-s"`. Or add the field to `units`, with `"1"` if it is
+    dimensionless; bare parameters are then in SI.
     """
     used = _role_units(target)
-    if bare := {name: needed or "1" for name, needed in used.items() if not target.unit_text(name)}:
+    if used and target.spec.unit_system:
+        yield verdict(True, f"{', '.join(used)} is in {target.spec.unit_system}", subject=", ".join(used))
+    elif bare := {name: needed or "1" for name, needed in used.items() if not target.unit_text(name)}:
         example = ", ".join(f'{name} = "{needed}"' for name, needed in bare.items())
-        message = f"no unit is known for {', '.join(bare)}, so SI is assumed: declare units = {{ {example} }}"
+        cure = f'declare units = {{ {example} }}, or a system for all numbers, as in units = "mm-N-s"'
+        message = f"no unit is known for {', '.join(bare)}, so SI is assumed: {cure}"
         yield verdict(False, message, subject=", ".join(bare), location=target.locate("units"))
     elif used:
         yield verdict(True, f"a unit is known for {', '.join(used)}", subject=", ".join(used))
@@ -126,7 +130,8 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     1e10. A density is flagged if all of it is under 1e-7 kg/m3, as in t/mm3, unless a velocity, pressure or
     temperature beside it may make it a thin gas. Slow air under 60 K in a solver's case is flagged,
     as its temperatures are likely in Celsius. The measure is the factor by which the limit is passed.
-    Under ten the finding is a warning.
+    Under ten the finding is a warning. A solid's displacement is limited by the size of the body: past that
+    it is a warning, and past twice that an error, unless the solver follows large deflections.
 
     Assumes: Conditions of engineering and the earth sciences. Ignore this rule for stars.
 
@@ -141,6 +146,7 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     from pinneapple_check.fields.limits import plausible_ceiling, plausible_floor
 
     yield from _frozen_air(target)
+    yield from _far_motion(target)
     found = []
     for survey in readable_surveys(target):
         if isinstance(survey, Check) or not survey.has_values or survey.flaw:
@@ -193,3 +199,32 @@ def _frozen_air(target: ResultTarget) -> Iterator[Check]:
             tolerance=1.0,
             location=spot.location,
         )
+
+
+def _far_motion(target: ResultTarget) -> Iterator[Check]:
+    """A body that turns over moves by twice its size at most."""
+    if not ((found := structures(target)) and found.is_known):
+        return
+    import numpy as np
+
+    mesh, bodies = found.frame.geometry, [each.structure for each in found.all(declared=True)]
+    if any(each.finite or each.loose.any() for each in bodies if found.native or each.finite) or (
+        found.omissions() and not bodies
+    ):
+        return
+    size = float(np.linalg.norm(np.ptp(mesh.coordinates("points"), axis=0)))
+    for name in (name for name, moves in found.unknowns.items() if moves and size):
+        own, length = target.unit_of(name), target.unit_of(mesh.axes[0])
+        survey = target.survey(name)
+        if (
+            ratio := survey.extremes.magnitude * (own.factor / length.factor if own and length else 1) / size
+        ) > 1:
+            spot = survey.spot(max(survey.extremes[:2], key=abs))
+            yield Check(
+                Status.FAIL if ratio > 2 else Status.WARN,
+                f"{name} reaches {spot.value:.3g}{spot}, {ratio:.2g} times the size of the body: "
+                "check the units of the modulus and the loads, and the supports",
+                subject=f"{name} of the body",
+                value=ratio,
+                tolerance=1.0,
+            )

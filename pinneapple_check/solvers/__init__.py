@@ -17,6 +17,7 @@ from pinneapple_check.solvers.interface import Case, NoResult
 
 SOLVERS = {
     "openfoam": ("/", ".foam", ".openfoam"),
+    "calculix": (".inp", ".frd"),
     "su2": (".cfg",),
 }
 """Each package has `recognise(path, region) -> Case | None`. It is asked about files with these suffixes,
@@ -34,7 +35,7 @@ def cases_among(files: Iterable[Path], region: str | None = None) -> list[Case]:
     """The cases whose main file is one of these."""
     suffixes = {suffix for kinds in SOLVERS.values() for suffix in kinds}
     candidates = (file for file in files if file.suffix.lower() in suffixes and file.is_file())
-    return [case for file in candidates if (case := case_at(file, region))]
+    return list({case.path: case for file in candidates if (case := case_at(file, region))}.values())
 
 
 def cases_in(folder: Path, region: str | None = None) -> list[Case]:

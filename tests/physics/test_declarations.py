@@ -104,7 +104,7 @@ def test_plane_stress_and_plane_strain(plane_stress, modulus):
             {"physics": "elasticity", "roles": {"D": ["T", "T"]}, "parameters": {"E": 1, "nu": 0.5}},
             "infinite",
         ),
-        ({"physics": "heat", "parameters": {"k": [1, 2]}}, "k must be a scalar"),
+        ({"physics": "heat", "parameters": {"k": 1, "q": [1, 2]}}, "q must be a scalar"),
         ({"physics": "conservation"}, "add conserved"),
         ({"equation": "lap(T) = qq + q", "parameters": {"q": 1}}, "did you mean 'q'?"),
         ({"equation": "x = 1"}, "checks nothing"),

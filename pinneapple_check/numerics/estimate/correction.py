@@ -57,6 +57,15 @@ class Correction:
         for index, condition in enumerate(conditions):
             row, (chosen, loose) = self.unknowns.index(condition.variable), select(index)
             nodes = [loose]
+            if condition.kind == "point":
+                basis, shares = {"": np.ones((1, 1, 1))}, np.full((len(loose), 1), 1 / max(len(loose), 1))
+                self.natural.append(
+                    (
+                        Batch(loose[:, None], shares, basis, basis, {}, 0 * loose),
+                        self.form.on_boundary(condition),
+                    )
+                )
+                continue
             for facets, mask, still_open in zip(system.facets, chosen, open_facets[row], strict=True):
                 if self.form.can_impose(condition) and mask.any():
                     nodes.append(facets.batch.nodes[mask].ravel())

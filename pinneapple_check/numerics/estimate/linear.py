@@ -66,6 +66,8 @@ class Inverse:
 
 def _assembled(entries: Iterable[Entries], free: Array) -> Any:
     size = int(free.sum())
+    if hasattr(entries, "tocsr"):  # they have been summed
+        return entries.tocsr()[free][:, free]
     if size <= _DENSE:
         index, dense = np.where(free, np.cumsum(free) - 1, size), np.zeros((size + 1, size + 1))
         for rows, columns, values in entries:

@@ -10,7 +10,14 @@ from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Call, Expression, Name, Number, parse
 from pinneapple_check.numerics.interface import Condition, normal
 from pinneapple_check.numerics.terms import ONE, ZERO, Equation, Term, Variable, axis_of, order, variables
-from pinneapple_check.numerics.terms.algebra import chain_rule, partial_derivative, product, total
+from pinneapple_check.numerics.terms.algebra import (
+    chain_rule,
+    factors,
+    partial_derivative,
+    product,
+    simplify,
+    total,
+)
 
 RATE = Name("1/step")
 _MINUS = Number(-1.0)
@@ -106,8 +113,12 @@ class WeakForm:
     def on_boundary(self, condition: Condition) -> list[Integrand]:
         """What integration by parts leaves where the condition is natural."""
         row, found = self.unknowns.index(condition.variable), []
+        if condition.kind == "point":
+            return [self._integrand(-1, row, "", self._sense(row), condition.value)]
         if condition.kind == "flux":
-            found.append(self._integrand(-1, row, "", self._sense(row), condition.value))
+            found.append(
+                self._integrand(-1, row, "", self._sense(row), self.equation.weight, condition.value)
+            )
         for i, term in enumerate(self.equation.terms):
             if term.row != row or term.axis not in self.axes:
                 continue
@@ -151,8 +162,11 @@ class WeakForm:
         if term.kind != "diffusion" or self.variant.mean == "exact" or not term.coefficient.names:
             return term.flux
         named = dict(zip(("before", "after"), distances(str(term.axis)), strict=True))
-        ends = {"a": self._sampled(term.coefficient, "before"), "b": self._sampled(term.coefficient, "after")}
-        return product(parse(_MEANS[self.variant.mean]).substitute({**named, **ends}), _slope(term))
+        number, parts = factors(term.coefficient)
+        radii = [parts.pop(parts.index(each)) for each in factors(self.equation.weight)[1] if each in parts]
+        material = product(Number(number), *parts)
+        ends = {"a": self._sampled(material, "before"), "b": self._sampled(material, "after")}
+        return product(parse(_MEANS[self.variant.mean]).substitute({**named, **ends}), *radii, _slope(term))
 
     def _continuity(self, pressure: Variable) -> Iterator[Integrand]:
         row = self.equation.rows
@@ -174,6 +188,8 @@ class WeakForm:
         """The sign of diffusion in a row, which depends on the side of the equation that it was typed on."""
         own = [term for term in self.equation.terms if term.row == row]
         found = conductance(own, self.unknowns[row], self.axes[0])
+        if self.equation.weight != ONE:  # on the axis it vanishes
+            found = simplify(found.substitute(dict.fromkeys(self.equation.weight.names, ONE)))
         return (
             Number(1.0 if found.value > 0 else -1.0) if isinstance(found, Number) else Call("sign", (found,))
         )

@@ -79,6 +79,23 @@ class ElementCalculus(Stored):
         sides = boundary.without and MeshFace(self.assembly.mesh(self.selected[-1]), boundary).sides
         return [boundary] if sides or not boundary.without else []
 
+    def area(self, boundary: Boundary, weight: Expression) -> float:
+        if boundary.points is not None:
+            return super().area(boundary, weight)
+        state, total = self.assembly.state((), self.selected[-1]), 0.0
+        for chunk, _, area in MeshFace(self.assembly.mesh(self.selected[-1]), boundary).chunks():
+            total += float(
+                np.sum(Sampler(state, chunk)(weight) * np.linalg.norm(np.broadcast_arrays(*area), axis=0))
+            )
+        return total
+
+    def pin(self, boundary: Boundary) -> None:
+        mesh = self.assembly.mesh(self.selected[-1])
+        if boundary.points is None and mesh.polyhedra is None:
+            face = MeshFace(mesh, boundary)
+            if boundary.name in mesh.point_sets or not face.sides:
+                face.topology.pin(face.marked)
+
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         if not self._has_weak_form(equation):
             raise CannotJudge(
@@ -94,7 +111,10 @@ class ElementCalculus(Stored):
         return Integral(float(totals[0]), SAFETY * abs(float(totals[1] - totals[0])))
 
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
-        mesh, values = self.assembly.mesh(frame), self._on_nodes(variable, frame)
+        mesh = self.assembly.mesh(frame)
+        if self.field(variable, frame).on == "cells" and boundary.points is None:
+            return _of_cells(MeshFace(mesh, boundary), self.assembly.values(variable, frame))
+        values = self._on_nodes(variable, frame)
         rounding = Rounding.of(self, [variable], frame, mesh.points)
         if boundary.points is not None:
             return at_table(mesh, "points", values, boundary, rounding.fields[variable])
@@ -148,3 +168,14 @@ class ElementCalculus(Stored):
         if self.field(variable, frame).on != "points":
             raise CannotJudge(f"'{variable.field}' has no values on the boundary; store it at the nodes")
         return self.values(variable, frame)
+
+
+def _of_cells(face: MeshFace, values: Array) -> Trace:
+    """At each node, the value of the cells behind it, or NaN where they differ by much."""
+    low, high = np.full((2, len(face.marked)), np.nan)
+    for sides in face.sides:
+        behind = values[sides.cells.first + sides.rows, None]
+        np.fmin.at(low, sides.nodes, behind)
+        np.fmax.at(high, sides.nodes, behind)
+    middle = np.where(high - low <= 0.1 * np.abs(high), (low + high) / 2, np.nan)
+    return Trace(face.topology.points[face.marked].astype(float), middle[face.marked])

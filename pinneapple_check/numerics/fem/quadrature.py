@@ -67,7 +67,7 @@ class Chunk:
     def volume(self) -> Array:
         """What each point's value counts for in an integral."""
         if len(self._corners) == self.cells.shape.dimension:
-            return self.rule.weights * np.abs(self._determinant)
+            return self.rule.weights * np.abs(self.determinant)
         jacobian = np.array(self._jacobian)
         metric = np.einsum("drqc,dsqc->qcrs", jacobian, jacobian)
         return np.asarray(self.rule.weights * np.sqrt(np.abs(np.linalg.det(metric))))
@@ -120,19 +120,19 @@ class Chunk:
         ]
 
     @cached_property
-    def _determinant(self) -> Array:
+    def determinant(self) -> Array:
         return _dot(self._cofactors[0], self._jacobian[0])
 
     @cached_property
     def _reciprocal(self) -> Array:
         """A cell with no volume has no gradient."""
-        determinant = self._determinant
+        determinant = self.determinant
         return np.divide(1, determinant, out=np.zeros_like(determinant), where=determinant != 0)
 
     @cached_property
     def _signed_weights(self) -> Array:
         """Files number some cells clockwise."""
-        return np.asarray(self.rule.weights * np.sign(self._determinant))
+        return np.asarray(self.rule.weights * np.sign(self.determinant))
 
 
 def chunks(topology: Topology, quadrature_offset: int = 0) -> Iterator[Chunk]:

@@ -96,16 +96,29 @@ class Shape:
 
         It has `quadrature_offset` more points on each axis: structural codes take one fewer, against locking.
         """
-        return self.at(*_product_rule(self.simplices, max(2 * (self.degree + quadrature_offset), 1)))
+        return self.of_orders((max(2 * (self.degree + quadrature_offset), 1),) * len(self.simplices))
 
-    def side_gauss(self, side: int) -> tuple[QuadratureRule, Array]:
+    def of_orders(self, orders: tuple[int, ...]) -> QuadratureRule:
+        """A rule of these orders along each simplex."""
+        return self.at(*_product_rule(self.simplices, orders))
+
+    @property
+    def linear(self) -> Shape:
+        return shape_of(self.family, len(self.corners))
+
+    def to_vertices(self, rule: QuadratureRule) -> Array:
+        """The matrix that extrapolates from a rule's points, by least squares."""
+        return np.linalg.pinv(self.linear.at(rule.places).values)
+
+    def side_gauss(self, side: int, order: int = 0) -> tuple[QuadratureRule, Array]:
         """A rule on one side, and the side's outward normal, scaled so that the weights give its area."""
         corners = self.corners[self.sides[side]]
         outward = corners.mean(axis=0) - self.corners.mean(axis=0)
         if self.dimension == 1:
             return self.at(corners), np.sign(outward)
         edges = (corners[[1, -1]] - corners[0])[: self.dimension - 1]
-        places, weights = _product_rule((1, 1) if len(corners) == 4 else (len(edges),), 2 * self.degree)
+        simplices = (1, 1) if len(corners) == 4 else (len(edges),)
+        places, weights = _product_rule(simplices, (order or 2 * self.degree,) * len(simplices))
         normal = np.cross(*edges) if self.dimension == 3 else edges[0, ::-1] * [1, -1]
         return self.at(corners[0] + places @ edges, weights), normal * np.sign(normal @ outward)
 
@@ -152,9 +165,9 @@ def _digits(text: str) -> list[list[int]]:
 
 
 @cache
-def _product_rule(simplices: tuple[int, ...], order: int) -> tuple[Array, Array]:
+def _product_rule(simplices: tuple[int, ...], orders: tuple[int, ...]) -> tuple[Array, Array]:
     places, weights = np.zeros((1, 0)), np.ones(1)
-    for dimension in simplices:
+    for dimension, order in zip(simplices, orders, strict=True):
         factor, factor_weights = _simplex_rule(dimension, order)
         places = np.hstack([np.repeat(places, len(factor), axis=0), np.tile(factor, (len(places), 1))])
         weights = np.outer(weights, factor_weights).ravel()

@@ -105,6 +105,13 @@ class Topology:
         every = np.arange(len(self.points))
         return np.asarray(self.used & ~self.on_boundary & (self.owner(every) == every))
 
+    def pin(self, marked: Array) -> None:
+        """Count these among the boundary's nodes, whose residual is a reaction."""
+        if (marked & ~self.on_boundary).any():
+            self.on_boundary = self.spread(self.on_boundary | marked)
+            for name in ("inner", "_cutoff"):
+                vars(self).pop(name, None)
+
     def nodes_of(self, boundary: list[Sides]) -> Array:
         marked = np.zeros(len(self.points), dtype=bool)
         for sides in boundary:

@@ -58,8 +58,11 @@ def addends(node: Expression) -> list[Expression]:
 
 
 def derivative(axis: str, node: Expression) -> Expression:
-    """d(node)/d(axis), with constant parts dropped and a constant factor outside."""
-    parts = [part for part in addends(node) if part.names]
+    """d(node)/d(axis), with a constant factor outside.
+
+    A constant part is dropped, but for that of a stress.
+    """
+    parts = [part for part in addends(node) if part.names or order(node)]
     if not parts:
         return ZERO
     number, rest = factors(total(parts))

@@ -67,6 +67,13 @@ class Term(NamedTuple):
         return Call("*", (self.factor, inner))
 
 
+class Radius(NamedTuple):
+    """The coordinate of a body of revolution: once for an axis, and twice for a sphere."""
+
+    axis: str
+    power: int
+
+
 class Equation(NamedTuple):
     """In each row, the terms add up to zero."""
 
@@ -78,6 +85,8 @@ class Equation(NamedTuple):
     """The declared ones that it uses, in SI."""
     pressure: Variable | None = None
     """The field that keeps the unknown free of divergence, which makes this a momentum equation."""
+    weight: Expression = ONE
+    """The power of the radius that all terms have been multiplied by."""
 
     @property
     def rows(self) -> int:

@@ -2,6 +2,10 @@
 
 `grad(U)[i][j]` is d(U_j)/d(x_i). `div` and `dot` contract the first index of what follows them, so
 `dot(U, grad(U))` is convection. A product of two vectors is their outer product.
+
+In a body of revolution, tensors also have components round it, of which only the diagonal ones are not zero.
+The equation is multiplied by the radius, or a sphere's by its square, which leaves a divergence one in the
+stored coordinates. So no back end need know of it.
 """
 
 from __future__ import annotations
@@ -19,6 +23,7 @@ from pinneapple_check.numerics.terms.equation import (
     ONE,
     ZERO,
     Kind,
+    Radius,
     Term,
     Variable,
     axis_of,
@@ -42,20 +47,27 @@ def expand(
     axes: Sequence[str],
     lengths: Mapping[str, float] = {},
     parameters: Sequence[str] = (),
+    radius: Radius | None = None,
+    whole_fluxes: bool = False,
 ) -> tuple[Term, ...]:
     """The terms of `tree = 0`.
 
     `meaning` gives each name in SI, `axes` are the spatial ones in the order of vector components,
     `lengths` are the SI sizes of their units, and `parameters` are the names whose `powers` to record.
+    With `whole_fluxes`, all that is under one derivative stays one term, as a stress with its thermal part.
     """
-    tensors = _Tensors(meaning, axes)
-    terms = []
-    for row, scalar in enumerate(tensors.of(tree).flat):
+    tensors = _Tensors(meaning, axes, radius)
+    terms, rows = [], tensors.of(tree)
+    for row, scalar in enumerate((rows[: len(axes)] if radius and rows.ndim else rows).flat):
         if order(scalar) > MAX_ORDER:
             raise ExpressionError(f"derivatives nest {MAX_ORDER} deep at most: store one as a field")
-        for part in _split(scalar):
+        for part in map(tensors.weighted, _split(scalar, whole_fluxes)):
             if term := _term(part, row, tensors, lengths):
-                powers = {name: power for name in parameters if (power := degree(part, name))}
+                powers = {
+                    name: power
+                    for name in parameters
+                    if (power := degree(part.substitute(tensors.hoops), name))
+                }
                 terms.append(term._replace(powers=powers))
     return tuple(terms)
 
@@ -81,11 +93,54 @@ def _sum(tensors: Sequence[Tensor]) -> Tensor:
 class _Tensors:
     """Writes out components. Names stay, as in "U.x", so that labels read as they were typed."""
 
-    def __init__(self, meaning: Callable[[str], Value], axes: Sequence[str]) -> None:
+    def __init__(
+        self, meaning: Callable[[str], Value], axes: Sequence[str], radius: Radius | None = None
+    ) -> None:
         self.meaning = meaning
         self.axes = axes
+        self.radius, self.turns = radius, radius.power if radius else 0
+        self.hoops: dict[str, Expression] = {}
+        """What a divergence has of the components round the body. Under a name, each stays one term."""
         self.scalars: dict[str, Expression] = {}
         self.directions: dict[str, str] = {}
+        self.r = self.name(radius.axis).item() if radius else ONE
+        self.weight = product(*[self.r] * self.turns) if radius else ONE
+
+    def weighted(self, part: Expression) -> Expression:
+        if not self.radius:
+            return part
+        (number, rest), below = factors(part), Call("/", (ONE, self.weight))
+        if below not in rest:
+            return product(part, self.weight)
+        rest.remove(below)
+        return product(Number(number), *rest)
+
+    def padded(self, rows: Sequence[Any]) -> Tensor:
+        """With zeros for the components round the body."""
+        zeros = [_each(lambda _: ZERO, rows[0])] * self.turns if len(rows) == len(self.axes) else []
+        return np.stack([*(np.asarray(each, dtype=object) for each in rows), *zeros])
+
+    def gradient(self, node: Call, tensor: Tensor) -> Tensor:
+        found = self.padded([_apply(f"d{a}", tensor) for a in self.axes])
+        if self.radius and tensor.ndim:
+            if tensor.ndim > 1 or len(tensor) != len(found):
+                raise ExpressionError(f"{node} is known in a body of revolution of a scalar or a vector only")
+            for turn in range(len(self.axes), len(found)):
+                found[turn, turn] = Call("/", (tensor[self.axes.index(self.radius.axis)], self.r))
+        return found
+
+    def divergence(self, node: Call, tensor: Tensor) -> Tensor:
+        slices = self.along(node, tensor)[: len(self.axes)]
+        if not self.radius:
+            return _sum([_apply(f"d{a}", each) for a, each in slices])
+        weight = np.asarray(self.weight, dtype=object)
+        found = _sum([_apply("/", _apply(f"d{a}", _outer(weight, each)), weight) for a, each in slices])
+        if tensor.ndim == 2:
+            name, row = "hoop" + "'" * len(self.hoops), self.axes.index(self.radius.axis)
+            self.hoops[name] = total(tensor.diagonal()[len(self.axes) :]).substitute(self.hoops)
+            self.scalars[name] = self.hoops[name].substitute(self.scalars)
+            found[row] = Call("-", (found[row], Call("/", (Name(name), self.r))))
+        return found
 
     def of(self, node: Expression) -> Tensor:
         if isinstance(node, Call):
@@ -101,14 +156,14 @@ class _Tensors:
         except ExpressionError:
             if name != "I":
                 raise
-            return _each(lambda entry: Number(float(entry)), np.eye(len(self.axes)))
+            return _each(lambda entry: Number(float(entry)), np.eye(len(self.axes) + self.turns))
         if isinstance(value, Expression):
             self.scalars[name] = value
             return np.asarray(Name(name), dtype=object)
         named = [f"{name}.{axis}" for axis in self.axes]
         self.scalars.update(zip(named, value, strict=True))
         self.directions.update(zip(named, self.axes, strict=True))
-        return np.array([Name(each) for each in named], dtype=object)
+        return self.padded([Name(each) for each in named])
 
     def call(self, node: Call, *arguments: Tensor) -> Tensor:
         function, first, last = node.function, arguments[0], arguments[-1]
@@ -118,11 +173,11 @@ class _Tensors:
             raise ExpressionError(f"{node} needs coordinates in space, and there are none")
         match function:
             case "grad":
-                return np.stack([_apply(f"d{a}", first) for a in self.axes])
+                return self.gradient(node, first)
             case "lap":
-                return _sum([_apply(f"d{a}", _apply(f"d{a}", first)) for a in self.axes])
+                return self.divergence(node, self.gradient(node, first))
             case "div":
-                return _sum([_apply(f"d{a}", each) for a, each in self.along(node, first)])
+                return self.divergence(node, first)
             case "dot":
                 left, right = self.along(node, first.T), self.along(node, last)
                 return _sum([_outer(a.T, b) for (_, a), (_, b) in zip(left, right, strict=True)])
@@ -131,7 +186,7 @@ class _Tensors:
             case "transpose":
                 return first.T
             case "vector" if len({each.shape for each in arguments}) == 1:
-                return np.stack(arguments)
+                return self.padded(arguments)
             case "component":
                 return self.component(node, first)
             case "*":
@@ -158,10 +213,10 @@ class _Tensors:
 
     def along(self, node: Call, tensor: Tensor) -> list[tuple[str, Tensor]]:
         """The slices of the first index. On a line, a scalar serves as a vector."""
-        tensor = tensor[None] if tensor.ndim == 0 and len(self.axes) == 1 else tensor
-        if tensor.ndim == 0 or len(tensor) != len(self.axes):
+        tensor = self.padded([tensor]) if tensor.ndim == 0 and len(self.axes) == 1 else tensor
+        if tensor.ndim == 0 or len(tensor) != len(self.axes) + self.turns:
             raise ExpressionError(f"{node} needs a vector with a component for each of {self.listed}")
-        return [(axis, tensor[i, ...]) for i, axis in enumerate(self.axes)]
+        return [(axis, tensor[i, ...]) for i, axis in enumerate([*self.axes, *[""] * self.turns])]
 
     def component(self, node: Call, tensor: Tensor) -> Tensor:
         index = node.arguments[1]
@@ -178,12 +233,12 @@ def _outer(left: Tensor, right: Tensor) -> Tensor:
     return _each(product, left.reshape(left.shape + (1,) * right.ndim), right)
 
 
-def _split(node: Expression) -> list[Expression]:
+def _split(node: Expression, whole_fluxes: bool = False) -> list[Expression]:
     """Multiply out the sums that hold derivatives. `h*(T - T0)` stays whole, or T0 would set its size."""
     found: list[Expression] = []
     for addend in addends(node):
         number, rest = factors(addend)
-        for chosen in pairs(*map(_split_factor, rest)):
+        for chosen in pairs(*(_split_factor(each, whole_fluxes) for each in rest)):
             found.append(product(Number(number), *chosen))
             if len(found) > MAX_TERMS:
                 raise ExpressionError(
@@ -192,12 +247,13 @@ def _split(node: Expression) -> list[Expression]:
     return [part for part in found if part != ZERO]
 
 
-def _split_factor(node: Expression) -> list[Expression]:
+def _split_factor(node: Expression, whole_fluxes: bool) -> list[Expression]:
     if not isinstance(node, Call) or not order(node):
         return [node]
     if axis_of(node):
-        return [Call(node.function, (flux,)) for flux in _fluxes(node.arguments[0])]
-    return _split(node) if node.function in ("+", "-") else [node]
+        fluxes = list(_fluxes(node.arguments[0]))
+        return [Call(node.function, (flux,)) for flux in ([total(fluxes)] if whole_fluxes else fluxes)]
+    return _split(node, whole_fluxes) if node.function in ("+", "-") else [node]
 
 
 def _fluxes(node: Expression) -> Iterator[Expression]:

@@ -18,8 +18,12 @@ _LIKE_A_COORDINATE = re.compile(
 )
 
 
-def coordinate_inputs(domain: Domain, declared: Mapping[str, str], used: Collection[str]) -> dict[str, str]:
+def coordinate_inputs(
+    domain: Domain, declared: Mapping[str, str], used: Collection[str], radius: str | None = None
+) -> dict[str, str]:
     """The input that stands for each of x, y, z and t. `used` are the names that the problem mentions."""
+    if radius and "r" in domain.inputs and "r" not in declared.values():
+        declared = {radius: "r", **declared}
     for axis, name in declared.items():
         if name not in domain.inputs:
             message = f"'{name}' is no input; {nearest(name, domain.inputs)}"
@@ -34,6 +38,7 @@ def coordinate_inputs(domain: Domain, declared: Mapping[str, str], used: Collect
             axis = axis_of(name) or next((axis for axis in "xtyz" if axis not in found), "x")
             own = ", ".join(f'{axis} = "{each}"' for axis, each in found.items())
             cure = f"; if it is a parameter, add coordinates = {{ {own} }}" if own else ""
+            cure += '; for a radius, add axisymmetric = "z" or spherical = true' * (name == "r")
             raise DeclarationError(
                 f"the input '{name}' looks like a coordinate, and nothing uses it: say which it is, as in "
                 f'coordinates = {{ {axis} = "{name}" }}{cure}',

@@ -33,7 +33,7 @@ class BoundModel(BoundProblem):
     @cached_property
     def _renaming(self) -> dict[str, str]:
         domain = self.target.domain
-        inputs = coordinate_inputs(domain, self.spec.coordinates, mentioned(self.target))
+        inputs = coordinate_inputs(domain, self.spec.coordinates, mentioned(self.target), self.spec.radius)
         return renaming(inputs, domain.inputs)
 
     def at(self, calculus: Calculus, points: Mapping[str, Any]) -> Calculus:

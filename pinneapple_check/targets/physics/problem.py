@@ -15,7 +15,7 @@ from pinneapple_check.config import DEFAULT_TOLERANCES
 from pinneapple_check.config.target import BoundarySpec
 from pinneapple_check.config.values import Amount
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, nearest
-from pinneapple_check.expressions import Expression, ExpressionError, Name, parse
+from pinneapple_check.expressions import Call, Expression, ExpressionError, Name, Number, parse
 from pinneapple_check.numerics.estimate.scales import scale
 from pinneapple_check.numerics.estimate.weak_form import unknowns_of
 from pinneapple_check.numerics.interface import (
@@ -27,12 +27,16 @@ from pinneapple_check.numerics.interface import (
     SolutionError,
 )
 from pinneapple_check.numerics.terms import ONE, Equation, Variable, order, variables
+from pinneapple_check.numerics.terms.algebra import product, simplify
+from pinneapple_check.numerics.terms.equation import Radius
 from pinneapple_check.numerics.terms.expansion import components
 from pinneapple_check.physics.dimensions import Dimension, dimensions
 from pinneapple_check.physics.names import FieldTable
 from pinneapple_check.physics.problem import GoverningEquation, Problem
+from pinneapple_check.physics.systems import UnitSystem, unit_system
 from pinneapple_check.physics.totals import TotalDrift, drift, totals
-from pinneapple_check.units import Unit
+from pinneapple_check.targets.physics.loads import amount_of, loaded
+from pinneapple_check.units import Unit, unit
 
 FACE = re.compile(r"\s*([xyzXYZ])\s*==?\s*((?:(?!\b[xyz]\b|[=<>]).)+?)\s*")
 """A plane. Anything else with a comparison in it is a region."""
@@ -65,10 +69,52 @@ class BoundProblem:
     @cached_property
     def problem(self) -> Problem:
         spec = self.spec
-        parameters = {name: amount.expression for name, amount in spec.parameters.items()}
+        parameters = {name: self.in_system(amount) for name, amount in spec.parameters.items()}
+        table, radius = self.field_table(), None
+        stated = table.unit_of
+        table = table._replace(unit_of=lambda name: (own := stated(name)) and self.system.converted(own))
+        if spec.radius:
+            across = [axis for axis in table.axes if axis != spec.axisymmetric]
+            if len(across) != 1:
+                key, wanted = (
+                    ("spherical", "its radius")
+                    if spec.spherical
+                    else ("axisymmetric", f"{spec.axisymmetric} and the radius")
+                )
+                raise DeclarationError(
+                    f"a body of revolution is stored along {wanted}, and the axes "
+                    f"are {', '.join(table.axes) or 'none'}",
+                    (key,),
+                )
+            table, radius = (
+                table._replace(aliases={"r": across[0], **table.aliases}),
+                Radius(across[0], 1 + spec.spherical),
+            )
         return Problem(
-            self.field_table(), spec.physics, spec.equation, parameters, spec.roles, bool(spec.plane_stress)
+            table, spec.physics, spec.equation, parameters, spec.roles, bool(spec.plane_stress), radius
         )
+
+    @cached_property
+    def system(self) -> UnitSystem:
+        """In which all is worked out that would otherwise be in SI."""
+        return unit_system(self.spec.unit_system or "SI")
+
+    def in_system(self, amount: Amount) -> Expression:
+        size = self.system.size(unit(amount.unit).powers) if amount.unit else 1.0
+        if size == 1:
+            return amount.expression
+        if isinstance(vector := amount.expression, Call) and vector.function == "vector":
+            return Call(
+                "vector", tuple(simplify(Call("/", (each, Number(size)))) for each in vector.arguments)
+            )
+        return simplify(Call("/", (amount.expression, Number(size))))
+
+    def volume(self, in_si: bool = False) -> Expression:
+        """What a body of revolution has more than its section, at each place."""
+        if not (radius := self.problem.radius):
+            return ONE
+        own = self.problem.weight if in_si else product(*[Name(radius.axis)] * radius.power)
+        return product(Number(2 * math.pi * radius.power), own)
 
     @cached_property
     def dimensions(self) -> list[Dimension]:
@@ -84,6 +130,11 @@ class BoundProblem:
         optional_storage = bool(law.kind and order(law.tree, "t"))
         equation = self.expanded(law, steady=optional_storage)
         calculus = self.calculus(equation.variables)
+        self.require_solid(law)
+        for where, entries in self.spec.bc.items():
+            with suppress(CannotJudge, DeclarationError):  # the rules for conditions say why
+                if any(each.value or each.components or each.force for each in entries.values()):
+                    calculus.pin(self.boundary(where, calculus.axes))
         if not optional_storage or calculus.steady:
             return EquationForm(equation, calculus)
         if len(calculus.times) > 1 or calculus.steady is False:
@@ -102,6 +153,9 @@ class BoundProblem:
                 equation, calculus, "this may be one snapshot of a series; store its neighbours too"
             )
         return EquationForm(equation, calculus)
+
+    def require_solid(self, law: GoverningEquation) -> None:
+        """Raise `CannotJudge` where the stored body is none that the law is about."""
 
     def expanded(self, law: GoverningEquation, steady: bool = False) -> Equation:
         try:
@@ -133,7 +187,7 @@ class BoundProblem:
         for setting in calculus.settings():
             outflow = self.outflow(name, densities[0], setting, last) if name in self.spec.flux else None
             for density in densities:
-                yield drift(totals(setting, density, frames), outflow), setting.fixed
+                yield drift(totals(setting, product(self.volume(), density), frames), outflow), setting.fixed
 
     def outflow(self, name: str, density: Expression, setting: Calculus, last: int) -> Array:
         """Up to the frame `last`, in the unit of the total of `density` per unit of time."""
@@ -194,14 +248,29 @@ class BoundProblem:
 
     def _named(self, parts: Sequence[Variable]) -> Iterator[str]:
         for where, conditions in self.spec.bc.items():
-            own = [
-                each
-                for name, each in conditions.items()
-                if set(parts) & set(self.problem.names.field(name, ("bc", where, name)))
-            ]
+            own = [each for name, each in conditions.items() if set(parts) & set(self._governed(where, name))]
             yield from [where] * bool(own or not conditions) + [
                 each.periodic for each in own if each.periodic
             ]
+
+    def _governed(self, where: str, name: str) -> list[Variable]:
+        """The components that an entry settles on a face. A force on mere nodes leaves the face to others."""
+        entry, names, key = self.spec.bc[where][name], self.problem.names, ("bc", where, name)
+        parts, plane = names.field(name, key), FACE.fullmatch(where)
+        is_solid = self.problem.kind and self.problem.kind.is_structural
+        axes = list(entry.components) or ([plane[1].lower()] if entry.slip and plane and is_solid else [])
+        if not axes:
+            return parts
+        along = dict(zip("xyz" if len(parts) == 3 else names.axes, parts, strict=False))
+        if len(parts) < len(names.axes) or along.keys() < {*along, *axes}:
+            raise DeclarationError(f"{name} has no component along {', '.join(axes)}: give it a value", key)
+        return [along[axis] for axis in axes]
+
+    def pressure_on(self, where: str) -> Expression | None:
+        entries = ((name, each) for name, each in self.spec.bc[where].items() if each.pressure)
+        return next(
+            (amount_of(self, each, "pressure", ("bc", where, name))[0] for name, each in entries), None
+        )
 
     def _region(self, text: str, axes: Sequence[str], key: Key) -> Expression:
         def end(match: re.Match[str]) -> str:
@@ -225,7 +294,7 @@ class BoundProblem:
             for name, entry in entries.items():
                 if set(unknowns) & set(self.problem.names.field(name, ("bc", where, name))):
                     # Where a looser limit accepts other values, the stored ones are the problem's.
-                    limit = "bc-gradient" if entry.gradient else "bc"
+                    limit = "bc-gradient" if entry.gradient or entry.is_load else "bc"
                     loose = self.limit(entry, limit) > DEFAULT_TOLERANCES[limit]
                     for each in self.entry(where, name, axes):
                         yield each._replace(kind="stored") if loose else each
@@ -239,6 +308,16 @@ class BoundProblem:
                 Condition(part, boundary, "value", each)
                 for part, each in self.declared(entry.value, parts, key)
             ]
+        if entry.is_load:
+            return loaded(self, entry, boundary, parts, key)
+        if entry.components:
+            pairs = zip(self._governed(where, name), entry.components.values(), strict=True)
+            return [
+                Condition(part, boundary, "value", self.declared(amount, [part], key)[0][1])
+                for part, amount in pairs
+            ]
+        if entry.slip and (across := self._governed(where, name)) != parts:  # a solid's plane of symmetry
+            return [Condition(across[0], boundary, "value")]
         if entry.gradient:
             length = names.field_table.unit_of(boundary.axis or names.axes[0]) or _METRE
             declared = self.declared(entry.gradient, parts, key, per=length)
@@ -286,7 +365,7 @@ class BoundProblem:
         self, amount: Amount, parts: Sequence[Variable], key: Key, per: Unit | None = None
     ) -> list[tuple[Variable, Expression]]:
         """Each component of a field with its declared value, in the field's unit or in that `per` length."""
-        names, expression = self.problem.names, amount.expression
+        names, expression = self.problem.names, self.in_system(amount)
         try:
             values = components(expression, names.as_stored, names.axes)
         except ExpressionError as error:

@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, DeclarationError
-from pinneapple_check.fields.geometry import Globe
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
+from pinneapple_check.fields.geometry import Globe, Mesh
 from pinneapple_check.numerics.interface import Array, Calculus
 from pinneapple_check.numerics.stored import back_end
 from pinneapple_check.numerics.terms import Variable
 from pinneapple_check.physics.names import FieldTable
+from pinneapple_check.physics.problem import GoverningEquation
 from pinneapple_check.targets.physics.problem import FACE, BoundProblem, EquationForm
+from pinneapple_check.targets.physics.structures import structures_of
 
 if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
@@ -48,6 +50,25 @@ class BoundResult(BoundProblem):
                 raise CannotJudge(f"{name} is not finite everywhere; fix that first (PC403)")
         on_cells = fields and all(self._frame.fields[name].on == "cells" for name in fields)
         return self._back_end("cells" if on_cells else "points")
+
+    def require_solid(self, law: GoverningEquation) -> None:
+        if not isinstance(self._frame.geometry, Mesh):
+            return
+        structures = structures_of(self.target)
+        structures.require_sound_mesh()
+        if law.kind and law.kind.is_solid:
+            if structures.is_thin:
+                message = (
+                    "the cells are shells or beams, which move across themselves; "
+                    "check the solver's deck with it"
+                )
+                raise CannotJudge(message, Reason.UNSUPPORTED)
+            if (solid := structures.declared) and not solid.structure.is_linear:
+                cause = "large deflections" if solid.structure.finite else "plastic strain"
+                message = (
+                    f"the result has {cause}, so it is judged by its stress and nodal forces; store S and RF"
+                )
+                raise CannotJudge(message, Reason.UNSUPPORTED)
 
     def _back_end(self, on: str) -> Calculus:
         if on not in self._back_ends:

@@ -1,0 +1,1 @@
+"""The elements of a structural solver, node by node: their forces, their stiffness and their stresses."""

@@ -1,0 +1,305 @@
+"""What follows from a structure's field and material alone: stresses, nodal forces and the strain energy."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import permutations
+from typing import NamedTuple
+
+import numpy as np
+
+from pinneapple_check.fields.structure import Array, Formulation, Part, Property, Structure
+from pinneapple_check.numerics.fem.shapes import Shape
+from pinneapple_check.numerics.structure.elements import Elements, batches, shape_of_part
+from pinneapple_check.numerics.structure.equilibrium import STORED
+
+_MOST_NODES = 1500
+"""Of a larger mesh, so many are compared."""
+_SURE = 0.3
+"""Of a misfit: what a common factor or another order may leave of it, if that is to be its cause."""
+_SHEARS = ("xy", "yz", "xz")
+
+
+class Misfit(NamedTuple):
+    """Of stored values against those that follow from the field, over the size of the larger."""
+
+    value: float
+    uncertainty: float
+    node: int
+    factor: float | None = None
+    """The stored values are this multiple of the others."""
+    order: str = ""
+    """They would fit with their shear components in this order."""
+    is_enriched: bool = False
+    """They fit elements with incompatible modes best."""
+
+
+def formulations(part: Part) -> dict[str, Formulation]:
+    return formulations_of(shape_of_part(part))
+
+
+def formulations_of(shape: Shape) -> dict[str, Formulation]:
+    """The ways in which solvers integrate cells of this shape."""
+    full, reduced = (
+        Formulation((order,) * len(shape.simplices), 2)
+        for order in (2 * shape.degree, max(2 * shape.degree - 2, 1))
+    )
+    if len(shape.simplices) == 1:
+        return {"full": reduced}
+    is_brick = shape.degree == 1 and shape.family != "wedge"
+    enriched = {
+        "incompatible": full._replace(enrichment="incompatible"),
+        "hourglass": full._replace(enrichment="hourglass"),
+    }
+    wedge = {"wedge": Formulation((reduced.orders[0], full.orders[0]), 2)} if shape.family == "wedge" else {}
+    return {"full": full, "reduced": reduced, **wedge, **(enriched if is_brick else {})}
+
+
+def variants(structure: Structure, parts: list[Part], native: bool) -> Iterator[list[Part]]:
+    """The parts as they are or, if their solver is not known, in each of its possible ways."""
+    names = dict.fromkeys(name for part in parts for name in formulations(part))
+    for name in (
+        [""] if native else [name for name in names if name != "incompatible" or not structure.finite]
+    ):
+        yield [part._replace(formulation=formulations(part).get(name, part.formulation)) for part in parts]
+
+
+def _sample(structure: Structure, sizes: Array) -> tuple[Array, list[Part]]:
+    """Nodes throughout the mesh and where `sizes` are largest, with the elements round them."""
+    known = np.isfinite(sizes) & np.isfinite(structure.values).all(axis=1)
+    spoilt = np.zeros(len(known), bool)
+    for part in structure.parts:
+        spoilt[part.nodes[~np.isfinite(structure.values[:, 0])[part.nodes].all(axis=1)]] = True
+    used = np.zeros(len(known), bool)
+    for part in structure.parts:
+        used[part.nodes] = True
+    nodes = np.flatnonzero(known & used & ~spoilt)
+    if len(nodes) > _MOST_NODES:
+        largest = nodes[np.argpartition(-sizes[nodes], _MOST_NODES // 5)[: _MOST_NODES // 5]]
+        nodes = np.union1d(largest, np.random.default_rng(0).choice(nodes, _MOST_NODES, replace=False))
+    marked = np.isin(np.arange(len(known)), nodes)
+    return nodes, [
+        _only(part, rows)
+        for part in structure.parts
+        if len(rows := np.flatnonzero(marked[part.nodes].any(axis=1)))
+    ]
+
+
+def _only(part: Part, rows: Array) -> Part:
+    def of_rows(law: Property | None) -> Property | None:
+        return (lambda some, temperatures: law(rows[some], temperatures)) if law else None
+
+    material = part.material._replace(
+        tangent=of_rows(part.material.tangent), expansion=of_rows(part.material.expansion)
+    )
+    arrays = {
+        name: each[rows]
+        for name in ("nodes", "prestress", "prestrain", "cells")
+        if (each := getattr(part, name)) is not None
+    }
+    return part._replace(material=material, **arrays)
+
+
+def _at_nodes(elements: Elements, at_points: Array, way: str) -> Array:
+    shape = elements.shape
+    if way == "mean":
+        return np.broadcast_to(
+            at_points.mean(axis=1, keepdims=True), (len(at_points), shape.size, at_points.shape[2])
+        )
+    if way == "own":
+        return at_points
+    return np.asarray(shape.linear.at(shape.nodes).values @ shape.to_vertices(elements.rule) @ at_points)
+
+
+def _recovered(structure: Structure, parts: list[Part], way: str) -> tuple[Array, Array]:
+    """Stresses and their rounding: on the cells, or averaged over the elements round each node."""
+    assert structure.stress
+    (_, on, stored), values = structure.stress, np.nan_to_num(structure.values)
+    sums, counts = np.zeros((2, *stored.shape)), np.zeros((len(stored), 1))
+    for part in parts:
+        shape = shape_of_part(part)
+        is_plain = (
+            way == "own"
+            and not part.formulation.enrichment
+            and part.prestress is None
+            and part.prestrain is None
+        )
+        inside = shape.nodes + 1e-6 * (shape.corners.mean(axis=0) - shape.nodes)
+        for each in batches(structure, part, shape.at(inside) if is_plain else None):
+            found = (each.stress(values), each.stress_rounding())
+            places = each.nodes if on == "points" or part.cells is None else part.cells[each.rows, None]
+            for total, local in zip(sums, found, strict=True):
+                own = "mean" if on == "cells" else "fit" if way == "own" and not is_plain else way
+                np.add.at(total, places, _at_nodes(each, local, own)[:, : places.shape[1]])
+            np.add.at(counts, places, 1)
+    return tuple(sums / np.where(counts, counts, np.nan))
+
+
+def _misfit(
+    stored: Array, derived: list[Array], rounding: Array, places: Array, are_alike: bool, roughness: float
+) -> Misfit | None:
+    """`derived` holds what each way of working them out gives.
+
+    Their spread is the uncertainty of any other.
+    """
+    noise = float(np.linalg.norm(rounding))
+    distances = [float(np.linalg.norm(stored - each)) for each in derived]
+    nearest = derived[int(np.argmin(distances))]
+    if (size := float(max(np.linalg.norm(stored), np.linalg.norm(nearest)))) <= noise:
+        return None
+    node, value = int(places[np.argmax(np.abs(stored - nearest).sum(axis=1))]), min(distances) / size
+    found = Misfit(value, noise / size + STORED + roughness, node)
+    factors = [float(np.vdot(each, stored) / (np.vdot(each, each) or np.inf)) for each in derived]
+    left, factor = min(
+        (np.linalg.norm(stored - factor * each) / size, factor)
+        for factor, each in zip(factors, derived, strict=True)
+    )
+    if left < _SURE * value:
+        return found._replace(factor=factor)
+    for order in list(permutations(range(3)))[1:] if stored.shape[1] == 6 else ():
+        if np.linalg.norm(stored - nearest[:, [0, 1, 2, *np.add(order, 3)]]) / size < _SURE * value:
+            return found._replace(order=", ".join(_SHEARS[each] for each in order))
+    spread = 0.0 if are_alike else max(float(np.linalg.norm(each - nearest)) for each in derived)
+    return found._replace(uncertainty=found.uncertainty + spread / size)
+
+
+@np.errstate(all="ignore")
+def stress_misfit(structure: Structure, native: bool) -> Misfit | None:
+    """None where the stresses are round-off. A solver takes them to the nodes in one of several ways."""
+    assert structure.stress
+    _, on, stored = structure.stress
+    nodes, parts = _sample(
+        structure,
+        np.nansum(stored**2, axis=1) + 0 * stored[:, 0] if on == "points" else structure.values[:, 0] * 0,
+    )
+    if not parts:
+        return None
+    ways = ("fit", "own", "mean") if on == "points" else ("mean",)
+    tried = [(each, way) for each in variants(structure, parts, native) for way in ways]
+    found = [_recovered(structure, *each) for each in tried]
+    places = nodes
+    if on == "cells":
+        places, nodes = (
+            np.concatenate(each)
+            for each in zip(*((part.cells, part.nodes[:, 0]) for part in parts), strict=True)
+        )
+    given = np.isfinite(stored[places])
+    derived = [np.where(given, each[places], 0.0) for each, _ in found]
+    misfit = _misfit(
+        np.where(given, stored[places], 0.0),
+        derived,
+        found[0][1][places] * given / 2,
+        nodes,
+        False,
+        structure.roughness,
+    )
+    if misfit:
+        nearest = tried[int(np.argmin([np.nansum((stored[places] - each) ** 2) for each in derived]))][0]
+        misfit = misfit._replace(
+            is_enriched=any(part.formulation.enrichment == "incompatible" for part in nearest)
+        )
+    if misfit and structure.finite:  # measures of stress differ by about the strain
+        assert parts[0].material.tangent
+        modulus = np.abs(parts[0].material.tangent(np.zeros(1, int), np.zeros((1, 1)))).max()
+        thinning = not native or any(part.kind == "plane-stress" for part in parts)
+        return misfit._replace(
+            uncertainty=misfit.uncertainty + thinning * 4 * float(np.abs(derived[0]).max() / modulus)
+        )
+    return misfit
+
+
+@np.errstate(all="ignore")
+def force_misfit(structure: Structure, stored: Array, native: bool) -> Misfit | None:
+    """At the nodes whose forces stand far above what rounding of the field can do."""
+    nodes, parts = _sample(structure, np.where(structure.loose & native, np.nan, np.abs(stored).sum(axis=1)))
+    values, found, rounding = np.nan_to_num(structure.values), [], np.zeros(stored.shape)
+    for variant in variants(structure, parts, native):
+        found.append(forces := np.zeros(stored.shape))
+        for each in (each for part in variant for each in batches(structure, part)):
+            np.add.at(forces, each.nodes, each.forces(values))
+            if len(found) == 1:
+                np.add.at(rounding, each.nodes, each.forces_rounding())
+    if not found:
+        return None
+    sizes = [np.linalg.norm(each[nodes], axis=1) for each in (stored, found[0], rounding)]
+    nodes = nodes[np.maximum(sizes[0], sizes[1] * native) > 50 * sizes[2]]
+    # Solvers differ on whether a reaction is the force on the body or on its support.
+    sign = 1 if native or np.vdot(stored[nodes], found[0][nodes]) >= 0 else -1
+    return (
+        _misfit(
+            sign * stored[nodes],
+            [each[nodes] for each in found],
+            rounding[nodes] / 2,
+            nodes,
+            native,
+            structure.roughness,
+        )
+        if len(nodes)
+        else None
+    )
+
+
+def work_misfit(structure: Structure, forces: Array) -> Misfit | None:
+    """Of the stored stress and the nodal forces, in the stored motion. It holds whatever the material."""
+    assert structure.stress
+    stress, values = structure.stress[2], np.nan_to_num(structure.values)
+    now = replace(structure, points=structure.points + values * structure.finite)
+    work = size = rough = 0.0
+    for part in structure.parts:
+        full = part._replace(formulation=formulations(part)["full"])
+        for each in batches(now, full, shape_of_part(part).gauss()):
+            strain, local = each.strain(values) * each.weights[..., None], each.at_points(stress)
+            work, size = work + np.sum(strain * local), size + np.abs(strain * local).sum()
+            rough += np.abs(strain * (local - local.mean(axis=1, keepdims=True))).sum() / each.shape.degree**2
+    wanted = float(np.sum(np.nan_to_num(forces) * values))
+    if not (largest := max(size, abs(wanted))) > 0:
+        return None
+    node = int(np.argmax(np.nan_to_num(np.abs(forces * values).sum(axis=1))))
+    return Misfit(
+        abs(work - wanted) / largest, float(rough / largest) + STORED, node, work / wanted if wanted else None
+    )
+
+
+def deflects_far(structure: Structure) -> bool:
+    """A solver that follows large rotations leaves a field whose Green strain takes less energy than its
+    linear one.
+    """
+    extents, values = np.ptp(structure.points, axis=0), structure.values
+    if not np.ptp(values, axis=0).max() > 0.02 * extents[extents > 0].min():
+        return False
+    energies, strain = np.zeros(2), 0.0
+    for part in _sample(structure, np.zeros(len(values)))[1]:
+        ways = formulations(part)
+        for each in batches(structure, part._replace(formulation=ways.get("reduced", ways["full"]))):
+            both = (each.strain(values), each.green_strain(values)[0])
+            energies += [
+                np.sum(e * (each.tangent @ e[..., None])[..., 0] * each.weights[..., None]) for e in both
+            ]
+            strain = max(strain, float(np.abs(both[1]).max()))
+    return bool(energies[1] < (0.98 - 4 * strain) * energies[0])
+
+
+def energy_ratio(structure: Structure) -> tuple[float, int] | None:
+    """The strain energy by full over that by reduced integration, and a node where they differ most."""
+    values, energies = np.nan_to_num(structure.values), np.zeros((2, len(structure.points)))
+    rounding = 0.0
+    for part in _sample(structure, np.zeros(len(values)))[1]:
+        if "reduced" not in (ways := formulations(part)) or part.formulation.enrichment == "incompatible":
+            continue
+        for total, name in zip(energies, ("full", "reduced"), strict=True):
+            for each in batches(
+                structure, part._replace(formulation=ways[name], prestress=None, prestrain=None)
+            ):
+                strain = each.strain(values)
+                density = np.einsum("cqs,cqs->cq", strain, (each.tangent @ strain[..., None])[..., 0])
+                np.add.at(total, each.nodes[:, 0], (density * each.weights).sum(axis=1))
+                rounding += (
+                    np.sum(each.stress_rounding() ** 2 * each.weights[..., None]) / np.abs(each.tangent).max()
+                )
+    full, reduced = energies.sum(axis=1)
+    return (
+        (float(full / (reduced + rounding)), int(np.argmax(energies[0] - energies[1])))
+        if full > rounding
+        else None
+    )

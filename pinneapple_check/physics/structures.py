@@ -1,0 +1,329 @@
+"""From what was measured of a structure to checks that name the line of its input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge, Reason
+from pinneapple_check.fields.geometry import AXES
+from pinneapple_check.fields.structure import Array, Entry, Omission, Structure
+from pinneapple_check.numerics.fem.validity import MeshFault, bodies
+from pinneapple_check.numerics.structure import recovery
+from pinneapple_check.numerics.structure.equilibrium import Equilibrium, with_thickness
+from pinneapple_check.numerics.terms import Equation
+from pinneapple_check.physics.findings import at, distant
+from pinneapple_check.records import RESOLVED, Check, judge, not_run, number
+
+_MOST_NAMED = 20
+_DIGITS = "store the fields with more digits, as *NODE OUTPUT does"
+
+
+def unjudged(omission: Omission) -> Check:
+    entry, effect = omission
+    rest = {
+        "local": "the stored values are taken to be right where it acts",
+        "material": "only the stored forces are held against the loads",
+        "unknown": "the result is not held against its deck",
+    }
+    message = f"the checker cannot reproduce {entry.name}, so {rest[effect]}"
+    return not_run(message, Reason.UNSUPPORTED, subject=entry.name, location=entry.location)
+
+
+def _listed(values: Array) -> str:
+    rounded = np.where(np.abs(values) < 1e-4 * np.abs(values).max(), 0.0, values)
+    return f"({', '.join(map(number, rounded))})" if len(values) > 1 else number(values[0])
+
+
+class Judged:
+    """`native` says that the structure is its solver's own, and no guess from a declaration."""
+
+    def __init__(self, structure: Structure, native: bool, subject: str = "") -> None:
+        self._given, self.native = structure, native
+        self.subject = subject or (
+            f"{structure.name} in {structure.step}" if structure.step else structure.name
+        )
+        self.is_heat = structure.size == 1
+        self.is_posed = all(each.effect != "unknown" for each in structure.omissions) and bool(
+            structure.parts
+        )
+
+    @cached_property
+    def structure(self) -> Structure:
+        return with_thickness(self._given) if self.is_posed else self._given
+
+    @cached_property
+    def equilibrium(self) -> Equilibrium:
+        return Equilibrium(self.structure)
+
+    def place(self, node: int) -> dict[str, float]:
+        return dict(
+            zip(
+                self.structure.axes,
+                (self.structure.points[node] / self.structure.length).tolist(),
+                strict=False,
+            )
+        )
+
+    def omissions(self) -> list[Omission]:
+        """The gravest first."""
+        dropped = self.equilibrium.constraints.dropped if self.is_posed else []
+        found = [*self.structure.omissions, *(Omission(entry, "local") for entry in dropped)]
+        if not (found or self.structure.parts):
+            found = [Omission(Entry("a model with no solid element"), "unknown")]
+        if self.structure.finite:
+            found = [
+                each._replace(effect="material") if "NLGEOM" in each.entry.name else each for each in found
+            ]
+        return sorted(found, key=lambda each: each.effect != "unknown")[:_MOST_NAMED]
+
+    @property
+    def carries_loads(self) -> bool:
+        """Whether nodal forces are stored, and loads known to hold them against."""
+        return bool(self.structure.forces and self.equilibrium.external.any())
+
+    def unheld(self) -> MeshFault | None:
+        """A body on which no support, film or unknown force acts.
+
+        A solver gives it any place, or any level.
+        """
+        structure, equilibrium = self.structure, self.equilibrium
+        pairs = (
+            np.column_stack([dofs, dofs[np.searchsorted(equations, equations)]])
+            for _, equations, dofs, _ in structure.links
+        )
+        body = bodies(
+            len(structure.points),
+            [*(part.nodes for part in structure.parts), *(each // structure.size for each in pairs)],
+        )
+        held = np.asarray(equilibrium.constraints.held.reshape(structure.values.shape).any(axis=1))
+        for each in (each for each in equilibrium.applied if each.stiffness is not None):
+            held[each.nodes] = True
+        # Shells and beams may be joined by knots that the solver makes.
+        if any(part.kind in ("shell", "beam") for part in structure.parts):
+            return None
+        if not len(free := np.flatnonzero(equilibrium.used & ~np.isin(body, body[held]))):
+            return None
+        message = (
+            f"nothing holds a part of {len(free):,} nodes, as{{at}}: support "
+            "it, or merge or tie it to the rest"
+        )
+        return MeshFault("joints", len(free), int(free[0]), message, certain=bool(held.any()))
+
+    def _load_entry(self) -> Entry | None:
+        """The largest load, which a finding points at if nothing tells the loads apart."""
+        pairs = zip(self.structure.loads, self.equilibrium.applied, strict=True)
+        return max(
+            ((np.abs(each.forces).sum(), load.entry) for load, each in pairs),
+            key=lambda p: p[0],
+            default=(0, None),
+        )[1]
+
+    def supports(self, tolerance: float) -> Iterator[Check]:
+        structure, equilibrium = self.structure, self.equilibrium
+        if not (structure.supports or structure.links):
+            return
+        if not equilibrium.stored.any():
+            raise CannotJudge(f"{structure.name} is not stored; ask for it in the step's output")
+        found = equilibrium.constraints.local(np.where(equilibrium.stored[:, None], structure.values, np.nan))
+        rounding = np.linalg.norm(structure.rounding, axis=1).repeat(structure.size)
+        measures = [
+            (entry, dofs, found[dofs] - values, rounding[dofs]) for entry, dofs, values in structure.supports
+        ]
+        for entry, equations, dofs, factors in structure.links:
+            net, size, noise = (
+                np.bincount(equations, each)
+                for each in (factors * found[dofs], np.abs(factors), np.abs(factors) * rounding[dofs])
+            )
+            measures.append((entry, dofs[np.diff(equations, prepend=-1) > 0], net / size, noise / size))
+        scale, checks = (
+            equilibrium.scale(
+                np.where(
+                    equilibrium.stored[:, None], equilibrium.values, equilibrium.values[equilibrium.stored][0]
+                )
+            ),
+            [],
+        )
+        for entry, dofs, off, noise in measures:
+            if np.isfinite(off).any():
+                worst = int(np.nanargmax(np.abs(off) - noise))
+                place, own = self.place(dofs[worst] // structure.size), found[dofs[worst]]
+                name = structure.name if self.is_heat else f"{structure.name}{dofs[worst] % 3 + 1}"
+                check = judge(
+                    f"the error of {self.subject} under {entry.name}",
+                    abs(off[worst]) / scale,
+                    tolerance,
+                    noise=noise[worst] / scale,
+                    resolved=RESOLVED,
+                    detail=f"{name} is {own + 0.0:.6g}, not {own - off[worst] + 0.0:.6g},{at(place)}",
+                    remedy=_DIGITS,
+                    evidence={"worst": place},
+                )
+                checks.append(
+                    replace(check, subject=f"{self.subject}: {entry.name}", location=entry.location)
+                )
+        findings = [check for check in checks if check.is_finding][:_MOST_NAMED]
+        yield from findings or sorted(checks, key=lambda check: (not check.passed, check.value))[-1:]
+
+    def balance(self, tolerance: float) -> Check:
+        found, entry = self.equilibrium.balance(), self._load_entry()
+        what, carried = (
+            ("energy", "the supports take") if self.is_heat else ("force", "the reactions balance")
+        )
+        return judge(
+            f"the {what} imbalance",
+            found.value,
+            tolerance,
+            noise=found.uncertainty,
+            detail=f"{carried} {_listed(found.found)}, and the loads add up to {_listed(found.expected)}",
+            remedy=f"store {'RFL' if self.is_heat else 'RF'} too",
+            evidence={"reactions": found.found.tolist(), "loads": found.expected.tolist()},
+            extent={"net": float(np.linalg.norm(found.found - found.expected))},
+            subject=self.subject,
+            location=entry and entry.location,
+        )
+
+    def residual(self, tolerance: float) -> Check:
+        try:
+            found, entry = self.equilibrium.residual(), self._load_entry()
+        except CannotJudge:
+            if self.structure.is_linear or not (work := self._work):
+                raise
+            return replace(self._judged(*work, tolerance), subject=self.subject)
+        place = self.place(found.node)
+        return judge(
+            f"the residual of the nodal {'heat flows' if self.is_heat else 'forces'}",
+            found.value,
+            tolerance,
+            noise=found.uncertainty,
+            detail=(
+                f"the node{at(place)} carries {_listed(found.found)}, and "
+                f"its load is {_listed(found.expected)}"
+            ),
+            remedy=_DIGITS,
+            evidence={"worst": place},
+            subject=self.subject,
+            location=entry and entry.location,
+        )
+
+    def error(self, tolerance: float, consistency: float) -> Check:
+        check = distant(self.equilibrium.error(), Equation("", ()), tolerance, AXES, None)
+        check = replace(check, subject=self.subject)
+        if not check.is_finding:
+            return check
+        causes = list(self.equilibrium.causes()) if self.equilibrium.is_complete else []
+        # A load and a modulus move the field alike. The stored stress tells which of them changed.
+        if told := [
+            each.is_finding for each in self.consistency(consistency) if each.is_finding or each.passed
+        ]:
+            causes = [each for each in causes if each[2] == any(told)] or causes
+        if not causes:
+            return replace(check, location=(entry := self._load_entry()) and entry.location)
+        text = ", or ".join(f"{number(factor)} times {entry.name}" for entry, factor, _ in causes[:3])
+        evidence = {**check.evidence, "fits": {entry.name: factor for entry, factor, _ in causes[:3]}}
+        return replace(
+            check,
+            message=f"{check.message}; it was solved with {text}",
+            evidence=evidence,
+            location=causes[0][0].location,
+        )
+
+    @cached_property
+    def misfits(self) -> list[tuple[str, str, recovery.Misfit]]:
+        """Of each stored field, with what it was held against."""
+        structure, found = self.structure, []
+        forces = (
+            self.equilibrium.from_file
+            if self.native or not structure.is_linear
+            else structure.forces and structure.forces[1]
+        )
+        is_elastic = all(each.effect == "local" for each in structure.omissions)
+        is_objective = not (
+            structure.finite
+            and any(part.formulation.enrichment == "incompatible" for part in structure.parts)
+        )
+        law = f"{structure.name} and the {'conductivity' if self.is_heat else 'material'}"
+        if structure.stress and is_elastic and is_objective:
+            found.append((structure.stress[0], law, recovery.stress_misfit(structure, self.native)))
+        if structure.forces and forces is not None:
+            if structure.is_linear:
+                found.append(
+                    (structure.forces[0], law, recovery.force_misfit(structure, forces, self.native))
+                )
+            elif not found and self._work:
+                found.append(self._work)
+        return [(name, against, misfit) for name, against, misfit in found if misfit]
+
+    @cached_property
+    def _work(self) -> tuple[str, str, recovery.Misfit] | None:
+        """It takes every force on the body, and none that a contact or a spring adds."""
+        structure, equilibrium = self.structure, self.equilibrium
+        stress, forces, used = structure.stress, equilibrium.from_file, equilibrium.used
+        if not (
+            stress
+            and structure.forces
+            and forces is not None
+            and stress[1] == "points"
+            and equilibrium.is_complete
+        ):
+            return None
+        is_thin = any(part.kind in ("shell", "beam") for part in structure.parts)
+        if is_thin or (structure.loose.any() and (self.native or equilibrium.has_reactions_only)):
+            return None
+        found = np.isfinite(np.hstack([forces, stress[2]])[used]).all() and recovery.work_misfit(
+            structure, forces
+        )
+        return (stress[0], f"the work of {structure.forces[0]}", found) if found else None
+
+    def consistency(self, tolerance: float) -> Iterator[Check]:
+        return (self._judged(*each, tolerance) for each in self.misfits)
+
+    def _judged(self, name: str, against: str, misfit: recovery.Misfit, tolerance: float) -> Check:
+        value, uncertainty, node, factor, order, _ = misfit
+        owner = next(
+            part
+            for part in self.structure.parts
+            if (part.nodes == node).any() or part is self.structure.parts[-1]
+        )
+        detail = f"worst{at(self.place(node))}"
+        if factor is not None:
+            detail = (
+                f"it is {number(factor)} times what they give: compare "
+                f"{owner.material.entry.name} with the solver's"
+            )
+        elif order:
+            detail = f"its shear components are in the order {order}, where readers expect xy, yz, xz"
+        return judge(
+            f"the misfit of {name} with {against}",
+            value,
+            tolerance,
+            noise=uncertainty,
+            resolved=RESOLVED,
+            detail=detail,
+            evidence={"worst": self.place(node), "factor": factor},
+            subject=f"{name} in {self.structure.step}" if self.structure.step else name,
+            location=owner.material.entry.location,
+        )
+
+    def locking(self, tolerance: float) -> Iterator[Check]:
+        structure = self.structure
+        if self.is_heat or not (
+            structure.is_linear and structure.is_compressible and (found := recovery.energy_ratio(structure))
+        ):
+            return
+        ratio, place = found[0], self.place(found[1])
+        if ratio > tolerance and any(
+            each.is_enriched and each.value < RESOLVED for _, _, each in self.misfits
+        ):
+            return
+        yield judge(
+            "the strain energy by full over that by reduced integration",
+            ratio,
+            tolerance,
+            detail=f"the elements lock or hourglass, most{at(place)}: use quadratic ones, or more of them",
+            evidence={"worst": place},
+            subject=self.subject,
+        )

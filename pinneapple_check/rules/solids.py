@@ -1,0 +1,57 @@
+"""PC306 and PC756: what a structural solver stored beside its field, and how its elements behave."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from pinneapple_check.records import Check
+from pinneapple_check.rules.registry import rule
+from pinneapple_check.rules.subjects import for_each_structure
+
+if TYPE_CHECKING:
+    from pinneapple_check.targets.result import ResultTarget
+
+
+@rule("PC306", "inconsistent-fields", on=["result"], tolerances=["consistency"])
+def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
+    """A stored stress, flux or reaction contradicts the field that it derives from.
+
+    Detects: A wrong modulus or conductivity with no load declared, shear components in another order, and
+    fields from different runs. The measure is the norm of the stored values less those that the field and
+    the material give, over the norm of the larger. The finding names a common factor, or the order that fits.
+
+    Assumes: `elasticity` or `heat` on elements, or a solver's deck. A stress is called `S`, `stress` or
+    `sigma`, with components xx, yy, zz, xy, yz, xz; a heat flux `flux`, `HFL` or `q`; nodal forces `RF` or
+    `RFL`. Where lengths have a unit other than SI, so must these.
+
+    Cannot see: A wrong load, and a misfit that another way of taking stresses to the nodes could explain. Of
+    a material that is not linear, only whether the stress does the work of the nodal forces.
+
+    Method: Stresses are worked out at the Gauss points of each usual element, and extrapolated or averaged
+    to the nodes; the nearest counts, and their spread is the uncertainty. Large deflections use Green's
+    strain and Cauchy's stress. A large mesh is sampled at 1,500 nodes and its most loaded ones.
+
+    Fix: Compare the material with the solver's input, or write the components in VTK's order.
+    """
+    return for_each_structure(target, lambda each: each.consistency(target.tolerance("consistency")))
+
+
+@rule("PC756", "locking-or-hourglass", on=["result"], severity="warning", tolerances=["locking"])
+def locking_or_hourglass(target: ResultTarget) -> Iterator[Check]:
+    """The elements are far too stiff, or deform without energy.
+
+    Detects: Shear locking of fully integrated linear bricks and quadrilaterals in bending, and hourglassing
+    of reduced ones. Either solves its own equations exactly. The measure is the strain energy by full over
+    that by reduced integration, which is near 1 on an adequate mesh.
+
+    Assumes: Linear `elasticity`, or a solver's deck. Elements with incompatible modes are left out, if the
+    deck or the stored stress shows them.
+
+    Cannot see: The stiffness of linear triangles and tetrahedra. Without a deck, a body with `nu` over 0.45.
+
+    Method: Hooke's law on the stored displacement, at both sets of Gauss points.
+
+    Fix: Use quadratic elements, or those with incompatible modes, or make them shorter where the body bends.
+    """
+    return for_each_structure(target, lambda each: each.locking(target.tolerance("locking")))
