@@ -40,7 +40,7 @@ class Inverse:
             from scipy.linalg import qr
 
             self.kept[qr(self.null.T, mode="r", pivoting=True)[1][: self.null.shape[1]]] = False
-            matrix = matrix[self.kept][:, self.kept]
+            matrix = (matrix.tocsr() if hasattr(matrix, "tocsr") else matrix)[self.kept][:, self.kept]
         self.is_direct = size <= _DIRECT[dimension] * (4 if modes.shape[1] > 1 else 1)
         try:
             if isinstance(matrix, np.ndarray):
@@ -66,8 +66,8 @@ class Inverse:
 
 def _assembled(entries: Iterable[Entries], free: Array) -> Any:
     size = int(free.sum())
-    if hasattr(entries, "tocsr"):  # they have been summed
-        return entries.tocsr()[free][:, free]
+    if hasattr(entries, "tocsr"):  # they have been summed, and all are free
+        return entries
     if size <= _DENSE:
         index, dense = np.where(free, np.cumsum(free) - 1, size), np.zeros((size + 1, size + 1))
         for rows, columns, values in entries:

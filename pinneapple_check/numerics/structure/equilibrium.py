@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations_with_replacement
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +13,13 @@ import numpy as np
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.structure import Array, Entry, Part, Structure, Support
-from pinneapple_check.numerics.estimate.linear import Inverse
 from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.estimate.scales import scale
 from pinneapple_check.numerics.interface import SolutionError
 from pinneapple_check.numerics.structure.constraints import Constraints
 from pinneapple_check.numerics.structure.elements import batches
 from pinneapple_check.numerics.structure.loads import NodalForces, nodal_forces
+from pinneapple_check.numerics.structure.stiffness import inverse
 from pinneapple_check.numerics.terms import Variable
 from pinneapple_check.records import Uncertainty
 
@@ -32,8 +32,6 @@ _KNOTS = 0.2
 _LAYER = 0.02
 """A thick layer of quadratic bricks also bulges within its plane, which is not reproduced."""
 _ITERATIONS = 20
-_SHIFT = 1e-13
-"""On the diagonal, as a few reduced elements may have motions that take no force."""
 
 
 class Imbalance(NamedTuple):
@@ -223,14 +221,8 @@ class Equilibrium:
     def solution(self) -> Array:
         """By Newton's method, of which a linear problem takes one step."""
         structure, constraints = self.structure, self.constraints
-        if (
-            not self.stored.any()
-            or (
-                constraints.held
-                & np.isnan(constraints.prescribed)
-                & (self.used & ~self.stored).repeat(structure.size)
-            ).any()
-        ):
+        unknown = constraints.held & np.isnan(constraints.prescribed)
+        if not self.stored.any() or (unknown & (self.used & ~self.stored).repeat(structure.size)).any():
             raise CannotJudge(
                 f"{structure.name} is not stored at every node; ask for it in the step's output"
             )
@@ -241,62 +233,12 @@ class Equilibrium:
             is_stored = np.array_equal(values, self.values)
             forces = self.from_field[0] if is_stored else self.internal(state, values, structure.parts)
             residual = constraints.gathered(forces - self._summed(each[:2] for each in applied))
-            inverse = Inverse(
-                self._stiffness(state, applied), constraints.free, self._modes(), self._dimension, False
-            )
-            values = values - (step := constraints.spread(inverse(residual)))
+            values = values - (step := constraints.spread(inverse(state, constraints, applied)(residual)))
             if structure.size > 1 or np.abs(step).max() <= 1e-3 * self.scale(values):
                 return values
         if constraints.free.any():
             raise CannotJudge("Newton's method does not converge from the stored field", Reason.UNSUPPORTED)
         return values
-
-    @property
-    def _dimension(self) -> int:
-        return 3 if any(part.kind == "solid" for part in self.structure.parts) else 2
-
-    def _stiffness(self, state: Structure, applied: Sequence[NodalForces]) -> Any:
-        """Summed in blocks of one node by one node, whose places are found once for all components."""
-        from scipy.sparse import bsr_matrix, csr_matrix
-
-        count, size = self.values.shape
-        pattern = csr_matrix((count, count), dtype=bool)
-        for nodes in (part.nodes for part in state.parts):
-            starts = np.arange(len(nodes) + 1) * nodes.shape[1]
-            incidence = csr_matrix((np.ones(nodes.size, bool), nodes.ravel(), starts), (len(nodes), count))
-            pattern = pattern + incidence.T @ incidence
-        (pattern := pattern.tocsr()).sort_indices()
-        rows = np.repeat(np.arange(count), np.diff(pattern.indptr))
-        keys, blocks = rows * count + pattern.indices, np.zeros((pattern.nnz, size * size))
-        pieces = ((each.nodes, each.stiffness()) for part in state.parts for each in batches(state, part))
-        for some in (
-            pieces,
-            ((each.nodes, each.stiffness) for each in applied if each.stiffness is not None),
-        ):
-            for nodes, local in some:
-                places = np.searchsorted(
-                    keys, (nodes[:, :, None].astype(np.int64) * count + nodes[:, None]).ravel()
-                )
-                local = local.reshape(len(nodes), -1, size, nodes.shape[1], size).swapaxes(2, 3)
-                np.add.at(
-                    blocks.reshape(-1),
-                    (places[:, None] * size**2 + np.arange(size**2)).ravel(),
-                    local.ravel(),
-                )
-        blocks[rows == pattern.indices, :: size + 1] *= 1 + _SHIFT
-        matrix = bsr_matrix(
-            (blocks.reshape(-1, size, size), pattern.indices, pattern.indptr), (count * size,) * 2
-        )
-        return self.constraints.reduced(matrix)
-
-    def _modes(self) -> Array:
-        places = self.structure.points - self.structure.points[self.used].mean(axis=0)
-        modes = [np.broadcast_to(unit, self.values.shape) for unit in np.eye(self.structure.size)]
-        for a, b in combinations(range(len(modes)), 2):
-            modes.append(
-                (modes[a] * places[:, b : b + 1] - modes[b] * places[:, a : a + 1]) / np.abs(places).max()
-            )
-        return np.column_stack([self.constraints.local(mode) for mode in modes])
 
     def error(self) -> SolutionError:
         structure, size = self.structure, self.scale(self.solution)
