@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.fields.geometry import AXES, Globe, Grid, StaggeredGrid
 from pinneapple_check.fields.places import NOWHERE
-from pinneapple_check.fields.result import Faces, Field, Frame, LazyFrames, Quantity, Result
+from pinneapple_check.fields.result import SLAB_VALUES, Faces, Field, Frame, LazyFrames, Quantity, Result
 from pinneapple_check.readers.axes import COMPONENT, Axes, Labels, find_axes, line_of, varying_axis
 from pinneapple_check.readers.cells import NO_ROWS, Cells
 from pinneapple_check.readers.groups import shortened, split_groups
@@ -215,7 +216,7 @@ def _gridded(
     )
     laid = [(each, axes.labels(each)) for each in fields]
     moving = [
-        (each, labels)
+        (_kept(each), labels)
         for each, labels in laid
         if labels and "t" in labels and (labels != ("t",) or not space)
     ]
@@ -234,6 +235,14 @@ def _gridded(
         history={v.name: _view(v, labels, ["t"], falling) for v, labels in laid if labels == ("t",)},
         loose={each.name: each.whole() for each, labels in laid if not labels},
     )
+
+
+def _kept(variable: Variable) -> Variable:
+    """A series that is no larger than a slab is read once, and not again for each of its frames."""
+    if math.prod(variable.shape) > SLAB_VALUES:
+        return variable
+    whole = cache(lambda: variable.values)
+    return variable._replace(read=lambda index: np.array(whole()[index]))
 
 
 def _view(
