@@ -231,15 +231,14 @@ def names_a_difference(title: str) -> bool:
 def is_field_name(name: str) -> bool:
     """Whether a name with no unit beside it suggests a solver's field, and not a firm's figures."""
     name = re.sub(r"_\d+$", "", name)
-    usual = (kind for kind in kinds() if kind.role or kind.company or not kind.sign)
-    is_ambiguous = len(name) == 1 and name not in "uvwpTU"
-    return not is_ambiguous and (
-        name in ("v", "w")
-        or any(
-            rank(kind, name) or (kind.components and any(_components(kind, name)))
-            for kind in usual
-            if kind.title != "energy"
-        )
+    if len(name) == 1:
+        return name in "uvwpTU"
+    # V1 and V2 are also what R calls the columns of any table.
+    may_be_component = len(name) > 4 or name[-1:] in ("x", "y", "z")
+    return any(
+        rank(kind, name) or (may_be_component and kind.components and any(_components(kind, name)))
+        for kind in kinds()
+        if kind.role or kind.title == "density" or not kind.sign
     )
 
 

@@ -29,6 +29,11 @@ def test_roles_under_the_names_of_vendors(role, names):
     assert not fields_in_role(role, dict.fromkeys(others, 1), "xy")
 
 
+def test_discovery_tells_a_solver_s_names_from_a_firm_s():
+    assert all(map(quantities.is_field_name, "u T Ux U_0 rho Cd x-velocity Temperature".split()))
+    assert not any(map(quantities.is_field_name, "V1 eta D ui price rain speed fraction energy".split()))
+
+
 def test_the_runs_of_a_sweep_leave_a_role_open():
     assert not fields_in_role("T", {"T @ q=1": 1, "T @ q=2": 1}, "x")
 
