@@ -21,6 +21,7 @@ from pinneapple_check.config.values import (
     Data,
     Declared,
     Equation,
+    Parameter,
     ParameterName,
     PathText,
     Selector,
@@ -165,7 +166,7 @@ class TargetSpec(Table):
     axisymmetric: Annotated[str, one_of("x", "y", "z")] | None = None
     spherical: bool = False
     equation: Several[Equation] = ()
-    parameters: dict[ParameterName, Declared] = {}
+    parameters: dict[ParameterName, Parameter] = {}
     coordinates: dict[Annotated[str, one_of("x", "y", "z", "t")], str] = {}
     roles: dict[str, Several[str]] = {}
     units: Units = {}

@@ -11,7 +11,7 @@ from pydantic import ValidationInfo
 
 from pinneapple_check.config.tolerances import DEFAULT_TOLERANCES, OPTIONAL_TOLERANCES
 from pinneapple_check.errors import nearest
-from pinneapple_check.expressions import Call, Expression, Number, parse_equation
+from pinneapple_check.expressions import Call, Expression, Name, Number, parse_equation
 from pinneapple_check.schema import TEXT, kebab, read_expression, read_finite, read_with, shown
 from pinneapple_check.units import unit
 
@@ -23,6 +23,25 @@ class Amount(NamedTuple):
 
     expression: Expression
     unit: str | None = None
+    blocks: tuple[tuple[str, float], ...] = ()
+    """Its value in each named block of a mesh. `expression` then names the cell field that these make."""
+
+
+def _read_parameter(value: Any) -> Amount:
+    if not isinstance(value, Mapping):
+        return _read_amount(value)
+    parts = {str(block): _read_amount(each) for block, each in value.items()}
+    numbers = tuple(
+        (block, each.expression.value) for block, each in parts.items() if isinstance(each.expression, Number)
+    )
+    if (
+        not parts
+        or len(numbers) < len(parts)
+        or len({each.unit and unit(each.unit).powers for each in parts.values()}) > 1
+    ):
+        raise ValueError(f"found {shown(value)}, expected a number for each block, all with a unit or none")
+    name = ", ".join(f"{number:g} in {block}" for block, number in numbers)
+    return Amount(Name(f"({name})"), next(iter(parts.values())).unit, numbers)
 
 
 def _read_amount(value: Any) -> Amount:
@@ -87,6 +106,7 @@ def _read_tolerance_key(value: Any) -> str:
 
 
 Declared = Annotated[Amount, read_with(_read_amount, {"type": ["number", "string", "array"]})]
+Parameter = Annotated[Amount, read_with(_read_parameter, {"type": ["number", "string", "array", "object"]})]
 Equation = Annotated[Expression, read_with(lambda value: read_expression(value, parse_equation), TEXT)]
 UnitText = Annotated[str, read_with(_read_unit, {"type": ["string", "integer"]})]
 PathText = Annotated[str, read_with(read_path, TEXT)]

@@ -214,7 +214,7 @@ class Judged:
         check = replace(check, subject=self.subject)
         if not check.is_finding:
             return check
-        causes = list(self.equilibrium.causes()) if self.equilibrium.is_complete else []
+        causes = list(self.equilibrium.causes())
         # A load and a modulus move the field alike. The stored stress tells which of them changed.
         if told := [
             each.is_finding for each in self.consistency(consistency) if each.is_finding or each.passed

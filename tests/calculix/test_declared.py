@@ -80,6 +80,26 @@ def test_a_declared_load_is_judged(declared, name, keys, right, wrong):
     assert "PC305" in fired(declared(name, keys.replace(right, wrong)))
 
 
+@pytest.mark.parametrize("name", ["C3D8I", "C3D8R", "slender-C3D8I"])
+def test_enriched_elements_are_recognised_from_their_field(declared, name):
+    keys = CLAMPED + 'bc."z=max".U = { pressure = 0.1 }'
+    report = declared(name, keys)
+    assert not fired(report), report.summary()
+    assert the_check(declared(name, keys.replace("0.1", "0.105")), "PC305").value == pytest.approx(
+        0.048, 0.05
+    )
+
+
+def test_a_material_for_each_block(project, job):
+    job("tied")
+    keys = '[[result]]\npath = "job.inp"\nunits = "mm-N-s"\n' + SOLID.replace(
+        "210000", '{ eall = "210 GPa", ROOT = "210 GPa" }'
+    )
+    assert "PC306" not in fired(project.check(keys))
+    assert "PC306" in fired(project.check(keys.replace('ROOT = "210', 'ROOT = "70')))
+    assert "some cells have no E" in checks_of(project.check(keys.replace("eall", "END")), "PC003")[0].message
+
+
 def test_a_system_of_units_is_what_pc502_asks_for(declared):
     assert "mm-N-s" in the_check(declared("pressure", CLAMPED), "PC502").message
     assert declared("pressure", CLAMPED + 'units = "mm-N-s"').findings == []
@@ -100,7 +120,7 @@ def test_what_cannot_be_honoured_is_refused(declared, keys, cause):
     assert cause in checks_of(declared("pressure", keys), "PC003")[0].message
 
 
-@pytest.mark.parametrize("name", ["pressure", "C3D8", "C3D8I", "C3D8R", "C3D20", "CPE8R"])
+@pytest.mark.parametrize("name", ["pressure", "C3D8", "C3D8I", "C3D8R", "C3D20", "CPE8R", "CPE4R"])
 def test_the_stored_stress_shows_a_modulus_with_no_load_declared(declared, name):
     assert the_check(declared(name, SOLID), "PC306", "S").value < 0.02
     found = the_check(declared(name, SOLID.replace("210000", "220500")), "PC306", "S")
@@ -116,6 +136,10 @@ def test_shear_stresses_in_another_order(project, job):
         '[[result]]\npath = "other.vtu"\nphysics = "elasticity"\nparameters = { E = 210000, nu = 0.3 }'
     )
     assert "in the order yz, xz, xy" in the_check(report, "PC306").message
+    labels = " ".join(f'ComponentName{i}="S{each}"' for i, each in enumerate((11, 22, 33, 23, 13, 12)))
+    path = project.root / "other.vtu"
+    path.write_text(path.read_text().replace('Name="stress"', f'Name="stress" {labels}'))
+    assert the_check(project.check(), "PC306").passed
 
 
 @pytest.mark.parametrize(("name", "pressure"), [("far", 0.4), ("plastic", 3)])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.fields.geometry import AXES, CellBlock, Mesh
-from pinneapple_check.fields.structure import PAIRS, Array, Part, Structure
+from pinneapple_check.fields.structure import PAIRS, Array, Formulation, Part, Structure
 from pinneapple_check.numerics.fem.quadrature import Chunk
 from pinneapple_check.numerics.fem.shapes import QuadratureRule, Shape, shape_of
 from pinneapple_check.numerics.fem.topology import ElementBlock, Topology
@@ -23,6 +23,27 @@ _SECTOR = np.radians(2)
 
 def shape_of_part(part: Part) -> Shape:
     return shape_of(part.family, part.nodes.shape[1])
+
+
+def formulations(part: Part) -> dict[str, Formulation]:
+    return formulations_of(shape_of_part(part))
+
+
+def formulations_of(shape: Shape) -> dict[str, Formulation]:
+    """The ways in which solvers integrate cells of this shape."""
+    full, reduced = (
+        Formulation((order,) * len(shape.simplices), 2)
+        for order in (2 * shape.degree, max(2 * shape.degree - 2, 1))
+    )
+    if len(shape.simplices) == 1:
+        return {"full": reduced}
+    is_brick = shape.degree == 1 and shape.family != "wedge"
+    enriched = {
+        "incompatible": full._replace(enrichment="incompatible"),
+        "hourglass": full._replace(enrichment="hourglass"),
+    }
+    wedge = {"wedge": Formulation((reduced.orders[0], full.orders[0]), 2)} if shape.family == "wedge" else {}
+    return {"full": full, "reduced": reduced, **wedge, **(enriched if is_brick else {})}
 
 
 def batches(structure: Structure, part: Part, rule: QuadratureRule | None = None) -> Iterator[Elements]:
@@ -107,6 +128,7 @@ class Elements:
         if self.part.formulation.enrichment != "incompatible":
             return found
         modes = _symmetric(self._bubble_slopes(), None)
+        modes = modes[..., np.arange(modes.shape[-1]) % 3 < self.shape.dimension]
         coupling = self._integrated(modes, self.tangent @ np.concatenate([modes, found], axis=-1))
         count = modes.shape[-1]
         return np.asarray(

@@ -5,19 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import combinations_with_replacement
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.structure import Array, Entry, Part, Structure, Support
+from pinneapple_check.numerics.estimate.linear import Inverse
 from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.estimate.scales import scale
 from pinneapple_check.numerics.interface import SolutionError
 from pinneapple_check.numerics.structure.constraints import Constraints
-from pinneapple_check.numerics.structure.elements import batches
+from pinneapple_check.numerics.structure.elements import batches, formulations
 from pinneapple_check.numerics.structure.loads import NodalForces, nodal_forces
 from pinneapple_check.numerics.structure.stiffness import inverse
 from pinneapple_check.numerics.terms import Variable
@@ -26,12 +25,14 @@ from pinneapple_check.records import Uncertainty
 STORED = 1e-5
 """The relative rounding of stored forces and stresses, and of what follows from coordinates."""
 _UNEXPLAINED = 0.05
-"""Of the residual: what a factor on one entry may leave, if it is to explain the error."""
+"""Of the error: what a factor on one entry may leave, if it is to explain it."""
 _KNOTS = 0.2
 """Of a load: what the rigid knots at the folds of a shell or a beam may add to it in a large deflection."""
 _LAYER = 0.02
 """A thick layer of quadratic bricks also bulges within its plane, which is not reproduced."""
 _ITERATIONS = 20
+_MOST_CAUSES = 6
+"""Of the loads, and of the materials: so many of the largest are tried, each with one more solve."""
 
 
 class Imbalance(NamedTuple):
@@ -73,6 +74,7 @@ class Equilibrium:
         self.used: Array = np.asarray(self.constraints.stiff.any(axis=1))
         self.stored: Array = self.used & np.isfinite(structure.values).all(axis=1)
         self.values = np.nan_to_num(structure.values)
+        self._inverse: Inverse | None = None
         self.is_complete = bool((self.stored == self.used).all())
 
     def _summed(self, pieces: Iterator[tuple[Array, Array]]) -> Array:
@@ -233,7 +235,8 @@ class Equilibrium:
             is_stored = np.array_equal(values, self.values)
             forces = self.from_field[0] if is_stored else self.internal(state, values, structure.parts)
             residual = constraints.gathered(forces - self._summed(each[:2] for each in applied))
-            values = values - (step := constraints.spread(inverse(state, constraints, applied)(residual)))
+            self._inverse = inverse(state, constraints, applied)
+            values = values - (step := constraints.spread(self._inverse(residual)))
             if structure.size > 1 or np.abs(step).max() <= 1e-3 * self.scale(values):
                 return values
         if constraints.free.any():
@@ -242,7 +245,10 @@ class Equilibrium:
 
     def error(self) -> SolutionError:
         structure, size = self.structure, self.scale(self.solution)
-        errors, places = (self.values - self.solution)[self.stored], structure.points[self.stored]
+        errors, places = (
+            (self.values - self.solution)[self.stored],
+            structure.points[self.stored] / structure.length,
+        )
         sizes = np.linalg.norm(errors, axis=1)
         shown = thinned(len(sizes), worst := int(np.argmax(sizes)))
         return SolutionError(
@@ -254,47 +260,60 @@ class Equilibrium:
             ),
             size,
             "with the deck's own elements",
-            dict(zip(AXES, places[worst].tolist(), strict=True)),
+            dict(zip(structure.axes, places[worst].tolist(), strict=False)),
             (places[shown], (sizes if structure.size > 1 else errors[:, 0])[shown]),
             remedy="store it in binary, with *NODE OUTPUT",
         )
 
     def causes(self) -> Iterator[tuple[Entry, float, bool]]:
-        """Each entry of which a multiple would remove the error: that factor, and whether it is a material's.
-
-        Rounding drowns a nodal residual, so it is weighed by the field and its error, each times polynomials.
-        """
-        structure, constraints = self.structure, self.constraints
-        places = structure.points[self.used] - structure.points[self.used].mean(axis=0)
-        columns = np.zeros((len(self.values), 4))
-        columns[self.used] = np.column_stack(
-            [np.ones(len(places)), places / (np.abs(places).max(axis=0) + 1e-300)]
-        )
-        start = constraints.admissible(self.values)
-        fields = [
-            constraints.local(each) * constraints.free for each in (start - self.solution, self.solution)
-        ]
-        pairs = list(combinations_with_replacement(columns.T, 2))
-        weights = [a * b for a, b in pairs]
-
-        def weighed(forces: Array) -> Array:
-            gathered = constraints.gathered(forces)
-            works = [
-                (gathered * each).reshape(forces.shape).sum(axis=1) / (np.abs(each).max() or 1)
-                for each in fields
-            ]
-            return np.array([work @ weight for work in works for weight in weights])
-
-        candidates: dict[tuple[Entry, bool], Any] = {}
-        for load, forces in zip(structure.loads, self.applied, strict=True):
-            candidates[load.entry, False] = candidates.get((load.entry, False), 0) - weighed(
-                self._summed(iter([forces[:2]]))
+        """Each entry of which a multiple would remove the error: that factor, and if it is a material's."""
+        structure, constraints, error = self.structure, self.constraints, self.values - self.solution
+        if self._inverse is None or not self.is_complete:
+            return
+        start = constraints.admissible(np.where(self.used[:, None], self.values, self.solution))
+        solve = self._inverse
+        if structure.size == 1:  # radiation and conductivity are nearly linear about the middle
+            middle = replace(structure, values=(start + self.solution) / 2)
+            solve = inverse(
+                middle, constraints, [nodal_forces(middle, each, middle.values) for each in structure.loads]
             )
-        for part in structure.parts:
-            key = (part.material.entry, True)
-            candidates[key] = candidates.get(key, 0) + weighed(self.internal(structure, start, [part]))
-        residual = sum(candidates.values())
-        for (entry, is_material), own in candidates.items():
-            change = -(own @ residual) / (own @ own or np.inf)
-            if np.linalg.norm(residual + change * own) < _UNEXPLAINED * np.linalg.norm(residual):
+        loads = sorted(
+            zip(structure.loads, self.applied, strict=True), key=lambda p: -np.abs(p[1].forces).sum()
+        )
+        materials = sorted(structure.parts, key=lambda part: -len(part.nodes))
+        tried = [
+            *list(dict.fromkeys((load.entry, False) for load, _ in loads))[:_MOST_CAUSES],
+            *list(dict.fromkeys((part.material.entry, True) for part in materials))[:_MOST_CAUSES],
+        ]
+        for entry, is_material in tried:
+            if is_material:
+                forces = -self.internal(structure, start, [p for p in materials if p.material.entry == entry])
+            else:
+                forces = self._summed(each[:2] for load, each in loads if load.entry == entry)
+            moved = constraints.spread(solve(constraints.gathered(forces)))[self.used]
+            change = np.vdot(moved, error[self.used]) / (np.vdot(moved, moved) or np.inf)
+            if np.linalg.norm(error[self.used] - change * moved) < _UNEXPLAINED * np.linalg.norm(
+                error[self.used]
+            ):
                 yield entry, float(1 + change), is_material
+
+
+def in_own_elements(structure: Structure) -> tuple[SolutionError, str] | None:
+    """The error with that kind of linear brick which the stored field fits far better than any other."""
+    ways = [formulations(part) for part in structure.parts]
+    if not all("hourglass" in each for each in ways):
+        return None
+    full, enriched, soft = (ways[0][name] for name in ("full", "incompatible", "hourglass"))
+    tried = [
+        Equilibrium(replace(structure, parts=[part._replace(formulation=each) for part in structure.parts]))
+        for each in (full, enriched, soft, soft._replace(hourglass=10 * soft.hourglass))
+    ]
+    sizes = [np.linalg.norm(each.constraints.gathered(each.from_field[0] - each.external)) for each in tried]
+    first, second = np.argsort(sizes)[:2]
+    if not (sizes[first] < 0.5 * sizes[second] and (own := tried[first]).constraints.free.any()):
+        return None
+    error, enrichment = own.error(), own.structure.parts[0].formulation.enrichment
+    if enrichment == "hourglass" and not any(own.causes()):  # each solver controls them in its own way
+        apart = np.linalg.norm(tried[2].solution - tried[3].solution, axis=1).max() / error.scale
+        error = error._replace(uncertainty=error.uncertainty._replace(discretisation=float(apart)))
+    return error, enrichment

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.fields.structure import Array, Formulation, Part, Property, Structure
-from pinneapple_check.numerics.fem.shapes import Shape
-from pinneapple_check.numerics.structure.elements import Elements, batches, shape_of_part
+from pinneapple_check.fields.structure import Array, Part, Property, Structure
+from pinneapple_check.numerics.structure.elements import Elements, batches, formulations, shape_of_part
 from pinneapple_check.numerics.structure.equilibrium import STORED
 
 _MOST_NODES = 1500
@@ -33,27 +32,6 @@ class Misfit(NamedTuple):
     """They would fit with their shear components in this order."""
     is_enriched: bool = False
     """They fit elements with incompatible modes best."""
-
-
-def formulations(part: Part) -> dict[str, Formulation]:
-    return formulations_of(shape_of_part(part))
-
-
-def formulations_of(shape: Shape) -> dict[str, Formulation]:
-    """The ways in which solvers integrate cells of this shape."""
-    full, reduced = (
-        Formulation((order,) * len(shape.simplices), 2)
-        for order in (2 * shape.degree, max(2 * shape.degree - 2, 1))
-    )
-    if len(shape.simplices) == 1:
-        return {"full": reduced}
-    is_brick = shape.degree == 1 and shape.family != "wedge"
-    enriched = {
-        "incompatible": full._replace(enrichment="incompatible"),
-        "hourglass": full._replace(enrichment="hourglass"),
-    }
-    wedge = {"wedge": Formulation((reduced.orders[0], full.orders[0]), 2)} if shape.family == "wedge" else {}
-    return {"full": full, "reduced": reduced, **wedge, **(enriched if is_brick else {})}
 
 
 def variants(structure: Structure, parts: list[Part], native: bool) -> Iterator[list[Part]]:

@@ -97,6 +97,7 @@ class Array:
     def __init__(self, document: VtkDocument, element: Element) -> None:
         self.document, self.name = document, element.get("Name") or "an array"
         self.components = int(element.get("NumberOfComponents") or 1) or 1
+        self._columns = _tensor_order(element) if self.components == 6 else slice(None)
         if (kind := element.get("type", "")) not in TYPES:
             raise Unreadable(f"'{self.name}' is of type '{kind[:20]}': use one of VTK's, such as Float32")
         self.dtype = np.dtype(document.order + TYPES[kind])
@@ -201,10 +202,10 @@ class Array:
 
     def read(self, rows: slice = slice(None)) -> NDArray[Any]:
         if "_whole" in vars(self) or self.size * self.dtype.itemsize <= KEPT_BYTES:
-            return self._whole.reshape(self.shape)[rows]
+            return self._whole.reshape(self.shape)[rows][..., self._columns]
         start, stop, stride = rows.indices(self.shape[0])
         part = self._part(start * self.components, stop * self.components, self.dtype.newbyteorder("="))
-        return part.reshape(-1, *self.shape[1:])[::stride]
+        return part.reshape(-1, *self.shape[1:])[::stride][..., self._columns]
 
     def indices(self) -> NDArray[Any]:
         """Whole numbers, in half the memory where they fit."""
@@ -217,6 +218,18 @@ class Array:
         if (found := _unpacked.get(key := (digest, self.dtype, dtype))) is None:
             found = _unpacked[key] = self._part(0, self.size, dtype)
         return found
+
+
+def _tensor_order(element: Element) -> list[int] | slice:
+    """Where a symmetric tensor has each of VTK's components, if its labels say so, as S13 or ZX do."""
+    labels = (element.get(f"ComponentName{index}", "")[-2:].lower() for index in range(6))
+    pairs = ["".join(sorted(label.translate(str.maketrans("123", "xyz")))) for label in labels]
+    wanted = ["xx", "yy", "zz", "xy", "yz", "xz"]
+    return (
+        [pairs.index(each) for each in wanted]
+        if set(pairs) == set(wanted) and pairs != wanted
+        else slice(None)
+    )
 
 
 def _from_base64(stored: Take, origin: int) -> Take:

@@ -65,7 +65,7 @@ class Pairing:
 
     @cached_property
     def mesh(self) -> Mesh:
-        """The stored one, with the deck's digits and its sets of nodes."""
+        """The stored one, with the deck's digits and its sets."""
         mesh, exact = self.output.mesh, self.output.points.copy()
         same = (self.own >= 0) & ~self._moved
         exact[same] = self.deck.points[self.own[same]]
@@ -73,7 +73,15 @@ class Pairing:
             name: np.flatnonzero(np.isin(self._nearest, nodes))
             for name, nodes in self.deck.nodes.sets.items()
         }
-        return replace(mesh, points=exact[:, [AXES.index(axis) for axis in mesh.axes]], point_sets=sets)
+        numbers = self.output.numbers[1] if self.output.numbers else []
+        elements = self.deck.elements.places(np.concatenate([np.zeros(0, int), *numbers]))
+        blocks = {
+            name: np.flatnonzero(np.isin(elements, each))
+            for name, each in self.deck.elements.sets.items()
+            if numbers
+        }
+        points = exact[:, [AXES.index(axis) for axis in mesh.axes]]
+        return replace(mesh, points=points, point_sets=sets, cell_sets=blocks)
 
     @cached_property
     def _moved(self) -> Array:

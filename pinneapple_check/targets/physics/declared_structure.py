@@ -27,7 +27,9 @@ from pinneapple_check.fields.structure import (
 from pinneapple_check.numerics.estimate.rounding import Rounding
 from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.topology import ElementBlock, topology_of
-from pinneapple_check.numerics.structure.recovery import deflects_far, formulations_of
+from pinneapple_check.numerics.interface import Condition
+from pinneapple_check.numerics.structure.elements import formulations_of
+from pinneapple_check.numerics.structure.recovery import deflects_far
 from pinneapple_check.numerics.terms import Variable, evaluate
 
 if TYPE_CHECKING:
@@ -53,6 +55,7 @@ class DeclaredStructure:
             self.names.field(next(iter(case.problem.kind.roles))),
         )
         self.radius, self.roughness, self.is_compressible = case.problem.radius, 0.0, True
+        self.length = unit.factor if (unit := self.names.field_table.unit_of(self.mesh.axes[0])) else 1.0
         self._read: dict[Variable, Array] = {}
         own = sorted(self.mesh.axes, key=lambda axis: (not (self.radius and axis == self.radius.axis), axis))
         self.order = [AXES.index(axis) for axis in (*own, *(each for each in AXES if each not in own))]
@@ -132,7 +135,7 @@ class DeclaredStructure:
     def _field(self, pattern: re.Pattern[str], components: tuple[int, ...]) -> tuple[Field, Array] | None:
         """With no unit, it is in that of the parameters only if the lengths have not been converted."""
         for name, field in self.frame.fields.items():
-            if pattern.fullmatch(name) and field.components in components and self.case.target.is_sound(name):
+            if pattern.fullmatch(name) and field.components in components and self.case.is_sound(name):
                 unit = self.names.field_table.unit_of(name)
                 if unit or self.length == 1:
                     return field, field.values.reshape(-1, field.components) * (unit.factor if unit else 1.0)
@@ -171,67 +174,8 @@ class DeclaredStructure:
             whole[:, 2] = np.nan
         return field.name, field.on, whole
 
-    def _loads(self, parts: list[Part], loose: Array) -> Iterator[Load]:
-        """Those on the faces and in the body, at their centres.
-
-        `loose` loses the nodes of faces that are known.
-        """
-        axes, unit = self.mesh.axes, np.eye(3)[:, self.order]
-        known = [np.zeros((3, len(sides.rows)), bool) for sides in self.topology.boundary]
-        for condition in self.case.conditions(self.unknown, axes):
-            if condition.kind != "flux" or condition.boundary.points is not None:
-                loose |= (
-                    condition.boundary.points is not None or MeshFace(self.mesh, condition.boundary).marked
-                )
-                continue
-            row, where = self.unknown.index(condition.variable), condition.boundary.name
-            pressure, entry = (
-                self.case.pressure_on(where),
-                Entry(f"bc.{where}", self.case.target.locate("bc", where)),
-            )
-            for sides, chosen, marks in zip(
-                self.topology.boundary, MeshFace(self.mesh, condition.boundary).within, known, strict=True
-            ):
-                marks[row] |= chosen
-                if chosen.any() and not (pressure and row):
-                    nodes, part = (
-                        sides.nodes[chosen],
-                        next(i for i, each in enumerate(parts) if each.nodes is sides.cells.nodes),
-                    )
-                    mean = np.full((nodes.shape[1], 1), 1 / nodes.shape[1])
-                    size = self._value(pressure or condition.value, nodes, None, mean) * np.ones(
-                        (len(nodes), 1)
-                    )
-                    values = size if pressure else size * self.length * unit[row]
-                    yield Load(
-                        "pressure" if pressure else "traction",
-                        entry,
-                        sides.rows[chosen],
-                        values,
-                        part,
-                        sides.side,
-                    )
-        for sides, marks in zip(self.topology.boundary, known, strict=True):
-            loose[sides.nodes[~marks.all(axis=0)]] = True
-        for index, cells in enumerate(self.topology.blocks):
-            force = np.zeros((len(cells.nodes), 3))
-            if isinstance(self.names.in_si("body_force"), list):
-                force += np.column_stack(self._parameter("body_force", cells))
-            if gravity := self.case.problem.gravity:
-                force += self._parameter("rho", cells)[0][:, None] * np.column_stack(
-                    self._parameter(gravity, cells)
-                )
-            yield Load(
-                "body",
-                Entry("the body force", self.case.target.locate("parameters")),
-                np.arange(len(force)),
-                force,
-                index,
-            )
-
     def posed(self) -> Structure:
         spec, mesh, is_plane = self.case.spec, self.mesh, len(self.mesh.axes) == 2
-        self.length = unit.factor if (unit := self.names.field_table.unit_of(mesh.axes[0])) else 1.0
         points = np.zeros((len(mesh.points), 3))
         points[:, : len(mesh.axes)] = mesh.points[
             :, [mesh.axes.index(AXES[each]) for each in self.order[: len(mesh.axes)]]
@@ -292,6 +236,62 @@ class DeclaredStructure:
         )
         structure.omissions = [Omission(Entry(f"the plastic strain {name}"), "material") for name in plastic]
         structure = replace(structure, finite=deflects_far(structure))
-        if structure.forces:
-            structure.loads = list(self._loads(parts, structure.loose))
-        return structure
+        return self.loaded(structure) if structure.forces else structure
+
+    def loaded(self, structure: Structure) -> Structure:
+        """With the declared loads. The nodes of any other face, and those that are held, are loose."""
+        boundary, loose = self.topology.boundary, np.zeros(len(structure.points), bool)
+        known = [np.zeros((len(self.unknown), len(sides.rows)), bool) for sides in boundary]
+        loads = [self._weight(index, cells) for index, cells in enumerate(self.topology.blocks)]
+        for condition in self.case.conditions(self.unknown, self.mesh.axes):
+            if condition.boundary.points is not None:
+                return replace(structure, loose=~loose)
+            face, row = MeshFace(self.mesh, condition.boundary), self.unknown.index(condition.variable)
+            if condition.kind not in ("flux", "point"):
+                loose |= face.marked
+                continue
+            loads += self._applied(condition, face, row)
+            for marks, chosen in zip(known, face.within, strict=True):
+                marks[row] |= chosen
+        in_plane = self.names.along_axes(self.unknown, "", ())
+        for sides, marks in zip(boundary, known, strict=True):
+            loose[sides.nodes[~marks[[each in in_plane for each in self.unknown]].all(axis=0)]] = True
+        return replace(structure, loads=loads, loose=loose)
+
+    def _applied(self, condition: Condition, face: MeshFace, row: int) -> Iterator[Load]:
+        """A load on a face is taken at its centre."""
+        where, axes = condition.boundary.name, AXES if len(self.unknown) == 3 else self.names.axes
+        entry, component = (
+            Entry(f"bc.{where}", self.case.target.locate("bc", where)),
+            self.order.index(AXES.index(axes[row])),
+        )
+        if condition.kind == "point":
+            nodes = np.flatnonzero(face.marked)
+            scale = self.length ** len(self.mesh.axes) * (2 * np.pi if self.radius else 1) / len(nodes)
+            yield Load(
+                "nodal",
+                entry,
+                3 * nodes + component,
+                scale * self._value(condition.value, nodes).reshape(-1, 1),
+            )
+            return
+        pressure = self.case.pressure_on(where)
+        for sides in () if pressure and component else face.sides:
+            part = next(index for index, cells in enumerate(self.topology.blocks) if cells is sides.cells)
+            mean = np.full((sides.nodes.shape[1], 1), 1 / sides.nodes.shape[1])
+            size = self._value(pressure or condition.value, sides.nodes, None, mean) * np.ones(
+                (len(sides.rows), 1)
+            )
+            values = size if pressure else size * self.length * np.eye(3)[component]
+            yield Load("pressure" if pressure else "traction", entry, sides.rows, values, part, sides.side)
+
+    def _weight(self, index: int, cells: ElementBlock) -> Load:
+        force, own = np.zeros((len(cells.nodes), 3)), [AXES.index(axis) for axis in self.names.axes]
+        if isinstance(self.names.in_si("body_force"), list):
+            force[:, own] += np.column_stack(self._parameter("body_force", cells))
+        if gravity := self.case.problem.gravity:
+            force[:, own] += self._parameter("rho", cells)[0][:, None] * np.column_stack(
+                self._parameter(gravity, cells)
+            )
+        entry = Entry("the body force", self.case.target.locate("parameters"))
+        return Load("body", entry, np.arange(len(force)), force[:, self.order], index)

@@ -347,12 +347,17 @@ class BoundProblem:
                 conditions = list(self.conditions(unknowns_of(equation, calculus.axes), calculus.axes))
                 native = getattr(self.spec, "discretization", None) == "native"
                 problem = BoundaryValueProblem(equation, conditions, native)
-                self._errors[law.key] = calculus.solution_error(problem, self.error_tolerance)
+                self._errors[law.key] = self._solved(law, calculus, problem)
             except CannotJudge as refusal:
                 self._errors[law.key] = refusal
         if isinstance(found := self._errors[law.key], CannotJudge):
             raise found
         return found
+
+    def _solved(
+        self, law: GoverningEquation, calculus: Calculus, problem: BoundaryValueProblem
+    ) -> SolutionError:
+        return calculus.solution_error(problem, self.error_tolerance)
 
     def _position(self, text: str, key: Key) -> float:
         try:

@@ -3,18 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
-from pinneapple_check.fields.geometry import Globe, Mesh
-from pinneapple_check.numerics.interface import Array, Calculus
-from pinneapple_check.numerics.stored import back_end
+from pinneapple_check.config.values import Amount
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, nearest
+from pinneapple_check.fields.geometry import Geometry, Globe, Mesh
+from pinneapple_check.fields.result import Field, Frame, LazyFrames, Result
+from pinneapple_check.numerics.interface import Array, BoundaryValueProblem, Calculus, SolutionError
+from pinneapple_check.numerics.stored import Stored, back_end
 from pinneapple_check.numerics.terms import Variable
 from pinneapple_check.physics.names import FieldTable
 from pinneapple_check.physics.problem import GoverningEquation
+from pinneapple_check.readers.names import find_name
 from pinneapple_check.targets.physics.problem import FACE, BoundProblem, EquationForm
 from pinneapple_check.targets.physics.structures import structures_of
 
@@ -30,29 +35,45 @@ class BoundResult(BoundProblem):
         self._back_ends: dict[str, Calculus] = {}
 
     @cached_property
-    def _frame(self) -> Any:
-        result = self.target.result
+    def result(self) -> Result:
+        """With a cell field for each parameter that is given block by block."""
+        stored = self.target.result
+        tables = {name: amount for name, amount in self.spec.parameters.items() if amount.blocks}
+
+        def frame(index: int) -> Frame:
+            own = stored.frames[index]
+            added = (_by_block(own.geometry, name, amount) for name, amount in tables.items())
+            return Frame(own.geometry, {**own.fields, **{each.name: each for each in added}}, own.time)
+
+        return replace(stored, frames=LazyFrames(len(stored.times), frame)) if tables else stored
+
+    def is_sound(self, name: str) -> bool:
+        return name not in self.target.fields or self.target.is_sound(name)
+
+    @cached_property
+    def frame(self) -> Any:
+        result = self.result
         if not result.selected:
             raise CannotJudge("the result holds no frame to judge; run the solver first")
         return result.frames[result.selected[-1]]
 
     def field_table(self) -> FieldTable:
-        fields = {name: field.components for name, field in self._frame.fields.items() if field.on != "faces"}
+        fields = {name: field.components for name, field in self.frame.fields.items() if field.on != "faces"}
         aliases = {name: axis for axis, name in self.spec.coordinates.items()}
-        meanings = {name: field.meaning for name, field in self._frame.fields.items() if field.meaning}
-        table = FieldTable(self._frame.geometry.axes, fields, self.target.unit_of, aliases=aliases)
-        return table._replace(meanings=meanings, is_globe=isinstance(self._frame.geometry, Globe))
+        meanings = {name: field.meaning for name, field in self.frame.fields.items() if field.meaning}
+        table = FieldTable(self.frame.geometry.axes, fields, self.target.unit_of, aliases=aliases)
+        return table._replace(meanings=meanings, is_globe=isinstance(self.frame.geometry, Globe))
 
     def calculus(self, variables: Iterable[Variable]) -> Calculus:
         fields = dict.fromkeys(variable.field for variable in variables)
         for name in fields:
-            if not self.target.is_sound(name):
+            if not self.is_sound(name):
                 raise CannotJudge(f"{name} is not finite everywhere; fix that first (PC403)")
-        on_cells = fields and all(self._frame.fields[name].on == "cells" for name in fields)
+        on_cells = fields and all(self.frame.fields[name].on == "cells" for name in fields)
         return self._back_end("cells" if on_cells else "points")
 
     def require_solid(self, law: GoverningEquation) -> None:
-        if not isinstance(self._frame.geometry, Mesh):
+        if not isinstance(self.frame.geometry, Mesh):
             return
         structures = structures_of(self.target)
         structures.require_sound_mesh()
@@ -70,6 +91,35 @@ class BoundResult(BoundProblem):
                 )
                 raise CannotJudge(message, Reason.UNSUPPORTED)
 
+    def _solved(
+        self, law: GoverningEquation, calculus: Calculus, problem: BoundaryValueProblem
+    ) -> SolutionError:
+        """Structural codes enrich their linear bricks, which no quadrature of the plain ones matches."""
+        found = super()._solved(law, calculus, problem)
+        is_solid = law.kind and law.kind.is_solid and isinstance(self.frame.geometry, Mesh)
+        if found.value <= self.error_tolerance or not (
+            is_solid and (solid := structures_of(self.target).declared)
+        ):
+            return found
+        from pinneapple_check.numerics.structure.equilibrium import in_own_elements
+        from pinneapple_check.targets.physics.declared_structure import DeclaredStructure
+
+        own = None
+        with suppress(CannotJudge):
+            loaded = DeclaredStructure(self, self.frame, cast("Stored", calculus)).loaded(solid.structure)
+            own = in_own_elements(loaded) if loaded.roughness < self.error_tolerance else None
+        if own is None or not (own[1] or self.error_tolerance < own[0].value <= found.uncertainty.total):
+            return found
+        (error, enrichment), unit = own, self.problem.names.unit(found.variables[0])
+        return error._replace(
+            variables=found.variables,
+            scale=error.scale / (unit.factor if unit else 1.0),
+            method=f"with {enrichment or 'plain'} bricks, which fit the stored field",
+            map=None,
+            imposed=found.imposed,
+            remedy="check it beside the solver's deck",
+        )
+
     def _back_end(self, on: str) -> Calculus:
         if on not in self._back_ends:
             faces = (
@@ -78,7 +128,7 @@ class BoundResult(BoundProblem):
                 if any(condition.periodic for condition in conditions.values())
             )
             periodic = {face[1].lower() for face in faces if face}
-            self._back_ends[on] = back_end(self._frame.geometry, on)(self.target.result, periodic)
+            self._back_ends[on] = back_end(self.frame.geometry, on)(self.result, periodic)
         return self._back_ends[on]
 
     def rates(self, name: str, setting: Calculus, last: int) -> tuple[str, Array]:
@@ -88,8 +138,27 @@ class BoundResult(BoundProblem):
         return stored, np.asarray(history[stored].values, float)[: last + 1]
 
     def flow(self) -> EquationForm:
-        if "phi" not in self._frame.fields or self._frame.fields["phi"].on != "faces":
+        if "phi" not in self.frame.fields or self.frame.fields["phi"].on != "faces":
             return super().flow()
         return EquationForm(
             self.problem.continuity(), self._back_end("cells")
         )  # without reading the velocity
+
+
+def _by_block(mesh: Geometry, name: str, amount: Amount) -> Field:
+    from pinneapple_check.numerics.fem.topology import topology_of
+
+    blocks, key = mesh.cell_sets if isinstance(mesh, Mesh) else {}, ("parameters", name)
+    values = np.full(mesh.cell_count if isinstance(mesh, Mesh) else 0, np.nan)
+    for block, value in amount.blocks:
+        if (found := find_name(block, blocks)) is None:
+            raise DeclarationError(f"the mesh has no block '{block}'; {nearest(block, blocks)}", key)
+        values[blocks[found]] = value
+    assert isinstance(mesh, Mesh)
+    if any(
+        np.isnan(values[cells.first : cells.first + len(cells.nodes)]).any()
+        for cells in topology_of(mesh).blocks
+    ):
+        raise DeclarationError(f"some cells have no {name}: give it for each of {', '.join(blocks)}", key)
+    (stored,) = amount.expression.names
+    return Field.of(stored, np.nan_to_num(values), on="cells")

@@ -83,7 +83,7 @@ class Structures:
                 and (not self.kind.is_scalar or "k" in law.tree.names)
             ):
                 return Judged(
-                    DeclaredStructure(case, self.frame, calculus).posed(), native=False, subject=law.subject
+                    DeclaredStructure(case, case.frame, calculus).posed(), native=False, subject=law.subject
                 )
         return None
 
