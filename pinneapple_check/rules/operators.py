@@ -68,7 +68,7 @@ def _scores(target: OperatorTarget, id: str, batch: Batch) -> Array | None:
 def _judged(target: OperatorTarget, id: str, inputs: Columns, batch: Batch) -> list[Judged]:
     """The most suspect first, and at least that one. It stops once a few have failed."""
     scores = _scores(target, id, batch)
-    rows: Any = range(min(batch.size, _FULL_JUDGEMENTS))
+    rows: Any = range(batch.size)
     if scores is not None:
         rows = np.argsort(-scores, kind="stable")[: max(1, (scores > 1).sum())].tolist()
     found: list[Judged] = []

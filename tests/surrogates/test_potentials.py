@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from pinneapple_check import check_model
+from pinneapple_check.api import declare
 from pinneapple_check.metamorphic import Derivative, check_relations
+from pinneapple_check.suggest import render, suggest
 from tests.support import fired, the_check
 
 CORNERS = 2.6 * np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 1]])
@@ -79,3 +81,22 @@ def test_permutation_on_a_point_set_points_to_reorder():
     assert fired(report) == {"PC304"} and "reorder" in the_check(report, "PC304").message
     with pytest.raises(ValueError, match="reorder"):
         check_model(morse, relations={"kind": "permutation", "together": ["pos"]})
+
+
+def test_suggest_finds_the_relations_of_a_potential():
+    keys = {"path": lambda pos: morse(pos), "domain": {"pos": {"samples": CLUSTERS}}, "budget": 300}
+    held = {each.keys["name"] for each in suggest(declare("model", keys)).held}
+    assert held >= {"F-is-minus-dE-by-pos", "rigid-motion-of-pos", "order-of-pos", "E-never-positive"}
+    assert "F-is-dE-by-pos" not in held
+
+
+@pytest.mark.parametrize(("start", "is_likely"), [(0.98, True), (0.6, False)])
+def test_suggest_calls_a_miss_a_likely_fault_only_if_few_samples_break_it(start, is_likely):
+    def wave(x, angle):
+        return {"y": np.sin(angle) * (2 + x) + 0.5 * (x > start) * (angle > 6.3)}
+
+    found = suggest(
+        declare("model", {"path": wave, "domain": {"x": (0, 1), "angle": (0, 12)}, "budget": 2000})
+    )
+    missed = [each for each in found.near_misses if each.keys["name"] == "y-periodic-in-angle"]
+    assert ("likely faults" in render([found._replace(near_misses=missed)])) == is_likely and missed
