@@ -70,6 +70,7 @@ def test_a_missing_extra_is_named(site, arguments, extra):
     assert "Traceback" not in done.stdout + done.stderr
 
 
-def test_all_is_every_extra_but_torch():
+def test_all_is_every_extra_but_the_large_ones():
     extras = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["optional-dependencies"]
-    assert extras["all"] == [f"pinneapple-check[{','.join(sorted(set(extras) - {'all', 'torch'}))}]"]
+    light = set(extras) - {"all", "fmu", "safetensors", "torch"}
+    assert extras["all"] == [f"pinneapple-check[{','.join(sorted(light))}]"]
