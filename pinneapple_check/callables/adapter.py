@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial as bound
 from typing import Any
 
 import numpy as np
 
 from pinneapple_check.callables.answers import UNNAMED, Answers, BadAnswer, stack
+from pinneapple_check.callables.autograd import along
 from pinneapple_check.callables.batches import BySize, in_few_sizes, mean_of_draws, uses_jax
 from pinneapple_check.callables.categories import NO_CATEGORIES, Categories, is_known, with_names
 from pinneapple_check.callables.columns import Array, Columns, Model, all_scalar, join, rows_of, take
@@ -111,6 +112,19 @@ class Adapter:
                     "look for an array of shape (n, 1) that meets one of shape (n,)"
                 )
         return outputs
+
+    def derivative(self, columns: Columns, inputs: Sequence[str]) -> dict[str, Array] | None:
+        """Of all outputs, by each of these inputs in turn, where torch or JAX can trace the function."""
+        convention = self._settled
+        is_plain = self._before is self._after is dict and not self._categories
+        if not (convention and is_plain) or convention.name == "scalar" or convention.pack:
+            return None
+        columns = self._prepare(columns)
+        units = ({name: np.full_like(each, name == by) for name, each in columns.items()} for by in inputs)
+        with self._scope(), suppress(Exception):  # such as NumPy within, which ends the trace
+            found = along(self._entry, convention.arguments(columns), list(map(convention.arguments, units)))
+            return self._answers.of_batch(found, rows_of(columns), all_scalar(columns))
+        return None
 
     def _prepare(self, columns: Columns) -> Columns:
         for name in (name for name in self.inputs if name not in columns):

@@ -12,6 +12,7 @@ from pydantic import ValidationInfo
 from pinneapple_check.config.tolerances import DEFAULT_TOLERANCES, OPTIONAL_TOLERANCES
 from pinneapple_check.errors import nearest
 from pinneapple_check.expressions import Call, Expression, Name, Number, parse_equation
+from pinneapple_check.expressions.given import call_of
 from pinneapple_check.schema import TEXT, kebab, read_expression, read_finite, read_with, shown
 from pinneapple_check.units import unit
 
@@ -45,6 +46,8 @@ def _read_parameter(value: Any) -> Amount:
 
 
 def _read_amount(value: Any) -> Amount:
+    if callable(value):
+        return Amount(call_of(value))
     value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple):
         if not 1 <= len(value) <= 9 or any(isinstance(part, list | tuple) for part in value):

@@ -107,7 +107,28 @@ _NUMPY_NAMES = (
     "fmin fmax power pow mod fmod remainder copysign heaviside isfinite isnan isinf"
 )
 
-FUNCTIONS: dict[str, Function] = {
+
+class Given(str):
+    """The name of a caller's own function, which it carries into any tree that is built from it."""
+
+    function: Callable[..., Any]
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __hash__(self) -> int:
+        return id(self)
+
+
+class _Functions(dict[str, Function]):
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, Given) or super().__contains__(name)
+
+    def __missing__(self, name: Given) -> Function:
+        return Function(name.function, 0, 16)
+
+
+_BUILT_IN: dict[str, Function] = {
     **{name: _numeric(function) for name, function in _ARITHMETIC.items()},
     **{name: _numeric(getattr(np, name)) for name in _NUMPY_NAMES.split()},
     **{name: _elementwise(function, 2) for name, function in COMPARISONS.items()},
@@ -133,3 +154,4 @@ FUNCTIONS: dict[str, Function] = {
     "vector": Function(_vector, 1, 9),
     "component": Function(_component, 2, 2),
 }
+FUNCTIONS = _Functions(_BUILT_IN)

@@ -6,7 +6,7 @@ Everything is in the units of the file. A `frame` is an index into `times`. An a
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Name
-from pinneapple_check.numerics.terms import ZERO, Equation, Variable
+from pinneapple_check.numerics.terms import ZERO, Equation, Variable, variables
+from pinneapple_check.numerics.weights import stencil_weights
 from pinneapple_check.records import Location, Uncertainty
 
 Array = NDArray[Any]
@@ -69,6 +70,8 @@ class Boundary(NamedTuple):
     """The region: the part of the boundary whose coordinates meet this, unless a patch has its name."""
     without: tuple[Boundary, ...] = ()
     """Left out of the region."""
+    normals: Array | None = None
+    """Of unit length, where the table has them."""
 
 
 class Condition(NamedTuple):
@@ -101,6 +104,16 @@ class BoundaryValueProblem(NamedTuple):
     conditions: Sequence[Condition] = ()
     native: bool = False
     """The stored mesh and elements are declared to be the solver's own."""
+    periodic: Collection[str] = ()
+    """The axes whose ends are declared to be one."""
+    initial: Mapping[tuple[Variable, int], Expression] = {}
+    """By variable and number of time derivatives."""
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return variables(
+            *self.equation.variables, *(each.value for each in self.conditions), *self.initial.values()
+        )
 
 
 class SolutionError(NamedTuple):
@@ -299,6 +312,17 @@ class Calculus:
     def sample(self, variable: Variable, frame: int) -> Trace:
         """The values throughout the domain."""
         raise NotImplementedError
+
+    def rate(self, variable: Variable, frame: int) -> Trace:
+        """The time derivative throughout the domain, from this frame and the next ones."""
+        times = np.array(self.times[frame : frame + 4], float)
+        traces = [self.sample(variable, frame + i) for i in range(len(times))]
+        if len(times) < 4 or not all(np.array_equal(each.places, traces[0].places) for each in traces):
+            raise CannotJudge("a rate needs four frames on one mesh; store them")
+        values, weights = np.array([each.values for each in traces]), stencil_weights(times - times[0], 1)
+        rougher = stencil_weights(times[:3] - times[0], 1) @ values[:3]
+        uncertainty = 2 * np.abs(weights @ values - rougher) + np.abs(weights).sum() * traces[0].uncertainty
+        return traces[0]._replace(values=weights @ values, uncertainty=uncertainty)
 
     def span(self, variable: Variable, frame: int) -> Span:
         """The least and greatest value anywhere."""

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pinneapple_check.numerics.interface import Array
 
-
-def stencil_weights(offsets: Array, order: int) -> Array:
+def stencil_weights(offsets: NDArray[Any], order: int) -> NDArray[Any]:
     """For the `order`-th derivative at zero of the polynomial through values at `offsets`."""
     size = float(np.abs(offsets).max()) or 1.0
     powers = np.vander(offsets / size, increasing=True).T

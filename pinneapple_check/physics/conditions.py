@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
@@ -118,11 +119,26 @@ def through_boundary(
         yield TraceComparison(f"the normal component of {name}", normal, wanted, calculus.times[frame])
 
 
-def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[TraceComparison]:
+def initial(key: str) -> tuple[str, int]:
+    """The field of an entry of `ic`, and 1 where the entry is of its rate."""
+    rate = re.fullmatch(r"\s*dt\s*\(\s*(.+?)\s*\)\s*", key)
+    return (rate[1], 1) if rate else (key, 0)
+
+
+def speed(calculus: Calculus, parts: Sequence[Variable], scale: float) -> float:
+    """The greatest rate of a field, and at least that of crossing its `scale` in all of the time."""
+    frames = range(0, max(len(calculus.times) - 3, 1), len(calculus.times) // 9 or 1)
+    rates = (np.nanmax(np.abs(calculus.rate(each, frame).values)) for each in parts for frame in frames)
+    return float(max(*rates, scale / np.ptp(np.array(calculus.times, float))))
+
+
+def at_start(
+    calculus: Calculus, declared: Declared, scale: float, of_rate: bool = False
+) -> Iterator[TraceComparison]:
     """The first frame, less its outermost points, which may already hold the boundary's value."""
     low, high = calculus.bounds()
     for variable, expression in declared:
-        trace = calculus.sample(variable, 0)
+        trace = (calculus.rate if of_rate else calculus.sample)(variable, 0)
 
         def wanted_at(places: Array, trace: Trace = trace, expression: Expression = expression) -> Any:
             moved = trace._replace(places=places)
@@ -137,7 +153,7 @@ def at_start(calculus: Calculus, declared: Declared, scale: float) -> Iterator[T
             uncertainty = np.maximum(uncertainty, np.where(abrupt & (change > JUMP * scale), change, 0.0))
         corner_nodes = np.asarray(((trace.places <= low) | (trace.places >= high)).any(axis=1))
         yield TraceComparison(
-            variable.name,
+            f"dt({variable.name})" if of_rate else variable.name,
             trace._replace(uncertainty=uncertainty, corner_nodes=corner_nodes),
             wanted,
             calculus.times[0],

@@ -130,8 +130,13 @@ class Names:
             return ZERO  # a stored vector q is a heat flux, and no source
         if self.has(name):
             parts = self.field(name)
+            is_radial = (
+                self.kind and name in VECTORS and list(self.field_table.aliases.get("r", "")) == self.axes
+            )
             return (
-                parts[0] if len(parts) == 1 else self.along_axes(parts, f"the field {name}", ("roles", name))
+                parts[0]
+                if len(parts) == 1 and not is_radial
+                else self.along_axes(parts, f"the field {name}", ("roles", name))
             )
         if (axis := self.field_table.aliases.get(name, name)) in (*self.axes, "t"):
             return Name(axis)

@@ -162,9 +162,7 @@ class Problem:
     def _require_geometry(self, law: GoverningEquation) -> None:
         """With a radius, the Cartesian operators would give another equation in silence."""
         table = self.names.field_table
-        has_radius = "r" in table.aliases or (
-            "r" in table.fields and "r" not in table.inputs and "x" not in table.axes
-        )
+        has_radius = "r" in table.aliases or ("r" in table.fields and "x" not in table.axes)
         operators = {node.function for node in law.tree.walk() if isinstance(node, Call)} & {"lap", "div"}
         if has_radius and operators and not self.radius:
             cure = 'add axisymmetric = "z", or spherical = true; if it is none, call it x'

@@ -19,7 +19,6 @@ from pinneapple_check.rules.subjects import (
     for_each_law,
     for_each_structure,
     guarded,
-    knows_boundary,
     solver_of,
 )
 from pinneapple_check.targets import Target
@@ -56,7 +55,7 @@ def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
     Assumes: The flow is incompressible, or its stored flux is a mass flux whose storage term is known.
 
     Cannot see: Sources and sinks that cancel, and anything in a closed domain: PC102 finds those. It says
-    little about convergence, and does not apply to a model with a `where`.
+    little about convergence.
 
     Method: The divergence theorem, over the whole boundary.
 
@@ -71,7 +70,7 @@ def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
         tolerance = target.tolerance("mass-interpolated" if measure.interpolated else "mass")
         yield measured("the mass imbalance", measure, equation, tolerance, calculus.axes)
 
-    if _has_flow(target) and knows_boundary(target):
+    if _has_flow(target):
         yield from guarded(target, "U", checks(), "physics")
 
 
@@ -130,7 +129,7 @@ def _balance(target: Target[Any], rule: str, key: str) -> Iterator[Check]:
         yield with_caveat(measured(name, measure, equation, tolerance, calculus.axes), caveat)
 
     balance = target.spec.physics and KINDS[target.spec.physics].balance
-    if (target.spec.equation or (balance and balance[0] == key)) and knows_boundary(target):
+    if target.spec.equation or (balance and balance[0] == key):
         yield from for_each_law(target, checks)
     yield from for_each_structure(target, partial(_of_structure, target, key), declared=key == "momentum")
 
@@ -162,8 +161,7 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
 
     Assumes: Every source is declared.
 
-    Cannot see: Local errors that cancel, and a wrong uniform conductivity without a source. It does not
-    apply to a model with a `where`.
+    Cannot see: Local errors that cancel, and a wrong uniform conductivity without a source.
 
     Method: The equation is integrated over the domain with the divergence theorem. On elements, the boundary
     flows are the nodal reactions.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, Reason
 from pinneapple_check.physics.kinds import KINDS
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from pinneapple_check.config.target import BoundarySpec
     from pinneapple_check.numerics.interface import Calculus, Trace
     from pinneapple_check.physics.conditions import TraceComparison
+    from pinneapple_check.targets.physics.model import BoundModel
 
 _GRADIENT_RESOLVED = 0.2
 """A gradient is an order less accurate than a value, and moves the field by a part of its own error only."""
@@ -114,7 +115,8 @@ def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
     """A field does not start from its declared initial value.
 
     Detects: A run from another state, and a model that has not learnt its start. The measure is the largest
-    difference in the first frame over the field's scale.
+    difference in the first frame over the field's scale or, for an initial velocity `dt(u)`, over the
+    greatest speed.
 
     Assumes: The first frame, or the low end of a model's `t`, is the start. A first frame that is later than
     t = 0 and differs is `not_run`.
@@ -128,14 +130,19 @@ def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
     """
 
     def checks(name: str) -> Iterator[Check]:
-        from pinneapple_check.physics.conditions import at_start, compared
+        from pinneapple_check.physics.conditions import at_start, compared, initial, speed
+        from pinneapple_check.units import unit
 
         case, key = bound_problem(target), ("ic", name)
-        calculus = case.calculus(parts := case.problem.names.field(name, key))
+        field, of_rate = initial(name)
+        calculus = case.calculus(parts := case.problem.names.field(field, key))
         if (start := calculus.times[0]) is None:
             raise CannotJudge("there are no times, so no frame is known to be the start; add t")
         scale = case.scale(parts, with_start=True)
-        found = at_start(calculus, case.declared(target.spec.ic[name], parts, key), scale)
+        per = (case.problem.names.field_table.unit_of("t") or unit("s")) if of_rate else None
+        if of_rate:
+            scale = speed(calculus, parts, scale)
+        found = at_start(calculus, case.declared(target.spec.ic[name], parts, key, per), scale, bool(of_rate))
         check = compared(
             f"the error of {name} at the start", found, lambda _: scale, target.tolerance("ic"), calculus.axes
         )
@@ -159,7 +166,8 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     larger of the declared gradient and the field's scale divided by the depth of the domain behind the face.
 
     Assumes: `gradient` is the outward derivative. A `flux` or a film is divided by the conductivity to give
-    one. A pressure, traction or force holds if PC305 finds the field to be the solution that has it.
+    one. A pressure, traction or force holds if PC305 finds the field to be the solution that has it. A
+    model's flux or traction is compared at each point, over the larger of the load and its RMS inside.
 
     Cannot see: Points near the edges of the face, and a fault smaller than the error of the one-sided
     derivative.
@@ -177,11 +185,12 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
         yield _gradient_error(f"{name} on {where}", calculus, found, scale, tolerance)
 
     yield from _for_each_condition(target, ("gradient",), checks)
+    natural = _loads_on_model if target.spec.kind == "model" else _natural
     for where, conditions in target.spec.bc.items():
         for name in (name for name, each in conditions.items() if each.is_load):
-            yield from guarded(target, f"{name} on {where}", _natural(target, where, name), "bc", where, name)
+            yield from guarded(target, f"{name} on {where}", natural(target, where, name), "bc", where, name)
     for where in (where for where, conditions in target.spec.bc.items() if not conditions):
-        yield from guarded(target, where, _natural(target, where), "bc", where)
+        yield from guarded(target, where, natural(target, where), "bc", where)
 
 
 def _gradient_error(
@@ -270,6 +279,36 @@ def _natural(target: Target[Any], where: str, name: str | None = None) -> Iterat
     if not is_known:
         what = f"a load on {name}" if name else '"free"'
         raise DeclarationError(f"{what} needs an equation to say what the flux is: add physics or equation")
+
+
+def _loads_on_model(target: Target[Any], where: str, name: str | None = None) -> Iterator[Check]:
+    """A model has its flux or traction at every point, so no solve is needed."""
+    from pinneapple_check.physics.conditions import compared
+    from pinneapple_check.physics.fluxes import fluxes, loads_compared
+
+    case = cast("BoundModel", bound_problem(target))
+    calculus, key = case.back_end, "bc-gradient"
+    diffusing = {
+        each: of
+        for law in case.problem.laws
+        for each, of in fluxes(case.form(law).equation, calculus.axes).items()
+    }
+    loads = case.entry(where, name, calculus.axes) if name else case.free(where, list(diffusing))
+    if not loads or any(each.variable not in diffusing for each in loads):
+        raise DeclarationError(
+            f"a load on {where} needs an equation with a flux of that field: add physics or equation"
+        )
+    found, scale = loads_compared(calculus, loads, diffusing, case.volume())
+    if found or name:
+        tolerance = case.limit(target.spec.bc[where][name], key) if name else target.tolerance(key)
+        yield compared(
+            f"the error of the load on {where}",
+            found,
+            lambda _: scale,
+            tolerance,
+            calculus.axes,
+            _GRADIENT_RESOLVED,
+        )
 
 
 @rule("PC205", "not-periodic", on=FIELDS, tolerances=["bc"], judges=["bc"])

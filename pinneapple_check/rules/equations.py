@@ -15,7 +15,6 @@ from pinneapple_check.rules.subjects import (
     bound_problem,
     for_each_law,
     for_each_structure,
-    knows_boundary,
     solver_of,
     structures,
 )
@@ -114,13 +113,14 @@ def model_residual(target: Target[Any]) -> Iterator[Check]:
     measure is that of PC301, at `n-points` samples of the domain.
 
     Assumes: The coordinates are the inputs `x`, `y`, `z` and `t`. Other inputs act as parameters. With a
-    `where`, the outputs are smooth.
+    `where`, kinks are left to the balances and PC305.
 
     Cannot see: A fault in a region too small to hold a sample, and a trivial solution such as a constant,
     which only boundary and initial values rule out.
 
     Method: Fourth-order finite differences whose points all stay inside the domain and its `where`. The
     step is the finest at which two successive steps agree, so float32 round-off does not pass for a fault.
+    Where no two agree, a torch or JAX model is differentiated by autograd.
     A model with kinks or jumps, such as a ReLU network, is sampled on a grid and judged as for PC301. So is
     one whose coefficient jumps, which must leave the flux the same on both sides.
 
@@ -154,7 +154,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
         from pinneapple_check.physics.findings import at, with_caveat
         from pinneapple_check.physics.principle import diffused, overshoots
 
-        if (law.kind and not law.kind.is_scalar) or not knows_boundary(target):
+        if law.kind and not law.kind.is_scalar:
             return
         equation, calculus, caveat = case.form(law)
         if (unknown := diffused(equation, calculus.axes)) is None:

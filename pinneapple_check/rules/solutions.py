@@ -42,7 +42,8 @@ def solution_error(target: Target[Any]) -> Iterator[Check]:
     its place and any one parameter that would explain it. A pass gives the mesh's discretisation error.
 
     Assumes: An elliptic or parabolic equation, or one in time alone. Where no condition is declared, the
-    stored boundary values are right. For other equations PC301 and PC302 judge alone.
+    stored boundary values are right. A smooth model may also be of a wave, of advection or of a system in
+    time, whose error is marched from its residual. For other equations PC301 and PC302 judge alone.
 
     Cannot see: A wrong value or load on a boundary that nothing declares, so declare all of it, with
     `bc.rest = "free"` for what is left. An error that another discretisation on this mesh could make,

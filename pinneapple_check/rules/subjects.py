@@ -35,11 +35,6 @@ def solver_of(target: Target[Any]) -> Solver | None:
     return getattr(result.frames[result.selected[-1]], "solver", None) if result and result.selected else None
 
 
-def knows_boundary(target: Target[Any]) -> bool:
-    """The boundary that a model's `where` draws is not known."""
-    return getattr(target.spec, "where", None) is None
-
-
 def guarded(target: Target[Any], subject: str, checks: Iterable[Check], *key: str | int) -> Iterator[Check]:
     """One subject's checks, placed at `key`. What stops them does not stop the next subject."""
     try:

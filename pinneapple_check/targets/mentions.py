@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pinneapple_check.errors import DeclarationError, nearest
+from pinneapple_check.expressions.given import arguments_of
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.schema import kebab
 from pinneapple_check.targets.base import Target
@@ -31,6 +32,8 @@ def mentioned(target: Target[Any]) -> set[str]:
 def _words(value: Any) -> Iterator[str]:
     if isinstance(value, str):
         yield from (quoted or word for quoted, word in _WORD.findall(value))
+    elif callable(value):
+        yield from arguments_of(value)
     elif isinstance(value, Mapping | list | tuple):
         for part in (*value, *value.values()) if isinstance(value, Mapping) else value:
             yield from _words(part)

@@ -166,7 +166,7 @@ def test_conditions_are_covered_face_by_face_and_a_shifted_parameter_breaks_the_
     rod = dict.fromkeys(KEYS) | {"path": '"rod.py:u"', "domain.x": "[0, 1]", "parameters.q": "2"}
     rod |= {"equation": '"dx(dx(u)) + q = 0"', 'bc."x=0".u': "0"}
     card = card_of(rod)
-    assert claim(card, "conditions").evidence.endswith("none is declared on x=max")
+    assert claim(card, "conditions").evidence.endswith("on x=max. Add that to bc")
     assert item(card, "Boundary") is Status.FAIL
     assert (card.shifts[-1].text, card.shifts[-1].support) == ("q shifted by ±30 %", UNSUPPORTED)
     assert "residual" in card.shifts[-1].evidence
@@ -236,4 +236,4 @@ def test_errors_are_accepted_and_conditions_covered_only_where_that_was_measured
     rod |= {'bc."x=0".u': "0", 'bc."x=1".u': "{ gradient = -1 }"}
     assert item(card_of(rod), "Boundary") is Status.PASS
     assert item(card_of(rod | {"ignore": '["PC204"]'}), "Boundary") is Status.NOT_RUN
-    assert item(card_of(rod | {"where": '"abs(x - 0.5) > 0.1"'}), "Boundary") is Status.NOT_RUN
+    assert item(card_of(rod | {"where": '"abs(x - 0.5) > 0.1"'}), "Boundary") is Status.FAIL

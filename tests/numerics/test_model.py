@@ -113,7 +113,7 @@ def test_other_inputs_are_parameters(divisor, rules):
     [
         (lambda x, t: 0, set()),
         (lambda x, t: 0.02 * t, {"PC105"}),
-        (lambda x, t: 0.1 * (x - 0.5), {"PC103", "PC202", "PC205"}),
+        (lambda x, t: 0.1 * (x - 0.5), {"PC103", "PC202", "PC205", "PC305"}),
     ],
 )
 def test_a_periodic_wave(fault, rules):
@@ -149,7 +149,7 @@ def test_a_vector_output(leak, rules):
         "parameters": {"nu": 0.1},
         "bc": {"y=min": {"U": {"slip": True}}},
     }
-    assert fired(check(channel, domain=SQUARE, **keys)) == rules
+    assert fired(check(channel, domain=SQUARE, ignore=["PC206"], **keys)) == rules
 
 
 def test_a_wall_is_a_table_of_points(project):

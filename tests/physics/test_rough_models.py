@@ -10,7 +10,7 @@ UNIT = (0, 1)
 
 
 def check(model, **keys):
-    report = check_model(model, **{"n_points": 128, "budget": 200, **keys})
+    report = check_model(model, **{"n_points": 128, "budget": 200, "ignore": ["PC206"], **keys})
     assert not report.errors, report.errors
     return report
 

@@ -175,7 +175,7 @@ def test_the_edge_of_where_is_boundary():
 def test_a_smooth_network_misses_the_joint_of_two_materials():
     keys = {"domain": {"x": (0, 1)}, "physics": "heat", "parameters": {"k": "where(x < 0.5, 1, 10)"}}
     report = check_model(lambda x: {"T": x}, n_points=128, **keys)
-    assert fired(report) == {"PC103", "PC302", "PC305"}
+    assert fired(report) == {"PC103", "PC206", "PC302", "PC305"}
     assert the_check(report, "PC305").value == pytest.approx(10 / 11 - 0.5, rel=0.02)
 
 

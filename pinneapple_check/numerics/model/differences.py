@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import product
 from typing import Any
@@ -13,11 +13,14 @@ from pinneapple_check.callables.columns import Columns, Model, join, rows_of, ta
 from pinneapple_check.expressions import Call, Expression, Name
 from pinneapple_check.metamorphic.domain import Domain
 from pinneapple_check.numerics.interface import Array
-from pinneapple_check.numerics.terms import Variable, axis_of, evaluate
+from pinneapple_check.numerics.terms import ZERO, Equation, Variable, axis_of, evaluate
+from pinneapple_check.numerics.terms.algebra import chain_rule, partial_derivative, total
 from pinneapple_check.numerics.weights import stencil_weights
 
 Partial = tuple[str, ...]
 """The axes of a derivative in order, such as ("x", "x", "y")."""
+Autograd = Callable[[Columns, Partial], Columns | None]
+"""A derivative of all outputs, if the model can give it."""
 HALVINGS = 8
 """How often a step is halved to fit into a corner of `where`."""
 BATCH = 1 << 16
@@ -25,10 +28,10 @@ BATCH = 1 << 16
 
 def partials(expressions: Iterable[Expression]) -> set[Partial]:
     """Those in trees whose derivatives act on variables only."""
-    return {_unwrap(node)[0] for expression in expressions for node in expression.walk() if axis_of(node)}
+    return {unwrap(node)[0] for expression in expressions for node in expression.walk() if axis_of(node)}
 
 
-def _unwrap(node: Expression) -> tuple[Partial, Expression]:
+def unwrap(node: Expression) -> tuple[Partial, Expression]:
     axes = []
     while isinstance(node, Call) and (axis := axis_of(node)):
         axes.append(axis)
@@ -46,6 +49,36 @@ def column(columns: Mapping[str, Array], leaf: Name) -> Array:
     values = columns[leaf.field if isinstance(leaf, Variable) else leaf.name]
     component = leaf.component if isinstance(leaf, Variable) else None
     return values.reshape(len(values), -1)[:, component or 0]
+
+
+def stacked(columns: Columns, names: Sequence[str]) -> Array:
+    return np.array([columns[name] for name in names]).reshape(len(names), rows_of(columns)).T
+
+
+def value_of(expression: Expression, centres: Columns, derivative: Callable[[Partial, Name], Array]) -> Array:
+    """Of a tree whose derivatives act on variables only."""
+
+    def of_node(axis: str, of: Expression) -> Any:
+        partial, variable = unwrap(Call(f"d{axis}", (of,)))
+        assert isinstance(variable, Name)
+        return derivative(partial, variable)
+
+    found = evaluate(expression, lambda leaf: column(centres, leaf), of_node)
+    return np.broadcast_to(found, rows_of(centres))
+
+
+def by_autograd(
+    autograd: Autograd, domain: Domain, centres: Columns, expressions: Sequence[Expression]
+) -> Array:
+    """NaN where the model has no such derivative."""
+    taken = cache(lambda partial: autograd({name: centres[name] for name in domain.inputs}, partial))
+
+    def derivative(partial: Partial, variable: Name) -> Array:
+        if (found := taken(partial)) is None:
+            return np.full(rows_of(centres), np.nan)
+        return column({**dict.fromkeys(domain.inputs, np.zeros(rows_of(centres))), **found}, variable)
+
+    return np.array([value_of(each, centres, derivative) for each in expressions])
 
 
 @cache
@@ -136,11 +169,20 @@ class DifferenceStencils:
             found[rows] = values
         return found
 
-    def value(self, expression: Expression) -> Array:
-        def derivative(axis: str, of: Expression) -> Any:
-            partial, variable = _unwrap(Call(f"d{axis}", (of,)))
-            assert isinstance(variable, Name)
-            return self.derivative(partial, variable)
 
-        found = evaluate(expression, lambda leaf: column(self.centres, leaf), derivative)
-        return np.broadcast_to(found, rows_of(self.points))
+def linearised(
+    equations: Iterable[Equation],
+) -> tuple[list[Expression], dict[tuple[int, Variable, Partial], Expression]]:
+    """The residual of each row, and by row the factor on each derivative of each variable."""
+    rows = [
+        chain_rule(total(term.expression for term in each.terms if term.row == row))
+        for each in equations
+        for row in range(each.rows)
+    ]
+    slopes: dict[tuple[int, Variable, Partial], Expression] = {}
+    for i, row in enumerate(rows):
+        for node in dict.fromkeys(each for each in row.walk() if axis_of(each) or isinstance(each, Variable)):
+            partial, of = unwrap(node)
+            if isinstance(of, Variable) and (slope := partial_derivative(row, node)) != ZERO:
+                slopes[i, of, partial] = total([slopes.get((i, of, partial), ZERO), slope])
+    return rows, slopes

@@ -6,20 +6,15 @@ Such a model is sampled on a grid and judged in flux form.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Columns, Model, rows_of, take
-from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.fields.geometry import Grid
-from pinneapple_check.fields.result import Field, Frame, Result
-from pinneapple_check.metamorphic.domain import Domain
-from pinneapple_check.numerics.estimate.windows import lattice
 from pinneapple_check.numerics.grid import GridCalculus
-from pinneapple_check.numerics.interface import Array, Calculus, Measure
+from pinneapple_check.numerics.interface import Calculus, Measure
 from pinneapple_check.numerics.model.differences import answer, column
+from pinneapple_check.numerics.model.meshes import grid_of, narrowed, sampled
 from pinneapple_check.numerics.terms import Variable
 
 LINES, ZOOM = 16, 8
@@ -53,17 +48,10 @@ def has_kinks(
         starts = starts + step * np.clip(bends.argmax(axis=1) + 2 - ZOOM / 2, 0, ZOOM**2 - ZOOM)
         step /= ZOOM
     last_place = (
-        max(np.finfo(each).eps for each in (np.float32, _narrowed(values).dtype)) * np.abs(values).max()
+        max(np.finfo(each).eps for each in (np.float32, narrowed(values).dtype)) * np.abs(values).max()
     )
     uncertainty = np.maximum(ISOLATED * np.median(bends, axis=1), LAST_PLACES * last_place)
     return bool(np.any((peaks[2] > uncertainty) & (peaks[2] > peaks[1] / ZOOM ** (min(order, 2) - 0.5))))
-
-
-@np.errstate(over="ignore")
-def _narrowed(values: Array) -> Array:
-    """In the smallest type that holds them, which shows the precision that the model has."""
-    copies = (values.astype(each) for each in (np.float16, np.float32))
-    return next((copy for copy in copies if np.array_equal(copy, values, equal_nan=True)), values)
 
 
 def on_grids(
@@ -84,7 +72,7 @@ def on_grids(
             a: np.linspace(box[a][0], box[a][1], round(in_time * frames if a == "t" else in_space * nodes))
             for a in box
         }
-        found.append(measure(sampled(model, points, lines, variables)))
+        found.append(measure(GridCalculus(sampled(model, points, grid_of(lines), lines.get("t"), variables))))
         if found[-1].value <= tolerance:
             break
     best = min(found, key=lambda each: each.value)
@@ -96,37 +84,3 @@ def on_grids(
         method=f"on a grid, since the model has kinks, {best.method}",
         remedy="raise n-points",
     )
-
-
-def sampled(
-    model: Model,
-    points: Columns,
-    lines: Mapping[str, Array],
-    variables: Sequence[Variable],
-    domain: Domain | None = None,
-) -> GridCalculus:
-    """With the other inputs of the first point, and NaN outside the `domain`."""
-    times = lines["t"].tolist() if "t" in lines else [None]
-    axes = tuple(axis for axis in lines if axis != "t")
-    grid = Grid(axes, tuple(lines[axis] for axis in axes), "node")
-    places = dict(zip(axes, lattice(grid.positions).T, strict=True))
-    start = {**take(points, np.zeros(math.prod(grid.shape), int)), **places}
-
-    def field(name: str, values: Array) -> Field:
-        size = values[0].size
-        return Field.of(
-            name, _narrowed(values).reshape((*grid.shape, size) if size > 1 else grid.shape), components=size
-        )
-
-    def frame(time: float | None) -> Frame:
-        given = start if time is None else {**start, "t": np.full(rows_of(start), time)}
-        inside = domain.contains(given) if domain else np.ones(rows_of(given), bool)
-        if not inside.any():
-            raise CannotJudge("where leaves no point of a grid at some time", Reason.UNSUPPORTED)
-        columns = dict(answer(model, take(given, inside)))
-        for name in {each.field for each in variables} if not inside.all() else ():
-            whole = np.full((len(inside), *columns[name].shape[1:]), np.nan)
-            whole[inside], columns[name] = columns[name], whole
-        return Frame(grid, {each.field: field(each.field, columns[each.field]) for each in variables}, time)
-
-    return GridCalculus(Result(list(map(frame, times)), times, range(len(times))))
