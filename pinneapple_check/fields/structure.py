@@ -61,6 +61,8 @@ class Material(NamedTuple):
     density: Property | None = None
     axes: Callable[[Array], Array] | None = None
     """At some places: the material's own directions, as columns."""
+    capacity: Property | None = None
+    """The heat that a volume stores for each degree."""
 
 
 class Part(NamedTuple):
@@ -91,10 +93,11 @@ class Load(NamedTuple):
     | traction | the same | the traction, or the heat flux into the body |
     | film, radiation | the same | the ambient; the film coefficient, or emissivity times Stefan's constant |
     | body | elements | the force or the heat by volume |
+    | storage | elements | one over the time step; then the temperatures of their nodes before it |
     | gravity, spin | elements | the acceleration; or the squared speed, a point and the axis |
     """
 
-    kind: Literal["nodal", "pressure", "traction", "film", "radiation", "body", "gravity", "spin"]
+    kind: Literal["nodal", "pressure", "traction", "film", "radiation", "body", "storage", "gravity", "spin"]
     entry: Entry
     rows: Array
     values: Array
@@ -117,6 +120,15 @@ class Links(NamedTuple):
     """Ascending from 0."""
     dofs: Array
     factors: Array
+
+
+class Transient(NamedTuple):
+    """The increments of backward Euler's rule that lead up to a frame."""
+
+    start: Array
+    times: Sequence[float]
+    """Of the end of each, counted from the start."""
+    pose: Callable[[float], Structure]
 
 
 @dataclass(eq=False)
@@ -149,6 +161,7 @@ class Structure:
     """The stored nodal forces. Some solvers give reactions only, and others the loads too."""
     step: str = ""
     """Its name, if there are several."""
+    transient: Transient | None = None
     roughness: float = 0.0
     """The share by which a material may vary within an element, where each is given its mean."""
     is_compressible: bool = True

@@ -13,12 +13,14 @@ from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.structure import Array, Entry, Omission, Structure
 from pinneapple_check.numerics.fem.validity import MeshFault, bodies
 from pinneapple_check.numerics.structure import recovery
-from pinneapple_check.numerics.structure.equilibrium import Equilibrium, with_thickness
+from pinneapple_check.numerics.structure.completion import with_storage, with_thickness
+from pinneapple_check.numerics.structure.equilibrium import Equilibrium
 from pinneapple_check.numerics.terms import Equation
 from pinneapple_check.physics.findings import at, distant
 from pinneapple_check.records import RESOLVED, Check, judge, not_run, number
 
 _MOST_NAMED = 20
+_MARCHED = "the heat that a transient stores is known only by following it from its start (PC305)"
 _DIGITS = "store the fields with more digits, as *NODE OUTPUT does"
 
 
@@ -53,7 +55,7 @@ class Judged:
 
     @cached_property
     def structure(self) -> Structure:
-        return with_thickness(self._given) if self.is_posed else self._given
+        return with_storage(with_thickness(self._given)) if self.is_posed else self._given
 
     @cached_property
     def equilibrium(self) -> Equilibrium:
@@ -169,6 +171,8 @@ class Judged:
         yield from findings or sorted(checks, key=lambda check: (not check.passed, check.value))[-1:]
 
     def balance(self, tolerance: float) -> Check:
+        if self.structure.transient:
+            return not_run(_MARCHED, Reason.UNSUPPORTED, subject=self.subject)
         found, entry = self.equilibrium.balance(), self._load_entry()
         what, carried = (
             ("energy", "the supports take") if self.is_heat else ("force", "the reactions balance")
@@ -187,6 +191,8 @@ class Judged:
         )
 
     def residual(self, tolerance: float) -> Check:
+        if self.structure.transient:
+            return not_run(_MARCHED, Reason.UNSUPPORTED, subject=self.subject)
         try:
             found, entry = self.equilibrium.residual(), self._load_entry()
         except CannotJudge:

@@ -72,8 +72,9 @@ def for_each_structure(
         return
     for each in found.all(declared and not target.session.quick):
         try:
-            found.require_sound_mesh()
-            yield from checks(each)
+            with found.judging():
+                made = list(checks(each))
+            yield from made
         except CannotJudge as error:
             yield replace(fault(target, error, each.subject), location=target.locate("physics"))
 

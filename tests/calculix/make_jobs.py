@@ -77,6 +77,14 @@ DECKS = {
         bar("C3D20", (6, 1, 1), (0.3, 0.05, 0.05)),
         "*FILM\nTOP,F2,300,80\n*RADIATE\nTOP,R2,300,0.8\n*DFLUX\nEND,S4,5000\n",
     ),
+    "cooling": heat(
+        bar("C3D8", (8, 1, 2), (0.1, 0.02, 0.02)),
+        "*FILM\nTOP,F2,300,80\n",
+        STEEL.replace("7.85e-9", "7850") + "*SPECIFIC HEAT\n460\n",
+    )
+    .replace("TRANSFER,STEADY STATE", "TRANSFER,DELTMX=60\n2,60")
+    .replace("NODE FILE", "NODE FILE,FREQUENCY=999")
+    .replace("EL FILE", "EL FILE,FREQUENCY=999"),
     "pipe": heat(bar("CAX8", (8, 2), (0.05, 0.02), start=0.05), "*FILM\nEND,F2,300,500\n"),
 }
 

@@ -45,7 +45,10 @@ def mutated(data, random, start=0):
 @pytest.mark.parametrize(
     ("name", "suffix", "start"),
     [
-        *((name, ".inp", b"*MATERIAL") for name in ("steps", "tilted", "tied", "film", "thermal", "shell")),
+        *(
+            (name, ".inp", b"*MATERIAL")
+            for name in ("steps", "tilted", "tied", "film", "thermal", "shell", "cooling")
+        ),
         ("ring", ".inp", b""),
         ("CPS4", ".frd", b""),
         ("binary", ".frd", b""),

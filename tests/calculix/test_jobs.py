@@ -11,7 +11,7 @@ from tests.support import checks_of, fired, the_check
 LINEAR = (
     "pressure binary field-only weight spin point thermal steps tilted C3D8 C3D8I C3D8R C3D20 slender-C3D8I"
 )
-LINEAR += " CPS4 CPS4R CPS8 CPE4R CPE8R ring disc tied film pipe"
+LINEAR += " CPS4 CPS4R CPS8 CPE4R CPE8R ring disc tied film pipe cooling"
 
 
 def line_of(deck, text):
@@ -60,6 +60,7 @@ def test_a_card_that_changed_after_the_run_is_named_at_its_line(project, job, na
         ("far", "210000", "220500", "PC306"),
         ("plastic", "TOP,P2,3", "TOP,P2,3.15", "PC104"),
         ("shell", "EALL,P,0.01", "EALL,P,0.0105", "PC104"),
+        ("cooling", "HEAT\n460", "HEAT\n500", "PC305"),
         ("pipe", "F2,300,500", "F2,27,500", "PC305"),
     ],
 )

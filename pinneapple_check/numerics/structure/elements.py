@@ -154,24 +154,24 @@ class Elements:
         return np.asarray(weighted.transpose(0, 2, 1) @ right.reshape(len(left), -1, right.shape[-1]))
 
     @cached_property
+    def thermal_basis(self) -> Array:
+        """From the temperatures of the nodes to those that the material sees."""
+        way, shape = self.part.formulation.temperature, self.shape
+        if way == "linear":  # through the values at the points of the reduced rule
+            reduced = shape.gauss(-1)
+            return np.asarray(
+                shape.linear.at(self.rule.places).values @ shape.to_vertices(reduced) @ reduced.values
+            )
+        return np.full(self.rule.values.shape, 1 / shape.size) if way == "mean" else self.rule.values
+
+    @cached_property
     def temperatures(self) -> list[Array]:
         """Where there is no thermal strain, and now."""
-        structure, way = self.structure, self.part.formulation.temperature
-        if structure.size == 1:
-            return [self.at_points(np.nan_to_num(structure.values))[..., 0]] * 2
-        if structure.temperatures is None:
+        structure = self.structure
+        nodal = [structure.values[:, 0]] * 2 if structure.size == 1 else structure.temperatures
+        if nodal is None:
             return [np.zeros((1, 1))] * 2
-        basis = self.rule.values
-        if way == "mean":
-            basis = np.full(basis.shape, 1 / self.shape.size)
-        elif way == "linear":  # through the values at the points of the reduced rule
-            reduced = self.shape.gauss(-1)
-            basis = (
-                self.shape.linear.at(self.rule.places).values
-                @ self.shape.to_vertices(reduced)
-                @ reduced.values
-            )
-        return [each[self.nodes] @ basis.T for each in structure.temperatures]
+        return [np.nan_to_num(each[self.nodes]) @ self.thermal_basis.T for each in nodal]
 
     @cached_property
     def _turn(self) -> Array | None:

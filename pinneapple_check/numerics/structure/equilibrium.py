@@ -10,13 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.fields.structure import Array, Entry, Part, Structure, Support
+from pinneapple_check.fields.structure import Array, Entry, Part, Structure
 from pinneapple_check.numerics.estimate.linear import Inverse
 from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.estimate.scales import scale
 from pinneapple_check.numerics.interface import SolutionError
 from pinneapple_check.numerics.structure.constraints import Constraints
-from pinneapple_check.numerics.structure.elements import batches, formulations
+from pinneapple_check.numerics.structure.elements import batches
 from pinneapple_check.numerics.structure.loads import NodalForces, nodal_forces
 from pinneapple_check.numerics.structure.stiffness import inverse
 from pinneapple_check.numerics.terms import Variable
@@ -42,30 +42,6 @@ class Imbalance(NamedTuple):
     """Where it is largest."""
     found: Array
     expected: Array
-
-
-def with_thickness(structure: Structure) -> Structure:
-    """A file keeps the middle of a layer only, from which the motion of its faces follows."""
-    layers = [part for part in structure.parts if part.kind == "layer"]
-    if not (
-        layers
-        and structure.is_linear
-        and all(np.isfinite(structure.values[part.nodes]).all() for part in layers)
-    ):
-        return structure
-    dofs = np.flatnonzero(np.arange(structure.values.size) % 3 < 2)
-    alone = replace(
-        structure,
-        parts=layers,
-        supports=[Support(Entry(""), dofs, np.nan_to_num(structure.values).ravel()[dofs])],
-        links=(),
-        loads=(),
-        turned=None,
-        loose=structure.loose & False,
-    )
-    return replace(
-        structure, values=np.where(np.isnan(structure.values), np.nan, Equilibrium(alone).solution)
-    )
 
 
 class Equilibrium:
@@ -196,7 +172,11 @@ class Equilibrium:
             constraints.gathered(each).reshape(forces.shape) * given for each in (forces, self.external)
         )
         # A solver iterates until what is left is a small share of its largest forces.
-        floor = (0.1 if is_stored else 1e-3) * np.linalg.norm(forces)
+        # And a sector of bricks is not quite a ring.
+        is_exact = not is_stored and all(
+            part.kind in ("solid", "plane-strain") for part in self.structure.parts
+        )
+        floor = (1e-3 if is_exact else 0.1) * np.linalg.norm(forces)
         size = max(np.linalg.norm(found), np.linalg.norm(expected), floor, self._least_force)
         node, noise = (
             int(np.argmax(np.abs(found - expected).sum(axis=1))),
@@ -268,7 +248,7 @@ class Equilibrium:
     def causes(self) -> Iterator[tuple[Entry, float, bool]]:
         """Each entry of which a multiple would remove the error: that factor, and if it is a material's."""
         structure, constraints, error = self.structure, self.constraints, self.values - self.solution
-        if self._inverse is None or not self.is_complete:
+        if self._inverse is None or not self.is_complete or structure.transient:
             return
         start = constraints.admissible(np.where(self.used[:, None], self.values, self.solution))
         solve = self._inverse
@@ -296,24 +276,3 @@ class Equilibrium:
                 error[self.used]
             ):
                 yield entry, float(1 + change), is_material
-
-
-def in_own_elements(structure: Structure) -> tuple[SolutionError, str] | None:
-    """The error with that kind of linear brick which the stored field fits far better than any other."""
-    ways = [formulations(part) for part in structure.parts]
-    if not all("hourglass" in each for each in ways):
-        return None
-    full, enriched, soft = (ways[0][name] for name in ("full", "incompatible", "hourglass"))
-    tried = [
-        Equilibrium(replace(structure, parts=[part._replace(formulation=each) for part in structure.parts]))
-        for each in (full, enriched, soft, soft._replace(hourglass=10 * soft.hourglass))
-    ]
-    sizes = [np.linalg.norm(each.constraints.gathered(each.from_field[0] - each.external)) for each in tried]
-    first, second = np.argsort(sizes)[:2]
-    if not (sizes[first] < 0.5 * sizes[second] and (own := tried[first]).constraints.free.any()):
-        return None
-    error, enrichment = own.error(), own.structure.parts[0].formulation.enrichment
-    if enrichment == "hourglass" and not any(own.causes()):  # each solver controls them in its own way
-        apart = np.linalg.norm(tried[2].solution - tried[3].solution, axis=1).max() / error.scale
-        error = error._replace(uncertainty=error.uncertainty._replace(discretisation=float(apart)))
-    return error, enrichment

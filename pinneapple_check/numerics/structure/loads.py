@@ -28,7 +28,7 @@ def nodal_forces(structure: Structure, load: Load, values: Array) -> NodalForces
             here = np.isin(nodes, own)
             forces[here] = np.einsum("nij,nj->ni", axes[np.searchsorted(own, nodes[here])], forces[here])
         return NodalForces(nodes[:, None], forces[:, None])
-    if load.side is None and load.kind not in ("body", "gravity", "spin"):
+    if load.side is None and load.kind not in ("body", "storage", "gravity", "spin"):
         return _on_shell(structure, load, values)
     return (
         _within(structure, load, values)
@@ -44,6 +44,18 @@ def _spread(elements: Elements, density: Array, sizes: Array) -> NodalForces:
 def _within(structure: Structure, load: Load, values: Array) -> NodalForces:
     part, density = structure.parts[load.part], load.values[:, None]
     elements = Elements(structure, part, load.rows, shape_of_part(part).of_orders(part.formulation.orders))
+    if load.kind == "storage":
+        assert part.material.capacity
+        rate = (
+            part.material.capacity(load.rows, elements.temperatures[1])
+            * load.values[:, :1]
+            * elements.weights
+        )
+        basis = elements.thermal_basis if part.formulation.enrichment == "hourglass" else elements.rule.values
+        matrix = basis.T @ (rate[..., None] * basis)
+        return NodalForces(
+            elements.nodes, matrix @ (load.values[:, 1:, None] - values[elements.nodes]), matrix
+        )
     if load.kind == "spin":
         arm = elements.places + (elements.at_points(values) if structure.finite else 0.0) - density[..., 1:4]
         density = density[..., :1] * (

@@ -147,10 +147,9 @@ def stress_misfit(structure: Structure, native: bool) -> Misfit | None:
     """None where the stresses are round-off. A solver takes them to the nodes in one of several ways."""
     assert structure.stress
     _, on, stored = structure.stress
-    nodes, parts = _sample(
-        structure,
-        np.nansum(stored**2, axis=1) + 0 * stored[:, 0] if on == "points" else structure.values[:, 0] * 0,
-    )
+    sizes = np.nansum(stored**2, axis=1) + 0 * stored[:, 0] if on == "points" else 0 * structure.values[:, 0]
+    # A solver counts its springs and gaps among the elements round a node.
+    nodes, parts = _sample(structure, np.where(structure.loose & native, np.nan, sizes))
     if not parts:
         return None
     ways = ("fit", "own", "mean") if on == "points" else ("mean",)

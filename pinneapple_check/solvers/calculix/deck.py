@@ -45,6 +45,11 @@ class Step(NamedTuple):
         return self.procedure.name in TIMED and "FREQUENCY" not in self.procedure.options
 
     @property
+    def is_transient(self) -> bool:
+        """Whether it conducts heat in time, with loads that come on at once."""
+        return self.procedure.name == "HEATTRANSFER" and "STEADYSTATE" not in self.procedure.options
+
+    @property
     def period(self) -> float:
         return (self.procedure.first_row().number(1) or 1.0) if self.is_timed else 0.0
 

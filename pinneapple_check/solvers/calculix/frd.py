@@ -92,17 +92,15 @@ class Frd:
             elif version := re.match(rb" +1UVERSION +Version +(\d+)\.(\d+)", line):
                 self.version = int(version[1]), int(version[2])
             elif key == b"2C":
-                self._nodes = (
-                    self._block("coordinates", 3, int(line[6:36]), int(line[36:].strip() or 0)) or _cut()
-                )
+                self._nodes = self._block("coordinates", 3, _whole(line[6:36]), _whole(line[36:])) or _cut()
             elif key == b"3C":
-                self._cells = list(self._elements(int(line[6:36]), int(line[36:].strip() or 0)))
+                self._cells = list(self._elements(_whole(line[6:36]), _whole(line[36:])))
             elif key == b"100C":
-                if not (found := self._result(int(line[24:36]), int(line[73:].strip() or 0))):
+                if not (found := self._result(_whole(line[24:36]), _whole(line[73:]))):
                     return
                 if counter != (counter := line[6:24] + b"%d" % step):
                     self.increments.append(
-                        Increment(step, float(line[12:24]), int(line[56:58]) in (2, 4), {})
+                        Increment(step, float(line[12:24]), _whole(line[56:58]) in (2, 4), {})
                     )
                 self.increments[-1].blocks[found.name] = found
 
@@ -122,7 +120,7 @@ class Frd:
         if form > 1:
             end = self._at = start + count * (4 + components * 4 * (form - 1))
         elif end := self._data.find(b"\n -3", start - 1) + 1:
-            self._at = end
+            self._at, count = end, count or self._data[start:end].count(b"\n")
         return (
             Values(name, components, count, form, slice(start, end)) if 0 < end <= len(self._data) else None
         )
@@ -134,12 +132,14 @@ class Frd:
             flat = np.frombuffer(self._data[self._at : self._at + 4 * most], "<i4")
         else:
             text = self._data[(self._block("elements", 0, count, form) or _cut()).span]
+            if re.search(rb"[A-Za-z]", text[:80]):  # the writer for fluids names the material
+                text = re.sub(rb"(?m)^( -1.{20}).*$", rb"\1 0", text)
             if not form:  # numbers of five places may touch
                 text = b" ".join(
                     re.findall(rb"(?<!^ )(?<!\n )[ \d]{4}\d", re.sub(rb"(?m)^ -[12]", b"|", text))
                 )
             flat = parse_numbers(text.decode("latin-1"), np.dtype(np.int64), "elements")
-            flat = flat[flat >= 0]
+            flat, count = flat[flat >= 0], len(flat)
         runs: dict[int, list[Array]] = {}
         at = 0
         while count > 0 and (form > 1 or at < len(flat)):
@@ -191,6 +191,11 @@ class Frd:
             whole = ((places := self.places(nodes)) >= 0).all(axis=1)
             found += [(numbers[whole], CellBlock(kind, places[whole]))] * bool(whole.any())
         return found
+
+
+def _whole(text: bytes) -> int:
+    """The writer for fluids leaves its counts blank."""
+    return int(text.strip() or 0)
 
 
 def _cut() -> NoReturn:

@@ -23,6 +23,8 @@ class Moment(NamedTuple):
     """Counted from 0."""
     time: float
     """Within the step."""
+    increments: tuple[float, ...] = ()
+    """The times within the step at which each increment ended, up to this one, if they are known."""
 
 
 class Ledger:
@@ -49,7 +51,11 @@ class Ledger:
                 card.options.get("OP") == "NEW" for card in [c for c in cards if c in step.cards][:1]
             )
             self._advance([(card, each) for card in cards for each in read(card)], is_new, adds)
-            self._scale(time, elapsed + time, time / step.period if time < step.period else 1.0)
+            self._scale(
+                time,
+                elapsed + time,
+                time / step.period if time < step.period and not step.is_transient else 1.0,
+            )
             elapsed += step.period
 
     def _advance(self, rows: list[tuple[Card, Given]], is_new: bool, adds: bool) -> None:

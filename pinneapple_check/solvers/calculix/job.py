@@ -11,7 +11,7 @@ from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.ending import Unfinished
 from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.fields.result import Frame, LazyFrames, Result
-from pinneapple_check.fields.structure import Omission, StepFrame, Structure
+from pinneapple_check.fields.structure import Entry, Omission, StepFrame, Structure
 from pinneapple_check.readers import Layout
 from pinneapple_check.records import Location
 from pinneapple_check.solvers.calculix.cards import read_cards
@@ -110,23 +110,16 @@ class Job(Case):
         assert pairing
         step = output.steps[index] or self._step_at(index)
         if change := next(iter(self.changes(None) or ()), None):
-            return Omission(
-                deck.cards[0]
-                .entry()
-                ._replace(name="a deck that is not the result's", location=change.location),
-                "unknown",
-            )
+            return Omission(Entry("a deck that is not the result's", change.location), "unknown")
 
         def before(step: int) -> Stored:
             earlier = [each for each, own in enumerate(output.steps) if own == step]
             return pairing.on_deck(output.fields(earlier[-1])) if earlier else {}
 
-        return pose(
-            deck,
-            Moment(step - 1, self._step_time(index, step)),
-            pairing.on_deck(output.fields(index)),
-            before,
-        )
+        time = self._step_time(index, step)
+        ends = (each.step_time for each in self._attempts or () if each.step == step and each.converged)
+        increments = tuple(sorted({each for each in ends if 0 < each <= time * (1 + ROUNDED)}))
+        return pose(deck, Moment(step - 1, time, increments), pairing.on_deck(output.fields(index)), before)
 
     def _step_at(self, index: int) -> int:
         """A converter keeps times at most. Without one, a frame is taken for the end of the last step."""

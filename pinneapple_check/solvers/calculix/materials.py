@@ -45,6 +45,7 @@ def material_of(
         _expansion(expansion) if expansion else None,
         _density(density) if density else None,
         axes_of(orientation, orientation.options.get("SYSTEM", "R")) if orientation else None,
+        _capacity(density, cards["SPECIFICHEAT"]) if density and "SPECIFICHEAT" in cards else None,
     ), []
 
 
@@ -110,6 +111,11 @@ def _expansion(card: Card) -> Property:
 def _density(card: Card) -> Property:
     constants = _by_temperature(card, 1)
     return lambda rows, temperatures: constants(temperatures)[..., 0]
+
+
+def _capacity(density: Card, specific_heat: Card) -> Property:
+    mass, heat = _density(density), _density(specific_heat)
+    return lambda rows, temperatures: mass(rows, temperatures) * heat(rows, temperatures)
 
 
 def axes_of(card: Card, system: str) -> Callable[[Array], Array]:

@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 
-from pinneapple_check.fields.structure import Array, Entry, Links, Load, Omission, Structure, Support
+from pinneapple_check.fields.structure import (
+    Array,
+    Entry,
+    Links,
+    Load,
+    Omission,
+    Structure,
+    Support,
+    Transient,
+)
 from pinneapple_check.numerics.fem.shapes import shape_of
 from pinneapple_check.solvers.calculix import constraints
 from pinneapple_check.solvers.calculix.cards import Card
@@ -36,6 +46,8 @@ _DETAILS = frozenset(
 """Of a card or an element that is named in their place."""
 _KNOWN = _LOADS | _READ | _WITHOUT_EFFECT | _DETAILS | SECTIONS | LINEAR | NONLINEAR | TIMED | UNTIMED
 _KNOWN |= constraints.LOCAL
+MOST_MARCHED, _SMALLEST_SOLVE = 2_000_000, 1_000
+"""Nodes times increments, of a transient step. An increment costs as much as so many more nodes."""
 Stored = Mapping[str, tuple[Array, Array]]
 """By name: a field at the deck's nodes, and its rounding."""
 
@@ -45,13 +57,37 @@ def pose(deck: Deck, moment: Moment, stored: Stored, before: Callable[[int], Sto
     step = deck.steps[moment.step]
     procedure = step.procedure
     is_heat = procedure.name == "HEATTRANSFER"
-    if is_heat and "STEADYSTATE" not in procedure.options:
-        return Omission(procedure.entry("not steady"), "unknown")
+    if step.is_transient:
+        return _transient(deck, moment, stored, before)
     if not (is_heat or procedure.name in ("STATIC", "VISCO")) or "PERTURBATION" in step.card.options:
         return Omission(
             step.card.entry("PERTURBATION") if procedure.name == "STATIC" else procedure.entry(), "unknown"
         )
     return _Posing(deck, moment, stored, is_heat).posed(before)
+
+
+def _transient(
+    deck: Deck, moment: Moment, stored: Stored, before: Callable[[int], Stored]
+) -> Structure | Omission:
+    """It is followed from the start of its step, so nothing in it may rest on stored values."""
+    procedure, posing = deck.steps[moment.step].procedure, _Posing(deck, moment, stored, True)
+    if not moment.increments or procedure.options.keys() & {"FREQUENCY", "MODALDYNAMIC"}:
+        return Omission(procedure.entry("with no increments in a .sta file"), "unknown")
+    if len(moment.increments) * (len(deck.points) + _SMALLEST_SOLVE) > MOST_MARCHED:
+        return Omission(procedure.entry("with too many increments to follow"), "unknown")
+    structure = posing.posed(before)
+    start = before(moment.step).get("NT", (posing.absent,))[0] if moment.step else posing.initial()[:, None]
+    if structure.omissions:
+        return structure.omissions[0]._replace(effect="unknown")
+    if not all(part.material.capacity and np.isfinite(start[part.nodes]).all() for part in structure.parts):
+        return Omission(procedure.entry("with no heat capacity or no stored start"), "unknown")
+
+    def earlier(time: float) -> Structure:
+        return _Posing(deck, Moment(moment.step, time), stored, True).posed(before)
+
+    return replace(
+        structure, forces=None, transient=Transient(np.nan_to_num(start), moment.increments, earlier)
+    )
 
 
 class _Posing:
@@ -164,13 +200,24 @@ class _Posing:
         if len(kinds) > 1 and kinds & {"solid", "axisymmetric"}:  # the solver joins them by rigid knots
             yield self.deck.blocks[-1].card.entry("of another dimension than the others")
         step = self.steps[-1]
-        if self.moment.time < step.period and (self.moment.step or self.is_heat or self.all("TEMPERATURE")):
+        if (
+            self.moment.time < step.period
+            and not step.is_transient
+            and (self.moment.step or self.is_heat or self.all("TEMPERATURE"))
+        ):
             yield step.card.entry("before its end")
         for card in self.all("INITIALCONDITIONS"):
             if not self.is_heat and card.options.get("TYPE") in ("STRESS", "PLASTICSTRAIN"):
                 if (parts := with_initial(self.deck, card, self.parts)) is None:
                     self.omissions.append(Omission(card.entry(f"TYPE={card.typed['TYPE']}"), "material"))
                 self.parts = parts or self.parts
+
+    def initial(self) -> Array:
+        start = np.zeros(len(self.deck.points))
+        for card in self.all("INITIALCONDITIONS"):
+            for row in card.rows() if card.options.get("TYPE") == "TEMPERATURE" else ():
+                start[self.deck.nodes.named(row.word(0), row)] = row.number(1)
+        return start
 
     def _temperatures(self) -> tuple[Array, Array] | None:
         deck = self.deck
@@ -179,9 +226,7 @@ class _Posing:
         ]
         if self.is_heat or not (initial or self.all("TEMPERATURE")):
             return None
-        start = np.zeros(len(deck.points))
-        for row in (row for card in initial for row in card.rows()):
-            start[deck.nodes.named(row.word(0), row)] = row.number(1)
+        start = self.initial()
 
         def read(card: Card) -> Iterator[Given]:
             for row in card.rows():

@@ -84,7 +84,7 @@ def _size(section: Card, kind: str) -> float:
         return 1.0
     if "COMPOSITE" in section.options or "NODALTHICKNESS" in section.options or shape not in (None, "RECT"):
         return np.nan
-    return row.number(0) * row.number(1) if shape else row.number(0, 1.0)
+    return row.number(0) * row.number(1) if shape else row.number(0) or 1.0
 
 
 def with_initial(deck: Deck, card: Card, parts: list[Part]) -> list[Part] | None:

@@ -101,7 +101,7 @@ class BoundResult(BoundProblem):
             is_solid and (solid := structures_of(self.target).declared)
         ):
             return found
-        from pinneapple_check.numerics.structure.equilibrium import in_own_elements
+        from pinneapple_check.numerics.structure.completion import in_own_elements
         from pinneapple_check.targets.physics.declared_structure import DeclaredStructure
 
         own = None

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -167,6 +167,18 @@ class Structures:
             raise CannotJudge(
                 "the mesh is at fault, so nothing can be said of the solution; mend it first (PC751)"
             )
+
+    @contextmanager
+    def judging(self) -> Iterator[None]:
+        """A measure that is not finite is `not_run`, and so is a material with no stiffness."""
+        try:
+            with np.errstate(all="ignore"):
+                self.require_sound_mesh()
+                yield
+        except np.linalg.LinAlgError:
+            raise CannotJudge(
+                "an element has no stiffness or no volume; correct its material or nodes"
+            ) from None
 
     def all(self, declared: bool) -> Iterator[Judged]:
         yield from (each for each in self.native if each.is_posed)
