@@ -161,6 +161,8 @@ class Structure:
     """The stored nodal forces. Some solvers give reactions only, and others the loads too."""
     step: str = ""
     """Its name, if there are several."""
+    pivots: Sequence[int] = ()
+    """The nodes whose degrees are the rotations of a rigid body."""
     transient: Transient | None = None
     roughness: float = 0.0
     """The share by which a material may vary within an element, where each is given its mean."""

@@ -59,6 +59,11 @@ DECKS = {
     "ring": cantilever(RING, "*DLOAD\nROOT,P4,100\n").replace("FIX,1,3", "NALL,2,2"),
     "disc": cantilever(RING, "*DLOAD\nTOP,P3,1\n").replace("FIX,1,3", "FIX,1,2"),
     "tied": cantilever(HALVES, "*CLOAD\nTIP2,3,-1\n", STEEL + SOLID + TIE),
+    "rigid": cantilever(
+        BEAM,
+        "*CLOAD\n901,3,-10\n902,1,500\n",
+        STEEL + SOLID + "*NODE\n901,70,5,5\n902,70,5,5\n*RIGID BODY,NSET=TIP,REF NODE=901,ROT NODE=902\n",
+    ),
     "loose": cantilever(HALVES, "*CLOAD\nTIP2,3,-1\n"),
     "unloaded": cantilever(BEAM, ""),
     "soft": cantilever(BEAM, "*DLOAD\nTOP,P2,20\n").replace("210000", "210"),

@@ -47,7 +47,7 @@ def mutated(data, random, start=0):
     [
         *(
             (name, ".inp", b"*MATERIAL")
-            for name in ("steps", "tilted", "tied", "film", "thermal", "shell", "cooling")
+            for name in ("steps", "tilted", "tied", "film", "thermal", "shell", "cooling", "rigid")
         ),
         ("ring", ".inp", b""),
         ("CPS4", ".frd", b""),

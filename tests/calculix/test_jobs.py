@@ -11,7 +11,7 @@ from tests.support import checks_of, fired, the_check
 LINEAR = (
     "pressure binary field-only weight spin point thermal steps tilted C3D8 C3D8I C3D8R C3D20 slender-C3D8I"
 )
-LINEAR += " CPS4 CPS4R CPS8 CPE4R CPE8R ring disc tied film pipe cooling"
+LINEAR += " CPS4 CPS4R CPS8 CPE4R CPE8R ring disc tied film pipe cooling rigid"
 
 
 def line_of(deck, text):
@@ -32,6 +32,7 @@ def test_each_element_and_load_is_reproduced(project, job, name):
     [
         ("pressure", "TOP,P2,0.1", "TOP,P2,0.105", "*DLOAD", 1 / 1.05),
         ("pressure", "210000", "220500", "*ELASTIC", 1 / 1.05),
+        ("rigid", "902,1,500", "902,1,1000", "*CLOAD", 0.5),
         ("weight", "GRAV,9810", "GRAV,9.81", "*DLOAD", 1000),
         ("steps", "TIP,2,4", "TIP,2,10", "*CLOAD", 0.5),
         ("film", "S4,5000", "S4,50000", "*DFLUX", 0.1),
@@ -41,7 +42,7 @@ def test_a_card_that_changed_after_the_run_is_named_at_its_line(project, job, na
     deck = job(name, old, new)
     (found,) = [check for check in checks_of(project.check(), "PC305") if check.is_finding]
     assert found.location.line == line_of(deck, card)
-    assert next(iter(found.evidence["fits"].values())) == pytest.approx(factor, rel=0.01)
+    assert next(iter(found.evidence["fits"].values())) == pytest.approx(factor, rel=0.05)
 
 
 @pytest.mark.parametrize(

@@ -116,3 +116,25 @@ def test_a_film_on_a_material_that_is_stored_on_cells(project, condition):
         path = written(project, mesh, {"T": T}, cell_data={"k": [np.full(mesh.nelements, k)]})
         report = check_result(path, physics="heat", parameters={"k": "k"}, bc={"y=max": {"T": condition}})
         assert checks_of(report, "PC204", "T on y=max")[0].is_finding != passes
+
+
+@pytest.mark.parametrize("where", ["grid", "model"])
+def test_a_thick_cylinder_under_pressure(where):
+    def lame(r, z):
+        return {"ux": 1.3 / 1e3 * (0.4 * r + 4 / r) / 3, "uz": 0 * z}
+
+    def check(pressure):
+        bc = {
+            "r=min": {"D": {"pressure": pressure}},
+            "z=min": {"D": {"z": 0}},
+            "z=max": {"D": {"slip": True}},
+        }
+        keys = {"physics": "elasticity", "parameters": {"E": 1e3, "nu": 0.3}, "axisymmetric": "z", "bc": bc}
+        if where == "model":
+            return check_model(lame, domain={"r": [1, 2], "z": [0, 1]}, **keys)
+        r, z = np.linspace(1, 2, 31), np.linspace(0, 1, 21)
+        return check_result({"r": r, "z": z, **lame(*np.meshgrid(r, z, indexing="ij"))}, **keys)
+
+    report = check(1.0)
+    assert not fired(report), report.summary()
+    assert "PC305" in fired(check(1.1))

@@ -120,7 +120,7 @@ class Equilibrium:
         kinds = {part.kind for part in structure.parts}
         units = np.eye(structure.size)
         units *= ["axisymmetric" not in kinds, 1, "layer" not in kinds] if structure.size > 1 else 1
-        rigid = np.broadcast_to(units[:, None], (len(units), *self.values.shape))
+        rigid = units[:, None] * ~np.isin(np.arange(len(self.values)), structure.pivots)[:, None]
         moved = np.array([constraints.spread(constraints.local(each) * constraints.free) for each in rigid])
         left = (rigid - moved) * constraints.stiff
         # The force on a loose node may include that of a spring or a contact, so there the free ones are

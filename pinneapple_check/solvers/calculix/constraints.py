@@ -99,6 +99,27 @@ def mean_of(deck: Deck, card: Card) -> Links:
     return Links(card.entry(), np.repeat(np.arange(3), len(nodes)), dofs, np.tile(factors, 3))
 
 
+def rigid_body(deck: Deck, card: Card, values: Array) -> tuple[Links, int] | None:
+    """For small rotations, which are the degrees of its ROT NODE.
+
+    `values` gets the motion of its two nodes.
+    """
+    if not {"REFNODE", "ROTNODE"} <= card.options.keys():
+        return None
+    own = [deck.nodes.named(card.options[key], Row([], card.location)) for key in ("REFNODE", "ROTNODE")]
+    if len(ends := np.unique(np.concatenate(own))) != 2 or list(map(len, own)) != [1, 1]:
+        return None
+    (reference,), (pivot,), nodes = *own, np.setdiff1d(touched(deck, card), ends)
+    arms = np.cross(np.eye(3), (deck.points[nodes] - deck.points[reference])[:, None]).swapaxes(1, 2)
+    factors = np.concatenate([np.broadcast_to(np.eye(3), arms.shape), arms], axis=2).reshape(-1, 6)
+    if len(nodes) and np.isfinite(values[nodes]).all():
+        values[[reference, pivot]] = np.linalg.lstsq(factors, values[nodes].ravel())[0].reshape(2, 3)
+    masters = np.broadcast_to(np.add.outer([3 * reference, 3 * pivot], np.arange(3)).ravel(), factors.shape)
+    dofs = np.column_stack([np.add.outer(3 * nodes, np.arange(3)).ravel(), masters])
+    terms = np.column_stack([-np.ones(len(factors)), factors])
+    return Links(card.entry(), np.repeat(np.arange(len(dofs)), 7), dofs.ravel(), terms.ravel()), int(pivot)
+
+
 def faces(deck: Deck, name: str, row: Row) -> Iterator[tuple[str, int | None, Array]]:
     """A surface as its elements' family, side and nodes. With no side, all of those nodes lie on it."""
     members, numbers = deck.surface(name, row)

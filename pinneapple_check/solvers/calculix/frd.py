@@ -120,7 +120,7 @@ class Frd:
         if form > 1:
             end = self._at = start + count * (4 + components * 4 * (form - 1))
         elif end := self._data.find(b"\n -3", start - 1) + 1:
-            self._at, count = end, count or self._data[start:end].count(b"\n")
+            self._at, count = end, (count or self._data[start:end].count(b"\n")) * (end > start)
         return (
             Values(name, components, count, form, slice(start, end)) if 0 < end <= len(self._data) else None
         )

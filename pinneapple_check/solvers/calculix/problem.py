@@ -98,6 +98,7 @@ class _Posing:
         self.name, self.size = ("NT", 1) if is_heat else ("U", 3)
         self.absent = np.full((len(deck.points), self.size), np.nan)
         self.parts, self.omissions, loose = parts_of(deck, self.cards, is_heat)
+        self.pivots: list[int] = []
         self.loose = np.isin(np.arange(len(deck.points)), loose)
 
     def all(self, *names: str) -> list[Card]:
@@ -134,12 +135,12 @@ class _Posing:
         temperatures, constants = self._temperatures(), self.all("PHYSICALCONSTANTS")
         loads = [*nodal_loads(deck, moment, is_heat), *element_loads(deck, moment, self.parts, is_heat)]
         loads = [load for load in loads if self._is_known(load)]
-        links = self._links(values, rounding, held, turned)
-        stress, forces = ("HFL", "RFL") if is_heat else ("S", "RF")
         flags = [
             (step.card, step.card.options["NLGEOM"]) for step in self.steps if "NLGEOM" in step.card.options
         ]
         finite = not is_heat and (bool(flags and flags[-1][1] != "NO") or self._is_always_finite())
+        links = self._links(values := values.copy(), rounding, held, turned, finite)
+        stress, forces = ("HFL", "RFL") if is_heat else ("S", "RF")
         if finite:
             self.omissions.append(
                 Omission((flags[-1][0] if flags else self.steps[-1].card).entry("NLGEOM"), "local")
@@ -168,6 +169,7 @@ class _Posing:
             else None,
             self._forces(forces),
             f"step {moment.step + 1}" if len(deck.steps) > 1 else "",
+            pivots=self.pivots,
         )
 
     def _forces(self, name: str) -> tuple[str, Array] | None:
@@ -273,7 +275,7 @@ class _Posing:
         return False
 
     def _links(
-        self, values: Array, rounding: Array, held: Array, turned: tuple[Array, Array] | None
+        self, values: Array, rounding: Array, held: Array, turned: tuple[Array, Array] | None, finite: bool
     ) -> list[Links]:
         found = [
             constraints.mean_of(self.deck, card)
@@ -290,8 +292,17 @@ class _Posing:
                 self.omit(card.entry("with rotations"), others)
         for card in self.all(*constraints.LOCAL):
             nodes = constraints.touched(self.deck, card)
-            is_plain_tie = card.name == "TIE" and not (turned and np.isin(turned[0], nodes).any())
-            if is_plain_tie and (tied := tie(self.deck, card, values, rounding, held)):
+            is_global = not (turned and np.isin(turned[0], nodes).any())
+            is_rigid = (
+                card.name == "RIGIDBODY"
+                and is_global
+                and not (finite or self.is_heat)
+                and all(part.kind == "solid" for part in self.parts)
+            )
+            if is_rigid and (body := constraints.rigid_body(self.deck, card, values)):
+                found.append(body[0])
+                self.pivots.append(body[1])
+            elif card.name == "TIE" and is_global and (tied := tie(self.deck, card, values, rounding, held)):
                 found.append(tied)
             elif not self.is_heat or card.name in ("TIE", "CONTACTPAIR", "PRE-TENSIONSECTION"):
                 self.omit(card.entry(), nodes)
