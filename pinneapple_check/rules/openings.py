@@ -49,6 +49,8 @@ def _lacking(target: Target[Any]) -> Iterator[Check]:
     case = cast("BoundModel", bound_problem(target))
     with suppress(CannotJudge, DeclarationError):  # the rules for the equation and its conditions say why
         equations, calculus = [case.form(law).equation for law in case.problem.laws], case.back_end
+        if case.problem.is_flow:  # a solve takes none in a body of revolution
+            equations[0] = equations[0]._replace(pressure=case.problem.names.field("p")[0])
         if not (openings := Openings(calculus, equations)).unknowns:
             return
         names, reference = case.problem.names, target.spec.reference

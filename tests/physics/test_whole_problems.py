@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy import cos, exp, hypot, log, pi, sin
+from scipy.special import j0
 
 from pinneapple_check import check_model, check_result
 from tests.support import checks_of, fired, the_check
@@ -149,6 +150,28 @@ def test_a_small_residual_adds_up_in_a_wave(name, slip):
     error = max(np.abs(found[each] - exact[each]).max() / 2 for each in exact)
     assert checks_of(report, "PC305")[0].value == pytest.approx(error, rel=0.05, abs=1e-4)
     assert ("PC305" in fired(report)) == bool(slip)
+
+
+@pytest.mark.parametrize(("edge", "root"), [(0, 2.404826), ({"gradient": 0}, 3.831706)])
+@pytest.mark.parametrize(("speed", "rules"), [(1, set()), (1.02, {"PC305"})])
+def test_a_drum_that_is_out_of_tune(edge, root, speed, rules):
+    def drum(x, y, t):
+        return {"u": j0(root * hypot(x, y)) * cos(root * speed * t)}
+
+    keys = {"domain": {**SQUARE, "t": (0, 5)}, "where": "hypot(x, y) <= 1", "bc": {"boundary": {"u": edge}}}
+    assert fired(check(drum, equation="dt(dt(u)) = lap(u)", ignore=["PC206"], **keys)) == rules
+
+
+def test_an_edge_may_move():
+    keys = {"where": "x <= 0.5 + t/4", "equation": "dt(u) = lap(u)", "ic": {"u": "x**2"}}
+    bc = {"boundary": {"u": {"gradient": "2*x"}}}
+    assert judged(check(lambda x, t: {"u": x**2 + 2 * t}, domain=LINE, bc=bc, **keys)) == set()
+
+
+def test_a_pipe_needs_no_condition_on_its_axis_and_a_pressure_at_its_outlet():
+    keys = {**FLOW, "domain": {"r": (0, 1), "z": (0, 2)}, "axisymmetric": "z"}
+    bc = {"r=max": {"U": 0}, "z=min": {"U": [0, "1 - r**2"]}, "z=max": {"p": -8}}
+    assert judged(check(lambda r, z: {"U": np.c_[0 * r, 1 - r**2], "p": -4 * z}, bc=bc, **keys)) == set()
 
 
 def flat(**inputs):

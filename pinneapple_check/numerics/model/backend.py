@@ -116,11 +116,13 @@ class ModelCalculus(Boundaries):
     def wave_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
         """Of equations that only carry their errors along. All of a system's are rows of one."""
         self._require_finite(problem.equation.variables, self.centres)
-        if self._is_kinked(problem.equation):
-            raise unsolvable("the wave has a kink or a jump")
+        if self._is_kinked(problem.equation, deepest=1):
+            raise unsolvable("the wave has a jump")
+        on_edge = {c.kind for c in problem.conditions for face in self.faces(c.boundary) if not face.axis}
+        is_free = bool(on_edge) and on_edge <= {"gradient", "flux"}
         return self._worst_error(
             lambda each: carried_error(
-                partial(each._on_grid, problem.variables), self._box, problem, tolerance
+                partial(each._on_grid, problem.variables), self._box, problem, tolerance, is_free
             ),
             tolerance,
         )
@@ -141,7 +143,9 @@ class ModelCalculus(Boundaries):
         drawn = {name for each in self.domain.conditions for name in each.names} & set(self.coordinates)
         if not drawn:
             return self._on_grid(used, lines), problem
-        if len(self.axes) != 2 or "t" in drawn:
+        if "t" in drawn:
+            raise unsolvable("the edge of where moves")
+        if len(self.axes) != 2:
             planes = [
                 each
                 for each in problem.conditions
@@ -173,7 +177,7 @@ class ModelCalculus(Boundaries):
             sampled(self.model, self.points, mesh, lines.get("t"), used)
         ), problem._replace(conditions=conditions)
 
-    def _is_kinked(self, equation: Equation) -> bool:
+    def _is_kinked(self, equation: Equation, deepest: int = 2) -> bool:
         """A grid needs the whole box, and cannot stand for points that were given."""
         if self._own or self.domain.conditions:
             return False
@@ -191,7 +195,7 @@ class ModelCalculus(Boundaries):
                 for key in ((term.axis, each) for each in variables(term.flux)):
                     orders[key] = max(orders.get(key, 1), order(term.expression, term.axis))
         return any(
-            has_kinks(self.model, self.points, axis, self._box[axis], variable, depth)
+            has_kinks(self.model, self.points, axis, self._box[axis], variable, min(depth, deepest))
             for (axis, variable), depth in orders.items()
             if variable.field not in self.points
         )

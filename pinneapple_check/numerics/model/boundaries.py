@@ -65,22 +65,19 @@ class Boundaries(Samples):
         if boundary.where is None and not (boundary.axis and self.domain.conditions):
             return [boundary]
         outline = self.outline()
-        edge = self.covered(boundary, outline[EDGE.name], True) if EDGE.name in outline else np.zeros(0)
-        if boundary.where is None:
-            plane = Call("==", (Name(str(boundary.axis)), Number(self._position(boundary))))
-            normals = outward(self.domain, take(outline[EDGE.name], edge), self.axes) if edge.any() else None
-            is_along = (
-                normals is not None
-                and (np.abs(normals[:, self.axes.index(str(boundary.axis))]) > 1 - 1e-9).any()
-            )
-            is_face = self._name(boundary) in outline
-            return [Boundary(boundary.name, where=plane) if is_along and not is_face else boundary]
+        edge = outline.get(EDGE.name, take(self.points, slice(0)))
+        edge = take(edge, self.covered(boundary, edge, True))
+        if boundary.axis:
+            across = np.abs(outward(self.domain, edge, self.axes)[:, self.axes.index(boundary.axis)])
+            plane = Call("==", (Name(boundary.axis), Number(self._position(boundary))))
+            is_edge = self._name(boundary) not in outline and np.isclose(across, 1, 0, 1e-9).any()
+            return [Boundary(boundary.name, where=plane) if is_edge else boundary]
         flat = [
             face
             for face in super().faces(boundary)
             if self._name(face) in outline and self.covered(boundary, outline[self._name(face)]).any()
         ]
-        return [*flat, *[boundary] * bool(edge.any())]
+        return [*flat, *[boundary] * bool(rows_of(edge))]
 
     def _name(self, plane: Boundary) -> str:
         ends = dict(zip(self._box[str(plane.axis)], ("min", "max"), strict=True))

@@ -13,6 +13,7 @@ from pinneapple_check.callables.columns import Columns, Model, rows_of, take
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Call, Expression
 from pinneapple_check.metamorphic.domain import Domain
+from pinneapple_check.numerics.estimate import scales
 from pinneapple_check.numerics.interface import Array, Calculus, Integral, Span, Trace, normal
 from pinneapple_check.numerics.model.cubature import integrate
 from pinneapple_check.numerics.model.differences import (
@@ -33,6 +34,8 @@ from pinneapple_check.streams import stream
 TIMES = 9
 """How many instants of `t` serve as frames."""
 SUBSTEPS = 64
+_SCATTER = 5
+"""The largest round-off among the samples, over its median."""
 SETTINGS = 4
 """How many choices of the other inputs are judged one by one."""
 
@@ -158,13 +161,13 @@ class Samples(Calculus):
     def derived(self, expression: Expression, columns: Columns) -> Trace:
         """An expression with derivatives, at the places of these answers."""
         inner = [chain_rule(expression)]
-        size = np.nanmean(
-            np.abs(self.values(inner, {**dict.fromkeys(columns, np.ones(self.count)), **self.centres}, 0.01))
-        )
-        choice = self._choose(inner, columns, np.ones((1, 1)), float(size), 0.01)
-        trace = self._trace(columns, np.where(choice.kept, choice.values[0], 0.0))
-        return trace._replace(
-            values=np.where(choice.kept, trace.values, np.nan), uncertainty=np.abs(choice.errors[0])
+        inside = {**dict.fromkeys(columns, np.ones(self.count)), **self.centres}  # with any normals
+        size = float(np.nanmean(np.abs(self.values(inner, inside, 0.01))))
+        choice = self._choose(inner, columns, np.ones((1, 1)), size, 0.01)
+        errors = np.abs(choice.errors[0])  # two steps may agree at one place by chance
+        return self._trace(columns, np.zeros(len(errors)))._replace(
+            values=np.where(choice.kept, choice.values[0], np.nan),
+            uncertainty=errors + _SCATTER * scales.median(errors[choice.kept]),
         )
 
     def rate(self, variable: Variable, frame: int) -> Trace:

@@ -42,9 +42,11 @@ def carried_error(
     box: Mapping[str, Sequence[float]],
     problem: BoundaryValueProblem,
     tolerance: float,
+    free_edge: bool,
 ) -> SolutionError:
+    """The edge of a `where` reflects the error: as a wall does or, if it is free, with no flux."""
     grids = (lines(box, *each) for each in GRIDS[len(box) - 1])
-    return settled((_Transport(sampled, each, problem).error() for each in grids), tolerance)
+    return settled((_Transport(sampled, each, problem).error(free_edge) for each in grids), tolerance)
 
 
 class _Transport:
@@ -153,7 +155,7 @@ class _Transport:
         return errors[0], errors[1, 0]
 
     @np.errstate(all="ignore")
-    def error(self) -> SolutionError:
+    def error(self, free_edge: bool) -> SolutionError:
         """By the trapezoidal rule, which for a second derivative is Newmark's average acceleration."""
         from scipy import sparse
         from scipy.sparse.linalg import splu
@@ -161,10 +163,13 @@ class _Transport:
         residual = np.hstack([self._value(each) for each in self.rows])
         slopes = {key: self._value(each) for key, each in self.slopes.items()}
         errors, rate = self._declared(held := self._held(slopes))
-        held = held.ravel() | ~np.isfinite(residual).all(axis=0)
+        outside = np.isnan(self._value(self.unknowns[0])).any(axis=0)
+        held, residual = (held | outside).ravel(), np.nan_to_num(residual, posinf=0, neginf=0)
         if held.all():
             raise unsolvable("the grid has no node inside the domain")
         operators = {partial: self._operator(partial) for *_, partial in slopes}
+        if free_edge:
+            operators = {key: each + sparse.diags(each @ outside * 1.0) for key, each in operators.items()}
         count, free, step = len(self.rows), ~held, self.along["t"][1] - self.along["t"][0]
 
         def matrix(times: int, n: int) -> Any:

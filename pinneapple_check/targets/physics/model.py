@@ -15,6 +15,7 @@ from pinneapple_check.callables.columns import Columns
 from pinneapple_check.config import DEFAULT_TOLERANCES
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.expressions import Expression
+from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.weak_form import unknowns_of
 from pinneapple_check.numerics.interface import (
     Array,
@@ -106,8 +107,10 @@ class BoundModel(BoundProblem):
         axes = self.back_end.axes
         for where, entries in self.spec.bc.items():
             yield from () if entries else self.free(where, variables)
-            for name in entries:
+            for name, entry in entries.items():
                 yield from self.entry(where, name, axes)
+                if entry.slip:  # a plane of symmetry has no shear
+                    yield from self.free(where, self.problem.names.field(name))
 
     def free(self, where: str, variables: Sequence[Variable]) -> list[Condition]:
         return [
@@ -127,6 +130,8 @@ class BoundModel(BoundProblem):
         return found
 
     def solution_error(self, law: GoverningEquation) -> SolutionError:
+        if self._wave_error and law != next(self.problem.laws):
+            raise unsolvable("it is that of the whole system, which the first equation reports")
         return self._wave_error or super().solution_error(law)
 
     @cached_property
