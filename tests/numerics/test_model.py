@@ -168,13 +168,13 @@ def test_an_impossible_output(most, status):
 def test_a_model_of_whole_fields_has_a_reference_but_no_residual(exact, rules):
     keys = {"domain": {"a": {"shape": [4, 4], "range": [1, 2]}}, "reference": {"exact": {"u": exact}}}
     report = check(lambda a: {"u": 2 * a}, equation="lap(u) = 0", **keys)
-    assert fired(report) == rules and the_check(report, "PC302").status == "not_run"
+    assert fired(report) == {"PC004", *rules} and the_check(report, "PC302").status == "not_run"
 
 
-def test_values_that_are_not_finite_give_one_finding():
+def test_values_that_are_not_finite_are_blamed_on_nothing_else():
     keys = {"equation": "lap(u) = 0", "bc": {"x=max": {"u": 1}}, "reference": {"exact": {"u": "x"}}}
     report = check(lambda x, y: {"u": np.where(x > 0.8, np.nan, x)}, domain=SQUARE, **keys)
-    assert fired(report) == {"PC403"}
+    assert fired(report) == {"PC004", "PC403"}
     assert {the_check(report, rule).status for rule in ("PC201", "PC302", "PC701")} == {"not_run"}
 
 
