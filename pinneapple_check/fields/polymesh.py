@@ -131,6 +131,8 @@ class Condition(NamedTuple):
     value: NDArray[Any] | None = None
     gradient: NDArray[Any] | None = None
     location: Location | None = None
+    mixed: Sequence[NDArray[Any]] = ()
+    """Of a mixed condition on a scalar: its value's fraction, that value, and its gradient."""
 
 
 def holds_fluid(kind: str) -> bool:

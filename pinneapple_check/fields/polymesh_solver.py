@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
-from pinneapple_check.fields.result import Frame
+import numpy as np
+
+from pinneapple_check.errors import CannotJudge
+from pinneapple_check.fields.polymesh import PolyMesh
+from pinneapple_check.fields.polymesh_laws import Laws
+from pinneapple_check.fields.result import Field, Frame
 from pinneapple_check.records import Location
 
 IMPLICIT_COURANT = 10.0
@@ -71,11 +77,39 @@ class Step(NamedTuple):
     """The user wrote it, not the solver."""
     moving: bool = False
     """The mesh moves."""
-    force: tuple[float, ...] | None = (0.0, 0.0, 0.0)
-    """The uniform force that drives a periodic flow, or `None` if there is one that was not written."""
+    every_step: str = "writeInterval 1"
+    """The setting that would have each step written."""
 
 
 @dataclass(eq=False, kw_only=True)
 class SolvedFrame(Frame):
     solver: Solver
     step: Step
+    read_laws: Callable[[], Laws] = Laws
+    _derived: dict[str, Field] = field(default_factory=dict)
+
+    @cached_property
+    def laws(self) -> Laws:
+        return self.read_laws()
+
+    def has(self, name: str) -> bool:
+        return name in self.fields or name in self.laws.derived
+
+    def known(self, name: str) -> Field:
+        """A stored field, or one that follows from those."""
+        if name not in self.laws.derived:
+            return self.fields[name]
+        if name not in self._derived:
+            assert isinstance(self.geometry, PolyMesh)
+            values = self.laws.reader(self.in_cells)(name) + np.zeros(self.geometry.cell_count)
+            self._derived[name] = Field.of(name, values.T, on="cells")
+        return self._derived[name]
+
+    def in_cells(self, name: str) -> Any:
+        """A stored field, or the centres "C", for a `Formula`."""
+        assert isinstance(self.geometry, PolyMesh)
+        if name == "C":
+            return self.geometry.metrics.centres
+        if name not in self.fields:
+            raise CannotJudge(f"the solver's equations need {name}, which is not stored; keep it")
+        return self.fields[name].values.T.astype(float, copy=False)

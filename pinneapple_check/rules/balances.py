@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, Curve, Figure, Mark, Status, judge, verdict
+from pinneapple_check.rules.laws import own_energy, own_totals
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
     FIELDS,
@@ -159,7 +160,8 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
     is the net of boundary heat flow, source and storage over the sum of their absolute values. Any other
     scalar equation in divergence form, built in or typed, is balanced in the same way.
 
-    Assumes: Every source is declared.
+    Assumes: Every source is declared, or is in the solver's case. There a fluid's enthalpy and kinetic energy
+    count too, and each region and interface is balanced ([OpenFOAM](../../docs/openfoam.md#energy)).
 
     Cannot see: Local errors that cancel, and a wrong uniform conductivity without a source.
 
@@ -168,7 +170,8 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
 
     Fix: Compare `k` and `q`, and their units, with the solver's input.
     """
-    return _balance(target, "PC103", "energy")
+    yield from _balance(target, "PC103", "energy")
+    yield from own_energy(target)
 
 
 @rule("PC104", "force-imbalance", on=FIELDS, tolerances=["momentum"], decisive=True)
@@ -201,7 +204,8 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
     of the total since the first frame, less what the stored `flux` carried out, over the integral of the
     absolute value in the first frame.
 
-    Assumes: Nothing crosses the boundary, apart from the declared `flux`.
+    Assumes: Nothing crosses the boundary, apart from the declared `flux`. The phases and inert species of
+    an OpenFOAM case need no declaration: where they can leave, their budget is taken as for PC103.
 
     Cannot see: A quantity that moves to the wrong place, and losses and gains that cancel.
 
@@ -218,6 +222,7 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(
             target, name, _drift(target, name), "conserved" if name in spec.conserved else "flux"
         )
+    yield from own_totals(target)
 
 
 def _drift(target: Target[Any], name: str) -> Iterator[Check]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, judge, verdict
+from pinneapple_check.rules.laws import own_residuals
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
     FIELDS,
@@ -76,6 +77,8 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     Fix: Compare the declared parameters and units with the solver's input, starting with the one that the
     message fits. If they agree, run the solver to a tighter tolerance.
     """
+    if (own := own_residuals(target)) is not None:
+        return chain(own, residual_checks(target))
     is_posed = (
         target.spec.physics or target.spec.equation or ((found := structures(target)) and found.is_known)
     )

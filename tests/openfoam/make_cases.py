@@ -39,6 +39,7 @@ SCHEMES = {
 }
 SPLIT = {"system/decomposeParDict": "numberOfSubdomains 4; method simple; coeffs { n (2 2 1); }"}
 CENTRES = ("postProcess -latestTime -func writeCellCentres", "postProcess -latestTime -func writeCellVolumes")
+DARCY = "type DarcyForchheimer; d (200 -3 0); f (2 4 0);"
 BOX = r.hump() | r.duct("6 4 4", lean=0.3, bulge=0.25, sides="wall") | r.fluid(0.05)
 
 # The files of each case, and the commands before its solver and after it.
@@ -107,6 +108,57 @@ CASES = {
     "filling": (r.filling(), (), ()),
     "piston": (r.piston(), ("sed -i s/volScalarField/pointScalarField/ 0/pointMotionUx",), ()),
     "stirred": (r.stirred(), ("topoSet",), ()),
+    "porous": (r.with_options(r.hump(2000), filter=r.porosity(DARCY)), ("topoSet",), ()),
+    "porous-decomposed": (
+        r.with_options(r.hump(2000), filter=r.porosity(DARCY)) | SPLIT,
+        ("topoSet",),
+        ("decomposePar -latestTime -copyUniform", "rm -r 2000"),
+    ),
+    "pushed": (
+        r.with_options(
+            r.hump(),
+            fan=r.given("vector", "absolute", "U ((0.1 0.02 0) -0.02);"),
+            screen=r.porosity("type powerLaw; C0 2; C1 1.5;"),
+        ),
+        ("topoSet",),
+        (),
+    ),
+    "single-frame": (r.single_frame(), (), ()),
+    "thinning": (r.thinning(r.hump()), (), ()),
+    "heated": (r.heated(), (), ()),
+    "heated-stopped-early": (r.heated(12), (), ()),
+    "heated-janaf": (r.heated(heat="janaf", energy="sensibleInternalEnergy"), (), ()),
+    "heated-liquid": (r.heated(transport="const", state="rhoConst"), (), ()),
+    "heated-inside": (
+        r.with_options(
+            r.heated(1500),
+            heater=r.given("scalar", "absolute", "h (2000 0);"),
+            screen=r.porosity("type fixedCoeff; alpha (2 -3 0); beta (1 1 1); rhoRef 1.2;"),
+        ),
+        ("topoSet",),
+        (),
+    ),
+    "heated-held": (
+        r.with_options(r.heated(), core="type fixedTemperatureConstraint; mode uniform; temperature 350;"),
+        ("topoSet",),
+        (),
+    ),
+    "heated-clipped": (
+        r.with_options(r.heated(), cap="type limitTemperature; selectionMode all; min 200; max 320;"),
+        ("topoSet",),
+        (),
+    ),
+    "room": (r.room(), (), ()),
+    "room-six-digits": (r.room(digits=6), (), ()),
+    "room-boussinesq": (r.room("buoyantBoussinesqSimpleFoam"), (), ()),
+    "room-warming": (r.warming_room(), (), ()),
+    "mixing": (r.mixing(), (), ()),
+    "closed-tank": (r.closed_tank(), ("setFields",), ()),
+    "conjugate": (
+        r.conjugate()[0],
+        ("topoSet", "splitMeshRegions -cellZones -overwrite", r.conjugate()[1]),
+        (),
+    ),
     "two-solids": (
         r.two_solids()[0],
         ("topoSet", "splitMeshRegions -cellZones -overwrite", r.two_solids()[1]),

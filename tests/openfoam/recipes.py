@@ -314,6 +314,173 @@ def filling():
     }
 
 
+def thermo(transport="sutherland", heat="hConst", energy="sensibleEnthalpy", state="perfectGas"):
+    """A gas a thousand times as viscous as air, so that coarse cells resolve it."""
+    janaf = "(3.1 1.2e-3 -4e-7 6e-11 -4e-15 -1000 5)"
+    return {
+        "constant/thermophysicalProperties": f"""
+            thermoType
+            {{
+                type heRhoThermo; mixture pureMixture; transport {transport}; thermo {heat};
+                equationOfState {state}; specie specie; energy {energy};
+            }}
+            mixture
+            {{
+                specie {{ molWeight 29; }}
+                equationOfState {{ rho 2; pRef 1e5; }}
+                thermodynamics
+                {{
+                    Cp 1005; Hf 0;
+                    Tlow 100; Thigh 3000; Tcommon 1000; lowCpCoeffs {janaf}; highCpCoeffs {janaf};
+                }}
+                transport {{ mu 0.02; Pr 0.7; As 1.5e-3; Ts 116; }}
+            }}"""
+    }
+
+
+def zone(name="middle"):
+    box = "box (0.6 0.2 -1) (1.4 0.7 1);"
+    return {
+        "system/topoSetDict": f"""actions (
+            {{ name {name}; type cellSet; action new; source boxToCell; {box} }}
+            {{ name {name}; type cellZoneSet; action new; source setToCellZone; set {name}; }});"""
+    }
+
+
+def with_options(files, **entries):
+    text = "".join(
+        f"{name} {{ selectionMode cellZone; cellZone middle; {x} }}\n" for name, x in entries.items()
+    )
+    return files | zone() | {"constant/fvOptions": text}
+
+
+def porosity(law):
+    axes = "coordinateSystem { origin (0 0 0); e1 (1 0.5 0); e2 (-0.5 1 0); }"
+    inner = f"selectionMode cellZone; cellZone middle; {law} {axes}"
+    return f"type explicitPorositySource; explicitPorositySourceCoeffs {{ {inner} }}"
+
+
+def given(kind, mode, rates):
+    return f"type {kind}SemiImplicitSource; volumeMode {mode}; injectionRateSuSp {{ {rates} }}"
+
+
+def heated(end=600, digits=10, **material):
+    """A gas over a hot hump."""
+    solved = {
+        "system/fvSolution": solution()["system/fvSolution"].replace("|D|h)", "|D)").replace("|e", "|h|e")
+    }
+    return {
+        **hump(),
+        **control("rhoSimpleFoam", end, digits=digits),
+        **thermo(**material),
+        **solved,
+        "0/p": field(PASCAL, 1e5, rest=FREE, outlet=fixed(1e5)),
+        "0/T": field(KELVIN, 300, rest=FREE, inlet=fixed(300), floor=fixed(400)),
+    }
+
+
+def room(application="buoyantSimpleFoam", end=1500, digits=12):
+    """A closed box with a hot end and a cold one."""
+    units, level = (KINEMATIC_PRESSURE, 0) if "Boussinesq" in application else (PASCAL, 1e5)
+    expansion = "beta 3e-3; TRef 300; Pr 0.7; Prt 1;"
+    computed = "type calculated; value uniform {};".format
+    files = heated() | duct("12 8 1", ends="type wall;") | control(application, end, digits=digits)
+    return files | {
+        **schemes(more="div(phi,T) bounded Gauss upwind;"),
+        "system/fvSolution": files["system/fvSolution"].replace("Value 0", f"Value {level}")
+        + "relaxationFactors { fields { p_rgh 0.7; } equations { U 0.3; h 0.7; T 0.7; } }",
+        "constant/transportProperties": "transportModel Newtonian; nu 0.02; " + expansion,
+        "constant/g": "dimensions [0 1 -2 0 0 0 0]; value (0 -9.81 0);",
+        "constant/hRef": "dimensions [0 1 0 0 0 0 0]; value 0.5;",
+        "0/U": field(VELOCITY, "(0 0 0)", rest="type noSlip;"),
+        "0/p": field(units, level, rest=computed(level)),
+        "0/p_rgh": field(
+            units,
+            level,
+            rest=f"type fixedFluxPressure; rho {'rho' if level else 'rhok'}; value uniform {level};",
+        ),
+        "0/T": field(KELVIN, 300, rest=FREE, inlet=fixed(310), outlet=fixed(290)),
+        "0/alphat": field(DIFFUSIVITY, 0, rest=computed(0)),
+    }
+
+
+def warming_room():
+    """This solver does not write the density."""
+    files = room() | control("buoyantPimpleFoam", 0.2, 0.01, 1, "binary", more="purgeWrite 3;")
+    solved = solution(False, outer=8)["system/fvSolution"].replace("|D|h)", "|D)")
+    return (
+        files
+        | schemes("Euler", "Gauss linear")
+        | {"system/fvSolution": solved.replace("Value 0", "Value 1e5")}
+    )
+
+
+def thinning(files):
+    law = "transportModel CrossPowerLaw; CrossPowerLawCoeffs { nu0 0.1; nuInf 0.01; m 0.5; n 1; }"
+    return files | {"constant/transportProperties": law}
+
+
+def single_frame():
+    files = hump() | control("SRFSimpleFoam", 400) | fluid(0.05)
+    files["0/Urel"] = files.pop("0/U")
+    files["system/fvSchemes"] = files["system/fvSchemes"].replace("U)", "Urel)")
+    files["system/fvSolution"] = files["system/fvSolution"].replace('"U|', '"Urel|')
+    spin = "SRFModel rpm; origin (1 -1 0); axis (0 0 1); rpmCoeffs { rpm 5; }"
+    return files | {"constant/SRFProperties": spin}
+
+
+def mixing():
+    """Two gases that do not react. The lighter enters at the inlet."""
+    gas = (
+        "specie {{ molWeight {}; }} thermodynamics {{ Cp {}; Hf 0; }} transport {{ mu 0.02; Pr 0.7; }}".format
+    )
+    files = heated() | control("reactingFoam", 0.2, 0.01, 1, "binary", more="purgeWrite 3;")
+    return files | {
+        **schemes("Euler", "Gauss linear", more="div(phi,Yi_h) Gauss upwind;"),
+        "system/fvSolution": solution(False, outer=8)["system/fvSolution"].replace("|D|h)", "|D)"),
+        "constant/combustionProperties": "combustionModel none;",
+        "constant/thermophysicalProperties": f"""
+            thermoType
+            {{
+                type hePsiThermo; mixture multiComponentMixture; transport const; thermo hConst;
+                equationOfState perfectGas; specie specie; energy sensibleEnthalpy;
+            }}
+            species (CH4 N2); inertSpecie N2; CH4 {{ {gas(16, 2200)} }} N2 {{ {gas(28, 1040)} }}""",
+        "0/U": field(VELOCITY, "(1 0 0)", rest="type noSlip;", inlet=fixed("(1 0 0)"), outlet=FREE),
+        "0/CH4": field("0 0 0 0 0 0 0", 0, rest=FREE, inlet=fixed(0.5)),
+        "0/N2": field("0 0 0 0 0 0 0", 1, rest=FREE, inlet=fixed(0.5)),
+    }
+
+
+def closed_tank():
+    files = sloshing("(-1 -1 -1) (0.7 0.6 1)") | duct("12 10 1", ends="type wall;", grading=1)
+    return files | {
+        **control("interFoam", 0.1, 0.005, 10, more="maxAlphaCo 1;"),
+        "0/U": field(VELOCITY, "(0 0 0)", rest="type noSlip;"),
+        "0/p_rgh": field(PASCAL, 0, rest="type fixedFluxPressure; value uniform 0;"),
+    }
+
+
+def conjugate():
+    """The room, with a solid in place of its cold half."""
+    (files, later), air = two_solids(), room()
+    files |= control("chtMultiRegionSimpleFoam", 1500, digits=12) | {
+        "constant/regionProperties": "regions (fluid (hot) solid (cold));",
+        "constant/g": air["constant/g"],
+    }
+    for name in (
+        "0/U",
+        "0/p_rgh",
+        "system/fvSchemes",
+        "system/fvSolution",
+        *thermo(),
+        "constant/turbulenceProperties",
+    ):
+        later[name.replace("/", "/hot/")] = air[name]
+    later["0/hot/T"] = later["0/hot/T"].replace("solidThermo", "fluidThermo")
+    return files, later
+
+
 def piston():
     """A wall pushes fluid out of a deforming mesh."""
     pushed = "type movingWallVelocity; value uniform (0 0 0);"
@@ -330,15 +497,12 @@ def piston():
 
 def stirred():
     """The cavity, with its middle in a rotating frame."""
-    zone = """actions (
-        { name rotor; type cellSet; action new; source boxToCell; box (0.6 0.2 -1) (1.4 0.7 1); }
-        { name rotor; type cellZoneSet; action new; source setToCellZone; set rotor; });"""
     return {
         **cavity(),
         **control("simpleFoam", 300),
         **schemes(),
         **solution(),
-        "system/topoSetDict": zone,
+        **zone("rotor"),
         "constant/MRFProperties": "rotor { cellZone rotor; origin (1 0.45 0); axis (0 0 1); omega 0.5; }",
     }
 

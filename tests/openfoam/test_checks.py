@@ -80,9 +80,8 @@ def test_a_faulty_run_is_caught_at_the_line_to_change(case, project, name, rule,
     [
         ("scheme-QUICK", "PC301", "convection scheme 'bounded Gauss QUICK'"),
         ("crank-nicolson", "PC301", "not 'CrankNicolson 0.9'"),
-        ("far-apart", "PC301", "too far apart"),
+        ("far-apart", "PC301", "three more steps with `writeInterval 1` in"),
         ("piston", "PC301", "motion of the mesh"),
-        ("stirred", "PC301", "MRFProperties"),
         ("bracket", "PC301", "PC104"),
         ("still-water", "PC101", "at rest"),
         ("still-water", "PC102", "at rest"),
@@ -239,7 +238,7 @@ def test_each_region_is_discovered_and_a_solid_can_be_declared(case, project):
     case("two-solids")
     assert {check.target for check in project.check().checks} == {"case:cold", "case:hot"}
     report = project.check(declared('region = "hot"', 'physics = "heat"', "parameters = { k = 20 }"))
-    assert all(the_check(report, rule).passed for rule in ("PC103", "PC301", "PC404"))
+    assert all(the_check(report, rule, "T").passed for rule in ("PC103", "PC301", "PC404"))
 
 
 @pytest.mark.parametrize(

@@ -167,9 +167,8 @@ def test_the_files_tell_a_solver_that_is_not_named(case, project, name, applicat
     folder = case(name)
     replace(folder / "system/controlDict", f"application {application};", "")
     if file:
-        (folder / file).write_text("")
-    check = the_check(project.check(), "PC301")
-    assert "not known" in check.message if file else check.passed
+        (folder / file).write_text("filter { type DarcyForchheimer; cellZone all; d (9 9 9); f (9 9 9); }")
+    assert the_check(project.check(), "PC301").passed == (not file)  # only porousSimpleFoam reads that
 
 
 def test_named_dimensions_and_values_with_units(case):

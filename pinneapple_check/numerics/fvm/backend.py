@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,13 +14,15 @@ from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.fields.geometry import Geometry, Mesh
 from pinneapple_check.fields.polymesh import PolyMesh
+from pinneapple_check.fields.polymesh_laws import Interface, Law
 from pinneapple_check.fields.polymesh_solver import Solver
 from pinneapple_check.fields.result import Result
 from pinneapple_check.numerics.estimate import measures
 from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.solution_error import estimate
 from pinneapple_check.numerics.estimate.weak_form import unknowns_of
-from pinneapple_check.numerics.fvm import solved
+from pinneapple_check.numerics.fvm import solved, steps
+from pinneapple_check.numerics.fvm.budget import Budget
 from pinneapple_check.numerics.fvm.conditions import MIRRORS
 from pinneapple_check.numerics.fvm.continuity import MassConservation
 from pinneapple_check.numerics.fvm.faces import Volumes
@@ -132,7 +134,7 @@ class VolumeCalculus(Stored):
             return self._worst(lambda frame: solved.force_balance(self.snapshot(frame), equation))
         if self.solver and (form := TransportEquation.of(equation)) and not form.is_momentum:
             with nullcontext() if equation.is_built_in else suppress(CannotJudge):
-                return self._worst(lambda frame: solved.scalar_balance(self._transport(frame, form)))
+                return self._worst(lambda frame: self._budget(frame, form, tolerance))
         measure = measures.balance(
             self, equation, lambda *at: self._unknown_scheme(equation, *at).balance_views()
         )
@@ -201,6 +203,35 @@ class VolumeCalculus(Stored):
             own = values if variable.component is None else values[:, variable.component]
             found = Span(min(found.low, float(own.min())), max(found.high, float(own.max())))
         return found
+
+    @_quietly
+    def law_residual(self, law: Law, tolerance: float) -> Measure:
+        form = TransportEquation.of_law(law)
+        return self._worst(
+            lambda frame: solved.residual(self.snapshot, form, self.result.frames, frame, tolerance)
+        )
+
+    @_quietly
+    def law_balance(self, law: Law, tolerance: float) -> Measure:
+        return self._worst(lambda frame: self._budget(frame, TransportEquation.of_law(law), tolerance))
+
+    @_quietly
+    def interface_balance(self, law: Law, interface: Interface) -> Measure:
+        """Of a steady run, at its last time to judge."""
+        far = interface.frame()
+        if not (far_law := far.laws.energy()):
+            raise CannotJudge(
+                f"the material of the region {interface.region} is not known", Reason.UNSUPPORTED
+            )
+        here = Budget(self._transport(self.selected[-1], TransportEquation.of_law(law)))
+        there = Transport(Snapshot(far, _cells_of(far.geometry)), TransportEquation.of_law(far_law))
+        return here.across(interface.patch, Budget(there), interface.far_patch)
+
+    def _budget(self, frame: int, form: TransportEquation, tolerance: float) -> Measure:
+        def at(index: int, level: float | None = None) -> Budget:
+            return Budget(self._transport(index, form), partial(steps.rate, self.result.frames, index), level)
+
+        return at(frame).measure(tolerance, partial(at, frame - 1))
 
     def _continuity(self, frame: int, equation: Equation) -> MassConservation:
         return MassConservation(self.snapshot(frame), self.result.frames, frame, equation.variables[0].field)

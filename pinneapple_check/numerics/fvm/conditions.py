@@ -27,7 +27,7 @@ class PatchField:
 
     @cached_property
     def value(self) -> Array:
-        kind, value, gradient, _ = self.condition
+        kind, value, gradient, *_ = self.condition
         assert self.side.patch
         if value is not None:
             return by_component(value)
@@ -57,6 +57,9 @@ class PatchField:
         """The outward normal gradient."""
         if self.condition.gradient is not None:
             return by_component(self.condition.gradient)
+        if self.condition.mixed:  # its written value may be that of the step before
+            fraction, value, gradient = self.condition.mixed
+            return np.asarray(fraction * ratio(value - self.own, self.side.depth) + (1 - fraction) * gradient)
         if self.condition.kind == "wedge":  # the cell behind it is this one, turned by the whole angle
             behind = on_constraint(self.value, "wedge", self.side)
             return ratio((behind - self.own) / 2, self.side.depth)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class MassConservation:
         # Nothing crosses the walls of a closed domain, so there the scale is the largest flux inside.
         scale = max(total, fluxes[0].field.extremes.magnitude) or 1.0
         if unknown > FLOOR * scale:
-            raise steps.still_changing("rho")
+            raise steps.still_changing("rho", self.snapshot.step)
         return self._placed(
             Measure(abs(net) / scale, uncertainty / scale, terms=terms, remedy=MORE_DIGITS, size=scale)
         )
@@ -94,7 +95,7 @@ class MassConservation:
 
         measure, unknown, _ = pool(self.mesh, terms)
         if unknown > FLOOR:
-            raise steps.still_changing("rho")
+            raise steps.still_changing("rho", self.snapshot.step)
         return self._placed(measure)
 
     def _fluxes(self) -> list[Flux]:
@@ -122,7 +123,7 @@ class MassConservation:
     def _storage(self) -> steps.Rate | None:
         if self.solver.steady or not self._is_mass:
             return None
-        if "rho" not in self.snapshot.frame.fields:
+        if "rho" not in self.snapshot.frame.fields and "rho" not in self.snapshot.laws.derived:
             raise CannotJudge(
                 "the run is unsteady and compressible, and without rho the mass that it stores is unknown; "
                 "have the solver write rho"
@@ -130,8 +131,11 @@ class MassConservation:
         return steps.rate(self._frames, self._index, "rho")
 
     def _storage_rounding(self, storage: steps.Rate, cells: slice) -> Array:
-        density = self.snapshot.stored("rho")
-        return rounding(density, density.read(cells)) * (2 / (storage.step or math.inf))
+        return self._density_rounding[cells] * (2 / (storage.step or math.inf))
+
+    @cached_property
+    def _density_rounding(self) -> Array:
+        return self.snapshot.rounding("rho")
 
     def _density(self, flux: Flux) -> Array:
         """Only the scale needs it, so where it is not stored its mean serves."""

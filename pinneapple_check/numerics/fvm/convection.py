@@ -79,7 +79,7 @@ def _linear_upwind(slopes: Array, limited: bool) -> Rise:
 
 def _limited(snapshot: Snapshot, name: str, limiter: Limiter, along_jump: bool) -> Rise:
     """One limiter serves all components: from the direction of steepest change (V), or else from |U|²."""
-    field = sensor = snapshot.field(name)
+    field = sensor = snapshot.derived(name)
     if along_jump or len(field.values) == 1:
         slopes = snapshot.solver_gradient(name)
     else:

@@ -9,7 +9,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from pinneapple_check.expressions import Call, Expression, Number
-from pinneapple_check.numerics.terms import ZERO, Equation, Variable
+from pinneapple_check.fields.polymesh_laws import Law
+from pinneapple_check.numerics.fvm.snapshot import Derived
+from pinneapple_check.numerics.terms import ONE, ZERO, Equation, Variable
 from pinneapple_check.numerics.terms.algebra import factors, product, total
 
 
@@ -25,6 +27,22 @@ class TransportEquation(NamedTuple):
     """By row."""
     sign: float = 1.0
     """-1 if the equation was typed with its sides the other way round."""
+    law: Law | None = None
+    """If it is the solver's own."""
+
+    @classmethod
+    def of_law(cls, law: Law) -> TransportEquation:
+        pressure = Variable(law.pressure, law.pressure) if law.pressure else None
+        return cls(
+            Equation(law.title, (), True, {}, pressure),
+            law.unknown,
+            Derived(law.diffusivity) if law.diffusivity else ZERO,
+            Derived(law.capacity) if law.capacity else ONE,
+            law.velocity,
+            (law.pressure, 1.0) if law.pressure else None,
+            [ZERO] * (3 if pressure else 1),
+            law=law,
+        )
 
     @classmethod
     def of(cls, equation: Equation) -> TransportEquation | None:
@@ -86,7 +104,8 @@ class TransportEquation(NamedTuple):
     def label(self, kind: str) -> str:
         """What findings call the terms of one kind."""
         diffusion = "viscous stress" if self.is_momentum else "diffusion"
-        return {"storage": f"dt({self.unknown})", "diffusion": diffusion, "gradient": "pressure"}.get(
+        pressure = "pressure and buoyancy" if self.law and self.law.buoyant else "pressure"
+        return {"storage": f"dt({self.unknown})", "diffusion": diffusion, "gradient": pressure}.get(
             kind, kind
         )
 

@@ -83,18 +83,18 @@ def _least_squares(cells: Volumes, field: CellField) -> Array:
     # The ridge gives no slope in a direction in which a cell has no neighbour.
     ridge = 1e-10 * np.trace(spreads) + 1e-300
     spreads += np.eye(3)[..., None] * ridge
-    slopes = _solve(spreads, sums)
+    slopes = solve(spreads, sums)
     if not field.edges:  # a corner cell may have one neighbour, whose slopes then serve for the rest
         around, counts = np.zeros_like(slopes), cells.zeros()
         for faces in cells.inner():
             faces.spread(around, gather(slopes, faces.neighbour), gather(slopes, faces.owner))
             faces.spread(counts, np.ones(len(faces.owner)))
         few = np.flatnonzero(counts <= len(cells.solved_axes))
-        slopes[..., few] += _solve(spreads[..., few], ratio(around[..., few], counts[few]) * ridge[few])
+        slopes[..., few] += solve(spreads[..., few], ratio(around[..., few], counts[few]) * ridge[few])
     return slopes
 
 
-def _solve(matrices: Array, sums: Array) -> Array:
+def solve(matrices: Array, sums: Array) -> Array:
     solved = np.linalg.solve(matrices.transpose(2, 0, 1), sums.transpose(2, 0, 1))
     return np.ascontiguousarray(solved.transpose(1, 2, 0), SINGLE)
 

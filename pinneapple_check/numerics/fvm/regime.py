@@ -63,9 +63,10 @@ def courant(snapshot: Snapshot) -> Array | None:
         return None
     held = abs(snapshot.mesh.volumes)
     if flux.field.powers and flux.field.powers[0]:
-        if "rho" not in snapshot.frame.fields:
+        try:
+            held = held * snapshot.at("rho")
+        except CannotJudge:
             return None
-        held = held * snapshot.stored("rho").values
     return np.asarray(0.5 * step * flux.sums[1] / held)
 
 

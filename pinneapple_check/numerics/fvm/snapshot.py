@@ -9,7 +9,8 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.expressions import Expression, Name
-from pinneapple_check.fields.polymesh import Patch, PatchedField
+from pinneapple_check.fields.polymesh import Condition, Patch, PatchedField
+from pinneapple_check.fields.polymesh_laws import Laws
 from pinneapple_check.fields.polymesh_metrics import chunks, gather, scatter
 from pinneapple_check.fields.polymesh_solver import Scheme, SolvedFrame, Solver, Step
 from pinneapple_check.fields.result import Field, Frame
@@ -19,6 +20,10 @@ from pinneapple_check.numerics.fvm.faces import Faces, Volumes
 from pinneapple_check.numerics.fvm.gradients import GAUSS, LEAST_SQUARES, CellField, gradient
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.terms import Variable, evaluate
+
+
+class Derived(Name):
+    """A field of the solver's laws."""
 
 
 class Flux:
@@ -56,7 +61,9 @@ class Snapshot:
         self.frame, self.cells, self.mesh = frame, cells, cells.mesh
         self.solver: Solver | None = frame.solver if isinstance(frame, SolvedFrame) else None
         self.step = frame.step if isinstance(frame, SolvedFrame) else Step()
+        self.laws = frame.laws if isinstance(frame, SolvedFrame) else Laws()
         self._fields: dict[str, CellField] = {}
+        self._derived: dict[str, CellField] = {}
         self._fluxes: dict[str, Flux] = {}
         self._gradients: dict[tuple[str, tuple[str, ...]], Array] = {}
 
@@ -83,6 +90,42 @@ class Snapshot:
             self._fields[name] = CellField(name, values, edges)
         return self._fields[name]
 
+    def derived(self, name: str) -> CellField:
+        """A field of the solver's laws, whether it is stored or follows from those that are."""
+        if name not in self.laws.derived:
+            self._stored_at(name)
+            return self.field(name)
+        if name not in self._derived:
+            values, edges = np.atleast_2d(self.at(name) + np.zeros(self.cells.count)), {}
+            for patch, side in self.cells.sides.items():
+                condition = Condition("calculated", self.at(name, patch) + np.zeros(len(side.owner)))
+                edges[patch] = PatchField(name, condition, side, gather(values, side.owner))
+            self._derived[name] = CellField(name, values, edges)
+        return self._derived[name]
+
+    def at(self, name: str, patch: str | None = None) -> Any:
+        """The same on the cells or on a patch, or a number if it is one."""
+        return self.laws.reader(lambda each: self._stored_at(each, patch))(name)
+
+    def _stored_at(self, name: str, patch: str | None = None) -> Any:
+        assert isinstance(self.frame, SolvedFrame)
+        if patch is None or (name != "C" and name not in self.frame.fields):
+            return self.frame.in_cells(name)
+        if name == "C":
+            return self.mesh.face_centres(self.mesh.patches[patch].faces)
+        values = self.field(name).edges[patch].value
+        return values[0] if len(values) == 1 else values
+
+    def rounding(self, name: str) -> Array:
+        """In each cell, of a stored scalar or of a property that follows from T and p."""
+        if name not in self.laws.derived:
+            return rounding(self.stored(name), self.stored(name).values)
+
+        def shifted(by: str) -> Any:
+            return self.laws.reader(lambda x: self._stored_at(x) + (self.rounding(x) if x == by else 0))(name)
+
+        return sum((abs(shifted(each) - self.at(name)) for each in "Tp"), np.zeros(self.cells.count))
+
     def flux(self, name: str = "phi") -> Flux | None:
         if name not in self._fluxes and name in self.frame.fields:
             field = self.frame.fields[name]
@@ -92,7 +135,7 @@ class Snapshot:
 
     def gradient(self, name: str, scheme: Scheme | None = None) -> Array:
         """Without a `scheme`, by one that suits any field."""
-        field = self.field(name)
+        field = self.field(name) if name in self.frame.fields or not self.solver else self.derived(name)
         scheme = scheme or (GAUSS if field.edges else LEAST_SQUARES)
         if (name, scheme.words) not in self._gradients:
             self._gradients[name, scheme.words] = gradient(self.cells, field, scheme)
@@ -110,6 +153,8 @@ class Snapshot:
             if isinstance(name, Variable):
                 field = self.field(name.field)
                 return (field.values if patch is None else field.edges[patch].value)[name.component or 0]
+            if isinstance(name, Derived):
+                return self.at(name.name, patch)
             if name.name == "t":
                 return self.frame.time or 0.0
             mesh = self.mesh

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge, Reason
+from pinneapple_check.errors import CannotJudge
 from pinneapple_check.expressions import Call, Number
 from pinneapple_check.fields.polymesh import PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot
@@ -18,12 +18,12 @@ from pinneapple_check.numerics.fvm.conditions import SYMMETRIC
 from pinneapple_check.numerics.fvm.convection import has_limiter
 from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.mismatch import unexplained_mismatch
-from pinneapple_check.numerics.fvm.pooling import MORE_DIGITS, Pooled, Terms, pool
-from pinneapple_check.numerics.fvm.snapshot import Snapshot, rounding
-from pinneapple_check.numerics.fvm.transport import Transport
+from pinneapple_check.numerics.fvm.pooling import Pooled, Terms, pool
+from pinneapple_check.numerics.fvm.pressure import MAX_REFIT_CELLS, refitted
+from pinneapple_check.numerics.fvm.snapshot import Snapshot
+from pinneapple_check.numerics.fvm.transport import Transport, unreproduced
 from pinneapple_check.numerics.interface import Array, Measure
 from pinneapple_check.numerics.terms import Equation
-from pinneapple_check.records import RESOLVED
 
 SPLIT = (
     "the solver takes parts of each step from the one before, so take smaller steps or more outer correctors"
@@ -32,22 +32,22 @@ SPLIT = (
 
 def transport(snapshot: Snapshot, form: TransportEquation, frames: Sequence[Frame], index: int) -> Transport:
     assert snapshot.solver
-    other = snapshot.solver.other_terms or (None if form.has_sources else snapshot.solver.source)
     if snapshot.step.moving:
-        other = "the motion of the mesh"
-    elif snapshot.step.force is None and form.is_momentum:
-        other = "the mean-velocity force, whose value was not written,"
-    if other:
-        raise CannotJudge(
-            f"{other} is a term that the checker cannot reproduce in {form.equation.name}", Reason.UNSUPPORTED
-        )
+        raise unreproduced("the motion of the mesh", form)
+    if snapshot.solver.other_terms and not form.law:
+        raise unreproduced(snapshot.solver.other_terms, form)
+    for name in (form.unknown, *(form.pressure or ())[:1]) if form.law else ():
+        snapshot.derived(str(name))
     if form.velocity and snapshot.flux() is None:
         raise CannotJudge(
             "the solver's face flux phi is not stored, and with a flux from cell velocities the "
             "residual of a correct result is large; keep phi"
         )
     unsteady = form.storage and not snapshot.solver.steady
-    return Transport(snapshot, form, steps.rate(frames, index, form.unknown) if unsteady else None)
+    rate = steps.rate(frames, index, form.unknown) if unsteady else None
+    if rate and form.law and form.law.content and form.is_momentum:
+        rate = steps.rate(frames, index, form.law.content)
+    return Transport(snapshot, form, rate)
 
 
 def residual(
@@ -64,7 +64,7 @@ def residual(
         return snapshot_of(index - 1)
 
     def mismatch() -> Measure | None:
-        if not (form.is_momentum and index):
+        if not (form.is_momentum and index) or form.law or (snapshot.solver and snapshot.solver.rotating):
             return None
         return unexplained_mismatch(snapshot, before, frames[0], form.unknown, tolerance)
 
@@ -80,36 +80,66 @@ def residual(
 def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) -> Measure:
     mesh, judged, rate = now.cells.mesh, _judged(now), now.rate
 
-    def with_mean_rate(cells: slice) -> Terms:
-        terms = now.terms(cells)
-        return terms._replace(splitting_error=terms.values["storage"])
+    def pooled_terms(of: Transport) -> Pooled:
+        def with_mean_rate(cells: slice) -> Terms:
+            terms = of.terms(cells)
+            return terms._replace(splitting_error=terms.values["storage"])
 
-    pooled = pool(mesh, with_mean_rate if rate and not rate.step else now.terms, judged)
+        return pool(mesh, with_mean_rate if rate and not rate.step else of.terms, judged)
+
+    pooled, method = pooled_terms(now), "under the solver's own schemes" + outside(now)
+    is_blurred = tolerance < pooled.measure.value <= pooled.measure.uncertainty
+    if is_blurred and (better := _with_lost_digits(now, judged, tolerance)):
+        pooled, method = (
+            pooled_terms(better),
+            f"{method}, with the digits that {now.law.pressure} lacks fitted",
+        )
     measure = pooled.measure
     if pooled.splitting_error > steps.STATIONARY:
-        raise steps.still_changing(now.name)
+        raise steps.still_changing(now.name, now.snapshot.step)
     if rate and measure.value > tolerance:
         splitting_error = _splitting(now, before(), judged) if rate.step else pooled.splitting_error
         if splitting_error > measure.uncertainty:
             measure = measure._replace(
                 uncertainty=min(splitting_error, 1.0),
                 resolved=0.0,
-                remedy=SPLIT if rate.step else steps.REMEDY,
+                remedy=SPLIT if rate.step else steps.remedy(now.snapshot.step),
             )
     is_turbulent, steady = now.form.is_momentum and now.solver.turbulent, now.solver.steady
-    if is_turbulent:
+    if now.form.law:
+        fits = {}
+    elif is_turbulent:
         fits = _fits(now, pool(mesh, _with_eddy_part(now), judged)) if measure.value > tolerance else {}
     else:
         fits = _fits(now, pooled)
     line = "coefficient" if fits else "iterations" if steady else "pressure"
     is_declared = fits and now.form.diffusivity != Number(now.solver.coefficient or math.nan)
     return measure._replace(
-        method="under the solver's own schemes",
+        method=method,
         terms={now.form.label(kind): value for kind, value in measure.terms.items()},
         fits=fits,
         notes=list(_causes(now)) if steady and not fits else [],
         location=None if is_declared else now.solver.locations.get(line),
     )
+
+
+def _with_lost_digits(now: Transport, judged: Array | None, tolerance: float) -> Transport | None:
+    """A pressure that agrees with the written digits and balances the equation, if one is found."""
+    name, found = now.law.pressure, now
+    if not name or now.cells.count > MAX_REFIT_CELLS:
+        return None
+    written, slack = now.snapshot.stored(name).values, float(now.snapshot.rounding(name).max())
+    for _ in range(2):  # the second time for the non-orthogonal correction
+        left = sum(found.terms(slice(None)).values.values()) * (1.0 if judged is None else judged)
+        snapshot = refitted(found.snapshot, name, bool(now.law.buoyant), np.asarray(left), judged)
+        found = Transport(snapshot, now.form, now.rate)
+        if pool(now.cells.mesh, found.terms, judged).measure.value <= tolerance:
+            return found if np.ptp(snapshot.stored(name).values - written) <= 3 * slack else None
+    return None
+
+
+def outside(now: Transport) -> str:
+    return "".join(f", outside the cells of the {each.name}" for each in now.added if not each.rate)
 
 
 def _causes(now: Transport) -> Iterator[str]:
@@ -125,7 +155,11 @@ def _causes(now: Transport) -> Iterator[str]:
 def _splitting(now: Transport, snapshot: Snapshot, judged: Array | None) -> float:
     """What a solver that lags terms by a step may leave: their change, more so where the step is stiff."""
     form = now.form
-    needed = [*(["phi"] if form.velocity else []), *(each.field for each in form.equation.variables)]
+    needed = [
+        *(["phi"] if form.velocity else []),
+        form.unknown,
+        *(each.field for each in form.equation.variables),
+    ]
     if snapshot.step.initial or not all(name in snapshot.frame.fields for name in needed):
         return math.inf
     assert now.rate and now.rate.step
@@ -171,6 +205,8 @@ def _judged(now: Transport) -> Array | None:
         if patch.is_coupled
         and (patch.name in now.cells.sides or any(each[patch.name].kind != "cyclic" for each in conditions))
     ]
+    if now.unknown_cells is not None:
+        return now.cells.away_from(loose, 2) & ~now.unknown_cells
     return now.cells.away_from(loose, 2) if loose else None
 
 
@@ -182,52 +218,6 @@ def residuals(now: Transport) -> tuple[list[tuple[str, Array]], Array | None]:
         row = next((i for i, term in enumerate(terms) if term.kind == kind), -1)
         found[row] += now.form.sign * values[0] * now.volumes
     return [("under the solver's own schemes", found)], _judged(now)
-
-
-def scalar_balance(now: Transport) -> Measure:
-    """Of a scalar: what leaves by the patches, is made inside and is stored."""
-    flows: dict[str, Array] = {}
-    rounded, splitting_error = 0.0, 0.0
-    level = float(np.min(now.field.values))  # what a flow carries in and out again is no part of the scale
-    for name, edge in now.field.edges.items():
-        conductance = now.diffusivity.sides[name] * edge.side.size.astype(float)
-        if edge.slope.any() and not now.cells.mesh.patches[name].is_coupled:
-            flows[name] = -conductance * edge.slope[0]
-        if now.flux and not now.cells.mesh.patches[name].is_coupled and now.flux.through(edge.side).any():
-            carried = now.flux.through(edge.side) * (edge.value[0] - level)
-            flows[name] = flows.get(name, 0.0) + carried
-            rounded += 2 * float(
-                np.sum(abs(now.flux.through(edge.side)) * rounding(now.stored, edge.value[0]))
-            )
-        if edge.condition.value is not None and not edge.has_set_gradient:
-            sides = 1 if edge.condition.kind == "fixedValue" else 2  # a set value is exact as written
-            rounded += sides * float(
-                np.sum(conductance / edge.side.depth * rounding(now.stored, edge.own[0]))
-            )
-    if now.sources is not None:
-        flows["source"] = now.sources[0] * now.volumes
-    if now.rate:
-        capacity = now.capacity * now.volumes
-        flows["storage"] = capacity * now.rate.at(slice(None))[0]
-        if now.rate.step:
-            rounded += 2 * float(np.sum(capacity * rounding(now.stored, now.field.values[0]))) / now.rate.step
-        else:
-            splitting_error = abs(float(flows["storage"].sum()))
-    terms = {label: float(each.sum()) for label, each in flows.items()}
-    total = sum(float(abs(each).sum()) for each in flows.values())
-    scale, net = total + now.least_size * float(now.volumes.sum()) or 1.0, abs(sum(terms.values()))
-    if splitting_error > steps.STATIONARY * scale:
-        raise steps.still_changing(now.name)
-    remedy = MORE_DIGITS if rounded > splitting_error else steps.REMEDY
-    measure = Measure(
-        net / scale,
-        (rounded + splitting_error) / scale,
-        terms=terms,
-        remedy=remedy,
-        resolved=RESOLVED,
-        size=scale,
-    )
-    return measure._replace(location=now.solver.locations.get("iterations"))
 
 
 def force_balance(snapshot: Snapshot, equation: Equation) -> Measure:

@@ -8,13 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason, Unreadable
-from pinneapple_check.fields.polymesh_solver import SolvedFrame
+from pinneapple_check.fields.polymesh_solver import SolvedFrame, Step
 from pinneapple_check.fields.result import Field, Frame
 from pinneapple_check.numerics.interface import Array
 
 STATIONARY = 1e-2
 """A run is stationary when a field has changed by under this share of its scale since the last write."""
-REMEDY = "write the last time steps one after another (writeControl timeStep; writeInterval 1; purgeWrite 3)"
+
+
+def remedy(step: Step) -> str:
+    return f"run three more steps with `{step.every_step}` in system/controlDict"
 
 
 class UnknownRate(CannotJudge):
@@ -31,11 +34,15 @@ class Rate(NamedTuple):
 def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
     now = frames[index]
     assert isinstance(now, SolvedFrame)
-    field, scheme = now.fields[name], now.solver.scheme("ddtSchemes", f"ddt({name})")
+    field, scheme = now.known(name), now.solver.scheme("ddtSchemes", f"ddt({name})")
     before = _earlier(frames, index, name)
+    if before is None and index and getattr(frames[index - 1], "step", now.step).initial:
+        raise UnknownRate(f"the run is unsteady, and has written only this time; {remedy(now.step)}")
     if before is None:
-        raise UnknownRate(f"the run is unsteady, and no earlier time holds {name} on this mesh; {REMEDY}")
-    old = before.fields[name]
+        raise UnknownRate(
+            f"the run is unsteady, and no earlier time holds {name} on this mesh; {remedy(now.step)}"
+        )
+    old = before.known(name)
     kind, step = " ".join(word for word in scheme.words if word != "bounded"), now.step.size
     if _adjacent(before, now) and step:
         if kind == "Euler" or (kind == "backward" and now.step.number == 1):
@@ -50,14 +57,15 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
                 f"not '{scheme}'; run to a steady state, or use one of those",
                 Reason.UNSUPPORTED,
             )
-        raise still_changing(name)
+        raise still_changing(name, now.step)
     assert now.time is not None and before.time is not None
     return Rate(_combination([(1 / (now.time - before.time), field, old)]), None)
 
 
-def still_changing(name: str) -> UnknownRate:
+def still_changing(name: str, step: Step) -> UnknownRate:
     return UnknownRate(
-        f"{name} is still changing, and the written times are too far apart to give its rate; {REMEDY}",
+        f"{name} is still changing, and the written times are too far apart to give its rate; "
+        + remedy(step),
         Reason.UNDER_RESOLVED,
     )
 
@@ -67,13 +75,13 @@ def _earlier(frames: Sequence[Frame], index: int, name: str) -> SolvedFrame | No
     if index == 0:
         return None
     now, before = frames[index], frames[index - 1]
-    assert isinstance(before, SolvedFrame)
+    assert isinstance(before, SolvedFrame) and isinstance(now, SolvedFrame)
     try:
-        if name not in before.fields or before.fields[name].shape != now.fields[name].shape:
+        if not before.has(name) or before.known(name).shape != now.known(name).shape:
             return None
-        before.fields[name].read(slice(0))
+        before.known(name).read(slice(0))
         return before
-    except Unreadable:
+    except (Unreadable, CannotJudge):
         if before.step.initial:
             return None
         raise
@@ -83,10 +91,10 @@ def _older(frames: Sequence[Frame], index: int, name: str) -> Field | None:
     """The field one step before this frame. Under a second-order scheme the solver writes it as `name_0`."""
     now = frames[index]
     assert isinstance(now, SolvedFrame)
-    if f"{name}_0" in now.fields and now.fields[f"{name}_0"].shape == now.fields[name].shape:
+    if f"{name}_0" in now.fields and now.fields[f"{name}_0"].shape == now.known(name).shape:
         return now.fields[f"{name}_0"]
     before = _earlier(frames, index, name)
-    return before.fields[name] if before and _adjacent(before, now) else None
+    return before.known(name) if before and _adjacent(before, now) else None
 
 
 def _adjacent(before: SolvedFrame, now: SolvedFrame) -> bool:

@@ -7,13 +7,14 @@ Under any others it is the difference between two schemes, which is often as lar
 from __future__ import annotations
 
 import math
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Call
+from pinneapple_check.fields.polymesh_laws import Carried, Law, Source
 from pinneapple_check.fields.polymesh_metrics import dot
 from pinneapple_check.fields.polymesh_solver import Scheme
 from pinneapple_check.numerics.estimate.scales import least_scale
@@ -29,12 +30,18 @@ from pinneapple_check.numerics.fvm.faces import SINGLE, add_side
 from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.gradients import GAUSS, unknown_scheme
 from pinneapple_check.numerics.fvm.pooling import Terms
+from pinneapple_check.numerics.fvm.pressure import buoyant_force
 from pinneapple_check.numerics.fvm.snapshot import Flux, Snapshot, rounding
 from pinneapple_check.numerics.fvm.steps import Rate
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.terms import ZERO, Variable, variables
 
-STRESS_KEYS = ("div((nuEff*dev2(T(grad(U)))))", "div((nuEff*dev(T(grad(U)))))")
+STRESS_KEYS = (
+    "div((nuEff*dev2(T(grad({})))))",
+    "div((nuEff*dev(T(grad({})))))",
+    "div(((rho*nuEff)*dev2(T(grad({})))))",
+)
+DIFFUSIVITIES = ("nuEff", "(rho*nuEff)", "nu", "DT", "kappa", "alpha", "alphaEff")
 
 
 class Diffusion(NamedTuple):
@@ -46,6 +53,11 @@ class Diffusion(NamedTuple):
     conductance: Array
 
 
+def unreproduced(term: str, form: TransportEquation) -> CannotJudge:
+    message = f"{term} is a term that the checker cannot reproduce in {form.equation.name}"
+    return CannotJudge(message, Reason.UNSUPPORTED)
+
+
 class Transport:
     def __init__(self, snapshot: Snapshot, form: TransportEquation, rate: Rate | None = None) -> None:
         assert snapshot.solver
@@ -54,7 +66,12 @@ class Transport:
         self.stored, self.field = snapshot.stored(self.name), snapshot.field(self.name)
         self.rows = self.cells.solved_axes if form.is_momentum else [0]
         self.flux = snapshot.flux() if form.velocity else None
-        self.capacity = np.broadcast_to(snapshot.evaluate(form.storage or ZERO), self.cells.count)
+        self.law = form.law or Law("", self.name)
+        self.carried = self.law.carried or [Carried(self.name, [f"div(phi,{self.name})"])]
+
+    @cached_property
+    def capacity(self) -> Array:
+        return np.broadcast_to(self.snapshot.evaluate(self.form.storage or ZERO), self.cells.count)
 
     def terms(self, cells: slice) -> Terms:
         """Keyed by their kinds."""
@@ -68,15 +85,18 @@ class Transport:
             values["convection"] = self._convection[:, cells] * per_volume
             velocity = self.snapshot.field(self.form.velocity).values[:, None, cells]
             slopes = self.snapshot.solver_gradient(self.name)[..., cells]
-            size += np.maximum(abs(values["convection"]), dot(abs(velocity), abs(slopes)))
+            size += np.maximum(
+                abs(values["convection"]), dot(abs(velocity), abs(slopes)) * self._inertia[cells]
+            )
             fluxes = fluxes + self.flux.sums[1][cells] * per_volume * abs(own)
         if self.form.pressure:
             values["gradient"], uncertain = self._pressure(*self.form.pressure, cells)
             rounded += uncertain
-        if self.sources is not None:
-            values["source"] = self.sources[:, cells]
+        values |= {name: each[:, cells] for name, each in self.sources.items()}
         if self.rate:
-            values["storage"] = self.capacity[cells] * self.rate.at(cells)
+            values["storage"] = self.rate.at(cells) * (
+                1.0 if self.law.content and self.form.is_momentum else self.capacity[cells]
+            )
             rounded += error * (2 * self.capacity[cells] / (self.rate.step or math.inf))
         for kind in values.keys() - {"diffusion", "convection"}:
             size += abs(values[kind])
@@ -93,7 +113,7 @@ class Transport:
     @cached_property
     def diffusivity(self) -> Coefficient:
         expression = self.form.diffusivity
-        if self.form.is_momentum and self.solver.turbulent:
+        if self.form.is_momentum and self.solver.turbulent and not self.form.law:
             if "nut" not in self.snapshot.frame.fields:
                 raise CannotJudge("the run is turbulent, and its eddy viscosity is not stored; keep nut")
             if all(each.field != "nut" for each in variables(expression)):
@@ -102,14 +122,46 @@ class Transport:
         return Coefficient(self.snapshot.evaluate(expression), sides)
 
     @cached_property
-    def sources(self) -> Array | None:
-        force = (self.form.is_momentum and self.snapshot.step.force) or (0.0,) * len(self.form.sources)
-        if not any(force) and not self.form.has_sources:
-            return None
-        rows = (
-            self.snapshot.evaluate(each) - drive for each, drive in zip(self.form.sources, force, strict=True)
-        )
-        return np.stack([np.broadcast_to(row, self.cells.count) for row in rows])
+    def _inertia(self) -> Array:
+        """What a unit volume carries along, for each unit of the unknown."""
+        return self.capacity if self.form.law else np.broadcast_to(1.0, self.cells.count)
+
+    @cached_property
+    def added(self) -> list[Source]:
+        """By the case, but for those that a declared source stands for."""
+        listed = self.snapshot.laws.sources(self.name)
+        return [each for each in listed if not (each.declarable and self.form.has_sources)]
+
+    @cached_property
+    def sources(self) -> dict[str, Array]:
+        """By name, signed as the other terms."""
+        found = {}
+        if self.form.has_sources:
+            rows = map(self.snapshot.evaluate, self.form.sources)
+            found["source"] = np.stack([np.broadcast_to(row, self.cells.count) for row in rows])
+        for each in self.added:
+            if each.rate:
+                whole = found.setdefault(each.name, np.zeros_like(self.field.values))
+                whole[:, each.cells] -= each.rate(partial(self._within, each.cells))
+        return found
+
+    def _within(self, cells: Array | slice, name: str) -> Any:
+        if name.startswith("grad("):
+            slopes = self.snapshot.solver_gradient(name[5:-1])[..., cells]
+            return slopes[:, 0] if slopes.shape[1] == 1 else slopes
+        values = self.volumes if name == "V" else self.snapshot.at(name)
+        return values[..., cells] if np.shape(values)[-1:] == (self.cells.count,) else values
+
+    @cached_property
+    def unknown_cells(self) -> Array | None:
+        """Those with a source that is not reproduced. The rest can be judged, if it is most of the domain."""
+        found = None
+        for each in (each for each in self.added if not each.rate):
+            found = np.zeros(self.cells.count, bool) if found is None else found
+            found[each.cells] = True
+            if found.mean() > 0.5:
+                raise unreproduced(f"the {each.name}", self.form)
+        return found
 
     @cached_property
     def least_size(self) -> float:
@@ -120,31 +172,36 @@ class Transport:
 
     @property
     def convection_scheme(self) -> Scheme:
-        return self.solver.scheme("divSchemes", f"div(phi,{self.name})")
+        return self.solver.scheme("divSchemes", *self.carried[0].schemes)
 
     @cached_property
     def _convection(self) -> Array:
-        """The net outflow of the field from each cell."""
-        flux, values = self.flux, self.field.values
+        first, *others = (self._outflow(each) for each in self.carried if not each.optional)
+        return sum(others, first)
+
+    def _outflow(self, carried: Carried) -> Array:
+        """The net one from each cell."""
+        flux, field = self.flux, self.snapshot.derived(carried.field)
         assert isinstance(flux, Flux)
-        scheme = self.convection_scheme
-        rise = face_rise(self.snapshot, self.name, scheme)
+        scheme, values = self.solver.scheme("divSchemes", *carried.schemes), field.values
+        rise = face_rise(self.snapshot, carried.field, scheme)
         # Counted from the cell's own value, which is the bounded form, a large constant cancels exactly.
         outflow = self.cells.zeros(len(values))
-        if scheme.words[0] != "bounded":
+        if scheme.words[0] != "bounded" and not self.law.carried:
             np.multiply(values, flux.sums[0], out=outflow)
         for faces in self.cells.inner():
             through, jump = flux.through(faces).astype(SINGLE), faces.jump(values)
             beyond = rise(faces, through >= 0, jump)
             faces.spread(outflow, through * beyond, through * (jump - beyond))
-        for edge in self.field.edges.values():
+        for edge in field.edges.values():
             add_side(outflow, edge.side, flux.through(edge.side) * edge.jump)
         return outflow
 
     @cached_property
     def _diffusion(self) -> Diffusion:
         cells, name, values, diffusivity = self.cells, self.name, self.field.values, self.diffusivity
-        keys = (f"laplacian({each},{name})" for each in ("nuEff", "nu", "DT", "kappa"))
+        solved = (name, "h", "e") if name == "T" else (name,)
+        keys = (f"laplacian({each},{field})" for field in solved for each in DIFFUSIVITIES)
         laplacian = Laplacian.of(self.solver.scheme("laplacianSchemes", *keys))
         slopes = self.snapshot.solver_gradient(name)
         stresses = self._cell_stresses(slopes)
@@ -181,13 +238,23 @@ class Transport:
         """Viscosity times gradient, where the solver's stress has the transposed gradient."""
         if not (self.form.is_momentum and self.solver.transposed_stress):
             return None
-        scheme = self.solver.scheme("divSchemes", *STRESS_KEYS, fallback=GAUSS)
+        scheme = self.solver.scheme(
+            "divSchemes", *(key.format(self.name) for key in STRESS_KEYS), fallback=GAUSS
+        )
         if scheme.words != GAUSS.words:
             raise unknown_scheme("stress", scheme)
         return np.asarray(slopes * np.asarray(self.diffusivity.cells, SINGLE))
 
+    @cached_property
+    def _buoyancy(self) -> tuple[Array, Array]:
+        snapshot, pressure, density = self.snapshot, str(self.law.pressure), str(self.law.buoyant)
+        error = snapshot.rounding(pressure) + abs(snapshot.at("gh")) * snapshot.rounding(density)
+        return buoyant_force(snapshot, pressure, density), error * self.cells.breadths / self.volumes
+
     def _pressure(self, name: str, factor: float, cells: slice) -> tuple[Array, Any]:
         """The pressure force, and what round-off can add to it."""
+        if self.law.buoyant:
+            return self._buoyancy[0][:, cells], self._buoyancy[1][:, cells]
         stored = self.snapshot.stored(name)
         force = np.multiply(factor, self.snapshot.solver_gradient(name)[:, 0, cells], dtype=float)
         if not stored.digits and stored.read(cells).itemsize == 8:

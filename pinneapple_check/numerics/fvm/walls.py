@@ -39,7 +39,7 @@ def walls(snapshot: Snapshot, name: str, patches: Iterable[Patch], trust_case: b
     stored = snapshot.stored(name)
     assert isinstance(stored, PatchedField) and snapshot.solver
     for patch in patches:
-        kind, _, _, written = stored.conditions[patch.name]
+        kind, _, _, written, _ = stored.conditions[patch.name]
         wall = Wall(patch, kind, stored.locate_setting(patch) or written)
         turning = snapshot.solver.rotating and kind == "fixedValue"
         is_open = trust_case and (

@@ -18,6 +18,7 @@ from pinneapple_check.solvers.openfoam.dictionary import Dictionary, Dimensions,
 from pinneapple_check.solvers.openfoam.layout import Store
 from pinneapple_check.solvers.openfoam.lists import WIDTHS
 from pinneapple_check.solvers.openfoam.mesh import Piece, StoredMesh, join
+from pinneapple_check.solvers.openfoam.options import turn_walls
 from pinneapple_check.solvers.openfoam.settings import Settings
 from pinneapple_check.solvers.openfoam.sources import head, load
 from pinneapple_check.units import si_name
@@ -77,6 +78,18 @@ class Fields(Mapping[str, PatchedField]):
     def entries(self, name: str) -> Mapping[str, Dictionary]:
         return self._contents[self[name].name]().entries
 
+    def _from_flux(self, patch: str, condition: Condition) -> Condition:
+        """A velocity along the normal is not written, but follows from a volume flux."""
+        flux, mesh = self.get("phi"), self._stored.mesh
+        if condition.value is not None or not flux or (flux.powers or (1,))[0]:
+            return condition
+        area, through = mesh.metrics.areas[:, mesh.patches[patch].faces], flux.conditions[patch].value
+        return (
+            condition
+            if through is None
+            else condition._replace(value=(area * through / (area**2).sum(axis=0)).T)
+        )
+
     def _describe(self, name: str, path: Path, text: str) -> PatchedField:
         if not (kind := _CLASS.fullmatch(_entry("class", text))):
             load(path)  # a damaged gzip stream has its own message
@@ -88,6 +101,17 @@ class Fields(Mapping[str, PatchedField]):
         known = factor == 1 and _entry("dimensions", text).startswith("[")
         contents = cache(partial(_read, self._store, self._instance, name, self._stored, on_cells, width))
         self._contents[name] = contents
+
+        @cache
+        def conditions() -> Mapping[str, Condition]:
+            own = contents().conditions
+            if name != "U":
+                return own
+            normal = {
+                key: self._from_flux(key, x) for key, x in own.items() if x.kind == "surfaceNormalFixedValue"
+            }
+            return turn_walls(own | normal, self._settings, self._stored)
+
         return PatchedField(
             name,
             lambda rows: contents().values[rows],
@@ -98,7 +122,7 @@ class Fields(Mapping[str, PatchedField]):
             digits=None if _entry("format", before) == "binary" else _digits(after, self._settings.digits),
             location=Location(str(path), 1 + before.count("\n") if after else 1),
             meaning=self._settings.meaning(name) if on_cells and width == 1 else None,
-            read_conditions=lambda: contents().conditions,
+            read_conditions=conditions,
             powers=powers if known else None,
             locate_setting=partial(self._settings.locate_condition, name),
         )
@@ -157,12 +181,16 @@ def _condition(files: list[Dictionary], piece: Piece, width: int) -> Condition:
             place.line,
         )
     value, gradient = (found.value.entries.get(key) for key in ("value", "gradient"))
+    mixed = [found.value.entries.get(key) for key in ("valueFraction", "refValue", "refGradient")]
     what = f"faces on {patch.name}"
     return Condition(
         found.value.word("type"),
         value and _values(value, patch.size, width, what),
         _values(gradient, patch.size, width, what) if gradient and _is_field(gradient) else None,
         found.location,
+        [_values(x, patch.size, 1, what) for x in mixed if x]
+        if width == 1 and all(each and _is_field(each) for each in mixed)
+        else (),
     )
 
 
@@ -190,6 +218,7 @@ def _joined(conditions: list[Condition], patch: Patch) -> Condition:
         kind=patch.kind if first.kind.startswith("processor") else first.kind,
         value=whole([each.value for each in conditions]),
         gradient=whole([each.gradient for each in conditions]),
+        mixed=[join(parts) for parts in zip(*(each.mixed for each in conditions), strict=False)],
     )
 
 

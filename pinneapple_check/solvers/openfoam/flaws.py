@@ -15,6 +15,7 @@ from pinneapple_check.solvers.openfoam import fluid, needs
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary, Dimensions
 from pinneapple_check.solvers.openfoam.inputs import Inputs, constant
 from pinneapple_check.solvers.openfoam.solvers import EDDY_VISCOSITY_MODELS, EXPLICIT, LOG_LAYER_MODELS
+from pinneapple_check.solvers.openfoam.thermo import GAS_CONSTANT
 
 NEEDS_CORRECTION = 20.0
 """The mean non-orthogonality, in degrees, over which an uncorrected Laplacian is several per cent off."""
@@ -155,7 +156,7 @@ def _is_subsonic(inputs: Inputs, patch: Patch, velocity: Dictionary) -> bool:
     temperature = constant(inputs.condition("T", patch)[0], "value")
     if not weight or speed is None or temperature is None or velocity.word("type") != "fixedValue":
         return False
-    return bool(np.sum(speed**2) < fluid.GAS_CONSTANT / weight * temperature.max(initial=0))
+    return bool(np.sum(speed**2) < GAS_CONSTANT / weight * temperature.max(initial=0))
 
 
 def _pressure(inputs: Inputs) -> Iterator[Flaw]:

@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
+from pinneapple_check.errors import CannotJudge
 from pinneapple_check.solvers.openfoam.settings import FLUID_FILES, Settings
+from pinneapple_check.solvers.openfoam.thermo import Thermo
 
-GAS_CONSTANT = 8314.46
 AIR_FREEZES = 60.0
 """In K."""
 
@@ -43,18 +42,17 @@ def viscosity(settings: Settings, field: Callable[[str], Any]) -> Any:
 
 
 def _of_thermo(settings: Settings, field: Callable[[str], Any]) -> Any:
-    mixture = settings.thermo.child("mixture")
-    transport, temperature, pressure = mixture.child("transport"), field("T"), field("p")
-    dynamic, scale, offset = map(transport.number, ("mu", "As", "Ts"))
-    if dynamic is None and scale and offset is not None and temperature is not None:
-        dynamic = scale * np.sqrt(abs(temperature)) / (1 + offset / temperature)  # Sutherland's law
-    density, state = field("rho"), mixture.child("equationOfState")
-    if density is None and (weight := molar_mass(settings)) and temperature is not None:
-        pressure = state.number("pRef") or pressure
-        density = None if pressure is None else pressure * weight / (GAS_CONSTANT * temperature)
-    elif density is None:
-        density = state.number("rho") or state.number("rho0")
-    return None if dynamic is None or density is None else dynamic / density
+    formulas = Thermo(settings).formulas
+
+    def at(name: str) -> Any:
+        if (stored := field(name)) is None and name not in formulas:
+            raise CannotJudge(f"{name} is not stored")
+        return formulas[name](at) if stored is None else stored
+
+    try:
+        return at("mu") / at("rho")
+    except CannotJudge:
+        return None
 
 
 def _of_two_phases(settings: Settings, field: Callable[[str], Any]) -> Any:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.polymesh import Patch, PolyMesh
 from pinneapple_check.fields.polymesh_metrics import Polygons
-from pinneapple_check.solvers.openfoam.dictionary import Dictionary
+from pinneapple_check.solvers.openfoam.dictionary import Dictionary, Quoted
 from pinneapple_check.solvers.openfoam.layout import Store
 from pinneapple_check.solvers.openfoam.lists import read_faces, read_list
 from pinneapple_check.solvers.openfoam.sources import find
@@ -74,6 +74,22 @@ class StoredMesh:
         ordered = np.empty(values.shape, values.dtype)
         ordered[self._numbering] = values
         return ordered
+
+    def selection(self, kind: str, name: str) -> NDArray[Any] | None:
+        """The cells of a "cellZone" or a "cellSet", if the mesh has that."""
+        file = "cellZones" if kind == "cellZone" else f"sets/{name}"
+        if not name or "/" in name or not find(self._store.folder(self._topology) / "polyMesh" / file):
+            return None
+        parts = []
+        for rank, parser in enumerate(self._open(file)):
+            listed = [_read_labels(parser)] if kind == "cellSet" else _zone(parser.named_list(), name)
+            if not listed:
+                return None
+            cells = np.concatenate(listed)
+            if len(cells) and not 0 <= cells.min() <= cells.max() < self.cell_counts[rank]:
+                raise Unreadable(f"it names a cell that does not exist; {_AGAIN}", parser.source.path)
+            parts.append(self._cells(rank, cells))
+        return join(parts)
 
     def _count_cells(self, owners: list[NDArray[Any]], noted: list[int | None]) -> list[int]:
         """The last cell may own no face, so `neighbour` counts too, unless the header agrees without it."""
@@ -189,6 +205,22 @@ def join(parts: Iterable[NDArray[Any]]) -> NDArray[Any]:
     """One array, without a copy if it is one already."""
     arrays = list(parts)
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def _zone(zones: Dictionary, name: str) -> list[NDArray[Any]]:
+    """The cells of each zone that has this name, matches it or is in a group of it."""
+    wanted, found = Dictionary(), []
+    for own, zone in zones.children():
+        wanted.put(Quoted(name), zones.entries[own])
+        groups = [each for item in zone.items("inGroups") if isinstance(item, list) for each in item]
+        if wanted.find(own) or name in groups:
+            try:
+                found.append(np.asarray(zone.items("cellLabels")[-1], np.intp).ravel())
+            except (IndexError, TypeError, ValueError):
+                raise Unreadable(
+                    f"{own} lists no cells; {_AGAIN}", *zones.entries[own].location[:2]
+                ) from None
+    return found
 
 
 def _far_rank(piece: Piece) -> int:

@@ -14,7 +14,7 @@ _UNKNOWNS = {
 
 
 def is_solid(settings: Settings) -> bool:
-    return "olid" in settings.thermo.child("thermoType").word("type")
+    return "olid" in settings.thermo.child("thermoType").word("type") + settings.thermo.word("thermoType")
 
 
 def solves_flow(settings: Settings) -> bool:

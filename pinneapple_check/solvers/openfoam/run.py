@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Container
 from functools import cached_property, partial
 from typing import Any
 
 from pinneapple_check.fields.polymesh_solver import IMPLICIT_COURANT, Solver, Step
-from pinneapple_check.solvers.openfoam import fluid
-from pinneapple_check.solvers.openfoam.dictionary import Dictionary
+from pinneapple_check.solvers.openfoam import fluid, options
 from pinneapple_check.solvers.openfoam.layout import Store
 from pinneapple_check.solvers.openfoam.needs import is_solid, solves_flow
 from pinneapple_check.solvers.openfoam.settings import FLUID_FILES, Settings
@@ -39,7 +37,7 @@ class Run:
     def declarations(self, fields: Container[str]) -> dict[str, Any]:
         """In the keys of a target. Nothing is declared that the stored `fields` could not honour."""
         physics = self._family.physics
-        if physics is None or not all(name in fields for name in _NEEDS[physics][0]):
+        if physics is None or self.viscosity_law or not all(name in fields for name in _NEEDS[physics][0]):
             return {}
         values = {
             name: key if key in fields and key in self._settings.initial_names else self._coefficient(key)
@@ -56,18 +54,20 @@ class Run:
         uniform = store.roots[0] / store.times[time] / "uniform"
         clock, initial = self._settings.read(uniform / "time"), self._settings.is_initial(store, time)
         number = 0 if initial and time == 0 else clock.number("index")
-        force: tuple[float, ...] | None = _NO_FORCE
-        if drive := self._drive:
-            gradient = self._settings.read(uniform / f"{drive[0]}Properties").number("gradient")
-            force = None if gradient is None else tuple(gradient * each for each in drive[1])
         size = clock.number("deltaT")
         return Step(
             None if number is None else int(number),
             size if size and size > 0 else None,
             initial,
             moving,
-            force,
+            self._every_step(size),
         )
+
+    def _every_step(self, size: float | None) -> str:
+        counts = self._settings.control.word("writeControl", "timeStep")
+        if counts in ("runTime", "adjustableRunTime", "adjustable") and size:
+            return f"writeInterval {size:.6g}"
+        return "writeInterval 1" if counts == "timeStep" else "writeControl timeStep; writeInterval 1"
 
     @cached_property
     def solver(self) -> Solver:
@@ -87,10 +87,11 @@ class Run:
             physics=family.physics,
             coefficient=self._coefficient(coefficient),
             other_terms=self._other_terms(),
-            source=None if self._drive else next(map(_source, self._options), None),
+            source=next((_source(each.name) for each in options.options(settings)), None),
             other_mass=self._other_mass(),
             compressible=family.flux == "mass",
-            transposed_stress=bool(settings.turbulence.entries) or self._is_steady(),
+            transposed_stress=self._application != "nonNewtonianIcoFoam"
+            and (bool(settings.turbulence.entries) or self._is_steady()),
             turbulent=settings.model.kind != "laminar",
             averaged=settings.model.kind == "RAS" and settings.model.keys.switch("turbulence", True),
             needs_log_layer=settings.model.name in LOG_LAYER_MODELS,
@@ -98,8 +99,8 @@ class Run:
             viscosity=partial(fluid.viscosity, settings),
             lowest_temperature=fluid.AIR_FREEZES if fluid.is_air(settings) else None,
             courant_limit=self._courant_limit(),
-            rotating=bool(self._frames) or self._application.startswith("SRF"),
-            gravity=self._gravity if family.free_surface else None,
+            rotating=bool(options.frames(settings)) or self._application.startswith("SRF"),
+            gravity=self.gravity if family.free_surface else None,
             interpolated_flux=family.physics == "advection-diffusion" and "phi" not in settings.initial_names,
             locations={key: place for key, place in places.items() if place},
         )
@@ -137,23 +138,35 @@ class Run:
         settings = self._settings
         if self._family.extra and not is_solid(settings):
             return f"{self._family.extra} of {self._application}"
-        if "p_rgh" in settings.initial_names or (self._family.physics is None and any(self._gravity)):
+        if "p_rgh" in settings.initial_names or (self._family.physics is None and any(self.gravity)):
             return "gravity"
-        if self._frames:
-            return "the rotating frame of constant/MRFProperties"
         if settings.constant("thermalProperties").switch("thermalStress", False):
             return "the thermal stress"
         if settings.constant("radiationProperties").word("radiationModel") not in ("", "none", "opaqueSolid"):
             return "the radiation"
-        law = self._properties.word("transportModel") or self._properties.word("viscosityModel")
-        model = settings.model
-        for each in (law, model.keys.word("viscosityModel")):  # openfoam.org has it in the model's block
-            if each not in ("", "Newtonian", "constant"):
-                return f"the viscosity law {each}"
+        return self.viscosity_law or self.other_stress
+
+    @property
+    def viscosity_law(self) -> str | None:
+        """If the fluid is not Newtonian. openfoam.org has it in the block of the model."""
+        if not solves_flow(self._settings):
+            return None
+        own = self._properties.word("transportModel") or self._properties.word("viscosityModel")
+        laws = {own, self._settings.model.keys.word("viscosityModel")} - {"", "Newtonian", "constant"}
+        return f"the viscosity law {min(laws)}" if laws else None
+
+    @property
+    def other_stress(self) -> str | None:
+        settings, model = self._settings, self._settings.model
         if unread := settings.turbulence.gaps + settings.constant("MRFProperties").gaps:
             return f"whatever an unread part of constant/ adds ({unread[0]})"
-        known = ("", "Stokes") if model.kind == "laminar" else EDDY_VISCOSITY_MODELS
+        viscous = ("", "Stokes", *["generalisedNewtonian", "generalizedNewtonian"] * bool(self.viscosity_law))
+        known = viscous if model.kind == "laminar" else EDDY_VISCOSITY_MODELS
         return None if model.name in known else f"the stress of the model '{model.name}'"
+
+    @property
+    def has_particles(self) -> bool:
+        return any("loud" in name or "Film" in name for name in self._settings.constant_names)
 
     def _other_mass(self) -> str | None:
         flux, settings = self._family.flux, self._settings
@@ -163,49 +176,17 @@ class Run:
             name.startswith("alpha.") or name in ("h", "rho") for name in settings.initial_names
         ):
             return f"what the phases or the depth of {self._application or 'the solver'} store"
-        if flux != "volume" and any("loud" in name or "Film" in name for name in settings.constant_names):
+        if flux != "volume" and self.has_particles:
             return "the mass of particles or films"
-        for name, option in self._options.items():
-            kind = option.word("type").lower()
-            if (
-                "mass" in kind
-                or "volume" in kind
-                or not (flux == "volume" or any(x in kind for x in FORCES_ONLY))
-            ):
-                return _source(name)
+        for option in options.options(settings):
+            kind = option.kind.lower()
+            if "mass" in kind or "volume" in kind or not (flux == "volume" or _adds_no_mass(option)):
+                return _source(option.name)
         return None
 
     @property
-    def _gravity(self) -> tuple[float, ...]:
-        return self._settings.constant("g").vector("value") or _NO_FORCE
-
-    @property
-    def _frames(self) -> dict[str, Dictionary]:
-        return _active(self._settings.constant("MRFProperties"))
-
-    @cached_property
-    def _options(self) -> dict[str, Dictionary]:
-        """What could not be read counts as a source of no known type."""
-        found: dict[str, Dictionary] = {}
-        for name in ("fvOptions", "fvModels", "fvConstraints"):
-            for file in (self._settings.constant(name), self._settings.system(name)):
-                found |= _active(file.child("options") if "options" in file.entries else file)
-                found |= dict.fromkeys(file.gaps, Dictionary())
-        return found
-
-    @cached_property
-    def _drive(self) -> tuple[str, tuple[float, ...]] | None:
-        """The name and direction of a `meanVelocityForce` on all cells, if that is the only source."""
-        if len(self._options) != 1:
-            return None
-        [(name, option)] = self._options.items()
-        both = (option, option.child("meanVelocityForceCoeffs"))
-        cells = {each.word(key) for each in both for key in ("selectionMode", "select", "cellZone")} - {""}
-        velocity = both[0].vector("Ubar") or both[1].vector("Ubar") or _NO_FORCE
-        speed = math.hypot(*velocity)
-        if option.word("type") != "meanVelocityForce" or cells != {"all"} or not speed or "/" in name:
-            return None
-        return name, tuple(each / speed for each in velocity)
+    def gravity(self) -> tuple[float, ...]:
+        return self._settings.gravity or _NO_FORCE
 
     def _coefficient(self, key: str) -> float | None:
         """A solid's properties may be given as `{ type uniform; value 1; }`."""
@@ -217,5 +198,6 @@ def _source(name: str) -> str:
     return f"the source '{name}' of fvOptions or fvModels"
 
 
-def _active(listed: Dictionary) -> dict[str, Dictionary]:
-    return {name: each for name, each in listed.children() if each.switch("active", True)}
+def _adds_no_mass(option: options.Option) -> bool:
+    given = option.keys.child("sources" if option.keys.find("sources") else "injectionRateSuSp").entries
+    return given.keys() <= {"U", "h", "e"} if given else any(x in option.kind.lower() for x in FORCES_ONLY)

@@ -132,7 +132,7 @@ class Settings:
             return "phase-fraction"
         if name == "T" and self.family.physics == "advection-diffusion":
             return "tracer"
-        return "mass-fraction" if name in self._species else None
+        return "mass-fraction" if name in self.species else None
 
     def scheme(self, section: str, *terms: str, fallback: Scheme | None = None) -> Scheme:
         listed = self.system("fvSchemes").child(section)
@@ -145,7 +145,26 @@ class Settings:
 
     @property
     def thermo(self) -> Dictionary:
-        return self.constant("thermophysicalProperties", "physicalProperties")
+        own = self.constant("thermophysicalProperties", "physicalProperties")
+        return own if own.entries else self.baffle or own
+
+    @cached_property
+    def baffle(self) -> Dictionary | None:
+        """The condition that made this region, if it is a thermal baffle. That holds its material."""
+        if not (region := self._whole.region):
+            return None
+        listed = self.read(self._case / self.initial_time / "T").child("boundaryField").children()
+        return next(
+            (each for _, each in listed if region in (each.word("region"), each.word("regionName"))), None
+        )
+
+    @property
+    def gravity(self) -> tuple[float, ...] | None:
+        """openfoam.com has one for all regions."""
+        return self.constant("g").vector("value") or self.read(self._case / "constant" / "g").vector("value")
+
+    def initial(self, name: str) -> Dictionary:
+        return self.read(self._whole.folder(self.initial_time) / name)
 
     def constant(self, *names: str) -> Dictionary:
         """The first of these files that exists: openfoam.com and openfoam.org name them differently."""
@@ -171,7 +190,7 @@ class Settings:
         return self._whole.times.get(0) or next(iter(self._whole.times.values()), "0")
 
     @cached_property
-    def _species(self) -> list[str]:
+    def species(self) -> list[str]:
         inert = self.thermo.word("inertSpecie") or self.thermo.word("defaultSpecie")
         lists = self.thermo.items("species")
         if chemistry := self.thermo.word("foamChemistryFile"):

@@ -10,36 +10,43 @@ class Family(NamedTuple):
     extra: str | None = None
     """What its equations hold beyond `physics`."""
     free_surface: bool = False
+    reproduced: bool = False
+    """Whether `laws` has that."""
 
 
 _FLOW = "incompressible-flow"
 _FAMILIES = {
-    "icoFoam simpleFoam pisoFoam pimpleFoam pimpleDyMFoam incompressibleFluid": Family(_FLOW, "volume"),
+    "icoFoam simpleFoam pisoFoam pimpleFoam pimpleDyMFoam porousSimpleFoam incompressibleFluid": Family(
+        _FLOW, "volume", reproduced=True
+    ),
     "laplacianFoam": Family("heat"),
     "scalarTransportFoam": Family("advection-diffusion", "volume"),
     "solidDisplacementFoam solidEquilibriumDisplacementFoam solidDisplacement": Family("elasticity"),
     "potentialFoam": Family(None, "volume", "the potential flow"),
-    "SRFSimpleFoam SRFPimpleFoam": Family(None, "volume", "the rotating frame"),
-    "porousSimpleFoam": Family(None, "volume", "the porous resistance"),
-    "nonNewtonianIcoFoam": Family(None, "volume", "the non-Newtonian viscosity"),
+    "SRFSimpleFoam SRFPimpleFoam": Family(None, "volume", "the rotating frame", reproduced=True),
+    "nonNewtonianIcoFoam": Family(None, "volume", "the non-Newtonian viscosity", reproduced=True),
     "mhdFoam dnsFoam boundaryFoam adjointShapeOptimizationFoam adjointShapeOptimisationFoam": Family(
         None, "volume", "the body force"
     ),
-    "buoyantBoussinesqSimpleFoam buoyantBoussinesqPimpleFoam potentialFreeSurfaceFoam twoLiquidMixingFoam": (
-        Family(None, "volume", "the buoyancy")
+    "buoyantBoussinesqSimpleFoam buoyantBoussinesqPimpleFoam": Family(
+        None, "volume", "the buoyancy", reproduced=True
     ),
+    "potentialFreeSurfaceFoam twoLiquidMixingFoam": Family(None, "volume", "the buoyancy"),
     "interFoam interDyMFoam interIsoFoam interMixingFoam multiphaseInterFoam "
     "incompressibleVoF incompressibleMultiphaseVoF": Family(None, "volume", "the free surface", True),
-    "rhoSimpleFoam rhoPimpleFoam rhoPorousSimpleFoam rhoCentralFoam sonicFoam sonicLiquidFoam buoyantFoam "
-    "buoyantSimpleFoam buoyantPimpleFoam chtMultiRegionFoam chtMultiRegionSimpleFoam reactingFoam XiFoam "
-    "rhoReactingFoam rhoReactingBuoyantFoam fluid isothermalFluid multicomponentFluid shockFluid XiFluid": (
-        Family(None, "mass", "the varying density")
+    "rhoSimpleFoam rhoPimpleFoam rhoPorousSimpleFoam sonicFoam buoyantFoam buoyantSimpleFoam "
+    "buoyantPimpleFoam chtMultiRegionFoam chtMultiRegionSimpleFoam reactingFoam XiFoam rhoReactingFoam "
+    "rhoReactingBuoyantFoam fluid isothermalFluid multicomponentFluid XiFluid": (
+        Family(None, "mass", "the varying density", reproduced=True)
     ),
+    "rhoCentralFoam shockFluid": Family(None, "mass", "the central-upwind flux"),
+    "sonicLiquidFoam": Family(None, "mass", "the varying density"),
 }
 FAMILIES = {name: family for names, family in _FAMILIES.items() for name in names.split()}
 
 _EDDY_VISCOSITY = """
     kEpsilon realizableKE RNGkEpsilon LaunderSharmaKE LamBremhorstKE LienLeschziner qZeta kEpsilonPhitF v2f
+    buoyantKEpsilon
     kOmega kOmega2006 kOmegaSST kOmegaSSTLM kOmegaSSTSAS kkLOmega SpalartAllmaras
     Smagorinsky WALE sigma kEqn dynamicKEqn dynamicLagrangian
     SpalartAllmarasDES SpalartAllmarasDDES SpalartAllmarasIDDES kOmegaSSTDES kOmegaSSTDDES kOmegaSSTIDDES

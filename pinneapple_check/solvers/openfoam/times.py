@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
-from pinneapple_check.errors import Unreadable
+from pinneapple_check.errors import CannotJudge, Unreadable
 from pinneapple_check.fields.ending import Ending
+from pinneapple_check.fields.polymesh_laws import Laws
 from pinneapple_check.fields.polymesh_solver import SolvedFrame
 from pinneapple_check.solvers.openfoam.ending import read_ending
 from pinneapple_check.solvers.openfoam.fields import Fields
-from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, stores
+from pinneapple_check.solvers.openfoam.layout import DEFAULT_REGION, Store, meshed_regions, stores
 from pinneapple_check.solvers.openfoam.mesh import StoredMesh
 from pinneapple_check.solvers.openfoam.run import Run
 from pinneapple_check.solvers.openfoam.settings import Settings
@@ -73,7 +74,21 @@ class Times:
         fields = Fields(store, name, stored, self.settings)
         moving = "meshPhi" in fields or (topology != points == name and time != self.times[0])
         step = self.run.step(store, time, moving)
-        return SolvedFrame(stored.mesh, fields, time, solver=self.run.solver, step=step)
+
+        def laws() -> Laws:
+            from pinneapple_check.solvers.openfoam.laws import FoamLaws
+
+            uniform = store.roots[0] / name / "uniform"
+            return FoamLaws(self.settings, self.run, stored, fields, uniform, partial(self._beside, time))
+
+        return SolvedFrame(stored.mesh, fields, time, solver=self.run.solver, step=step, read_laws=laws)
+
+    def _beside(self, time: float, region: str) -> SolvedFrame:
+        """The same time in another region."""
+        known = region in (DEFAULT_REGION, *meshed_regions(self._case))
+        if not known or time not in (other := Times(self._case, region)).times:
+            raise CannotJudge(f"the region {region} has no fields at this time; keep them")
+        return other.frame(other.times.index(time))
 
 
 def _completeness(store: Store, time: float) -> tuple[bool, int]:
