@@ -73,6 +73,11 @@ class Case(NamedTuple):
         }
         return cls(family, traits, seed)
 
+    @classmethod
+    def named(cls, family: Family, **traits: Any) -> Case:
+        """With these traits, and the first choice for each of the others."""
+        return cls(family, {name: choices[0] for name, choices in family.traits.items()} | traits, 0)
+
     def solve(self, plant: Plant = Plant()) -> Solved:  # noqa: B008
         return self.family.solve(self.traits, stream(self.seed, self.family.name), plant)
 

@@ -41,4 +41,5 @@ FAULTS = {
 }
 
 FIELD_FAULTS = ("scale", "shift", "bump", "noise")
-"""These are planted in the solver's output, and the others in what it is asked to solve."""
+EDITS = (*FIELD_FAULTS, "dip", "outside-relations")
+"""These are planted in the output. The others are the solver's: in what it solves, or where it stops."""

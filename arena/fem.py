@@ -13,9 +13,9 @@ from skfem.helpers import dot, grad
 
 from arena.cases import Array, Family, Plant, Solved, Traits
 from arena.faults import FIELD_FAULTS
+from arena.files import checker
 from arena.meshes import KINDS, box_mesh, stored_mesh
-from arena.storage import LAYOUTS, STORAGE, Box, Wave, mesh_result
-from pinneapple_check import check_result
+from arena.storage import LAYOUTS, STORAGE, Box, Wave, mesh_files
 
 MESHES = {
     "element": tuple(KINDS),
@@ -124,8 +124,8 @@ def heat(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
         "units": {"T": traits["temperature"], **box.units},
         **({"equation": "div(k*grad(T)) + q = 0"} if traits["typed"] else {"physics": "heat"}),
     }
-    stored = mesh_result(space.mesh, box, traits, [{"T": values + level}], per_cell)
-    return Solved(values, lambda: check_result(stored, bc=bc, **keys))
+    stored = mesh_files(space.mesh, box, traits, [{"T": values + level}], per_cell)
+    return Solved(values, checker(stored, bc=bc, **keys))
 
 
 def cooling(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
@@ -146,7 +146,7 @@ def cooling(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved
         frames.append(state)
     values = plant.spoil(np.array(frames).T, space.mesh.points, random).T
     times = np.arange(6) * step * traits["steps a frame"]
-    stored = mesh_result(
+    stored = mesh_files(
         space.mesh,
         box,
         traits,
@@ -164,7 +164,7 @@ def cooling(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved
     }
     # A wrong clock shows the right states at the wrong times.
     shown = values * np.exp(np.pi**2 * 0.02 * np.arange(6) * (plant.factor("clock") - 1))[:, None]
-    return Solved(shown, lambda: check_result(stored, time="all", **keys))
+    return Solved(shown, checker(stored, time="all", **keys))
 
 
 def elasticity(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
@@ -189,7 +189,7 @@ def elasticity(traits: Traits, random: np.random.Generator, plant: Plant) -> Sol
     fixed = np.concatenate([space.on(0, 0) + i * count for i in axes])
     values = solved(matrix, load, fixed, np.zeros(len(load)), plant).reshape(-1, count).T
     values = plant.spoil(values, space.mesh.points, random)
-    stored = mesh_result(space.mesh, box, traits, [{"D": box.in_file_order(values) * box.per_metre}])
+    stored = mesh_files(space.mesh, box, traits, [{"D": box.in_file_order(values) * box.per_metre}])
     keys = {
         "physics": "elasticity",
         "plane_stress": plane_stress,
@@ -197,7 +197,7 @@ def elasticity(traits: Traits, random: np.random.Generator, plant: Plant) -> Sol
         "units": {"D": box.length_unit, **box.units},
         "bc": {box.face(0, "min"): {"D": [0] * len(axes)}, "rest": "free"},
     }
-    return Solved(values, lambda: check_result(stored, **keys))
+    return Solved(values, checker(stored, **keys))
 
 
 def channel(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
@@ -224,7 +224,7 @@ def channel(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved
     at_nodes = np.zeros(count)
     linear = np.array([pressure.elem.lbasis(space.basis.elem.doflocs.T, i)[0] for i in range(pressure.Nbfun)])
     at_nodes[space.basis.element_dofs] = linear.T @ found[2 * count :][pressure.element_dofs]
-    stored = mesh_result(space.mesh, box, traits, [{"U": box.in_file_order(velocity), "p": at_nodes}])
+    stored = mesh_files(space.mesh, box, traits, [{"U": box.in_file_order(velocity), "p": at_nodes}])
     y = box.unit_coordinate(1, stored=True)
     inlet = box.in_file_order([f"4*{speed}*{y}*(1 - {y})", "0"]).tolist()
     keys = {
@@ -237,7 +237,7 @@ def channel(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved
     both = np.concatenate(
         [velocity.ravel() / speed, at_nodes * box.sides[1] ** 2 / (8 * nu * speed * box.sides[0])]
     )
-    return Solved(both, lambda: check_result(stored, **keys))
+    return Solved(both, checker(stored, **keys))
 
 
 def _walls(space: Space) -> Array:

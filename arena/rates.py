@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Sequence
 
-from arena.faults import FAULTS
+from arena.faults import EDITS, FAULTS
 from arena.trials import Trial
-from pinneapple_check.records import Status
 from pinneapple_check.uncertainty import wilson_interval
 
 START, END = "<!-- written by python -m arena -->", "<!-- end -->"
@@ -18,10 +16,6 @@ ENOUGH = 4000
 MOST_ALARMS, MOST_DECLINED = 0.003, 0.03
 LEAST_CAUGHT = {(LARGE, math.inf): 0.99, (0.03, LARGE): 0.95, (0.01, 0.03): 0.85}
 LEAST_STOPPED = 0.98
-_WARNINGS = {"PC004", "PC203", "PC304", "PC452", "PC502", "PC503"}
-"""These find no fault in a result, so they have no rates here."""
-_SIZES = [*pairwise((0.01, 0.03, LARGE, 0.3, float("inf"))), (LARGE, float("inf"))]
-_HEADS = ["1-3 %", "3-10 %", "10-30 %", "over 30 %", "**10 % or more**"]
 
 
 def rate(outcomes: Iterable[bool]) -> str:
@@ -50,67 +44,63 @@ def verdict(trials: Sequence[Trial]) -> str:
         row("Errors on correct cases, PC004 aside", [each.flagged for each in correct], MOST_ALARMS),
         row("Correct cases that get PC004", [each.declined for each in correct], MOST_DECLINED),
     ]
-    for (low, high), least in LEAST_CAUGHT.items():
-        size = f"{100 * low:g} % or more" if high == math.inf else f"{100 * low:g} to {100 * high:g} %"
-        caught = [each.flagged for each in visible if low <= each.change < high]
-        rows.append(row(f"Visible faults caught, {size}", caught, least))
+    rows.append(["Correct cases that are not APPROVED", "", rate(not each.approved for each in correct), ""])
+    for origin, twins in _by_origin(visible).items():
+        for (low, high), least in LEAST_CAUGHT.items():
+            size = f"{100 * low:g} % or more" if high == math.inf else f"{100 * low:g} to {100 * high:g} %"
+            caught = [each.flagged for each in twins if low <= each.change < high]
+            rows.append(row(f"{origin} caught, {size}", caught, least))
     stopped = [each.flagged for each in visible if each.plant.kind == "unconverged" and each.change >= LARGE]
     rows.append(row("Solves that were stopped early, 10 % or more", stopped, LEAST_STOPPED))
     return _markdown(["", "Goal", "Found", "Met"], rows)
 
 
+def _by_origin(twins: Sequence[Trial]) -> dict[str, list[Trial]]:
+    return {
+        "Solver faults": [each for each in twins if each.plant.kind not in EDITS],
+        "Edits of the output": [each for each in twins if each.plant.kind in EDITS],
+    }
+
+
 def tables(trials: Sequence[Trial]) -> str:
-    correct = [trial for trial in trials if not trial.plant.kind]
-    faulty = [trial for trial in trials if trial.plant.kind]
-    visible = [trial for trial in faulty if FAULTS[trial.plant.kind].rules]
+    """By family, and by kind of fault."""
+    large = [each for each in trials if each.plant.kind and each.change >= LARGE]
 
-    def row(
-        name: str, quiet: list[Trial], twins: list[Trial], has: Callable[[Trial, Status], bool]
-    ) -> list[str]:
-        errors = [rate(has(t, Status.FAIL) for t in twins if low <= t.change < high) for low, high in _SIZES]
+    def of_family(name: str) -> list[str]:
+        correct = [each for each in trials if not each.plant.kind and each.case.family.name == name]
+        twins = _by_origin([each for each in large if must_be_caught(each) and each.case.family.name == name])
         return [
-            name,
-            *(rate(has(t, status) for t in quiet) for status in (Status.FAIL, Status.NOT_RUN)),
-            *errors,
+            f"`{name}`",
+            _count(each.flagged for each in correct),
+            _count(each.declined for each in correct),
+            *(_count(each.flagged for each in some) for some in twins.values()),
         ]
 
-    def of_rule(rule: str) -> list[str]:
-        twins = [t for t in faulty if rule in t.statuses and rule in FAULTS[t.plant.kind].rules]
-        quiet = [t for t in correct if rule in t.statuses]
-        return row(rule, quiet, twins, lambda trial, status: trial.statuses[rule] == status)
-
-    def any_rule(trial: Trial, status: Status) -> bool:
-        return trial.flagged if status is Status.FAIL else status in trial.statuses.values()
-
-    def within(family: str, among: list[Trial]) -> list[Trial]:
-        return [trial for trial in among if trial.case.family.name == family]
-
-    rows = [
-        row("**Any rule, faults that a check can see**", correct, visible, any_rule),
-        row("**Any rule, all faults**", correct, faulty, any_rule),
-        *map(of_rule, sorted({rule for trial in correct for rule in trial.statuses} - _WARNINGS)),
-        *(
-            row(f"Any rule, `{name}`", within(name, correct), within(name, visible), any_rule)
-            for name in dict.fromkeys(trial.case.family.name for trial in correct)
-        ),
-    ]
-    kinds = [
-        [
+    def of_fault(kind: str) -> list[str]:
+        twins = [each for each in large if each.plant.kind == kind]
+        return [
             f"`{kind}`",
-            fault.what,
-            ", ".join(fault.rules) or "none: a limit",
-            rate(t.flagged for t in faulty if t.plant.kind == kind and t.change >= LARGE),
+            FAULTS[kind].what + ("" if FAULTS[kind].rules else " (no rule can see it)"),
+            _count(each.flagged for each in twins),
+            _count(each.approved for each in twins),
         ]
-        for kind, fault in FAULTS.items()
-    ]
+
+    heads = ["Family", "False alarms", "PC004", "Solver faults caught, 10 % or more", "Edits caught"]
+    families = dict.fromkeys(each.case.family.name for each in trials)
+    kinds = sorted(FAULTS, key=lambda kind: kind in EDITS)
     return "\n\n".join(
         [
+            _markdown(heads, list(map(of_family, families))),
             _markdown(
-                ["", "False alarms", "Correct, `not_run`", *(f"Caught, {head}" for head in _HEADS)], rows
+                ["Fault of 10 % or more", "What is wrong", "Caught", "APPROVED"], list(map(of_fault, kinds))
             ),
-            _markdown(["Fault", "What is wrong", "Rules that can see it", "Caught, 10 % or more"], kinds),
         ]
     )
+
+
+def _count(outcomes: Iterable[bool]) -> str:
+    listed = list(outcomes)
+    return f"{sum(listed)} of {len(listed)}" if listed else ""
 
 
 def with_tables(page: str, text: str) -> str:

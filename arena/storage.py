@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from arena.cases import Array, Traits
+from arena.files import Fields, Writer, write_mesh, write_series, write_table
 from arena.meshes import in_pieces
-from pinneapple_check.fields.geometry import CellBlock, Cloud, Mesh
-from pinneapple_check.fields.result import Field, Frame, Result
+from pinneapple_check.fields.geometry import CellBlock, Mesh
 from pinneapple_check.numerics.fem.shapes import FAMILIES
 
 STORAGE = {
@@ -54,6 +55,10 @@ class Box(NamedTuple):
     def stored(self, local: Array) -> Array:
         return self.in_file_order((local + self.origin) * self.per_metre)
 
+    def axes(self, lines: Sequence[Array]) -> dict[str, Array]:
+        along = zip(self.names, lines, self.origin, strict=True)
+        return {name: (values + origin) * self.per_metre for name, values, origin in along}
+
     def unit_coordinate(self, axis: int, stored: bool = False) -> str:
         """Text that runs from 0 to 1 along an axis, of the coordinate in SI or as stored."""
         factor = self.per_metre if stored else 1.0
@@ -88,45 +93,38 @@ class Wave(NamedTuple):
         return f"{self.mean:.17g}*(1 + {self.depth}*sin({' + '.join(parts)} + {self.phase:.17g}))"
 
 
-def rounded(values: Array, precision: str) -> Array:
-    if precision.startswith("float"):
-        return values.astype(precision)
-    step = 10.0 ** (np.floor(np.log10(np.abs(values) + 1e-300)) + 1 - int(precision[0]))
-    return np.asarray(np.round(values / step) * step)
-
-
-def mesh_result(
+def mesh_files(
     mesh: Mesh,
     box: Box,
     traits: Traits,
-    frames: Sequence[Mapping[str, Array]],
+    frames: Sequence[Fields],
     per_cell: Mapping[str, Array] = {},
-    times: Sequence[float | None] = (None,),
-) -> Result:
-    """What a reader would give for a file in the case's layout and precision."""
+    times: Sequence[float] = (),
+) -> Writer:
+    """In the case's layout and precision. A cloud in text is a table, and in binary VTK's vertices."""
     precision, layout = traits["precision"], traits["layout"]
     geometry, index = _laid_out(mesh, layout)
-    points = rounded(box.stored(geometry.points), precision)
-    axes = tuple(sorted(box.names))
-    stored = Cloud(axes, points) if layout == "cloud" else Mesh(axes, points, geometry.blocks)
-    digits = int(precision[0]) if "digits" in precision else None
-
-    def field(name: str, values: Array, on: str) -> Field:
-        components = values.shape[1] if values.ndim > 1 else 1
-        return Field.of(name, rounded(values, precision), on=on, components=components, digits=digits)
-
-    fixed = {name: field(name, values, "cells") for name, values in per_cell.items()}
+    geometry = Mesh(tuple(sorted(box.names)), box.stored(geometry.points), geometry.blocks)
+    frames = [{name: values[index] for name, values in frame.items()} for frame in frames]
     if layout == "cloud":
-        fixed = {name: field(name, _at_nodes(mesh, values), "points") for name, values in per_cell.items()}
-    made = [
-        Frame(
-            stored,
-            fixed | {name: field(name, values[index], "points") for name, values in frame.items()},
-            time,
-        )
-        for frame, time in zip(frames, times, strict=True)
-    ]
-    return Result(made, times, range(len(times)))
+        materials = {name: _at_nodes(mesh, values) for name, values in per_cell.items()}
+        frames, per_cell = [{**frame, **materials} for frame in frames], {}
+        geometry = Mesh(geometry.axes, geometry.points, [CellBlock("vertex", index[:, None])])
+
+    def write(folder: Path) -> Path:
+        if layout == "cloud" and "digits" in precision:
+            places = dict(zip(geometry.axes, geometry.points.T, strict=True))
+            clock = {"t": np.repeat(times, len(index))} if times else {}
+            rows = [{**places, **frame} for frame in frames]
+            columns = {name: np.concatenate([each[name] for each in rows]) for name in rows[0]}
+            return write_table(folder, clock | columns, precision)
+        files = [
+            write_mesh(folder / f"frame{number}", geometry, frame, per_cell, precision)
+            for number, frame in enumerate(frames)
+        ]
+        return write_series(folder, files, times) if times else files[0]
+
+    return write
 
 
 def _laid_out(mesh: Mesh, layout: str) -> tuple[Mesh, Array]:

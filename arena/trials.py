@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from arena import calculix, fem, foam, trained, volumes
+from arena import calculix, differences, fem, foam, trained, volumes
 from arena.cases import Case, Family, Plant, Solved, change
 from pinneapple_check.records import Report, Status
 
 FAMILIES = {
-    family.name: family for module in (fem, volumes, foam, calculix, trained) for family in module.FAMILIES
+    family.name: family
+    for module in (fem, volumes, differences, foam, calculix, trained)
+    for family in module.FAMILIES
 }
 _WORST_FIRST = (Status.FAIL, Status.NOT_RUN, Status.WARN, Status.PASS)
 
@@ -24,6 +26,7 @@ class Trial(NamedTuple):
     """The worst of each rule that applied."""
     margin: float
     """The largest measure, over the larger of its tolerance and its noise. An error needs more than 1."""
+    approved: bool = False
 
     @property
     def flagged(self) -> bool:
@@ -58,7 +61,7 @@ def judged(case: Case, plant: Plant = Plant(), correct: Solved | None = None) ->
     statuses = {check.rule: check.status for check in ordered}
     if report.errors:  # it counts against the product either way: as an alarm, and as no catch
         statuses["internal error"] = Status.NOT_RUN if plant.kind else Status.FAIL
-    return Trial(case, plant, changed, statuses, _margin(report)), solved
+    return Trial(case, plant, changed, statuses, _margin(report), report.decision == "APPROVED"), solved
 
 
 def _margin(report: Report) -> float:

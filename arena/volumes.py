@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any
 
 import fipy
 import numpy as np
 
-from arena.cases import Array, Family, Plant, Solved, Traits
+from arena.cases import Family, Plant, Solved, Traits
 from arena.faults import FIELD_FAULTS
-from arena.storage import STORAGE, Box, Wave, rounded
-from pinneapple_check import check_result
+from arena.files import checker, write_grid
+from arena.storage import STORAGE, Box, Wave
 
 CONVECTION = {
     "central": fipy.CentralDifferenceConvectionTerm,
@@ -21,12 +22,6 @@ CONVECTION = {
 
 def _solve(equation: Any, variable: Any, **step: float) -> None:
     equation.solve(var=variable, solver=fipy.LinearLUSolver(tolerance=1e-14, criterion="initial"), **step)
-
-
-def _arrays(box: Box, centres: list[Array], fields: dict[str, Array], traits: Traits) -> dict[str, Array]:
-    along = zip(box.names, centres, box.origin, strict=True)
-    coordinates = {name: (values + origin) * box.per_metre for name, values, origin in along}
-    return {name: rounded(values, traits["precision"]) for name, values in (coordinates | fields).items()}
 
 
 def steady(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
@@ -61,7 +56,8 @@ def steady(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
     name, level = ("c", 0.0) if speed else ("T", 293.15)
     fields = {name: values + level, **({"material": k} if traits["inclusion"] else {})}
     centres = [np.cumsum(each) - each / 2 for each in widths]
-    stored = _arrays(box, centres, {key: each.reshape(counts[::-1]) for key, each in fields.items()}, traits)
+    fields = {key: each.reshape(counts[::-1]).T for key, each in fields.items()}
+    stored = partial(write_grid, axes=box.axes(centres), fields=fields, precision=traits["precision"])
     declared = "material" if traits["inclusion"] else typical
     carried = {"D": declared, "s": source.declared, "U": box.in_file_order([speed, 0]).tolist()}
     keys = {
@@ -74,7 +70,7 @@ def steady(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
             box.face(1, "min"): {name: {"gradient": 0}},
         },
     }
-    return Solved(values, lambda: check_result(stored, centering="cell", **keys))
+    return Solved(values, checker(stored, centering="cell", **keys))
 
 
 def transport(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
@@ -96,7 +92,8 @@ def transport(traits: Traits, random: np.random.Generator, plant: Plant) -> Solv
             _solve(equation, field, dt=interval / steps * plant.factor("clock"))
         frames.append(np.array(field))
     values = plant.spoil(np.array(frames).T, centres[:, None], random).T
-    stored = _arrays(box, [centres], {"t": np.arange(5) * interval, "c": values}, traits)
+    axes = {"t": np.arange(5) * interval, **box.axes([centres])}
+    stored = partial(write_grid, axes=axes, fields={"c": values}, precision=traits["precision"])
     keys = {
         "physics": "advection-diffusion",
         "parameters": {"D": diffusivity, "U": [speed]},
@@ -105,7 +102,7 @@ def transport(traits: Traits, random: np.random.Generator, plant: Plant) -> Solv
         "bc": {"x=min": {"c": {"periodic": "x=max"}}},
         "ic": {"c": f"{height}*exp(2*cos(2*pi*{box.unit_coordinate(0, stored=True)}))"},
     }
-    return Solved(values, lambda: check_result(stored, centering="cell", **keys))
+    return Solved(values, checker(stored, centering="cell", **keys))
 
 
 _ARRAYS = STORAGE | {"precision": ("float64", "float32")}

@@ -31,9 +31,19 @@ def test_the_list_of_faults_names_real_rules_and_every_planted_kind():
     assert {rule for fault in FAULTS.values() for rule in fault.rules} <= set(RULES)
 
 
-@pytest.mark.parametrize("seed", [0, 13, 22, 33])
-def test_finite_volumes_beside_an_inflow_or_an_interface_are_quiet(seed):
-    assert not judged(Case.drawn(FAMILIES["fv-steady"], seed))[0].flagged
+@pytest.mark.parametrize(
+    "traits",
+    [
+        pytest.param({"convection": "central", "aspect": 4}, id="central differences in long cells"),
+        pytest.param({"convection": "upwind"}, id="upwinding in twelve cells"),
+        pytest.param({"inclusion": True}, id="an inclusion"),
+        pytest.param(
+            {"inclusion": True, "stretch": 0.2, "aspect": 0.25}, id="an inclusion in stretched cells"
+        ),
+    ],
+)
+def test_finite_volumes_beside_an_inflow_or_an_interface_are_quiet(traits):
+    assert not judged(Case.named(FAMILIES["fv-steady"], source="varying", **traits))[0].flagged
 
 
 def test_the_adversaries_improve_on_their_start():
@@ -44,19 +54,21 @@ def test_the_adversaries_improve_on_their_start():
     assert escape.change > 0
 
 
-def test_rates_count_by_rule_size_and_visibility():
+def test_the_solvers_faults_are_counted_apart_from_edits_and_from_what_no_rule_can_see():
     case = Case.drawn(FAMILIES["fem-heat"], 0)
 
-    def trial(kind, size, status):
-        return Trial(case, Plant(kind, size), size, {"PC301": status}, 0.0)
+    def trial(kind, status, rule="PC301"):
+        return Trial(case, Plant(kind, 0.5), 0.5 * bool(kind), {rule: status}, 0.0, status is Status.PASS)
 
-    quiet = [trial("", 0, status) for status in (Status.PASS, Status.PASS, Status.NOT_RUN, Status.FAIL)]
-    twins = [trial("load", 0.2, Status.FAIL), trial("load", 0.5, Status.NOT_RUN)]
-    text = tables([*quiet, *twins, trial("undeclared-boundary", 0.5, Status.PASS)])
-    rows = {line.split(" | ")[0].strip("|* "): line.strip("| ").split(" | ") for line in text.splitlines()}
-    assert rows["PC301"][1] == "25.0 (4.6-69.9) of 4"
-    assert rows["Any rule, faults that a check can see"][-1] == rate([True, False])
-    assert rows["Any rule, all faults"][-1] == rate([True, False, False])
+    quiet = [trial("", Status.PASS), trial("", Status.FAIL), *[trial("", Status.FAIL, "PC004")] * 2]
+    twins = [trial("load", Status.FAIL), trial("load", Status.FAIL, "PC004"), trial("bump", Status.FAIL)]
+    trials = [*quiet, *twins, trial("undeclared-boundary", Status.PASS)]
+    lines = f"{verdict(trials)}\n{tables(trials)}".splitlines()
+    rows = {line.split(" | ")[0].strip("|` "): line.strip("| ").split(" | ")[1:] for line in lines}
+    assert rows["fem-heat"] == ["1 of 4", "2 of 4", "1 of 2", "1 of 1"]
+    assert rows["undeclared-boundary"][1:] == ["0 of 1", "1 of 1"]
+    assert rows["Errors on correct cases, PC004 aside"][1] == "25.0 (4.6-69.9) of 4"
+    assert rows["Solver faults caught, 10 % or more"][1] == rate([True, False])
 
 
 @pytest.mark.parametrize(("alarms", "caught", "met"), [(0, 99, "yes"), (1, 98, "no")])
@@ -67,7 +79,7 @@ def test_the_page_says_whether_each_goal_is_met(alarms, caught, met):
         for plant, errors in ((Plant(), alarms), (Plant("load", 0.2), caught))
         for number in range(100)
     ]
-    assert [verdict(trials).splitlines()[row].split(" | ")[-1] for row in (2, 4)] == [f"{met} |"] * 2
+    assert [verdict(trials).splitlines()[row].split(" | ")[-1] for row in (2, 5)] == [f"{met} |"] * 2
 
 
 def test_a_run_on_worker_processes_writes_its_tables(tmp_path, capsys, monkeypatch):
@@ -89,17 +101,29 @@ def test_only_the_tables_of_the_page_are_rewritten():
     assert rewritten == f"{page.partition(START)[0]}{START}\nnew\n{END}{page.partition(END)[2]}"
 
 
-@pytest.mark.parametrize(
-    ("family", "seed", "rule"),
-    [
-        pytest.param("fv-steady", 20042, "PC204", id="a leak beside coarse cells"),
-        pytest.param("fv-steady", 20344, "PC204", id="a leak beside two materials"),
-        pytest.param("fem-heat", 20608, "PC305", id="a bump beside a hole"),
-        pytest.param("fem-heat", 20132, "PC305", id="an unconverged quadratic field"),
-        pytest.param("fem-heat", 20153, "PC305", id="a bump in a cloud"),
-    ],
-)
-def test_a_fault_that_noise_could_hide_is_caught_and_its_correct_twin_is_quiet(family, seed, rule):
-    case = Case.drawn(FAMILIES[family], seed)
+FLAT, HOLED = {"aspect": 0.25, "source": "uniform"}, {"cut": "hole", "aspect": 4, "source": "varying"}
+HIDDEN = {
+    "a leak beside coarse cells": ("fv-steady", FLAT, Plant("boundary-flux", 1), "PC204"),
+    "a leak beside two materials": ("fv-steady", {"inclusion": True}, Plant("boundary-flux", 0.7), "PC204"),
+    "a bump beside a hole": ("fem-heat", HOLED | {"element": "quad"}, Plant("bump", 0.2), "PC305"),
+    "an unconverged quadratic field": (
+        "fem-heat",
+        FLAT | {"element": "tetra10", "fineness": 1.0, "cut": "corner"},
+        Plant("unconverged", 0.1),
+        "PC305",
+    ),
+    "a bump in a cloud": (
+        "fem-heat",
+        HOLED | {"element": "triangle", "fineness": 1.4, "layout": "cloud"},
+        Plant("bump", 0.5),
+        "PC305",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HIDDEN)
+def test_a_fault_that_noise_could_hide_is_caught_and_its_correct_twin_is_quiet(name):
+    family, traits, plant, rule = HIDDEN[name]
+    case = Case.named(FAMILIES[family], **traits)
     assert not judged(case)[0].flagged
-    assert judged(case, case.plant())[0].statuses[rule] is Status.FAIL
+    assert judged(case, plant)[0].statuses[rule] is Status.FAIL

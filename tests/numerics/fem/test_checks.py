@@ -157,22 +157,38 @@ def test_the_example_and_its_twin():
     assert "fits k = 30, not 45" in the_check(faulty, "PC301").message
 
 
-@pytest.mark.parametrize(
-    ("family", "seed", "layout", "rule"),
-    [
-        pytest.param(HEAT, 100056, "cloud", "PC301", id="a cloud round a hole"),
-        pytest.param(CHANNEL, 100008, "cloud", "PC102", id="a cloud round an obstacle"),
-        pytest.param(HEAT, 100283, "cloud", "PC204", id="a fitted slope beside a notch"),
-        pytest.param(HEAT, 2075, "cloud", "PC204", id="a fitted slope from one side"),
-        pytest.param(HEAT, 100232, "vertices", "PC301", id="eight inner vertices"),
-        pytest.param(CHANNEL, 2146, "vertices", "PC102", id="vertices round an obstacle"),
-        pytest.param(HEAT, 1091, "vertices", "PC204", id="a reaction beside an inclusion"),
-    ],
-)
-def test_a_correct_result_that_is_saved_too_coarsely_is_quiet(family, seed, layout, rule):
-    case = Case.drawn(family, seed)
-    assert case.traits["layout"] == layout
-    report = case.solve().check()
+FLAT_CLOUD = {"layout": "cloud", "aspect": 0.25, "fineness": 1.4}
+TOO_COARSE = {
+    "a cloud round a hole": (HEAT, "PC301", FLAT_CLOUD | {"element": "hexahedron", "cut": "hole"}),
+    "a cloud round an obstacle": (CHANNEL, "PC102", FLAT_CLOUD | {"element": "quad9", "cut": "hole"}),
+    "a fitted slope beside a notch": (
+        HEAT,
+        "PC204",
+        FLAT_CLOUD | {"element": "tetra", "cut": "corner", "source": "uniform"},
+    ),
+    "a fitted slope from one side": (
+        HEAT,
+        "PC204",
+        FLAT_CLOUD | {"element": "hexahedron", "jitter": 0.2, "source": "varying"},
+    ),
+    "eight inner vertices": (
+        HEAT,
+        "PC301",
+        {"element": "tetra10", "layout": "vertices", "source": "varying"},
+    ),
+    "vertices round an obstacle": (CHANNEL, "PC102", {"layout": "vertices", "cut": "hole", "aspect": 4}),
+    "a reaction beside an inclusion": (
+        HEAT,
+        "PC204",
+        {"element": "quad8", "layout": "vertices", "material": "inclusion", "aspect": 0.25},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", TOO_COARSE)
+def test_a_correct_result_that_is_saved_too_coarsely_is_quiet(name):
+    family, rule, traits = TOO_COARSE[name]
+    report = Case.named(family, **traits).solve().check()
     assert checks_of(report, rule)
     assert fired(report) <= {"PC004"}
 
