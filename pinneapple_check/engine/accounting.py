@@ -13,6 +13,10 @@ from pinneapple_check.records import Check, Status, not_run
 from pinneapple_check.rules import RULES, Rule
 from pinneapple_check.schema import kebab
 
+_SOLUTION, _SYMPTOMS = "PC305", ("PC103", "PC104", "PC301")
+_CLEAR = 3
+"""A measure of so many times its uncertainty stands, whatever a solve shows."""
+
 
 def declared_keys(declaration: Declaration[Any], rule: Rule) -> list[str]:
     """Those that the user wrote and the rule judges. What a solver's own files say does not count."""
@@ -51,24 +55,54 @@ def unsupported(declaration: Declaration[Any], ids: Iterable[str]) -> Iterator[C
 
 def weighed(declaration: Declaration[Any], checks: Sequence[Check]) -> list[Check]:
     """Mark the checks that are evidence, and leave out a `not_run` whose question another rule answered."""
-    answered = {_question(check) for check in checks if check.status is not Status.NOT_RUN}
+    solved = {check.subject for check in checks if _is_whole_solution(check)}
+    checks = [_beside_solution(check) if check.subject in solved else check for check in checks]
+    answered = _answered(checks)
 
     def weigh(check: Check) -> Check:
         rule = _rule_behind(check)
         check = replace(check, decisive=rule.decisive or bool(declared_keys(declaration, rule)))
         if check.status is not Status.NOT_RUN:
             return check
-        is_answered = rule.judges and _question(check) in answered
+        # A small residual does not excuse an error that was measured over its limit.
+        is_open = check.rule == _SOLUTION and check.value is not None
+        is_answered = rule.judges and _question(check) in answered and not is_open
         return replace(check, weight=0 if is_answered else rule.weight)
 
     return [weigh(check) for check in checks]
 
 
+def _is_whole_solution(check: Check) -> bool:
+    """Held values would hide a wrong load on a thin body."""
+    is_within = check.passed and (check.value or 0.0) <= (check.tolerance or 0.0)
+    return check.rule == _SOLUTION and is_within and not check.evidence.get("holds_stored", True)
+
+
+def _beside_solution(check: Check) -> Check:
+    """A faint residual or imbalance gives way, but not in a series, of which a solve may follow a part."""
+    is_faint = (check.value or 0.0) < _CLEAR * check.evidence.get("noise", 0.0)
+    if not (check.is_finding and is_faint and check.rule in _SYMPTOMS) or "t" in check.evidence.get(
+        "worst", ()
+    ):
+        return check
+    message = (
+        f"{check.message.partition(', over')[0]}, which storing may explain: the fields are the solution"
+    )
+    return replace(
+        check, status=Status.NOT_RUN, reason=Reason.UNDER_RESOLVED, message=message, figure=None, notes=()
+    )
+
+
+def _answered(checks: Sequence[Check]) -> set[tuple[tuple[str, ...], str]]:
+    return {_question(check) for check in checks if check.status is not Status.NOT_RUN}
+
+
 def unanswered(declaration: Declaration[Any], checks: Sequence[Check]) -> Iterator[tuple[str, list[Check]]]:
     """Of `weighed` checks: each declared key, with the `not_run` of every rule that tried one entry of it."""
     questions: dict[Any, list[Check]] = defaultdict(list)
+    answered = _answered(checks)
     for check in checks:
-        if check.status is Status.NOT_RUN and check.weight:
+        if check.is_unjudged and not (check.rule == _SOLUTION and _question(check) in answered):
             questions[_question(check)].append(check)
     # One cause, such as a missing reference, may stop several subjects at one line.
     causes: dict[Any, list[Check]] = defaultdict(list)

@@ -83,6 +83,7 @@ def distant(
     evidence |= {
         "fits": {each: error.fits[each] for each in fits},
         "discretisation_error": error.discretisation_error,
+        "holds_stored": error.holds_stored,
     }
     check = judge(
         f"the error of {name}",

@@ -214,7 +214,10 @@ class CloudCalculus(Stored):
             uncertainty += np.abs(fine) * fits[2].cross_a_jump(self._stored(name, frame)[kept])
         if along:
             # A slope from one side is the least sure, and unbounded at the corner of a gap.
-            beside_gap = round_gaps(neighbours)[fits[0].index].any(axis=1)
+            lining = round_gaps(neighbours)
+            beside_gap = lining[fits[0].index].any(axis=1)
+            if lining.any() and len(self.axes) == 3:  # few probes come near a face, so it gets its own
+                beside_gap |= round_gaps(Neighbours(np.delete(places, along, axis=1)))
             uncertainty += uncertainty.mean() / 2 + np.abs(fine) * (
                 beside_gap & (np.abs(fine) < SINGULAR * uncertainty)
             )

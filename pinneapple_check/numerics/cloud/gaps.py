@@ -10,6 +10,8 @@ from pinneapple_check.numerics.least_squares import Neighbours
 _PROBES, _AROUND = 3000, 46
 _EMPTY = 0.16
 """Of the ball that holds the points around a probe. Random points leave so much at 1 probe in 2,500."""
+_TAIL = 12
+"""Even points leave less: at most their median, and so many times the step to the upper quartile."""
 
 
 def round_gaps(neighbours: Neighbours) -> Array:
@@ -22,7 +24,8 @@ def round_gaps(neighbours: Neighbours) -> Array:
             (_probed(points / scale) for scale in (neighbours.scale, extent)),
             key=lambda probed: float(np.median(probed[1])),
         )
-        marked[index[empty > _EMPTY]] = True
+        median, upper = np.quantile(empty, [0.5, 0.75])
+        marked[index[empty > min(_EMPTY, median + _TAIL * (upper - median))]] = True
     return marked
 
 

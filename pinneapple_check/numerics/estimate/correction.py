@@ -164,14 +164,17 @@ class Correction:
         if inverse.is_direct:
             parts[-1] = self.stored(frame) - solution - parts[:-1].sum(axis=0)
             parts[:, rows.stop :] *= np.abs(solution[rows]).max() / (np.ptp(solution[-1]) or np.inf)
-        flat = parts.reshape(len(parts), -1)
         # The load counts as a parameter even if it was typed as a number. The last row is of no term.
         labelled = [
             t._replace(powers={**t.powers, _LOAD: float(t.kind == "source")}) for t in self.equation.terms
         ]
         labelled.append(labelled[0]._replace(powers={}))
         parameters = {**self.equation.parameters, _LOAD: Number(1.0)}
-        fits = fit(self.equation._replace(terms=tuple(labelled), parameters=parameters), flat @ flat.T)
+        scalable = self.equation._replace(terms=tuple(labelled), parameters=parameters)
+        fits, inside = (
+            fit(scalable, flat @ flat.T)
+            for flat in (parts.reshape(len(parts), -1), terms[:, rows][:, self.inner[rows]])
+        )
         rounded, net = np.zeros(self.held.size), terms.sum(axis=0)
         rounded[inverse.free] = inverse.scale * np.broadcast_to(round_off, net.shape).ravel()[inverse.free]
 
@@ -193,9 +196,12 @@ class Correction:
                 ).all()
             )
 
-        powers = {name: np.array([t.powers.get(name, 0.0) for t in labelled]) for name in fits}
-        named = {name: factor for name, factor in fits.items() if name != _LOAD}
-        return named, is_own(net) or any(is_own(np.tensordot(fits[n] ** powers[n], terms, 1)) for n in fits)
+        def explains(name: str, factor: float) -> bool:
+            return is_own(np.tensordot([factor ** t.powers.get(name, 0.0) for t in labelled], terms, 1))
+
+        # Solvers differ on the boundary, so a factor may fit only the equations inside.
+        own = {name: factor for name, factor in (*inside.items(), *fits.items()) if explains(name, factor)}
+        return {name: each for name, each in (fits | own).items() if name != _LOAD}, bool(own) or is_own(net)
 
     def _load(self, frames: dict[int, float]) -> Array:
         """Make a weighted sum of stored frames the state, and give its unknowns."""

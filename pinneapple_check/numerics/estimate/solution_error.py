@@ -19,8 +19,15 @@ from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.estimate.scales import scale
 from pinneapple_check.numerics.estimate.systems import System
 from pinneapple_check.numerics.estimate.weak_form import conductance, unknowns_of
-from pinneapple_check.numerics.interface import Array, BoundaryValueProblem, Calculus, SolutionError
-from pinneapple_check.numerics.terms import Variable, evaluate
+from pinneapple_check.numerics.interface import (
+    Array,
+    Boundary,
+    BoundaryValueProblem,
+    Calculus,
+    Condition,
+    SolutionError,
+)
+from pinneapple_check.numerics.terms import ONE, Variable, evaluate
 from pinneapple_check.records import Uncertainty
 
 BEYOND = 0.25
@@ -57,6 +64,7 @@ class _Solution(NamedTuple):
     """`(frames, unknowns, compared nodes)`"""
     between_nodes: Array
     """`(2, unknowns)`: at most, and away from singularities."""
+    stands_apart: bool
 
 
 @np.errstate(all="ignore")
@@ -73,6 +81,26 @@ def estimate(
     comparisons = (_Comparison(calculus, problem, offered, tolerance, frames) for frames in groups)
     found = (each.first_error() if first_only else each.error() for each in comparisons)
     return max(found, key=lambda each: severity(each, tolerance))
+
+
+def with_free_boundary(
+    calculus: Calculus, problem: BoundaryValueProblem, offered: Discretisations, tolerance: float
+) -> SolutionError | None:
+    """A pass, if the fields are the solution with no flux where nothing is declared, as solvers leave it.
+
+    It settles what holding the stored boundary cannot, and a wrong result does not fit it by chance.
+    """
+    if problem.equation.pressure:  # a flow sticks to its walls
+        return None
+    with suppress(CannotJudge):
+        conditions = list(problem.conditions)
+        for unknown in unknowns_of(problem.equation, calculus.axes):
+            declared = tuple(each.boundary for each in problem.conditions if each.variable == unknown)
+            conditions.append(Condition(unknown, Boundary("", where=ONE, without=declared), "flux"))
+        found = estimate(calculus, problem._replace(conditions=conditions), offered, tolerance)
+        if found.value <= tolerance:
+            return found._replace(method=f"{found.method}, and the undeclared boundary free")
+    return None
 
 
 def severity(error: SolutionError, tolerance: float) -> tuple[bool, float]:
@@ -188,9 +216,13 @@ class _Comparison:
                 states = [correction.steady(self.frames[0], self.round_off)]
             between = np.array([_extent(system.between_nodes(each)) for each in states[-1]]).T
             found.append(np.array(states)[..., system.compared])
-            yield _Solution(system.name + name, found[-1], between), states[-1]
+            yield _Solution(system.name + name, found[-1], between, system.stands_apart), states[-1]
         if len(found) > 1:  # marching by it would be unstable, and its error mirrors that of backward Euler
-            yield _Solution(f"{system.name}, by forward Euler", 2 * found[0] - found[1], between), states[-1]
+            mirrored = 2 * found[0] - found[1]
+            yield (
+                _Solution(f"{system.name}, by forward Euler", mirrored, between, system.stands_apart),
+                states[-1],
+            )
 
     def _higher_order(self, limits: dict[int, int]) -> list[_Solution]:
         most = limits[len(self.calculus.axes)] // len(self.unknowns) // (1 + len(self.followed) // 8)
@@ -203,6 +235,7 @@ class _Comparison:
         self, field: slice, nearest: _Solution, solutions: list[_Solution], native: bool, refined: bool
     ) -> float:
         """What another discretisation could explain. The solutions bound it, whatever the fault."""
+        solutions = [each for each in solutions if each.stands_apart == nearest.stands_apart]
         values = np.array([each.values[:, field] for each in solutions])
         low, high, stored = values.min(axis=0), values.max(axis=0), self.stored[:, field]
         outside, spread = (

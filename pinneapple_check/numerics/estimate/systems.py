@@ -76,6 +76,8 @@ class System(NamedTuple):
     """By frame, the `(terms, nodes)` that the batches would give of one stored scalar."""
     conditions: Sequence[Condition] | None = None
     """In place of the declared ones."""
+    stands_apart: bool = False
+    """A solver either uses it or does not, so nothing lies between its solution and the others."""
     reach: float | None = None
     """A length that no path from a node to a held one exceeds, if that is known."""
 

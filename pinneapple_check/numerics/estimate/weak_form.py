@@ -157,6 +157,8 @@ class WeakForm:
             forward = Call("<", (product(self._sense(term.row), speed), ZERO))
             way, slope = Call("where", (forward, before, product(_MINUS, after))), _slope(term)
             yield self._integrand(i, term.row, str(term.axis), speed, way, slope)
+            if (change := chain_rule(Call(f"d{term.axis}", (term.factor,)))) != ZERO:  # it is in no flux
+                yield self._integrand(i, term.row, "", change, term.coefficient, way, slope)
 
     def _flux(self, term: Term) -> Expression:
         if term.kind != "diffusion" or self.variant.mean == "exact" or not term.coefficient.names:

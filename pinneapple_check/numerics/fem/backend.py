@@ -15,7 +15,7 @@ from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression
 from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.rounding import SAFETY, Rounding
-from pinneapple_check.numerics.estimate.solution_error import estimate
+from pinneapple_check.numerics.estimate.solution_error import estimate, with_free_boundary
 from pinneapple_check.numerics.fem.assembly import Assembly
 from pinneapple_check.numerics.fem.balances import balance
 from pinneapple_check.numerics.fem.faces import MeshFace
@@ -49,7 +49,12 @@ class ElementCalculus(Stored):
         return residual(self.assembly, equation, tolerance)
 
     def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
-        return estimate(self, problem, self.discretisations(problem), tolerance)
+        posed = (self, problem, self.discretisations(problem), tolerance)
+        if not self.assembly.topology(self.selected[-1]).inner.any() and (free := with_free_boundary(*posed)):
+            return free
+        found = estimate(*posed)
+        is_open = found.holds_stored and tolerance < found.value <= found.uncertainty.total
+        return (is_open and with_free_boundary(*posed)) or found
 
     def discretisations(self, problem: BoundaryValueProblem) -> ElementSystems:
         last, equation = self.selected[-1], problem.equation

@@ -54,7 +54,8 @@ class ElementSystems:
         own = self._system("with the stored elements", self.mesh, self.read)
         yield own._replace(assembled=self.assembled)
         if self.is_native and any(len(cells.shape.simplices) > 1 for cells in self.topology.blocks):
-            yield self._system("by reduced integration", self.mesh, self.read, quadrature_offset=-1)
+            reduced = self._system("by reduced integration", self.mesh, self.read, quadrature_offset=-1)
+            yield reduced._replace(stands_apart=True)
         if any(term.kind == "convection" for term in self.equation.terms):
             yield own._replace(name="with upwind convection", variant=own.variant._replace(upwind=True))
 

@@ -12,6 +12,7 @@ from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.numerics.estimate import measures, scales
 from pinneapple_check.numerics.estimate.linear import unsolvable
+from pinneapple_check.numerics.estimate.rounding import Rounding
 from pinneapple_check.numerics.estimate.solution_error import Discretisations, estimate
 from pinneapple_check.numerics.grid import faces, reactions
 from pinneapple_check.numerics.grid.axes import UNIFORM
@@ -32,6 +33,8 @@ from pinneapple_check.numerics.interface import (
 )
 from pinneapple_check.numerics.terms import ONE, Equation, Variable, materials, variables
 
+_COARSEST_PLACES = 5e-5
+"""Five digits. With fewer in the values, the coordinates are round in their own right."""
 RESOLVED, ALIASED = 1.5, 0.5
 """With fewer cells to a quarter wave, two spacings do not show the truncation error, which may be this."""
 ASYMPTOTIC, SAFETY = 3.0, 3.0
@@ -200,7 +203,11 @@ class GridCalculus(GridFields):
             self.require_lengths()
         if boundary.points is not None:
             return faces.at_points(self.lines, boundary, self.values(variable, frame), rounding)
-        return faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 0)
+        found = faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 0)
+        # A declared profile is known only at the rounded places.
+        places = Rounding({variable: 0.0}, min(self.precision(variable, frame), _COARSEST_PLACES))
+        filled = np.nan_to_num(found.values, nan=np.nan_to_num(np.fmax.reduce(found.values)))
+        return found._replace(uncertainty=found.uncertainty + places.on_face(variable, found.places, filled))
 
     def normal_gradient(
         self, variable: Variable, boundary: Boundary, frame: int, equation: Equation | None

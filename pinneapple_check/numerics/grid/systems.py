@@ -152,11 +152,13 @@ class GridSystems:
         nodes = np.stack([np.ravel(each) for each in (self.index, *around)], axis=1)
         units = np.eye(nodes.shape[1])
         trial = {"": units[None, :1]}
+        known: dict[str, Array] = {}
         for i, name in enumerate(self.names if sloped else ()):
             span = np.diff(self.places[nodes[:, 2 * i + 1 : 2 * i + 3], i])
             trial[name] = ((units[2 * i + 2] - units[2 * i + 1]) / span)[:, None]
+            known |= {each.name: span / 4 for each in distances(name)}
         volumes = outer(widths).reshape(-1, 1)
-        batch = Batch(nodes, volumes, trial, {"": np.ones((1, 1, 1))})
+        batch = Batch(nodes, volumes, trial, {"": np.ones((1, 1, 1))}, known)
         return batch.only(self.valid.ravel()[nodes].all(axis=1) & (volumes[:, 0] > 0))
 
     def _faces(self, widths: Sequence[Array], i: int, midway: bool) -> Batch:
