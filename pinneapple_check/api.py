@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,10 @@ from pinneapple_check.config.document import CheckSpec, target_spec
 from pinneapple_check.config.integrity import IntegritySpec
 from pinneapple_check.engine.checking import check_target, conclude, make_target
 from pinneapple_check.engine.jobs import Job, run_in_workers
+from pinneapple_check.engine.options import Options, Selection
 from pinneapple_check.engine.picking import PathLike, Picked
-from pinneapple_check.engine.plan import Selection, make_plan
-from pinneapple_check.engine.run import Options, for_reader, run_picked, summary_of
+from pinneapple_check.engine.plan import make_plan
+from pinneapple_check.engine.run import for_reader, run_picked, summary_of
 from pinneapple_check.records import Report
 from pinneapple_check.rules import RULES
 from pinneapple_check.schema import T, kebab, validate
@@ -60,11 +60,9 @@ def run(
     `baseline` is a file, or whether to use the configuration's own. Without `isolate`, targets run in
     this process, where a debugger can follow them and nothing stops a hang.
     """
-    given = {"select": select or (), "extend-select": extend_select, "ignore": ignore}
-    selectors = validate(CheckSpec, {key: _selectors(value) for key, value in given.items()}, rules=RULES)
     options = Options(
         Selection(
-            None if select is None else selectors.select, selectors.extend_select, selectors.ignore, no_code
+            None if select is None else _several(select), _several(extend_select), _several(ignore), no_code
         ),
         seed,
         jobs,
@@ -74,17 +72,11 @@ def run(
         scheduler,
         baseline if isinstance(baseline, bool) else Path(baseline),
         write_baseline,
+        allow_empty,
         provenance,
         progress,
     )
-    picked = Picked(config, _several(paths), _several(targets))
-    report = run_picked(picked, options)
-    if any(each.spec.kind != "unread" for each in picked.declarations):
-        return report
-    empty = not (allow_empty or picked.may_be_empty)
-    notice = "nothing to check: no target reads these paths, and no result that can be read lies in them"
-    cure = "; `pinneapple init` writes a configuration, and --allow-empty accepts this" * empty
-    return replace(report, notices=[*report.notices, notice + cure], empty=empty)
+    return run_picked(Picked(config, _several(paths), _several(targets)), options)
 
 
 def check_model(model: Any, /, **keys: Any) -> Report:
@@ -148,7 +140,3 @@ def _is_plain_data(value: Any) -> bool:
 
 def _several(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike) else list(value)
-
-
-def _selectors(value: Iterable[str] | str) -> list[str]:
-    return [selector for listed in _several(value) for selector in listed.replace(",", " ").split()]

@@ -11,6 +11,8 @@ from pinneapple_check.errors import Unreadable, UsageError
 
 def decode(data: bytes) -> str:
     """The text of a file that a person saved. Bytes in no usual encoding give one replacement character."""
+    if data.isascii() and b"\0" not in data:  # as most are, which spares every run the import
+        return data.decode()
     from charset_normalizer import from_bytes
 
     found = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)

@@ -4,7 +4,6 @@ import importlib
 import json
 
 import pytest
-import typer
 
 from pinneapple_check import run
 from pinneapple_check.cli import COMMANDS, check
@@ -69,9 +68,7 @@ def test_python_names(module):
 
 
 def test_commands_and_flags():
-    app = typer.Typer()
-    app.command()(check.command)
-    flags = {flag for parameter in typer.main.get_command(app).params for flag in parameter.opts}
+    flags = {flag for parameter in check.command.params for flag in parameter.opts}
     assert {f"--{flag}" for flag in FLAGS.split()} <= flags
     assert {"check", "init", "suggest", "mutate", "card", "manifest", "sign", "merge"} <= set(COMMANDS)
 

@@ -1,15 +1,16 @@
 """A run loads only the libraries that its formats and rules need."""
 
 import json
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-ALWAYS = {"charset_normalizer", "numpy", "platformdirs", "pydantic", "tomli", "typer"}
+ALWAYS = {"click", "numpy", "platformdirs", "pydantic", "tomli"}
 LIBRARIES = ALWAYS | set(
-    "cryptography distributed h5py hypothesis jinja2 joblib matplotlib "
+    "charset_normalizer cryptography distributed h5py hypothesis jinja2 joblib matplotlib "
     "netCDF4 onnx onnxruntime pandas pint rich scipy skfem sklearn sympy torch".split()
 )
 SCRIPT = """
@@ -37,11 +38,32 @@ bc."x=min".T = 300
 """
 
 
-@pytest.mark.parametrize("config", [MODEL, GRID], ids=["model", "grid"])
-def test_a_small_run_loads_no_heavy_library(project, config):
+def write_project(project, config):
     project.write("slab.py", "def predict(k):\n    return {'T': 300 + 1 / k}")
     x = np.linspace(0, 1, 17)
     np.savez("plate.npz", x=x, y=x, T=300 + np.outer(x, x))
     project.write("pinneapple.toml", config)
+
+
+@pytest.mark.parametrize("config", [MODEL, GRID], ids=["model", "grid"])
+def test_a_small_run_loads_no_heavy_library(project, config):
+    write_project(project, config)
     loaded = json.loads(subprocess.check_output([sys.executable, "-c", SCRIPT]))
     assert LIBRARIES & set(loaded) == ALWAYS
+
+
+def libraries_of(project, *arguments):
+    log = project.cli("check", *arguments, env={**os.environ, "PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    return LIBRARIES & {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+@pytest.mark.parametrize("config", [MODEL, GRID], ids=["model", "grid"])
+def test_a_cached_run_and_a_commit_of_other_files_load_neither_numpy_nor_pydantic(project, config):
+    write_project(project, config)
+    for name in ("README.md", "src/main.py", "docs/guide.md"):
+        project.write(name, "# unrelated")
+    assert "numpy" in libraries_of(project)
+    assert libraries_of(project) == {"click", "platformdirs"}
+    libraries_of(project, "README.md")
+    project.write("README.md", "# changed")
+    assert libraries_of(project, "docs/guide.md", "src/main.py") == {"click", "platformdirs"}

@@ -15,7 +15,8 @@ from pinneapple_check.card.claims import APPLICABILITY, Claim, Support, worst
 from pinneapple_check.card.stability import members, widest_spread
 from pinneapple_check.config.values import Amount
 from pinneapple_check.engine.checking import check_target
-from pinneapple_check.engine.plan import Selection, make_plan
+from pinneapple_check.engine.options import Selection
+from pinneapple_check.engine.plan import make_plan
 from pinneapple_check.errors import CannotJudge, DeclarationError, PinneappleError, nearest
 from pinneapple_check.expressions import Number
 from pinneapple_check.metamorphic.domain import Domain, Input

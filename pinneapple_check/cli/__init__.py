@@ -1,4 +1,4 @@
-"""The command line. Each subcommand is the function `command` of the module of its name."""
+"""The command line. Each subcommand is the `command` of the module of its name."""
 
 import gc
 import os
@@ -7,7 +7,7 @@ import sys
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
 from pinneapple_check.errors import PinneappleError
 
@@ -34,34 +34,27 @@ def _start(commands: Sequence[str], program: str) -> NoReturn:
         _complain(str(error))
     except Exception:
         _complain(f"internal error; please report it\n{traceback.format_exc()}")
+    finally:
+        gc.freeze()  # or Python would search all that was imported for garbage, on its way out
     sys.exit(2)
 
 
 def _dispatch(commands: Sequence[str], program: str) -> None:
     gc.disable()  # imports make many objects and no garbage
-    import typer
+    import click
 
-    from pinneapple_check.cli.shared import VERSION
+    from pinneapple_check.cli.shared import version
 
-    app = typer.Typer(
-        no_args_is_help=len(commands) > 1,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    if len(commands) > 1:
-
-        @app.callback()
-        def root(version: Annotated[bool, VERSION] = False) -> None:
-            """A linter for physics: checks what must hold in simulation results and surrogate models."""
-
-        # Only help and completion need every command.
-        commands = [name for name in commands if [name] == sys.argv[1:2]] or commands
-    for name in commands:
-        app.command(name)(import_module(f"{__name__}.{name}").command)
+    # Only help and completion need every command.
+    wanted = [name for name in commands if [name] == sys.argv[1:2]] or commands
+    loaded = {name: import_module(f"{__name__}.{name}").command for name in wanted}
+    about = "A linter for physics: checks what must hold in simulation results and surrogate models."
+    app = version(click.Group(commands=loaded, help=about)) if len(commands) > 1 else loaded[commands[0]]
     gc.freeze()  # and a forked worker that never scans them never copies their pages
     gc.enable()
-    app(prog_name=program)
+    if list(wanted) == ["check"]:  # which imports more as it needs it, and leaves the computing to workers
+        gc.set_threshold(200_000)
+    app(prog_name=program, help_option_names=["-h", "--help"])
 
 
 def _complain(message: str) -> None:

@@ -1,8 +1,8 @@
 """`pinneapple card`."""
 
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
 from pinneapple_check.card import FORMATS, make_card, render_card
 from pinneapple_check.cli import shared
@@ -11,17 +11,20 @@ from pinneapple_check.errors import UsageError
 from pinneapple_check.records.secrecy import masked
 
 
+@click.command()
+@click.argument("name", required=False, metavar="[TARGET]")
+@click.option("--target", metavar="NAME", help="The same as TARGET, which is needed if there are several.")
+@shared.config
+@shared.choice("--format", FORMATS, "The default follows --output, else markdown.")
+@shared.output
+@shared.seed
 def command(
-    name: Annotated[
-        str | None, typer.Argument(metavar="[TARGET]", help="The target's name, if there are several.")
-    ] = None,
-    target: Annotated[str | None, typer.Option(metavar="NAME", help="The same as TARGET.")] = None,
-    config: shared.ConfigFile = None,
-    format: Annotated[
-        str | None, shared.choice("--format", FORMATS, "The default follows --output, else markdown.")
-    ] = None,
-    output: shared.Output = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="The seed of all sampling.")] = None,
+    name: str | None,
+    target: str | None,
+    config: Path | None,
+    format: str | None,
+    output: Path | None,
+    seed: int | None,
 ) -> None:
     """Write a credibility card: what a target may be used for, and on what evidence.
 

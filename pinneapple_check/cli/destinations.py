@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pinneapple_check.errors import UsageError
-from pinneapple_check.readers.formats import readable_suffixes
 
 _PEEK = 2**16
 _TALLY = r".*\d+ passed in \d+ targets?[^\n]*\s*\Z"
@@ -60,7 +59,7 @@ class Destination(NamedTuple):
         except OSError as error:
             raise UsageError(f"cannot write {path}: {error.strerror}") from None
         # An empty file is a place kept for the report, unless it may be a result that a crash left empty.
-        is_kept = not text.strip() and path.suffix.lower() not in readable_suffixes() - {".txt"}
+        is_kept = not text.strip() and not _may_be_result(path)
         if not is_kept and not re.match(_KINDS[self.kind], text, re.DOTALL):
             raise UsageError(
                 f"{self.flag} would write to {path}, which is no earlier report of this kind and is left as "
@@ -78,6 +77,12 @@ def reserve(destinations: Iterable[Destination], inputs: Iterable[Path | None] =
                 raise UsageError(f"{flag} would write to {path}, which is {other}: give {flag} another file")
             taken[_identity(path)] = f"the file of {flag} too"
         destination.require_replaceable()
+
+
+def _may_be_result(path: Path) -> bool:
+    from pinneapple_check.readers.formats import readable_suffixes
+
+    return path.suffix.lower() in readable_suffixes() - {".txt"}
 
 
 def _identity(path: Path) -> str:

@@ -1,12 +1,13 @@
 """`pinneapple manifest`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from pinneapple_check.cli.shared import ConfigFile, emit
+from pinneapple_check.cli import shared
+from pinneapple_check.cli.shared import emit
 from pinneapple_check.config import Project, find_config, load_config
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import relative
@@ -19,18 +20,16 @@ def nearest_project(config: Path | None) -> Project:
     return load_config(file).project if file else Project(Path.cwd())
 
 
-def command(
-    paths: Annotated[
-        list[Path] | None,
-        typer.Argument(help="A folder, or files. By default, the configured manifest's folder, or this one."),
-    ] = None,
-    output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write the manifest here.")
-    ] = None,
-    config: ConfigFile = None,
-) -> None:
-    """Record the SHA-256 of every file in a folder, as sha256sum does."""
-    project, given = nearest_project(config), [path.absolute() for path in paths or ()]
+@click.command()
+@click.argument("paths", nargs=-1, type=shared.PATH)
+@shared.file("--output", "-o", help="Write the manifest here.")
+@shared.config
+def command(paths: Sequence[Path], output: Path | None, config: Path | None) -> None:
+    """Record the SHA-256 of every file in a folder, as sha256sum does.
+
+    PATHS is a folder, or files. By default, the configured manifest's folder, or this one.
+    """
+    project, given = nearest_project(config), [path.absolute() for path in paths]
     declared = project.root / project.integrity.manifest if project.integrity.manifest else None
     if str(output) == "-":
         raise UsageError("a manifest's names are relative to its own folder: name a file with --output")

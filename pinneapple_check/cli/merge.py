@@ -1,33 +1,29 @@
 """`pinneapple merge`."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from pinneapple_check.cli import shared
 from pinneapple_check.cli.destinations import reserve
 from pinneapple_check.engine.shards import merge, read_report
 
 
+@click.command()
+@click.argument("reports", nargs=-1, required=True, type=shared.PATH, metavar="REPORT...")
+@shared.reporting
 def command(
-    reports: Annotated[list[Path], typer.Argument(metavar="REPORT", help="The JSON report of each shard.")],
-    format: shared.Format = "text",
-    output: shared.Output = None,
-    json: shared.JsonFile = None,
-    sarif: shared.SarifFile = None,
-    junit: shared.JunitFile = None,
-    gitlab: shared.GitlabFile = None,
-    summary: shared.SummaryFile = None,
-    html: shared.HtmlFile = None,
-    fail_on: shared.FailOn = None,
-    exit_zero: shared.ExitZero = False,
-    show_passed: shared.ShowPassed = False,
+    reports: Sequence[Path],
+    format: str,
+    output: Path | None,
+    fail_on: str | None,
+    exit_zero: bool,
+    show_passed: bool,
+    **files: Path | None,
 ) -> None:
-    """Join the reports of `check --shard I/N` into one. A missing shard is an error."""
-    destinations = shared.report_destinations(
-        format, output, json=json, sarif=sarif, junit=junit, gitlab=gitlab, summary=summary, html=html
-    )
+    """Join the JSON reports of `check --shard I/N` into one. A missing shard is an error."""
+    destinations = shared.report_destinations(format, output, **files)
     reserve(destinations, reports)
     report = merge([read_report(path) for path in reports])
     gate = "never" if exit_zero else fail_on

@@ -5,64 +5,108 @@ from __future__ import annotations
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-import typer
+import click
 
 from pinneapple_check import report as writers
 from pinneapple_check.cli.destinations import Destination
-from pinneapple_check.config import Declaration
-from pinneapple_check.engine.picking import Picked
 from pinneapple_check.errors import UsageError, nearest
 from pinneapple_check.files import write_atomically
 from pinneapple_check.records import Report
 from pinneapple_check.records.report import FAIL_ON
 from pinneapple_check.version import __version__
 
+if TYPE_CHECKING:
+    from pinneapple_check.config import Declaration
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
+
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+PATH = click.Path(path_type=Path)
+
+
+def _show_version(context: click.Context, option: click.Parameter, wanted: bool) -> None:
+    if wanted and not context.resilient_parsing:
         emit(f"pinneapple-check {__version__}\n")
-        raise typer.Exit
+        context.exit()
 
 
-def choice(flag: str, words: Sequence[str], help: str) -> Any:
+def choice(flag: str, words: Sequence[str], help: str, default: str | None = None) -> Decorator:
     """An option that takes one of `words`, in any letter case."""
 
-    def parse(text: str) -> str:
-        if text.lower() not in words:
-            raise typer.BadParameter(f"'{text}' is unknown; {nearest(text, words)}")
-        return text.lower()
+    def parse(context: click.Context, option: click.Parameter, text: str | None) -> str | None:
+        if text is not None and text.lower() not in words:
+            raise click.BadParameter(f"'{text}' is unknown; {nearest(text, words)}")
+        return text and text.lower()
 
-    return typer.Option(
-        flag, parser=parse, metavar="|".join(words), help=help, autocompletion=lambda: [*words]
+    return click.option(
+        flag,
+        default=default,
+        show_default=True,
+        callback=parse,
+        metavar="|".join(words),
+        help=help,
+        shell_complete=lambda context, option, typed: [word for word in words if word.startswith(typed)],
     )
 
 
-def _file(flag: str, help: str) -> Any:
-    return typer.Option(flag, metavar="FILE", help=help)
+def file(*flags: str, help: str, required: bool = False) -> Decorator:
+    return click.option(*flags, type=PATH, metavar="FILE", required=required, help=help)
 
 
-VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
-ConfigFile = Annotated[Path | None, _file("--config", "Use this configuration, not the nearest one.")]
-Format = Annotated[str, choice("--format", list(writers.FORMATS), "The form of the report.")]
-Output = Annotated[Path | None, _file("--output", "Write the report here, not to standard output.")]
-JsonFile = Annotated[Path | None, _file("--json", "Also write a JSON report.")]
-SarifFile = Annotated[Path | None, _file("--sarif", "Also write a SARIF report.")]
-JunitFile = Annotated[Path | None, _file("--junit", "Also write a JUnit report.")]
-GitlabFile = Annotated[Path | None, _file("--gitlab", "Also write GitLab's Code Quality report.")]
-SummaryFile = Annotated[Path | None, _file("--summary", "Also append a Markdown summary.")]
-HtmlFile = Annotated[Path | None, _file("--html", "Also write an HTML report.")]
-FailOn = Annotated[str | None, choice("--fail-on", list(FAIL_ON), "What gives exit status 1.")]
-ExitZero = Annotated[bool, typer.Option("--exit-zero", help="Exit with 0 whatever is found.")]
-ShowPassed = Annotated[bool, typer.Option("--show-passed", help="List the checks that passed too.")]
+def switch(flag: str, help: str) -> Decorator:
+    return click.option(flag, is_flag=True, help=help)
+
+
+def targets(help: str) -> Decorator:
+    return click.option("--target", multiple=True, metavar="NAME", help=f"{help} May be repeated.")
+
+
+def jobs(help: str) -> Decorator:
+    return click.option("--jobs", type=click.IntRange(min=1), metavar="N", help=help)
+
+
+version = click.option(
+    "--version",
+    is_flag=True,
+    is_eager=True,
+    expose_value=False,
+    callback=_show_version,
+    help="Show the version and exit.",
+)
+config = file("--config", help="Use this configuration, not the nearest one.")
+output = file("--output", help="Write the report here, not to standard output.")
+seed = click.option("--seed", type=int, metavar="N", help="The seed of all sampling.")
+
+
+def reporting(command: Command) -> Command:
+    """The options of every command that gives a report."""
+    options: list[Decorator] = [
+        choice("--format", writers.FORMATS, "The form of the report.", "text"),
+        output,
+        file("--json", help="Also write a JSON report."),
+        file("--sarif", help="Also write a SARIF report."),
+        file("--junit", help="Also write a JUnit report."),
+        file("--gitlab", help="Also write GitLab's Code Quality report."),
+        file("--summary", help="Also append a Markdown summary."),
+        file("--html", help="Also write an HTML report."),
+        choice("--fail-on", FAIL_ON, "What gives exit status 1."),
+        switch("--exit-zero", "Exit with 0 whatever is found."),
+        switch("--show-passed", "List the checks that passed too."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
 
 
 def find_declarations(config: Path | None, target_names: Sequence[str] | None) -> list[Declaration[Any]]:
     """The named targets of the configuration, or all of them."""
+    from pinneapple_check.engine.picking import Picked
+
     declarations = Picked(config, names=target_names or ()).declarations
     if not declarations:
         raise UsageError("there is no target here: `pinneapple init` writes a configuration")
@@ -112,7 +156,7 @@ def publish(
             problems.append(str(error))
     if problems:
         raise UsageError("\n".join(problems))
-    raise typer.Exit(report.exit_status())
+    sys.exit(report.exit_status())
 
 
 def _earlier(summary: Path) -> bytes:

@@ -2,11 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from pinneapple_check.cli.shared import ConfigFile, emit, find_declarations
+from pinneapple_check.cli import shared
+from pinneapple_check.cli.shared import emit, find_declarations
 from pinneapple_check.config import Declaration, Project
 from pinneapple_check.config.result import ResultSpec
 from pinneapple_check.errors import UsageError
@@ -14,10 +14,10 @@ from pinneapple_check.files import expand
 from pinneapple_check.schema import validate
 
 
-def command(
-    subject: Annotated[str, typer.Argument(metavar="FILE|TARGET", help="A result, or the name of a target.")],
-    config: ConfigFile = None,
-) -> None:
+@click.command()
+@click.argument("subject", metavar="FILE|TARGET")
+@shared.config
+def command(subject: str, config: Path | None) -> None:
     """Print what is read from a file, or how a target's problem is understood."""
     from pinneapple_check.engine.checking import make_target
     from pinneapple_check.engine.picking import Picked

@@ -1,13 +1,14 @@
 """`pinneapple sign`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
+from pinneapple_check.cli import shared
 from pinneapple_check.cli.manifest import nearest_project
-from pinneapple_check.cli.shared import ConfigFile, emit
+from pinneapple_check.cli.shared import emit
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import relative
 from pinneapple_check.integrity.guard import Guard
@@ -15,26 +16,18 @@ from pinneapple_check.integrity.release import make_key, sign_files
 from pinneapple_check.report.text import harmless
 
 
-def command(
-    key: Annotated[
-        Path,
-        typer.Option(
-            "--key",
-            "--private-key",
-            "-k",
-            metavar="FILE",
-            help="The private key: PEM, Ed25519 or ECDSA P-256.",
-        ),
-    ],
-    files: Annotated[
-        list[Path] | None, typer.Argument(help="The files to sign. By default, those that `signed` names.")
-    ] = None,
-    new_key: Annotated[
-        bool, typer.Option("--new-key", help="First make an Ed25519 key there, and its .pub beside it.")
-    ] = False,
-    config: ConfigFile = None,
-) -> None:
-    """Write a detached signature, FILE.sig, for each file, as openssl does."""
+@click.command()
+@click.argument("files", nargs=-1, type=shared.PATH)
+@shared.file(
+    "--key", "--private-key", "-k", required=True, help="The private key: PEM, Ed25519 or ECDSA P-256."
+)
+@shared.switch("--new-key", "First make an Ed25519 key there, and its .pub beside it.")
+@shared.config
+def command(files: Sequence[Path], key: Path, new_key: bool, config: Path | None) -> None:
+    """Write a detached signature, FILE.sig, for each file, as openssl does.
+
+    By default, FILES are those that `signed` names.
+    """
     project = nearest_project(config)
     guard = Guard(project.root, public_key=project.integrity.public_key, signed=project.integrity.signed)
     files = files or guard.signed

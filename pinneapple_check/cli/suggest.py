@@ -1,22 +1,22 @@
 """`pinneapple suggest`."""
 
-from typing import Annotated
+from collections.abc import Sequence
+from pathlib import Path
 
-import typer
+import click
 
+from pinneapple_check.cli import shared
 from pinneapple_check.cli.destinations import Destination, reserve
-from pinneapple_check.cli.shared import ConfigFile, Output, emit, find_declarations
+from pinneapple_check.cli.shared import emit, find_declarations
 from pinneapple_check.errors import PinneappleError, UsageError
 
 
-def command(
-    config: ConfigFile = None,
-    target: Annotated[
-        list[str] | None, typer.Option("--target", metavar="NAME", help="Only this model. May be repeated.")
-    ] = None,
-    seed: Annotated[int | None, typer.Option("--seed", help="Probe and search with this seed.")] = None,
-    output: Output = None,
-) -> None:
+@click.command()
+@shared.config
+@shared.targets("Only this model.")
+@shared.seed
+@shared.output
+def command(config: Path | None, target: Sequence[str], seed: int | None, output: Path | None) -> None:
     """Probe each model, and print the relations that it obeys as TOML to paste."""
     from pinneapple_check.engine.workers import call_isolated
     from pinneapple_check.suggest import render, suggest

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from fnmatch import fnmatch
-from itertools import accumulate
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from pinneapple_check.config.document import CheckSpec, MethodSpec
+from pinneapple_check.config.finding import is_excluded
 from pinneapple_check.config.integrity import IntegritySpec
 from pinneapple_check.config.positions import Positions
 from pinneapple_check.config.target import TargetSpec
-from pinneapple_check.files import relative
 from pinneapple_check.records import Location
 
 Spec = TypeVar("Spec", bound=TargetSpec, covariant=True)
@@ -31,15 +29,7 @@ class Project:
     methods: Mapping[str, MethodSpec] = field(default_factory=dict)
 
     def excludes(self, path: Path) -> bool:
-        """A pattern excludes what it matches and all under it. One with no slash matches a name anywhere."""
-        for typed in self.check.exclude:
-            pattern = typed.removeprefix("./").removesuffix("/")
-            parts = relative(path, self.root).split("/")
-            names = accumulate(parts, "{}/{}".format) if "/" in pattern else parts
-            pattern = pattern.removesuffix("/**")
-            if any(fnmatch(name, pattern) or fnmatch(f"/{name}", pattern) for name in names):
-                return True
-        return False
+        return is_excluded(self.check.exclude, self.root, path)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatch
+from itertools import accumulate
 from pathlib import Path
 
 from pinneapple_check.errors import UsageError
@@ -58,6 +61,18 @@ def is_config(path: Path) -> bool:
                 f"{relative(path)}:{line}: [{table[1]}] is not read: write [tool.pinneapple.check]"
             )
     return bool(_OWN_TABLE.search(text))
+
+
+def is_excluded(patterns: Iterable[str], root: Path, path: Path) -> bool:
+    """A pattern excludes what it matches and all under it. One with no slash matches a name anywhere."""
+    for typed in patterns:
+        pattern = typed.removeprefix("./").removesuffix("/")
+        parts = relative(path, root).split("/")
+        names = accumulate(parts, "{}/{}".format) if "/" in pattern else parts
+        pattern = pattern.removesuffix("/**")
+        if any(fnmatch(name, pattern) or fnmatch(f"/{name}", pattern) for name in names):
+            return True
+    return False
 
 
 def config_text(path: Path) -> str:

@@ -10,8 +10,8 @@ from pinneapple_check import solvers
 from pinneapple_check.files import walk
 from pinneapple_check.integrity.recognition import is_model_file
 from pinneapple_check.model_formats import format_of
+from pinneapple_check.readers import formats
 from pinneapple_check.readers.formats import is_store, named_files, readable_suffixes
-from pinneapple_check.readers.recognition import obstacle, sight
 from pinneapple_check.solvers.interface import Case
 
 
@@ -72,7 +72,14 @@ def _under(top: Path, excluded: Callable[[Path], bool]) -> Iterator[Found]:
 
 
 def _file(path: Path, named: bool) -> Found | None:
-    if not is_store(path) and is_model_file(path):
+    is_model = not is_store(path) and is_model_file(path)
+    if not (
+        is_model or format_of(path) or formats.format_of(path) or path.suffix.lower() in formats.plugins()
+    ):
+        return None
+    from pinneapple_check.readers.recognition import obstacle, sight
+
+    if is_model:
         return Found("artefact", path, obstacle(path))
     if format_of(path):
         return Found("unread", path, "a model is checked only once it is declared: add a [[model]]")

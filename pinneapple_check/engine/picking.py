@@ -1,44 +1,54 @@
-"""From the paths on a command line to the targets that they mean."""
+"""From the paths on a command line to the targets that they mean.
+
+A commit that touches no target is told from the outlines alone, so the rules and tables are imported late.
+"""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pinneapple_check.config import Config, Declaration, Project, find_config, is_config, load_config
-from pinneapple_check.config.finding import config_in, may_be_config
-from pinneapple_check.config.integrity import ArtefactSpec, SetupSpec, UnreadSpec
-from pinneapple_check.config.result import ResultSpec
-from pinneapple_check.config.target import TargetSpec
-from pinneapple_check.engine.jobs import declared_files
+from pinneapple_check.config.finding import config_in, find_config, is_config, is_excluded, may_be_config
 from pinneapple_check.errors import UsageError, nearest
 from pinneapple_check.files import expand, relative, walk
-from pinneapple_check.rules import RULES
-from pinneapple_check.schema import validate
+
+if TYPE_CHECKING:
+    from pinneapple_check.config import Config, Declaration, Project
 
 PathLike = str | os.PathLike[str]
-_DISCOVERED: dict[str, type[TargetSpec]] = {
-    "result": ResultSpec,
-    "artefact": ArtefactSpec,
-    "setup": SetupSpec,
-    "unread": UnreadSpec,
-}
+Recall = Callable[[Any, Callable[[], Any]], Any]
+"""Gives what the function gives, or what it gave for this key before."""
+
+
+class Outline(NamedTuple):
+    """As much of a configuration as says which paths concern it."""
+
+    exclude: Sequence[str] = ()
+    files: Sequence[set[str]] = ()
+    """The real paths that each target reads."""
 
 
 class Picked:
     """The targets for some paths, each once, in the order in which their configurations list them."""
 
     def __init__(
-        self, config: PathLike | None = None, paths: Sequence[PathLike] = (), names: Sequence[str] = ()
+        self,
+        config: PathLike | None = None,
+        paths: Sequence[PathLike] = (),
+        names: Sequence[str] = (),
+        recall: Recall | None = None,
     ) -> None:
         self.configs: dict[Path | None, Config] = {}
         self._chosen: set[Declaration[Any]] = set()
         self._discovered: dict[tuple[Path, str], Declaration[Any]] = {}
-        self._files = cache(lambda declaration: {_real(path) for path in declared_files(declaration)})
+        self._met: dict[Path | None, None] = {}
+        self._recall: Recall = recall or (lambda key, compute: compute())
+        self._files = cache(_declared_files)
+        self._outline = cache(self._outline_of)
         self._find = cache(find_config)
         given = _config_at(_absolute(config)) if config is not None else None
         if not paths and (nearest_config := self._load(given or self._find(Path.cwd()))).declarations:
@@ -48,7 +58,8 @@ class Picked:
                 self._pick(_absolute(path), given)
         self.may_be_empty = bool(paths) and not any(Path(path).is_dir() for path in paths)
         """Only files are named, as a hook names those of a commit."""
-        declared = (each for config in self.configs.values() for each in config.declarations)
+        loaded = [self.configs[file] for file in self._met if file in self.configs]
+        declared = (each for config in loaded for each in config.declarations)
         self.declarations = [each for each in declared if each in self._chosen] + [*self._discovered.values()]
         named = [_absolute(path) for path in paths]
         self.declarations = [self._pointed_at(each, named) for each in self.declarations]
@@ -59,9 +70,26 @@ class Picked:
         return self.configs[declaration.project.file]
 
     def _load(self, file: Path | None) -> Config:
+        from pinneapple_check.config import Config, Project, load_config
+        from pinneapple_check.rules import RULES
+
+        self._met[file] = None
         if file not in self.configs:
             self.configs[file] = load_config(file, RULES) if file else Config(Project(Path.cwd()))
         return self.configs[file]
+
+    def _outline_of(self, file: Path | None) -> Outline:
+        self._met[file] = None
+        if file is None:
+            return Outline()
+
+        def compute() -> tuple[Sequence[str], list[list[str]]]:
+            config = self._load(file)
+            return config.project.check.exclude, [self._files(each) for each in config.declarations]
+
+        # What was read for a configuration that is loaded already would not be seen again.
+        exclude, files = compute() if file in self.configs else self._recall(["outline", file], compute)
+        return Outline(exclude, [set(map(_real, each)) for each in files])
 
     def _pick(self, path: Path, given: Path | None) -> None:
         if not os.path.lexists(path):
@@ -69,35 +97,38 @@ class Picked:
         if path == given or (given is None and is_config(path)):
             self._chosen.update(self._load(path).declarations)
             return
-        config = self._load(given or self._find(path if path.is_dir() else path.parent))
-        excluded = config.project.excludes
+        own = given or self._find(path if path.is_dir() else path.parent)
+        outline = self._outline(own)
+        excluded = partial(is_excluded, outline.exclude, own.parent if own else Path.cwd())
         inner = list(_configs_under(path, excluded)) if path.is_dir() and given is None else []
         claimed = [file.parent for file in inner if self._load(file).declarations]
         for file in inner:
             self._chosen.update(self._load(file).declarations)
         real = _real(path)
-        readers = [each for each in config.declarations if _overlaps(real, self._files(each))]
-        self._chosen.update(readers)
+        readers = {index for index, files in enumerate(outline.files) if _overlaps(real, files)}
+        if readers:
+            self._chosen.update(each for at, each in enumerate(self._load(own).declarations) if at in readers)
         # Declared targets say what matters in a folder, but a file that is named is meant.
-        if not (readers or excluded(path) or (config.declarations and path.is_dir())):
-            self._discover(path, config.project, claimed)
+        if not (readers or excluded(path) or (outline.files and path.is_dir())):
+            self._discover(
+                path, own, lambda found: excluded(found) or any(map(found.is_relative_to, claimed))
+            )
 
-    def _discover(self, path: Path, project: Project, claimed: Sequence[Path]) -> None:
+    def _discover(self, path: Path, config: Path | None, excluded: Callable[[Path], bool]) -> None:
         from pinneapple_check.engine.discovery import discover
 
-        def excluded(found: Path) -> bool:
-            return project.excludes(found) or any(found.is_relative_to(folder) for folder in claimed)
-
         for kind, found, cause, regions in discover(path, excluded):
+            project = self._load(config).project
             name = relative(found, project.root)
             for region in regions or [""]:
                 keys = {"path": name} | ({"region": region, "name": f"{name}:{region}"} if region else {})
                 keys |= {"cause": cause} if kind == "unread" else {}
-                spec = validate(_DISCOVERED[kind], keys)
-                self._discovered[found, region] = Declaration(spec, project, keys, discovered=True)
+                self._discovered[found, region] = _discovered(kind, keys, project)
 
     def _pointed_at(self, declaration: Declaration[Any], paths: Sequence[Path]) -> Declaration[Any]:
         """A result of which only a part is named, such as one run or one time, carries those paths."""
+        from pinneapple_check.config.result import ResultSpec
+
         project = declaration.project
         if not (paths and isinstance(declaration.spec, ResultSpec)):
             return declaration
@@ -108,7 +139,7 @@ class Picked:
         parts = [path for path in paths if _overlaps(real[path], own)]
         if not parts or all(any(file.startswith(real[path]) for path in parts) for file in own):
             return declaration
-        files = self._files(declaration) | ({_real(project.file)} if project.file else set())
+        files = {_real(path) for path in (*self._files(declaration), project.file) if path}
         return replace(declaration, named=tuple(path for path in paths if _overlaps(real[path], files)))
 
     def _keep_named(self, names: Sequence[str]) -> None:
@@ -118,11 +149,32 @@ class Picked:
         self.declarations = [each for each in self.declarations if each.spec.label in names]
 
 
+def _declared_files(declaration: Declaration[Any]) -> list[str]:
+    from pinneapple_check.engine.jobs import declared_files
+
+    return list(map(str, declared_files(declaration)))
+
+
+def _discovered(kind: str, keys: dict[str, str], project: Project) -> Declaration[Any]:
+    from pinneapple_check.config import Declaration
+    from pinneapple_check.config.integrity import ArtefactSpec, SetupSpec, UnreadSpec
+    from pinneapple_check.config.result import ResultSpec
+    from pinneapple_check.schema import validate
+
+    tables: dict[str, Any] = {
+        "result": ResultSpec,
+        "artefact": ArtefactSpec,
+        "setup": SetupSpec,
+        "unread": UnreadSpec,
+    }
+    return Declaration(validate(tables[kind], keys), project, keys, discovered=True)
+
+
 def _absolute(path: PathLike) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 (a link keeps the configuration of its own folder)
 
 
-def _real(path: Path) -> str:
+def _real(path: PathLike) -> str:
     return os.path.realpath(path).rstrip(os.sep) + os.sep
 
 

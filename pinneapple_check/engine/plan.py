@@ -2,22 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from pinneapple_check.config import Declaration
+from pinneapple_check.engine.options import Selection
 from pinneapple_check.errors import UsageError
 from pinneapple_check.rules import RULES
-
-
-class Selection(NamedTuple):
-    """One layer of selectors. Layers apply in order: the file, the command line, the target."""
-
-    select: Sequence[str] | None = None
-    extend_select: Sequence[str] = ()
-    ignore: Sequence[str] = ()
-    no_code: bool = False
-    """No model or program may be run."""
 
 
 class Plan(NamedTuple):

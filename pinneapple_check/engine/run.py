@@ -5,44 +5,34 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from pinneapple_check.config import Declaration
+from pinneapple_check.config.document import CheckSpec
 from pinneapple_check.engine.baseline import Baseline
-from pinneapple_check.engine.cache import HASHED_BYTES, Cache
+from pinneapple_check.engine.cache import Cache
 from pinneapple_check.engine.checking import Outcome, conclude
 from pinneapple_check.engine.jobs import Done, Job, Progress, run_here, run_in_workers
+from pinneapple_check.engine.options import Options, Selection
 from pinneapple_check.engine.picking import Picked
-from pinneapple_check.engine.plan import Selection, make_plan
+from pinneapple_check.engine.plan import make_plan
+from pinneapple_check.engine.premises import HASHED_BYTES
+from pinneapple_check.engine.watch import unwatched
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import relative, walk
 from pinneapple_check.records import Check, Report, TargetSummary, summarise
 from pinneapple_check.records.report import strictest
 from pinneapple_check.records.secrecy import masked
 from pinneapple_check.rules import RULES
+from pinneapple_check.schema import validate
 
 
-class Options(NamedTuple):
-    selection: Selection = Selection()
-    seed: int | None = None
-    jobs: int | None = None
-    cache: bool = True
-    isolate: bool = True
-    shard: tuple[int, int] | None = None
-    scheduler: str | None = None
-    baseline: Path | bool = True
-    """A file, or whether to use each configuration's own."""
-    write_baseline: bool = False
-    provenance: bool = True
-    progress: Callable[[float, int], None] | None = None
-    """Hears how many targets are done, and of how many, several times a second."""
-
-
-def run_picked(picked: Picked, options: Options) -> Report:
-    everything = [Job(each, make_plan(each, options.selection, options.seed)) for each in picked.declarations]
+def run_picked(picked: Picked, options: Options, cache: Cache | None = None) -> Report:
+    selection = _validated(options.selection)
+    everything = [Job(each, make_plan(each, selection, options.seed)) for each in picked.declarations]
     names = _unique_names(picked.declarations)
     index, count = options.shard or (1, 1)
     jobs = everything[index - 1 :: count]
@@ -54,7 +44,7 @@ def run_picked(picked: Picked, options: Options) -> Report:
         job: [needed.setdefault((each.declaration, each.plan), each) for each in _evidence(job, picked)]
         for job in jobs
     }
-    done = _execute(list(needed.values()), options)
+    done = _execute(list(needed.values()), options, cache or (Cache() if options.cache else None))
 
     checks: list[Check] = []
     targets, errors = [], []
@@ -76,6 +66,13 @@ def run_picked(picked: Picked, options: Options) -> Report:
             notices += baseline.notices()
         elif not errors:
             notices.append(f"wrote {relative(baseline.path)}, with {baseline.save()} known finding(s)")
+    empty = False
+    if all(each.spec.kind == "unread" for each in picked.declarations):
+        empty = not (options.allow_empty or picked.may_be_empty)
+        notices.append(
+            "nothing to check: no target reads these paths, and no result that can be read lies in them"
+            + "; `pinneapple init` writes a configuration, and --allow-empty accepts this" * empty
+        )
     gates = [each.project.check.fail_on for each in picked.declarations]
     return Report(
         checks,
@@ -85,7 +82,16 @@ def run_picked(picked: Picked, options: Options) -> Report:
         _provenance(everything, done) if options.provenance else {},
         options.shard,
         strictest(gates),
+        empty,
     )
+
+
+def _validated(typed: Selection) -> Selection:
+    given = {"select": typed.select or (), "extend-select": typed.extend_select, "ignore": typed.ignore}
+    words = {key: " ".join(listed).replace(",", " ").split() for key, listed in given.items()}
+    known = validate(CheckSpec, words, rules=RULES)
+    select = None if typed.select is None else known.select
+    return Selection(select, known.extend_select, known.ignore, typed.no_code)
 
 
 def summary_of(declaration: Declaration[Any], checks: Sequence[Check]) -> TargetSummary:
@@ -121,8 +127,14 @@ def _evidence(job: Job, picked: Picked) -> Iterator[Job]:
                 yield Job(each, make_plan(each, everything, job.plan.seed))
 
 
-def _execute(jobs: Sequence[Job], options: Options) -> dict[Job, Done]:
-    cache = Cache() if options.cache else None
+def _execute(jobs: Sequence[Job], options: Options, cache: Cache | None) -> dict[Job, Done]:
+    for job in jobs if cache else ():
+        _ = job.files  # finding them is watched; what each job reads is among its own premises
+    with unwatched():
+        return _cached_or_run(jobs, options, cache)
+
+
+def _cached_or_run(jobs: Sequence[Job], options: Options, cache: Cache | None) -> dict[Job, Done]:
     done = {job: found for job in jobs if cache and (found := cache.get(job))}
     todo = [job for job in jobs if job not in done]
     shares: dict[int, float] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import os
+import re
 import site
 import stat
 import sys
@@ -39,7 +40,9 @@ _ASK_FOR_KIND = frozenset(
     "_joinrealpath exists is_dir is_file is_symlink isdir isfile islink lexists realpath resolve".split()
 )
 """Functions of the standard library that call `stat`, and pass on neither size nor time."""
-_stat = os.stat
+_stat, _lstat, _read_link = os.stat, os.lstat, os.readlink
+_OF_PYTHON = re.compile(r"\.(py|pyd|so)$|-info[/\\]|^/(proc|sys)/")
+"""What importing reads, and asking for a package's version or plug-ins."""
 _ALL_NAMES = "="
 """Stands for the list of all environment variables, since none can have this name."""
 
@@ -49,18 +52,24 @@ def variable(name: str, environment: Mapping[str, str] = os.environ) -> str | No
 
 
 def look(path: str, closely: bool) -> str:
-    """What is at `path`: nothing, a file or a folder, and if `closely` its rights, size and time."""
+    """What is at `path`: nothing, a file, a folder or a link, and if `closely` its rights, size and time."""
+    link = ""
     try:
-        status = _stat(path)
+        status = _lstat(path)
+        if stat.S_ISLNK(status.st_mode):
+            link = _read_link(path)
+            status = _stat(path)
     except (OSError, ValueError):
-        return ""
+        return link
     if closely:
-        return f"{status.st_mode} {status.st_size} {status.st_mtime_ns}"
-    return str(stat.S_IFMT(status.st_mode))
+        return f"{status.st_mode} {status.st_size} {status.st_mtime_ns} {link}"
+    return f"{stat.S_IFMT(status.st_mode)} {link}"
 
 
 class Reads:
-    def __init__(self) -> None:
+    def __init__(self, unseen: tuple[str, ...] = ()) -> None:
+        self.unseen = unseen
+        """The folders in which nothing is noted."""
         self.files: set[str] = set()
         self.written: set[str] = set()
         self.folders: set[str] = set()
@@ -80,10 +89,16 @@ _active: list[Reads] = []
 
 
 @contextmanager
-def watching(runs_code: bool) -> Iterator[Reads]:
-    """For worker processes only: an audit hook cannot be removed."""
-    _install()
-    reads, earlier = Reads(), set(local_modules().values()) if runs_code else set()
+def watching(runs_code: bool = False, whole_process: bool = False) -> Iterator[Reads]:
+    """For processes of our own only: an audit hook cannot be removed.
+
+    Where the `whole_process` is watched, a configuration or its files may lie among the installed packages.
+    """
+    with unwatched():
+        _install()
+        _inherited(os.getpid())
+    reads = Reads(() if whole_process else _installed())
+    earlier = set(local_modules().values()) if runs_code else set()
     inherited = set(sys.modules)
     _active.append(reads)
     try:
@@ -92,8 +107,29 @@ def watching(runs_code: bool) -> Iterator[Reads]:
         _active.pop()
     if runs_code:
         _add_code(reads, earlier, inherited)
+    if whole_process:
+        reads.stamps |= {path: look(path, closely=True) for path in local_modules().values()}
     for paths in (reads.files, reads.folders, reads.searched):
-        paths -= {path for path in paths if (path + os.sep).startswith(_installed()) or path.endswith(".pyc")}
+        installed = {path for path in paths if (path + os.sep).startswith(_installed())}
+        if whole_process and paths is not reads.searched:
+            installed = {path for path in installed if _OF_PYTHON.search(path)}
+        paths -= installed | {path for path in paths if path.endswith(".pyc")}
+
+
+@contextmanager
+def unwatched() -> Iterator[None]:
+    outer = _active[:]
+    _active.clear()
+    try:
+        yield
+    finally:
+        _active[:] = outer
+
+
+@cache
+def _inherited(process: int) -> dict[str, str]:
+    """The environment as this process found it."""
+    return dict(os.environ)
 
 
 def _add_code(reads: Reads, earlier: set[str], inherited: set[str]) -> None:
@@ -153,11 +189,9 @@ def _installed() -> tuple[str, ...]:
 
 @cache
 def _install() -> None:
-    inherited, read_link = dict(os.environ), os.readlink
-
     def note(name: str) -> None:
         if _active:
-            _active[-1].variables[name] = variable(name, inherited)
+            _active[-1].variables[name] = variable(name, _inherited(os.getpid()))
 
     class WatchedEnvironment(type(os.environ)):  # type: ignore[misc]
         def __getitem__(self, name: str) -> Any:
@@ -170,7 +204,7 @@ def _install() -> None:
 
     def watched_link(path: Any, **options: Any) -> Any:
         _hear("open", (path, None, os.O_RDONLY))
-        return read_link(path, **options)
+        return _read_link(path, **options)
 
     os.environ.__class__ = WatchedEnvironment
     os.readlink = watched_link
@@ -189,7 +223,7 @@ def _watched_probe(probe: Callable[..., Any]) -> Callable[..., Any]:
         given = arguments[0] if arguments else options.get("path")
         if _active and isinstance(given, str | bytes | os.PathLike) and options.get("dir_fd") is None:
             path = os.path.abspath(os.fsdecode(given))  # noqa: PTH100
-            if not path.startswith(_installed()):
+            if not path.startswith(_active[-1].unseen):
                 closely = probe.__name__ in ("access", "lstat", "stat") and _sees_status(sys._getframe(1))
                 seen = _active[-1].stamps if closely else _active[-1].kinds
                 seen.setdefault(path, look(path, closely))

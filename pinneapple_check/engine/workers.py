@@ -31,6 +31,8 @@ from pinneapple_check.records.secrecy import masked
 T = TypeVar("T")
 _TICK = 0.2
 CLEAN_UP_SECONDS = 5
+_USUAL_GARBAGE = 2000
+"""Python's own threshold for collecting, which the command line raises for itself."""
 _parent: Connection[Any, Any] | None = None
 _starting = threading.Lock()
 
@@ -192,6 +194,7 @@ def _serve(pipe: Connection[Any, Any], is_forked: bool) -> None:
     _parent = pipe
     if is_forked:
         _disown_clean_ups()
+    gc.set_threshold(_USUAL_GARBAGE)
     inherited = set(sys.modules)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
     # Once glibc has freed a block this large it keeps smaller ones for reuse (see mallopt), which spares

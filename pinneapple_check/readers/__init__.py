@@ -6,19 +6,23 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import Unreadable
-from pinneapple_check.fields.result import Result
 from pinneapple_check.readers.formats import array_opener, reader_for
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import reading
+
+if TYPE_CHECKING:
+    from pinneapple_check.fields.result import Result
 
 __all__ = ["Layout", "read_result"]
 
 
 def read_result(source: Any, spec: Any = None) -> Result:
     """Read a path, a list of paths, or named arrays. `spec` has any of the attributes of a `Layout`."""
+    from pinneapple_check.fields.result import Result
+
     layout = Layout.of(spec)
     if isinstance(source, Result):
         return source

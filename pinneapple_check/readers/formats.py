@@ -8,16 +8,18 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pinneapple_check.errors import Unreadable
-from pinneapple_check.fields.result import Result
 from pinneapple_check.readers.layout import Layout
-from pinneapple_check.readers.variables import Variable
+
+if TYPE_CHECKING:
+    from pinneapple_check.fields.result import Result
+    from pinneapple_check.readers.variables import Variable
 
 GROUP = "pinneapple_check.readers"
-Reader = Callable[[Path, Layout], Result]
-ArrayOpener = Callable[[Path], list[Variable]]
+Reader = Callable[[Path, Layout], "Result"]
+ArrayOpener = Callable[[Path], list["Variable"]]
 
 
 class Format(NamedTuple):

@@ -10,8 +10,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-
 from pinneapple_check.errors import PinneappleError, Unreadable, blame_machine
 from pinneapple_check.files import refuse_placeholder
 
@@ -44,6 +42,8 @@ def check_size(what: str, size: int, stored: int, path: Path) -> None:
 @contextmanager
 def reading(path: Path, *errors: type[BaseException]) -> Iterator[None]:
     """Turn what a parser raises on a damaged file, and a library's own `errors`, into `Unreadable`."""
+    import numpy as np
+
     caught: tuple[type[BaseException], ...] = (OSError, *_DAMAGE, *errors)
     try:
         if os.path.isfile(path):  # noqa: PTH113 (any name may come from an index file)

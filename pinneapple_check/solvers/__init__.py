@@ -6,14 +6,16 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pinneapple_check import readers
 from pinneapple_check.errors import DeclarationError
-from pinneapple_check.fields.result import Result
 from pinneapple_check.readers import Layout
 from pinneapple_check.readers.formats import is_store
 from pinneapple_check.solvers.interface import Case, NoResult
+
+if TYPE_CHECKING:
+    from pinneapple_check.fields.result import Result
 
 SOLVERS = {
     "openfoam": ("/", ".foam", ".openfoam"),

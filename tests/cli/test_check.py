@@ -7,8 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer import Typer
-from typer.testing import CliRunner
+from click.testing import CliRunner
 
 from pinneapple_check import __version__, run
 from pinneapple_check.cli import check
@@ -34,9 +33,8 @@ def broken(project):
 
 
 def invoke(*arguments):
-    app = Typer()
-    app.command()(check.command)
-    return CliRunner().invoke(app, arguments, catch_exceptions=False)
+    """In this process, which the cache must not start to watch."""
+    return CliRunner().invoke(check.command, ["--no-cache", *arguments], catch_exceptions=False)
 
 
 def test_one_run_writes_every_format(project, broken):
@@ -144,11 +142,11 @@ def test_version_help_and_completion(project):
     assert project.cli("--version").stdout == f"pinneapple-check {__version__}\n"
     assert "merge" in project.cli("--help").stdout
     words = {
-        "_PINNEAPPLE_COMPLETE": "complete_bash",
+        "_PINNEAPPLE_COMPLETE": "bash_complete",
         "COMP_WORDS": "pinneapple check --sele",
         "COMP_CWORD": "2",
     }
-    assert project.cli(env={**os.environ, **words}).stdout.split() == ["--select"]
+    assert project.cli(env={**os.environ, **words}).stdout.split() == ["plain,--select"]
 
 
 def test_merge_gives_the_status_of_the_whole_run(project, broken):

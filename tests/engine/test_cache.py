@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 
 from pinneapple_check import run
-from pinneapple_check.engine import cache as cache_module
+from pinneapple_check.engine import premises, watch, workers
 from pinneapple_check.engine import run as run_module
-from pinneapple_check.engine import watch, workers
 
 MODEL = """
 import importlib, json, os
@@ -107,7 +106,7 @@ def test_a_change_of_a_package_or_of_the_checker_is_seen(project, model, checked
     project.write(".site/solver-1.0.dist-info/METADATA", "")
     project.write(".checker/version.py", "1")
     monkeypatch.syspath_prepend(site)
-    monkeypatch.setattr(cache_module, "PACKAGE", package)
+    monkeypatch.setattr(premises, "PACKAGE", package)
     assert [checked()[1], checked()[1]] == [1, 0]
     (site / "solver-1.0.dist-info").rename(site / "solver-1.1.dist-info")
     assert [checked()[1], checked()[1]] == [1, 0]
@@ -150,9 +149,9 @@ def test_a_change_in_what_the_model_chooses_among_is_seen(project, slabs, checke
     assert not checked()[0].passed
 
 
-@pytest.mark.parametrize("hashed", [cache_module.HASHED_BYTES, 0])
+@pytest.mark.parametrize("hashed", [premises.HASHED_BYTES, 0])
 def test_a_changed_result_is_seen_also_when_too_large_to_hash(project, checked, monkeypatch, hashed):
-    monkeypatch.setattr(cache_module, "HASHED_BYTES", hashed)
+    monkeypatch.setattr(premises, "HASHED_BYTES", hashed)
     project.write("pinneapple.toml", '[[result]]\npath = "u.npz"\nbounds = { u = [0, 1] }')
     x = np.linspace(0, 1, 9)
     np.savez("u.npz", x=x, u=x)

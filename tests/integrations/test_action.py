@@ -82,8 +82,8 @@ def test_findings_are_annotated_and_summarised_before_they_fail_the_job(runner, 
 
 
 def test_paths_may_hold_spaces_and_the_repository_shadows_no_import(runner, faulty_slab, project):
-    project.write("typer.py", "raise SystemExit(9)")
-    runner.run("check", paths="my models\ntyper.py\n", args="--fail-on never")
+    project.write("click.py", "raise SystemExit(9)")
+    runner.run("check", paths="my models\nclick.py\n", args="--fail-on never")
     assert json.loads(Path(runner.outputs["json"]).read_text())["targets"][0]["name"] == "slab"
     assert runner.run("finish").returncode == 0
 
