@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.calculix_job import bar, cantilever
 from benchmarks.measure import Cost, Row, against, check, cost
 
-CELLS = (48, 16, 16)
+CELLS = (48, 17, 17)
 
 
 def rows(work: Path) -> Iterator[Row]:

@@ -132,10 +132,6 @@ def solved_decks(folder: Path) -> Iterator[Path]:
             deck.parent.mkdir(parents=True)
             deck.write_text(re.sub(r"(?ims)^\*STEP.*?^\*END ?STEP", _storing, text), "latin-1")
             outcome.write_text("yes" * solve(deck, SECONDS))
-            for other in [
-                each for each in deck.parent.iterdir() if each.stem != name
-            ]:  # for viewing a tie, and so on
-                other.unlink()
         if outcome.read_text():
             yield deck
 

@@ -7,7 +7,7 @@ A degree of freedom is `node * size + component`, along the node's own axes.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.fields.geometry import AXES
-from pinneapple_check.fields.result import Frame
+from pinneapple_check.fields.result import Field, Frame
 from pinneapple_check.records import Location
 
 Array = NDArray[Any]
@@ -186,11 +186,11 @@ class Structure:
 class StepFrame(Frame):
     """A frame whose solver's input lies beside it."""
 
-    pose: Callable[[], Structure | Omission] | None = None
+    pose: Callable[[Mapping[str, Field]], Structure | Omission] | None = None
 
     @cached_property
     def structure(self) -> Structure | Omission | None:
-        return self.pose() if self.pose else None
+        return self.pose(self.fields) if self.pose else None
 
 
 def isotropic(modulus: Any, poisson: Any) -> Array:

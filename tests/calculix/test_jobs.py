@@ -1,9 +1,13 @@
 """Jobs that CalculiX solved, checked with no configuration."""
 
+from dataclasses import replace
+
 import meshio
 import numpy as np
 import pytest
 
+from pinneapple_check import check_result
+from pinneapple_check.fields.result import Field
 from pinneapple_check.records import Status
 from pinneapple_check.solvers import read_result
 from tests.support import checks_of, fired, the_check
@@ -114,6 +118,20 @@ def test_a_result_that_is_cut_short_is_incomplete(project, job, name):
     result = job(name).with_suffix(".frd")
     result.write_bytes(result.read_bytes()[:-1500])
     assert fired(project.check()) == {"PC005"}
+
+
+def test_the_solvers_side_files_are_no_targets(project, job):
+    job("pressure")
+    for name in ("ResultsForLastIterations.frd", "job.net.frd", "job.dat"):
+        project.write(name, "    1C\n 9999\n")
+    assert [target.decision for target in project.check().targets] == ["APPROVED"]
+
+
+def test_the_fields_of_the_frame_are_judged_and_not_those_of_the_file(job):
+    result = read_result([job("field-only")])
+    frame = result.frames[-1]
+    scaled = {"U": Field.of("U", 1.05 * frame.fields["U"].values, components=3)}
+    assert "PC305" in fired(check_result(replace(result, frames=[replace(frame, fields=scaled)])))
 
 
 def test_binary_and_text_hold_the_same(solved):

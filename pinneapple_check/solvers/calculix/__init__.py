@@ -14,10 +14,19 @@ def recognise(path: Path, region: str | None = None) -> Case | None:
     from pinneapple_check.solvers.calculix.job import Job
 
     is_result = path.suffix.lower() == ".frd"
+    if is_result and path in side_files(path.with_suffix("").with_suffix(".inp")):
+        return None
     deck = path.with_suffix(".inp") if is_result else path
     if deck.is_file() and _is_main(deck):
         return Job(deck.absolute())
     return Job(path.absolute()) if is_result else None
+
+
+def side_files(deck: Path) -> list[Path]:
+    """What CalculiX writes beside a result: logs, and meshes to look at when something goes wrong."""
+    own = (deck.with_suffix(each) for each in (".sta", ".dat", ".cvg", ".net.frd", ".rfn.frd", ".urf.frd"))
+    shared = ("ResultsForLastIterations", "TetMasterSubmodel", "TriMasterContactTie")
+    return [each for each in (*own, *(deck.with_name(f"{name}.frd") for name in shared)) if each.exists()]
 
 
 def _is_main(deck: Path) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
@@ -10,10 +10,11 @@ from pathlib import Path
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.ending import Unfinished
 from pinneapple_check.fields.geometry import Geometry
-from pinneapple_check.fields.result import Frame, LazyFrames, Result
+from pinneapple_check.fields.result import Field, Frame, LazyFrames, Result
 from pinneapple_check.fields.structure import Entry, Omission, StepFrame, Structure
 from pinneapple_check.readers import Layout
 from pinneapple_check.records import Location
+from pinneapple_check.solvers.calculix import side_files
 from pinneapple_check.solvers.calculix.cards import read_cards
 from pinneapple_check.solvers.calculix.deck import Deck
 from pinneapple_check.solvers.calculix.history import Moment
@@ -57,7 +58,7 @@ class Job(Case):
 
     def files(self) -> Iterable[Path]:
         found = [self._result] if self._result else []
-        found += filter(Path.exists, map(self.path.with_suffix, (".sta", ".dat", ".cvg")))
+        found += side_files(self.path)
         with suppress(Unreadable):
             if self.path.suffix.lower() != ".frd":
                 read_cards(self.path, found)
@@ -104,7 +105,7 @@ class Job(Case):
         is_own = output.path.suffix == ".frd"
         return Result(LazyFrames(len(output.times), frame), times, selected, ending=end if is_own else None)
 
-    def _pose(self, index: int) -> Structure | Omission:
+    def _pose(self, index: int, fields: Mapping[str, Field]) -> Structure | Omission:
         deck, pairing, output = self._deck, self._pairing, self._output
         assert deck
         assert pairing
@@ -119,7 +120,7 @@ class Job(Case):
         time = self._step_time(index, step)
         ends = (each.step_time for each in self._attempts or () if each.step == step and each.converged)
         increments = tuple(sorted({each for each in ends if 0 < each <= time * (1 + ROUNDED)}))
-        return pose(deck, Moment(step - 1, time, increments), pairing.on_deck(output.fields(index)), before)
+        return pose(deck, Moment(step - 1, time, increments), pairing.on_deck(fields), before)
 
     def _step_at(self, index: int) -> int:
         """A converter keeps times at most. Without one, a frame is taken for the end of the last step."""
