@@ -152,7 +152,8 @@ def stress_misfit(structure: Structure, native: bool) -> Misfit | None:
     nodes, parts = _sample(structure, np.where(structure.loose & native, np.nan, sizes))
     if not parts:
         return None
-    ways = ("fit", "own", "mean") if on == "points" else ("mean",)
+    extrapolates = native and all(part.kind == "solid" for part in parts)
+    ways = ("mean",) if on == "cells" else ("fit", "own") if extrapolates else ("fit", "own", "mean")
     tried = [(each, way) for each in variants(structure, parts, native) for way in ways]
     found = [_recovered(structure, *each) for each in tried]
     places = nodes
