@@ -319,6 +319,27 @@ def test_a_typed_equation_is_judged_too(case, project):
         )
 
 
+@pytest.mark.parametrize(
+    ("name", "equation"),
+    [
+        ("tracer", '"dt(T) + dot(U, grad(T)) = D*lap(T)"'),
+        ("hump", '"dot(U, grad(U)) + grad(p) = D*lap(U)"'),
+        ("euler", '"D*lap(U) - grad(p) = dt(U) + dot(U, grad(U))"'),
+    ],
+)
+def test_a_typed_equation_gets_the_solvers_schemes(case, project, name, equation):
+    case(name)
+    right, wrong = (
+        the_check(
+            project.check(declared(f"equation = {equation}\nparameters.D = {each}")), "PC301", "equation"
+        )
+        for each in (0.01, 0.03)
+    )
+    assert right.value < 1e-3
+    assert right.evidence["method"] == "under the solver's own schemes"
+    assert wrong.status is Status.FAIL
+
+
 def test_the_example(project):
     example = ROOT / "examples/openfoam"
     assert not project.check(paths=[example / "converged"]).findings

@@ -54,6 +54,9 @@ class TransportEquation(NamedTuple):
             first.get("gradient"),
         )
         unknown = next((term.of for term in (convection, diffusion) if term and term.of), None)
+        pushing = [term.of for term in equation.terms if term.kind == "gradient"]
+        if convection and len(pushing) == equation.rows > 1 and len(set(pushing)) == 1:
+            equation = equation._replace(pressure=pushing[0])  # continuity need not be typed beside it
         if (
             equation.is_solid
             or unknown is None
