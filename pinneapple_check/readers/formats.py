@@ -140,7 +140,7 @@ def array_opener(path: Path) -> ArrayOpener | None:
 
 def reader_for(path: Path) -> Reader:
     format, suffix = format_of(path), path.suffix.lower()
-    if suffix not in (*plugins(), ".csv", ".tsv") and (not format or format.title == "text"):
+    if suffix not in plugins() and (not format or format.title == "text"):
         from pinneapple_check.readers.monitors import is_monitor_file, read_monitors
 
         if is_monitor_file(path):

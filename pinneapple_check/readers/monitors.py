@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,7 +20,12 @@ from pinneapple_check.readers.numerals import significant_digits
 from pinneapple_check.readers.variables import Variable
 from pinneapple_check.records import Location
 
-_SIGNATURE = re.compile(rb"(?m)\A(?:\xef\xbb\xbf)?# Probe 0 +\(|^# Time *\t|^# Time\b.*\n[-+.\deE]+\s+\(")
+_SIGNATURE = re.compile(rb"(?m)\A(?:\xef\xbb\xbf)?# Probe 0 +\(|^# Time *\t")
+_BRACKETS = re.compile(
+    rb'(?mi)^(?:\xef\xbb\xbf)?"?(?:#|(?:t|time|iter[a-z]*|step)\b).*+\s*+'
+    rb'^[-+.,\de]++[ \t,;"]*+\(++ *+[-+.\de]++[ ,;]++[-+.\d]'
+)
+"""A time and a vector, under a heading: as written, or as a spreadsheet saves that."""
 _HEADING = re.compile(r"\s*([^\s(]*)(\((?:[^()]|\([^()]*\))*\))?\S*(\s+\[[^\]]*\])?")
 _TOKEN = re.compile(r"[()]|[^\s()]+(?:\([^\s()]*\))?")
 _NUMBER = re.compile(r"[-+]?(?:[\d.]+(?:e[-+]?\d+)?|nan|inf)|N/A", re.IGNORECASE)
@@ -54,9 +59,12 @@ class Sheet(NamedTuple):
 
 
 def is_monitor_file(path: Path) -> bool:
-    """Probes are named after their field, and so have no suffix to go by."""
+    """Probes are named after their field, and so have no suffix to go by. A plain table needs brackets."""
     with path.open("rb") as file:
-        return bool(_SIGNATURE.search(file.read(2**14)))
+        start = file.read(2**14)
+    return bool(
+        _BRACKETS.search(start) or (path.suffix.lower() not in (".csv", ".tsv") and _SIGNATURE.search(start))
+    )
 
 
 def read_monitors(path: Path, layout: Layout) -> Result:
@@ -89,20 +97,25 @@ def read_sheet(path: Path, every: int = 1, growing: bool = False) -> Sheet:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         numbered = enumerate(file, 1)
         for first in numbered:
-            if first[1].strip() and not first[1].startswith("#"):
+            if re.match(r"\s*[-+.\d]", first[1]):
                 break
-            header.append(first[1].lstrip("#").strip())
+            header.append(first[1].strip().lstrip('"#').strip())
         else:
             raise Unreadable("the history has no row yet: run the solver", path)
         for line, row in islice(chain([first], numbered), 0, None, every):
             if row.strip() and row[0] != "#" and (row[-1] == "\n" or not growing):
                 rows.append(row)
                 lines.append(line)
+    if rows and re.search('[,;"]', rows[0]) and "(" in rows[0]:
+        has_decimal_commas = "." not in rows[0] and bool(re.search("[;\t]", rows[0]))
+        rows = [row.translate(str.maketrans(',;"', ".  " if has_decimal_commas else "   ")) for row in rows]
+        header = [re.sub('[,;"]', " ", line).strip() for line in header]
     cells = _cells(rows[0]) if rows else []
     if len(cells) < 2 or not _NUMBER.fullmatch(cells[0][0]):
         raise Unreadable("expected a time and its values: correct the row", path, first[0])
-    headings = _headings(header, cells, path)
     words = [word for cell in cells for word in cell]
+    headings = _headings(header, cells, path)
+    cells = cells if len(headings) == len(cells) else [[word] for word in words]
     numeric = [at for at, word in enumerate(words) if _NUMBER.fullmatch(word)]
     plain = [_without_brackets(row) for row in rows] if len(numeric) < len(words) else None
     table = _numbers(plain or rows, numeric, len(words), lines, path)
@@ -142,11 +155,13 @@ def _without_brackets(row: str) -> str:
 def _headings(header: Sequence[str], cells: Sequence[Sequence[str]], path: Path) -> list[str]:
     if header and header[0].startswith("Probe"):
         return ["Time", *(f"{path.name}_probe{index}" for index in range(len(cells) - 1))]
-    line = next((each for each in reversed(header) if each.startswith("Time")), "")
+    line = next((each for each in reversed(header) if each.startswith("Time")), "") or next(
+        filter(None, reversed(header)), ""
+    )
     by_tab = [each.strip() for each in line.split("\t") if each.strip()]
     by_space = [found[0].strip() for found in _HEADING.finditer(line[:100_000]) if found[0].strip()]
-    for headings in (by_tab, by_space):
-        if len(headings) == len(cells):
+    for count, headings in product((len(cells), sum(map(len, cells))), (by_tab, by_space)):
+        if len(headings) == count:  # a name for each column, or for each number
             return headings
     problem = f"the first row has {len(cells)} columns under {len(by_space)} names"
     raise Unreadable(f"{problem}: correct the header", path, max(len(header), 1))

@@ -1,5 +1,6 @@
 """Logs and monitors: whether a run converged, and its forces as results."""
 
+import gzip
 import re
 import shutil
 
@@ -171,6 +172,41 @@ def test_forces_and_probes_are_results(logged):
     assert list(forces) == ["total", "pressure", "viscous"]
     assert forces["total"].values[-1].tolist() == [float(x) for x in last.split("(")[1].strip(")\t ").split()]
     assert {name: each.shape for name, each in probes.items()} == {"U_probe0": (37, 3)}  # one lies outside
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("force.dat", "# Time,(total_x,total_y,total_z)\n1,(1.5,2,3)\n2,(4,5,6)\n"),
+        ("force.dat", "time total\n1 (1.5 2 3)\n2 (4 5 6)\n"),
+        ("force.dat", "# Force\n# iteration\ttotal\n\n1\t(1.5 2 3)\n2\t(4 5 6)\n"),
+        ("force.txt", "Time;total\r\n1;(1,5 2 3)\r\n2;(4 5 6)\r\n"),
+        ("force.csv", '"# Time","(total_x total_y total_z)"\n1,"(1.5 2 3)"\n2,"(4 5 6)"\n'),
+    ],
+)
+def test_a_history_that_was_saved_again_keeps_its_vectors(project, name, text):
+    assert read_result(project.write(name, text)).history["total"].values.tolist() == [[1.5, 2, 3], [4, 5, 6]]
+
+
+def test_a_heading_for_each_number_in_the_brackets(project):
+    path = project.write("force.dat", "t, Fx, Fy, Fz\n1, (1 2 3)\n2, (4 5 6)\n")
+    assert read_result(path).history["Fy"].values.tolist() == [2, 5]
+
+
+@pytest.mark.parametrize("padding", [0, 300_000])
+def test_a_compressed_log_tells_the_same(logged, project, padding):
+    log = logged("laminar") / "log.simpleFoam"
+    plain = [(each.status, each.value) for each in project.check(select=["PC005", "PC755"]).checks]
+    shutil.rmtree(log.with_name("postProcessing"))
+    text = log.read_text().replace("\nExecutionTime", "\n" + "." * (padding // 3) + "\nExecutionTime")
+    log.unlink()
+    log.with_name("log.simpleFoam.gz").write_bytes(gzip.compress(text.encode(), 0))
+    assert (each := the_check(project.check(select=["PC755"]), "PC755")).passed and (
+        each.status,
+        each.value,
+    ) in plain
+    log.with_name("log.simpleFoam.gz").write_bytes(gzip.compress(text.rpartition("End")[0].encode(), 0))
+    assert the_check(project.check(select=["PC005"]), "PC005").is_finding
 
 
 def test_nested_brackets_are_several_vectors(project):

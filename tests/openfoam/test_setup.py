@@ -171,6 +171,19 @@ def test_the_files_tell_a_solver_that_is_not_named(case, project, name, applicat
     assert the_check(project.check(), "PC301").passed == (not file)  # only porousSimpleFoam reads that
 
 
+def test_zonal_initial_values_are_no_fault_and_no_missing_field(case, project):
+    folder = case("far-apart")
+    for time in ("0.1", "0.2"):
+        shutil.rmtree(folder / time, ignore_errors=True)
+    replace(
+        folder / "0/U",
+        "internalField uniform (0 0 0);",
+        "internalField { type zonal; defaultValue (0 0 0); }",
+    )
+    report = project.check()
+    assert not report.findings and "has written only this time" in the_check(report, "PC301").message
+
+
 def test_named_dimensions_and_values_with_units(case):
     folder = case("hump")
     replace(folder / "0/p", "[0 2 -2 0 0 0 0]", "[pressure]")

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import gzip
+import io
 import os
 import re
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from pinneapple_check.solvers.openfoam.layout import listing
-from pinneapple_check.solvers.openfoam.sources import head
+from pinneapple_check.solvers.openfoam.sources import MAX_GZIP_RATIO, head
 
 TAIL_BYTES = 2**18
 SAMPLE_BYTES = 2**22
@@ -76,7 +80,7 @@ def solver_logs(case: Path, application: str) -> list[Log]:
 def _logs(case: Path, application: str) -> Iterator[Log]:
     for folder in (case, case / "log", case / "logs"):
         for name in listing(folder, folders=False):
-            if (folder != case or _LOG_NAME.fullmatch(name)) and not name.endswith(".gz"):
+            if folder != case or _LOG_NAME.fullmatch(name.removesuffix(".gz")):
                 start = head(folder / name).decode(errors="replace")
                 tail = _tail(folder / name) if _EXEC.search(start) else ""
                 # One file may hold a script's whole output, in which the solver follows the mesher.
@@ -99,9 +103,40 @@ def _is_solver(run: re.Match[str], application: str) -> bool:
 
 def _text(path: Path, start: int, size: int) -> str:
     """A negative `start` counts from the end."""
-    with path.open("rb") as file:
+    with _open(path) as file:
         file.seek(start if start >= 0 else max(0, file.seek(0, os.SEEK_END) + start))
         return file.read(size).decode(errors="replace")
+
+
+def _open(path: Path) -> BinaryIO:
+    return io.BytesIO(_ends(path, path.stat().st_mtime_ns)) if path.suffix == ".gz" else path.open("rb")
+
+
+@lru_cache(4)
+def _ends(path: Path, changed: int) -> bytes:
+    """A gzip stream is read once, for its two ends and evenly spread windows. A damaged one tells nothing."""
+    windows: list[bytes] = []
+    last, stride, limit = b"", 1, SAMPLE_BYTES + MAX_GZIP_RATIO * path.stat().st_size
+    try:
+        with gzip.open(path) as file:
+            for index, piece in enumerate(iter(partial(file.read, TAIL_BYTES), b"")):
+                if index * TAIL_BYTES > limit:
+                    return b""
+                last = last[-TAIL_BYTES:] + piece
+                windows += [piece] * (index % stride == 0)
+                if len(windows) * TAIL_BYTES > SAMPLE_BYTES:
+                    windows, stride = windows[::2], 2 * stride
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        return b""
+    if stride == 1:
+        return b"".join(windows)
+    # Each window is cut at a step, so that two halves of steps do not join.
+    marks = [
+        (each, [found.start() for found in _STEP.finditer(each.decode("latin-1"))])
+        for each in (*windows[:-2], last)
+    ]
+    cuts = [each[at[min(1, len(at) - 1)] * bool(n) : at[-1]] for n, (each, at) in enumerate(marks) if at]
+    return b"".join(cuts) + last[(marks[-1][1] or [0])[-1] :]
 
 
 def _tail(path: Path) -> str:
@@ -139,7 +174,8 @@ def _announced(log: Log, pattern: re.Pattern[str]) -> str | None:
 
 def logged_steps(log: Log, region: str) -> Iterator[LoggedStep]:
     """All of a short log. Of a long one, evenly spread steps and the last ones."""
-    size, tail = log.path.stat().st_size, _tail(log.path)
+    with _open(log.path) as file:
+        size, tail = file.seek(0, os.SEEK_END), _tail(log.path)
     if size <= SAMPLE_BYTES:
         yield from _steps(_text(log.path, 0, size), region, whole=log.closed)
         return
