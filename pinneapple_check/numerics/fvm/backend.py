@@ -223,6 +223,8 @@ class VolumeCalculus(Stored):
             raise CannotJudge(
                 f"the material of the region {interface.region} is not known", Reason.UNSUPPORTED
             )
+        if all(each.patch != interface.far_patch for each in far.laws.interfaces()):
+            raise CannotJudge(f"the condition on {interface.far_patch} may add heat", Reason.UNSUPPORTED)
         here = Budget(self._transport(self.selected[-1], TransportEquation.of_law(law)))
         there = Transport(Snapshot(far, _cells_of(far.geometry)), TransportEquation.of_law(far_law))
         return here.across(interface.patch, Budget(there), interface.far_patch)

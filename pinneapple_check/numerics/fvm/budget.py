@@ -25,6 +25,7 @@ class Budget:
     ) -> None:
         self.now, self.flows, self.rounded = now, dict[str, Array](), dict[str, float]()
         self._optional = {each.name for each in now.added if each.optional}
+        self._pressure_work = 0.0
         self._floor = now.least_size * float(now.volumes.sum())
         if now.flux and now.form.law and now.name != "T":  # else a phase at rest is noise over noise
             self._floor += FLOOR * float(now.flux.sums[1] @ abs(now.field.values[0]))
@@ -45,6 +46,8 @@ class Budget:
         if now.law.content:
             content, density = (rate_of(name).at(everywhere)[0] for name in (now.law.content, "rho"))
             self.flows["compression"] = (content - self.level * density) * now.volumes - stored
+        if now.law.specific:  # whether the enthalpy of a liquid feels it differs between versions
+            self._pressure_work = abs(float(rate_of("p").at(everywhere)[0] @ now.volumes))
         error = now.capacity * rounding(now.stored, now.field.values[0])
         error = error + (now.snapshot.rounding("p") if now.law.specific else 0.0)
         self.rounded["storage"] = 2 * float(error @ now.volumes) / (rate.step or np.inf)
@@ -143,11 +146,12 @@ class Budget:
     def _lag(self, before: Callable[[float], Budget]) -> float:
         """A step solves for the scalar with the flux, density and pressure of the one before."""
         try:
-            earlier = before(self.level).flows
+            earlier = before(self.level)
         except CannotJudge:
             return np.inf
         lagged = self.flows.keys() - {"storage", "unknown sources"}
-        change = sum(abs(self.flows[name].sum() - np.sum(earlier.get(name, 0))) for name in lagged)
+        change = sum(abs(self.flows[name].sum() - np.sum(earlier.flows.get(name, 0))) for name in lagged)
+        change += self._pressure_work + earlier._pressure_work
         return float(change + np.abs(self.flows.get("compression", 0)).sum())
 
     def across(self, patch: str, other: Budget, far: str) -> Measure:

@@ -93,7 +93,8 @@ class Snapshot:
     def derived(self, name: str) -> CellField:
         """A field of the solver's laws, whether it is stored or follows from those that are."""
         if name not in self.laws.derived:
-            self._stored_at(name)
+            if self.solver and name not in self.frame.fields:
+                self._stored_at(name)  # which says why not
             return self.field(name)
         if name not in self._derived:
             values, edges = np.atleast_2d(self.at(name) + np.zeros(self.cells.count)), {}

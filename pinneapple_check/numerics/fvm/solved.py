@@ -43,11 +43,13 @@ def transport(snapshot: Snapshot, form: TransportEquation, frames: Sequence[Fram
             "the solver's face flux phi is not stored, and with a flux from cell velocities the "
             "residual of a correct result is large; keep phi"
         )
-    unsteady = form.storage and not snapshot.solver.steady
-    rate = steps.rate(frames, index, form.unknown) if unsteady else None
-    if rate and form.law and form.law.content and form.is_momentum:
-        rate = steps.rate(frames, index, form.law.content)
-    return Transport(snapshot, form, rate)
+    now = Transport(snapshot, form)
+    _ = now.unknown_cells, form.law and now.diffusivity  # more written steps would not cure what these refuse
+    if form.storage and not snapshot.solver.steady:
+        now.rate = steps.rate(frames, index, form.unknown)
+        if form.is_momentum and now.law.content:
+            now.rate = steps.rate(frames, index, now.law.content)
+    return now
 
 
 def residual(
@@ -64,7 +66,7 @@ def residual(
         return snapshot_of(index - 1)
 
     def mismatch() -> Measure | None:
-        if not (form.is_momentum and index) or form.law or (snapshot.solver and snapshot.solver.rotating):
+        if not (form.is_momentum and index) or form.law or snapshot.laws.sources(form.unknown):
             return None
         return unexplained_mismatch(snapshot, before, frames[0], form.unknown, tolerance)
 

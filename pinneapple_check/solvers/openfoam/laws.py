@@ -172,11 +172,14 @@ class FoamLaws(Laws):
             _refuse("the radiation", ENERGY)
         law = Law(ENERGY, "T", "kappaEff")
         if self._is_solid:
+            _refuse(
+                "the porosity betavSolid" if "betavSolid" in self._settings.initial_names else None, ENERGY
+            )
             return law._replace(capacity="rhoCp")
         if self._is_boussinesq:
             return law._replace(velocity="U")
         _refuse(f"the flux of {self._application}" if self._application in EXPLICIT else None, ENERGY)
-        _refuse("the heat of reaction" if self._reacts else self._particles, ENERGY)
+        _refuse("the heat of reaction" if self._reacts else self._run.solver.other_mass, ENERGY)
         _refuse(None if self._has_unity_lewis else "the enthalpy that species diffuse", ENERGY)
         name, thermo = self._energy_name, self._thermo
         carried = [Carried("h", [f"div(phi,{name})"]), Carried("K", ["div(phi,K)", "div(phi,Ekp)"])]

@@ -199,5 +199,7 @@ def _source(name: str) -> str:
 
 
 def _adds_no_mass(option: options.Option) -> bool:
+    if option.kind in options.TERMS:
+        return True
     given = option.keys.child("sources" if option.keys.find("sources") else "injectionRateSuSp").entries
     return given.keys() <= {"U", "h", "e"} if given else any(x in option.kind.lower() for x in FORCES_ONLY)
