@@ -333,7 +333,7 @@ def test_a_typed_equation_gets_the_solvers_schemes(case, project, name, equation
         the_check(
             project.check(declared(f"equation = {equation}\nparameters.D = {each}")), "PC301", "equation"
         )
-        for each in (0.01, 0.03)
+        for each in (0.01, 0.1)
     )
     assert right.value < 1e-3
     assert right.evidence["method"] == "under the solver's own schemes"
