@@ -18,6 +18,15 @@ STEADY = {
 }
 """Tutorials that meet their own criterion within a minute, with the commands that mesh them."""
 EARLY = 20
+UNSTEADY = {
+    "incompressible/pisoFoam/laminar/porousBlockage": ["blockMesh", "topoSet", "pisoFoam"],
+    "compressible/rhoPimpleFoam/RAS/cavity": ["blockMesh", "rhoPimpleFoam"],
+    "compressible/sonicFoam/RAS/prism": ["blockMesh", "sonicFoam"],
+    "heatTransfer/buoyantBoussinesqPimpleFoam/BenardCells": ["blockMesh", "buoyantBoussinesqPimpleFoam"],
+    "heatTransfer/buoyantPimpleFoam/hotRoom": ["blockMesh", "setFields", "buoyantPimpleFoam"],
+}
+"""Tutorials with porosity, buoyancy or a varying density, and the commands that run them."""
+STEPS = 50
 
 
 def unpacked(source: Path, target: Path) -> Path:
@@ -44,6 +53,34 @@ def solved(work: Path, name: str, end: int | None = None) -> Path:
         run(draft, command)
     (draft / "log.simpleFoam").write_text(run(draft, "simpleFoam"))
     return draft.rename(case)
+
+
+def stepped(work: Path, name: str) -> Path:
+    """After `STEPS` of its own first time step, with the last ones written."""
+    case = unpacked(EXAMPLES / name, work / "tutorial-steps")
+    if (case / "0.orig").is_dir():
+        shutil.copytree(case / "0.orig", case / "0", dirs_exist_ok=True)
+    control = case / "system/controlDict"
+    step = float(re.findall(r"(?m)^deltaT\s+(\S+);", control.read_text())[0])
+    every_step = "adjustTimeStep no; writeControl timeStep; writeInterval 1; purgeWrite 3;"
+    control.write_text(f"{control.read_text()}#remove functions\nendTime {STEPS * step}; {every_step}\n")
+    for command in UNSTEADY[name]:
+        run(case, command)
+    return case
+
+
+def equations(work: Path) -> Iterator[Row]:
+    rules, checks = {"PC301": "momentum", "PC103": "energy"}, []
+    for name in UNSTEADY:
+        folder = stepped(work, name)
+        checks += run_checks(
+            paths=[folder], select=[*rules], cache=False, isolate=False, provenance=False
+        ).checks
+    for rule, title in rules.items():
+        own = [each for each in checks if each.rule == rule]
+        passed, found = sum(each.passed for each in own), sum(each.is_finding for each in own)
+        measured = f"{passed} of {len(own)} pass, {found} with a finding"
+        yield Row(f"Unsteady tutorials after {STEPS} steps, {title}", measured, "no finding", not found)
 
 
 def flagged(folder: Path, *select: str) -> bool:
@@ -81,4 +118,5 @@ def rows(work: Path) -> Iterator[Row]:
             str(goal),
             count == goal,
         )
+    yield from equations(work)
     yield long_log(solved(work, next(iter(STEADY))), work)

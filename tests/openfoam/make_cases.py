@@ -123,6 +123,20 @@ CASES = {
         ("topoSet",),
         (),
     ),
+    "conduction-heated": (
+        r.with_options(r.conduction(), heater=r.given("scalar", "specific", "T (60 -0.1);")),
+        ("topoSet",),
+        (),
+    ),
+    "rubbed": (
+        r.with_options(r.heated(), friction="type viscousDissipation;")
+        | {
+            "0/U": r.through_flow(inlet="(10 0 0)")["0/U"],
+            "0/T": r.field(r.KELVIN, 300, rest=r.FREE, inlet=r.fixed(300)),
+        },
+        ("topoSet",),
+        (),
+    ),
     "single-frame": (r.single_frame(), (), ()),
     "thinning": (r.thinning(r.hump()), (), ()),
     "heated": (r.heated(), (), ()),

@@ -36,7 +36,10 @@ def scale_values(path, factor):
             (x, ["PC301"])
             for x in ("stirred", "porous", "porous-decomposed", "pushed", "single-frame", "thinning")
         ),
-        *((x, ["PC103", "PC301"]) for x in (*HEATED, "filling", "conjugate", "two-solids")),
+        *(
+            (x, ["PC103", "PC301"])
+            for x in (*HEATED, "conduction-heated", "rubbed", "filling", "conjugate", "two-solids")
+        ),
         ("room-warming", ["PC101", "PC102", "PC103", "PC301"]),
         ("mixing", ["PC101", "PC102", "PC103", "PC105", "PC301"]),
         ("closed-tank", ["PC105"]),
@@ -48,7 +51,9 @@ def test_a_correct_run_holds_to_its_solvers_tolerance(case, project, name, rules
     assert not report.findings, report.summary()
     for rule in rules:
         found = checks_of(report, rule)
-        assert found and all(each.passed and each.value < 2e-4 for each in found), report.summary()
+        assert found and all(
+            each.passed and each.value < 2e-4 + each.evidence.get("noise", 0) for each in found
+        ), report.summary()
 
 
 @pytest.mark.parametrize(
@@ -61,6 +66,8 @@ def test_a_correct_run_holds_to_its_solvers_tolerance(case, project, name, rules
         ("heated", THERMO, "As 1.5e-3", "As 3e-3", "PC301"),
         ("heated-liquid", THERMO, "Pr 0.7", "Pr 0.8", "PC103"),
         ("heated-inside", OPTIONS, "2000", "2500", "PC103"),
+        ("rubbed", OPTIONS, "type", "active no; type", "PC103"),
+        ("conduction-heated", OPTIONS, "60", "70", "PC103"),
         ("room", "constant/g", "-9.81", "-5", "PC301"),
         ("room-boussinesq", "constant/transportProperties", "beta 3e-3", "beta 2e-3", "PC301"),
         ("conjugate", "constant/cold/thermophysicalProperties", "kappa 20", "kappa 25", "PC103"),

@@ -49,7 +49,7 @@ class Option(NamedTuple):
         mode = (
             keys.word("selectionMode") or keys.word("select") or next(filter(keys.find, _SELECTIONS), "all")
         )
-        if "all" in (mode, keys.word(mode)):
+        if "all" in (mode, keys.word(mode)) or self.kind in _EVERYWHERE:
             return slice(None)
         if mode not in _SELECTIONS or (found := mesh.selection(mode, keys.word(mode))) is None:
             raise CannotJudge(f"the cells of '{self.name}' are no cellZone or cellSet in polyMesh; keep that")
@@ -57,6 +57,8 @@ class Option(NamedTuple):
 
 
 _SELECTIONS = ("cellZone", "cellSet")
+_EVERYWHERE = ("viscousDissipation", "buoyancyForce", "buoyancyEnergy")
+"""These ignore a selection."""
 
 
 def _column(vector: Any) -> NDArray[Any]:
