@@ -85,9 +85,11 @@ class Transport:
             values["convection"] = self._convection[:, cells] * per_volume
             velocity = self.snapshot.field(self.form.velocity).values[:, None, cells]
             slopes = self.snapshot.solver_gradient(self.name)[..., cells]
-            size += np.maximum(
-                abs(values["convection"]), dot(abs(velocity), abs(slopes)) * self._inertia[cells]
-            )
+            by_axes = dot(abs(velocity), abs(slopes)) * self._inertia[cells]
+            if self.form.is_momentum:  # a wrong velocity must not swell the size past what the flux carries
+                span = self.stored.extremes.high - self.stored.extremes.low
+                by_axes = np.minimum(by_axes, self.flux.sums[1][cells] * per_volume * span / 2)
+            size += np.maximum(abs(values["convection"]), by_axes)
             fluxes = fluxes + self.flux.sums[1][cells] * per_volume * abs(own)
         if self.form.pressure:
             values["gradient"], uncertain = self._pressure(*self.form.pressure, cells)
