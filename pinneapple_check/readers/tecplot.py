@@ -1,4 +1,4 @@
-"""Tecplot's text format. VTK's reader takes a file that is cut short, and keeps neither times nor digits."""
+"""Tecplot's text format. VTK's reader keeps neither times nor digits, and the core install lacks it."""
 
 from __future__ import annotations
 

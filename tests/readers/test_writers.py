@@ -197,3 +197,22 @@ def test_no_name_hides_a_field(tmp_path, name):
 def test_a_coordinate_of_one_value_needs_no_axis():
     arrays = {"x": np.arange(5), "y": np.arange(6), "z": np.zeros(1), "u": np.ones((6, 5))}
     assert read_result(arrays).frames[0].geometry.axes == ("y", "x")
+
+
+@pytest.mark.parametrize("form", ["NETCDF3_CLASSIC", "NETCDF3_64BIT_OFFSET", "NETCDF3_64BIT_DATA"])
+@pytest.mark.parametrize("in_records", [(), ("u",), ("flag", "u")])
+def test_classic_netcdf_that_lacks_one_byte_is_cut_short(tmp_path, form, in_records):
+    path = tmp_path / "rod.nc"
+    with pytest.importorskip("netCDF4").Dataset(path, "w", format=form) as file:
+        file.setncatts({"title": "a rod", "levels": np.int16([1, 2, 3])})
+        file.createDimension("t", None)
+        file.createDimension("x", 5)
+        file.createVariable("x", "f8", "x")[:] = np.arange(5)
+        for name, kind in (("flag", "i2"), ("u", "f4")):
+            array = file.createVariable(name, kind, ("t", "x") if name in in_records else "x")
+            array.units = "1"
+            array[:] = np.ones((3, 5) if name in in_records else 5)
+    assert read_result(path).frames[0].fields["u"].values.min() == 1
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(Unreadable, match="cut short"):
+        read_result(path)
