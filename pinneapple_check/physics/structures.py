@@ -326,7 +326,7 @@ class Judged:
         ):
             return
         yield judge(
-            "the strain energy by full over that by reduced integration",
+            "the ratio of the strain energies by full and by reduced integration",
             ratio,
             tolerance,
             detail=f"the elements lock or hourglass, most{at(place)}: use quadratic ones, or more of them",

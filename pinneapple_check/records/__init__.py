@@ -2,7 +2,7 @@
 
 from pinneapple_check.records.check import Check, Location, Status, plain
 from pinneapple_check.records.figure import Curve, Figure, Mark, Points
-from pinneapple_check.records.report import Decision, Report, TargetSummary, summarise
+from pinneapple_check.records.report import Decision, Report, TargetSummary, counted, summarise
 from pinneapple_check.records.verdicts import RESOLVED, Uncertainty, judge, not_run, number, verdict
 
 __all__ = [
@@ -18,6 +18,7 @@ __all__ = [
     "Status",
     "TargetSummary",
     "Uncertainty",
+    "counted",
     "judge",
     "not_run",
     "number",

@@ -165,13 +165,13 @@ class Report:
         """One line: "1 error, 2 warnings, 9 passed in 2 targets"."""
         counts = Counter("baselined" if check.baselined else check.status for check in self.checks)
         parts = [
-            _count(counts[Status.FAIL], "error"),
-            _count(counts[Status.WARN], "warning"),
+            counted(counts[Status.FAIL], "error"),
+            counted(counts[Status.WARN], "warning"),
             f"{counts['baselined']} baselined",
             f"{counts[Status.NOT_RUN]} not run",
         ]
         parts = [part for part in parts if not part.startswith("0 ")] + [f"{counts[Status.PASS]} passed"]
-        return f"{', '.join(parts)} in {_count(len(self.targets), 'target')}"
+        return f"{', '.join(parts)} in {counted(len(self.targets), 'target')}"
 
     def summary(self) -> str:
         """Every check that did not pass, a line each, then the tally and the decision."""
@@ -212,5 +212,5 @@ class Report:
         )
 
 
-def _count(amount: int, noun: str) -> str:
-    return f"{amount} {noun}{'' if amount == 1 else 's'}"
+def counted(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"

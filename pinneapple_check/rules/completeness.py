@@ -32,7 +32,7 @@ def incomplete_result(target: ResultTarget) -> Iterator[Check]:
 
     Method: The tail of the log is read, and the stored times, names and coordinates are compared.
 
-    Fix: Mend what stopped the run, and finish it. If the result is meant to cover only a part of its
+    Fix: Fix what stopped the run, and finish it. If the result is meant to cover only a part of its
     reference, set `partial = true` there, or list its `fields`.
     """
     if ending := target.result.ending:

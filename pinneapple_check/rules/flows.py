@@ -100,8 +100,9 @@ def wrong_regime(target: ResultTarget) -> Iterator[Check]:
             "the Reynolds number of this laminar run",
             worst.reynolds,
             TRANSITION[worst.is_internal],
-            detail=f"it is from {number(worst.speed)} m/s at {worst.patch.name} and "
-            f"{number(worst.length)} m; such a flow is turbulent",
+            detail=f"at {number(worst.speed)} m/s through {worst.patch.name} and a length of "
+            f"{number(worst.length)} m, the flow is turbulent; correct the viscosity or the mesh's unit, "
+            "or choose a turbulence model",
             subject="laminar",
             location=solver.locations.get("model"),
         )
@@ -144,10 +145,11 @@ def wall_resolution(target: ResultTarget) -> Iterator[Check]:
         low, high, whose = (*declared, "`y-plus`") if declared else _suited(solver, snapshot, patch)
         excess = max(low / mean if mean else 0.0, mean / high if high else math.inf)
         side = f"under the {low:g}" if mean < low else f"over the {high:g}"
+        cure = f"make the first cell {'thicker' if mean < low else 'thinner'}, or change the wall treatment"
         yield verdict(
             excess <= 1,
             f"the mean y+ on {patch.name} is {number(mean)}, "
-            + (f"which suits {whose}" if excess <= 1 else f"{side} that suits {whose}"),
+            + (f"which suits {whose}" if excess <= 1 else f"{side} that suits {whose}; {cure}"),
             subject=patch.name,
             value=excess,
             tolerance=1.0,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.records import Check, Status, judge, number, verdict
+from pinneapple_check.records import Check, Status, counted, judge, number, verdict
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import structures
 
@@ -83,9 +83,9 @@ def _invalid_volumes(mesh: PolyMesh) -> Check:
     if not cells + faces:
         return verdict(True, f"all {mesh.cell_count:,} cells are valid", subject="cells", value=0.0)
     where, evidence = _where(mesh, *(("cells", volumes.argmin()) if cells else ("faces", angles.argmax())))
-    parts = [f"{cells:,} cell(s) have a volume down to {number(volumes.min())}"] * bool(cells)
-    parts += [f"{faces:,} face(s) are turned by up to {angles.max():.0f} degrees"] if faces else []
-    message = f"the mesh is tangled{where}: {' and '.join(parts)}"
+    parts = [f"{counted(cells, 'cell')} with a volume down to {number(volumes.min())}"] * bool(cells)
+    parts += [f"{counted(faces, 'face')} turned by up to {angles.max():.0f} degrees"] if faces else []
+    message = f"the mesh is tangled{where}, and has {' and '.join(parts)}; make it again"
     return verdict(False, message, subject="cells", value=cells + faces, tolerance=0.0, evidence=evidence)
 
 
@@ -106,7 +106,7 @@ def _poor_volumes(mesh: PolyMesh, most_angle: float, most_skew: float) -> Iterat
         "the largest non-orthogonality, in degrees,",
         angles.max(),
         most_angle,
-        detail=f"{count:,} face(s) are over it, the worst{where}; the mean is {mean:.0f}",
+        detail=f"the mean is {mean:.0f}; improve the mesh at {counted(count, 'face')}, the worst{where}",
         subject="non-orthogonality",
         evidence={**evidence, "mean": mean},
         extent={"share": count / len(angles)} if count else {},
@@ -116,7 +116,7 @@ def _poor_volumes(mesh: PolyMesh, most_angle: float, most_skew: float) -> Iterat
         yield verdict(True, f"no inner face has a skewness over {number(most_skew)}", subject="skewness")
         return
     where, evidence = _where(mesh, "faces", faces[skews.argmax()])
-    detail = f"{len(faces):,} face(s) are over it, the worst{where}"
+    detail = f"improve the mesh at {counted(len(faces), 'face')}, the worst{where}"
     yield judge(
         "the largest skewness", skews.max(), most_skew, detail=detail, subject="skewness", evidence=evidence
     )

@@ -46,7 +46,7 @@ def _solid(target: ResultTarget, unknowns: Mapping[str, bool]) -> Iterator[Check
             yield verdict(True, f"{name} is not zero throughout", subject=name)
         elif not (moves and "S" in target.fields and target.survey("S").extremes.magnitude):
             yield verdict(
-                False, f"{name} is zero everywhere: no load acts, or none was applied", subject=name
+                False, f"{name} is zero everywhere: no load acts; apply one, and solve again", subject=name
             )
 
 
@@ -57,7 +57,8 @@ def _flow(target: ResultTarget, solver: Solver) -> Iterator[Check]:
         spans = [target.survey(each).extremes for each in phases]
         is_mixed = any(low < 1 - TRACE and high > TRACE for low, high, _ in spans)
         fault = (
-            f"{name} is {abs(spans[0].high):.0f} everywhere, and no other phase enters: was it initialised?"
+            f"{name} is {abs(spans[0].high):.0f} everywhere, and no other phase enters; "
+            "initialise it, as with setFields, and solve again"
         )
         message = "more than one phase is present" if is_mixed else fault
         yield verdict(
@@ -65,7 +66,7 @@ def _flow(target: ResultTarget, solver: Solver) -> Iterator[Check]:
         )
     elif "U" in fields and target.is_sound("U") and not target.survey("U").extremes.magnitude:
         if "T" not in fields or fields["T"].extremes.low == fields["T"].extremes.high:
-            message = "U is zero everywhere: nothing drives the flow"
+            message = "U is zero everywhere: nothing drives the flow; set an inlet, a moving wall or a force"
             yield verdict(False, message, subject="U", location=fields["U"].location)
     elif "U" in fields and target.is_sound("U"):
         yield verdict(True, "the fluid moves", subject="U")

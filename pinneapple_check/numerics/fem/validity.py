@@ -10,6 +10,7 @@ import numpy as np
 from pinneapple_check.numerics.fem.quadrature import Chunk, chunks
 from pinneapple_check.numerics.fem.shapes import Array
 from pinneapple_check.numerics.fem.topology import ElementBlock, Topology
+from pinneapple_check.records import counted
 
 _FLAT = 1e-6
 """Of a cell's largest Jacobian, or of its neighbours' areas: less is round-off."""
@@ -32,7 +33,7 @@ def cell_fault(topology: Topology) -> MeshFault | None:
     for cells in topology.blocks:
         if len(stray := _stray_middles(topology, cells)) > len(cells.nodes) / 2:
             message = (
-                f"{len(stray):,} cell(s) have mid-side nodes on other edges, "
+                f"the mid-side nodes of {counted(len(stray), 'cell')} lie on other edges, "
                 f"as{{at}}: write them in VTK's order"
             )
             return MeshFault("node order", len(stray), int(cells.nodes[stray[0], 0]), message)
@@ -44,14 +45,17 @@ def cell_fault(topology: Topology) -> MeshFault | None:
         tangled.append(chunk.nodes[0, np.minimum(-low, high) > _FLAT * (high - low)])
         senses |= {sense for sense, found in ((1, high > 0), (-1, low < 0)) if found.any()}
     if len(nodes := np.concatenate(tangled)):
-        message = f"{len(nodes):,} cell(s) are tangled, as{{at}}: the Jacobian changes sign within them"
+        message = (
+            f"the mesh is tangled{{at}}: the Jacobian changes sign within {counted(len(nodes), 'cell')}; "
+            "make it again"
+        )
         return MeshFault("cells", len(nodes), int(nodes[0]), message)
     if len(senses) > 1 and len(nodes := _folds(topology)):
         return MeshFault(
             "cells",
             len(nodes),
             int(nodes[0]),
-            f"cells are folded over each other at {len(nodes):,} node(s), as{{at}}",
+            f"cells are folded over each other at {counted(len(nodes), 'node')}, as{{at}}; mesh them again",
         )
     return None
 
@@ -114,6 +118,6 @@ def seams(topology: Topology, name: str, values: Array, certain: bool) -> Iterat
     ):
         message = (
             f"{name} jumps by up to {jumps[apart].max():.3g} between parts that touch{{at}}: "
-            f"merge or tie their {apart.sum():,} pair(s) of nodes"
+            f"merge or tie their {counted(int(apart.sum()), 'pair')} of nodes"
         )
         yield MeshFault("joints", int(apart.sum()), int(repeated[np.argmax(jumps * apart)]), message, certain)

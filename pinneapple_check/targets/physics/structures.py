@@ -165,7 +165,7 @@ class Structures:
     def require_sound_mesh(self) -> None:
         if "PC751" in self.target.session.rules and any(each.certain for each in self.mesh_faults or ()):
             raise CannotJudge(
-                "the mesh is at fault, so nothing can be said of the solution; mend it first (PC751)"
+                "the mesh is at fault, so nothing can be said of the solution; fix it first (PC751)"
             )
 
     @contextmanager
