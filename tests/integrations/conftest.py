@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sysconfig
 
 import pytest
@@ -35,3 +36,21 @@ def environment():
     """As in a shell in which this Python's environment is active."""
     kept = {key: value for key, value in os.environ.items() if not key.startswith(("GIT_", "GITHUB_"))}
     return {**kept, "PATH": sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]}
+
+
+@pytest.fixture
+def shell(project, environment, tmp_path_factory):
+    """Runs commands in a new git repository, and asserts their exit status."""
+    home = tmp_path_factory.mktemp("home")
+    (home / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+    environment |= {"GIT_CONFIG_GLOBAL": str(home / "gitconfig"), "PRE_COMMIT_HOME": str(home / "hooks")}
+
+    def run(command, status=0, cwd=project.root):
+        done = subprocess.run(
+            command, shell=True, cwd=cwd, env=environment, capture_output=True, text=True, check=False
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
+
+    run("git init -q")
+    return run

@@ -1,7 +1,6 @@
-"""The walk-through of docs/ci.md, under real git and pre-commit."""
+"""The hooks, under real git and pre-commit."""
 
 import shutil
-import subprocess
 
 import pytest
 import yaml
@@ -9,23 +8,6 @@ import yaml
 from tests.support import ROOT
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="needs git")
-
-
-@pytest.fixture
-def shell(project, environment, tmp_path_factory):
-    home = tmp_path_factory.mktemp("home")
-    (home / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
-    environment |= {"GIT_CONFIG_GLOBAL": str(home / "gitconfig"), "PRE_COMMIT_HOME": str(home / "hooks")}
-
-    def run(command, status=0, cwd=project.root):
-        done = subprocess.run(
-            command, shell=True, cwd=cwd, env=environment, capture_output=True, text=True, check=False
-        )
-        assert done.returncode == status, done.stdout + done.stderr
-        return done.stdout + done.stderr
-
-    run("git init -q")
-    return run
 
 
 def test_a_refused_commit_a_baseline_and_a_new_fault(project, shell, faulty_slab):
