@@ -67,7 +67,9 @@ def _lacking(target: Target[Any]) -> Iterator[Check]:
         gaps = [f"{fields} on {', '.join(each)}" for fields, each in parts.items()]
         gaps += [f"{', '.join(start)} at the start"] * bool(start)
         keys = " and ".join(["bc"] * bool(parts) + ["ic"] * bool(start))
-        message = f"the problem lacks a condition for {' and for '.join(gaps)}; add that to {keys}"
+        message = (
+            f"the solution depends on {' and on '.join(gaps)}, which nothing declares; add that to {keys}"
+        )
         yield verdict(
             not gaps, message if gaps else "every condition that the solution depends on is declared"
         )

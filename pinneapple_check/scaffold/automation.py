@@ -37,6 +37,7 @@ jobs:
       - uses: {json.dumps(action)}
         with:
           working-directory: {where}
+          # extras: onnx,xgboost,vtk  # for the formats that you use
           # upload-sarif: true  # needs code scanning
 """
 

@@ -166,7 +166,7 @@ def test_conditions_are_covered_face_by_face_and_a_shifted_parameter_breaks_the_
     rod = dict.fromkeys(KEYS) | {"path": '"rod.py:u"', "domain.x": "[0, 1]", "parameters.q": "2"}
     rod |= {"equation": '"dx(dx(u)) + q = 0"', 'bc."x=0".u': "0"}
     card = card_of(rod)
-    assert claim(card, "conditions").evidence.endswith("on x=max. Add that to bc")
+    assert claim(card, "conditions").evidence.endswith("on x=max, which nothing declares; add that to bc")
     assert item(card, "Boundary") is Status.FAIL
     assert (card.shifts[-1].text, card.shifts[-1].support) == ("q shifted by ±30 %", UNSUPPORTED)
     assert "residual" in card.shifts[-1].evidence
