@@ -211,7 +211,7 @@ FLOW = {"domain": SQUARE, "physics": "incompressible-flow", "parameters": {"nu":
 )
 def test_what_the_solution_depends_on(keys, lacking):
     found = the_check(report := check(flat, **keys, select=["PC206", "PC302"]), "PC206")
-    assert f"declares: {lacking}" in found.message if lacking else found.passed, found.message
+    assert f"depends on {lacking}" in found.message if lacking else found.passed, found.message
     assert report.targets[0].decision == ("REVIEW" if lacking else "APPROVED")
 
 
