@@ -111,10 +111,10 @@ def _is_closed(frame: Any, name: str) -> bool:
     sides = [
         each for each in frame.geometry.boundary if each.kind not in ("symmetry", "symmetryPlane", "wedge")
     ]
-    if frame.solver.steady or frame.laws.sources(name) or "phi" not in frame.fields:
+    if frame.solver.steady or frame.laws.sources(name) or not {"phi", "U"} <= frame.fields.keys():
         return False
-    flux = frame.fields["phi"]
+    flux, kinds = frame.fields["phi"], frame.fields["U"].conditions
     flows = (flux.conditions[each.name].value for each in sides)
-    return all(each.is_wall for each in sides) and all(
-        each is None or abs(each).max() <= 1e-3 * flux.extremes.magnitude for each in flows
-    )
+    return all(
+        each.is_wall or kinds[each.name].kind in ("noSlip", "slip", "movingWallVelocity") for each in sides
+    ) and all(each is None or abs(each).max() <= 1e-3 * flux.extremes.magnitude for each in flows)

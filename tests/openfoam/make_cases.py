@@ -165,6 +165,12 @@ CASES = {
     "room": (r.room(), (), ()),
     "room-six-digits": (r.room(digits=6), (), ()),
     "room-boussinesq": (r.room("buoyantBoussinesqSimpleFoam"), (), ()),
+    "room-at-rest": (
+        r.warming_room()
+        | {"0/T": r.field(r.KELVIN, 300, rest=r.FREE), **r.thermo(state="incompressiblePerfectGas")},
+        (),
+        (),
+    ),
     "room-warming": (r.warming_room(), (), ()),
     "mixing": (r.mixing(), (), ()),
     "closed-tank": (r.closed_tank(), ("setFields",), ()),

@@ -85,6 +85,11 @@ def test_janaf_and_internal_energy_close_to_what_the_versions_differ_by(case, pr
     assert check.value < check.evidence["noise"] < 5e-3
 
 
+def test_the_noise_in_a_fluid_at_rest_is_no_finding(case, project):
+    case("room-at-rest")
+    assert not project.check(select=RULES).findings
+
+
 def test_an_imbalance_names_its_flows_and_a_limiter_that_clips(case, project):
     case("heated-clipped")
     check = the_check(project.check(select=["PC103"]), "PC103")

@@ -29,6 +29,8 @@ class Rate(NamedTuple):
     """`(components, cells)`."""
     step: float | None
     """The solver's time step, if this is its own derivative and not a mean between two writes."""
+    interval: float
+    """Between the values that were differenced."""
 
 
 def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
@@ -46,10 +48,10 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
     kind, step = " ".join(word for word in scheme.words if word != "bounded"), now.step.size
     if _adjacent(before, now) and step:
         if kind == "Euler" or (kind == "backward" and now.step.number == 1):
-            return Rate(_combination([(1 / step, field, old)]), step)
+            return Rate(_combination([(1 / step, field, old)]), step, step)
         if kind == "backward" and (older := _older(frames, index - 1, name)) and (last := before.step.size):
             newer, earlier = (2 * step + last) / (step * (step + last)), -step / (last * (step + last))
-            return Rate(_combination([(newer, field, old), (earlier, old, older)]), step)
+            return Rate(_combination([(newer, field, old), (earlier, old, older)]), step, step)
     if max(abs(field.read(rows) - old.read(rows)).max() for rows in field.slabs()) > STATIONARY * field.scale:
         if kind not in ("Euler", "backward"):
             raise UnknownRate(
@@ -59,7 +61,7 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
             )
         raise still_changing(name, now.step)
     assert now.time is not None and before.time is not None
-    return Rate(_combination([(1 / (now.time - before.time), field, old)]), None)
+    return Rate(_combination([(1 / (now.time - before.time), field, old)]), None, now.time - before.time)
 
 
 def still_changing(name: str, step: Step) -> UnknownRate:

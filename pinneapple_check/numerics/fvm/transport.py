@@ -29,7 +29,7 @@ from pinneapple_check.numerics.fvm.diffusion import (
 from pinneapple_check.numerics.fvm.faces import SINGLE, add_side
 from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.gradients import GAUSS, unknown_scheme
-from pinneapple_check.numerics.fvm.pooling import Terms
+from pinneapple_check.numerics.fvm.pooling import FLOOR, Terms
 from pinneapple_check.numerics.fvm.pressure import buoyant_force
 from pinneapple_check.numerics.fvm.snapshot import Flux, Snapshot, rounding
 from pinneapple_check.numerics.fvm.steps import Rate
@@ -94,6 +94,11 @@ class Transport:
         if self.form.pressure:
             values["gradient"], uncertain = self._pressure(*self.form.pressure, cells)
             rounded += uncertain
+            if self.law.buoyant:  # else a fluid at rest is noise over noise
+                weight = FLOOR * np.linalg.norm(self.snapshot.at("g")) * self.capacity[cells]
+                size += FLOOR * (
+                    abs(self.snapshot.solver_gradient(self.form.pressure[0])[:, 0, cells]) + weight
+                )
         values |= {name: each[:, cells] for name, each in self.sources.items()}
         if self.rate:
             values["storage"] = self.rate.at(cells) * (
