@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pinneapple_check.errors import Reason
 from pinneapple_check.records import Check, Status, not_run, verdict
 from pinneapple_check.rules.registry import RULES, rule, variant
-from pinneapple_check.rules.sampling import Tally, checks_on, examine
+from pinneapple_check.rules.sampling import Tally, checks_on, examine, spot_checks
 
 if TYPE_CHECKING:
     from pinneapple_check.targets.dataset import DatasetTarget
@@ -37,12 +37,16 @@ def bad_sample(target: DatasetTarget) -> Iterator[Check]:
 
     Method: Each sample is judged as a result of its own. Where a rule has a quick upper bound for a batch,
     only the samples that it does not clear are judged in full, the most suspect first. After five of a batch
-    have failed, its other suspects are only counted.
+    have failed, its other suspects are only counted. PC305 solves the first three samples, or all of them if
+    its tolerance is set or `select` names it.
 
     Fix: Generate the named samples again, or drop them. If nearly all fail, compare the declaration with
     the generator.
     """
-    for id, tally in _tallies(target).items():
+    tallies = _tallies(target)
+    if target.spec.physics or target.spec.equation:
+        tallies = tallies | spot_checks(target, tallies)
+    for id, tally in sorted(tallies.items()):
         if id != "PC452":
             yield from _summary(target, id, tally)
 
@@ -61,6 +65,7 @@ def _tallies(target: DatasetTarget) -> dict[str, Tally]:
 
 def _summary(target: DatasetTarget, id: str, tally: Tally) -> Iterator[Check]:
     total, title = sum(part.count for part in target.parts.values()), f"{id} ({RULES[id].name})"
+    judged = f"{tally.only} solved" if tally.only else f"{total:,}"
     if tally.faults:
         yield from tally.faults.values()
     elif tally.worst:
@@ -71,7 +76,7 @@ def _summary(target: DatasetTarget, id: str, tally: Tally) -> Iterator[Check]:
         notes += (
             [f"{tally.suspects:,} more are suspect, and were not judged in full"] if tally.suspects else []
         )
-        count = f"{'at least ' * bool(tally.suspects)}{len(broken):,} of {total:,} samples"
+        count = f"{'at least ' * bool(tally.suspects)}{len(broken):,} of {judged} samples"
         evidence: dict[str, Any] = {"count": len(broken), "suspects": tally.suspects}
         for part in target.parts:
             evidence[f"{part}s".replace(" ", "_")] = [index for own, index in broken[:_KEPT] if own == part]
@@ -95,7 +100,7 @@ def _summary(target: DatasetTarget, id: str, tally: Tally) -> Iterator[Check]:
             location=tally.reason.location,
         )
     else:
-        yield verdict(True, f"all {total:,} samples pass {title}", subject=id)
+        yield verdict(True, f"all {judged} samples pass {title}", subject=id)
 
 
 def _listed(samples: Sequence[tuple[str, int]]) -> str:

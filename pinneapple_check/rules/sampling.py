@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import PinneappleError
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
 
 FIELD_RULES = ("PC1", "PC2", "PC3", "PC4", "PC503", "PC701", "PC704")
+SPOT_CHECKED = 3
 ENOUGH = 5
 """After this many samples of a piece have broken a rule, its other suspects are only counted."""
 ENOUGH_VALUES = 1000
@@ -39,6 +41,8 @@ class Tally:
         """The declaration's or the file's, and no sample's."""
         self.suspects = 0
         self.applies = applies
+        self.only = 0
+        """How many samples it is of, where that is not all."""
 
     def add(self, sample: Sample, checks: Sequence[Check]) -> None:
         self.applies |= bool(checks)
@@ -102,6 +106,24 @@ def examine(target: DatasetTarget, task: tuple[str, SamplePiece]) -> dict[str, T
         if tally.applies:
             tallies[id] = tally
     return tallies
+
+
+def spot_checks(target: DatasetTarget, done: Collection[str]) -> dict[str, Tally]:
+    """Of the rules that are too costly for every sample, on the first few: a generator's fault is in all."""
+    piece = target.train.pieces[0]
+    batch = target.train.read(piece._replace(stop=min(piece.stop, SPOT_CHECKED)))
+    tallies = {id: Tally(False) for id in field_rules(target) if id not in done}
+    for index in range(batch.size):
+        sample = target.sample(batch, index)
+        sample.session = replace(sample.session, quick=False)
+        for id, tally in tallies.items():
+            # What these samples cannot settle is left to the residual, which all of them get.
+            if judged := [
+                each for each in checks_on(sample, id) if each.passed or (each.value and each.is_finding)
+            ]:
+                tally.add(("sample", index), judged)
+                tally.only += 1
+    return {id: tally for id, tally in tallies.items() if tally.applies}
 
 
 def _rules_that_may_apply(target: DatasetTarget) -> dict[str, bool]:

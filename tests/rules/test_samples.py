@@ -74,6 +74,7 @@ def test_bad_samples_are_named_in_every_layout(project, solved, layout):
     assert not fired(project.check(DARCY.format(save(layout, *solved))))
     found = named(project.check(DARCY.format(save(layout, *spoilt(solved)))))
     assert [index for index in found.pop("PC301") if index != 11] == [9, 2]
+    assert [found.pop(solved_too, [2]) for solved_too in ("PC103", "PC305")] == [[2], [2]]
     assert found == {"PC201": [4], "PC403": [6], "PC404": [11]}
 
 
@@ -232,3 +233,14 @@ def test_a_running_number_hides_no_repeat(project):
     a = np.random.default_rng(0).random(20)
     np.savez("rows.npz", run_id=np.arange(21), a=np.append(a, a[2]))
     assert fired(project.check('[[dataset]]\npath = "rows.npz"')) == {"PC452"}
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1.0, "pass"), (1.04, "fail")])
+def test_a_few_samples_are_solved_for_an_error_that_the_residual_lets_pass(project, factor, status):
+    load = np.linspace(1, 2, 6)
+    np.savez("rods.npz", x=LINE, f=load, u=factor * load[:, None] * LINE * (1 - LINE) / 2)
+    report = project.check('[[dataset]]\npath = "rods.npz"\naxes = ["x"]\nequation = "-lap(u) = f"')
+    assert the_check(report, "PC451", "PC301").passed
+    solved = the_check(report, "PC451", "PC305")
+    assert solved.status == status
+    assert "3 solved samples" in solved.message
