@@ -116,7 +116,7 @@ class _Worker:
         can_fork = sys.platform == "linux" and threading.active_count() == 1 and not sys.modules.get("torch")
         context: Any = multiprocessing.get_context("fork" if can_fork else "spawn")
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end, can_fork))
+        self.process = context.Process(target=_serve, args=(far_end, can_fork, set(os.environ)))
         with contextlib.nullcontext() if can_fork else _main_module_hidden():
             self.process.start()
         far_end.close()
@@ -189,11 +189,15 @@ def _main_module_hidden() -> Iterator[None]:
             sys.modules["__main__"] = main
 
 
-def _serve(pipe: Connection[Any, Any], is_forked: bool) -> None:
+def _serve(pipe: Connection[Any, Any], is_forked: bool, variables: set[str]) -> None:
     global _parent
     _parent = pipe
     if is_forked:
         _disown_clean_ups()
+    # What compiled code set behind the parent's `os.environ`, as readline does LINES, stays behind ours too.
+    # The cache compares the two.
+    for name in os.environ.keys() - variables:
+        os.putenv(name, os.environ.pop(name))
     gc.set_threshold(_USUAL_GARBAGE)
     inherited = set(sys.modules)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -233,3 +233,13 @@ def test_two_runs_at_once_leave_it_sound(project, slabs):
     calls = (project.root / "calls").read_text()
     assert outputs == {subprocess.check_output(command)}
     assert (project.root / "calls").read_text() == calls
+
+
+def test_a_variable_that_compiled_code_set_costs_no_hit(slabs, checked, monkeypatch):
+    monkeypatch.setattr(workers.threading, "active_count", lambda: 2)  # so workers start afresh
+    slabs.add(code="import os\nlist(os.environ)\ndef predict(q, k):\n    return {'T': 300 + q / k}")
+    os.putenv("SET_BY_A_LIBRARY", "1")
+    try:
+        assert [checked()[1], checked()[1]] == [1, 0]
+    finally:
+        os.unsetenv("SET_BY_A_LIBRARY")
