@@ -106,7 +106,8 @@ def examine(claim: SearchClaim, effort: Effort, preamble: Sequence[str] = ()) ->
             if effort.stochastic and (isinstance(claim, Relation) or not claim.exact):
                 from pinneapple_check.metamorphic.stochastic import examine_draws
 
-                check, searched = examine_draws(probe), budget.spent
+                check = examine_draws(probe)
+                check, searched = _unless_vacuous(probe, check) if check.passed else check, budget.spent
             else:
                 outcome = search(probe, effort.method, effort.first_samples)
                 searched = budget.spent
@@ -162,6 +163,11 @@ def _quiet(probe: Probe, outcome: SearchResult, effort: Effort) -> Check:
         )
     else:
         check = judge(f"{what} at its worst in {looked}", outcome.closest, claim.tolerance)
+    return _unless_vacuous(probe, check)
+
+
+def _unless_vacuous(probe: Probe, check: Check) -> Check:
+    claim, spent = probe.claim, probe.budget.spent
     if not probe.varied and spent >= FIRST_SAMPLES:
         reason = "the output is the same over the whole domain: check that the model uses its inputs"
     elif claim.transforms and not probe.moved:

@@ -23,14 +23,14 @@ _COARSEST = 0.25
 
 def examine_draws(probe: Probe) -> Check:
     """A t-test on each entry of each finalist, with Bonferroni's correction for their number."""
-    from scipy.special import stdtrit
-
     claim, budget = probe.claim, probe.budget
-    share = budget.rows // (len(_REPEATS) * claim.rows)
+    share = budget.rows // ((len(_REPEATS) + claim.needs_response) * claim.rows)
     points = probe.region.pull(mostly_inside(probe.space, probe.random, max(2, min(share, probe.batch))), 3)
     scales: list[float] = []
     for repeats, later in zip(_REPEATS, (*_REPEATS[1:], 0), strict=True):
         batch = _ask(probe, points, repeats)
+        if not scales:
+            _note_effects(probe, points, batch, share)
         comparisons = claim.compare(batch)
         once = rows_from(batch, slice(None, None, repeats))
         scales = scales or [
@@ -41,8 +41,7 @@ def examine_draws(probe: Probe) -> Check:
             drawn = (each.found - each.expected).reshape(len(points), repeats, *each.found.shape[1:])
             mean, margin = drawn.mean(axis=1), np.zeros(drawn[:, 0].shape)
             if not later:
-                quantile = -stdtrit(repeats - 1, FALSE_ALARMS / (2 * mean.size * len(comparisons)))
-                margin = quantile * drawn.std(axis=1, ddof=1) / np.sqrt(repeats)
+                margin = _margin(drawn, len(comparisons))
             sure = np.sign(mean) * np.maximum(np.abs(mean) - margin, 0)
             size = (
                 magnitude(each.size).reshape(len(points), repeats).mean(axis=1) if claim.per_sample else scale
@@ -78,6 +77,40 @@ def examine_draws(probe: Probe) -> Check:
         raise CannotJudge(message, Reason.UNDER_RESOLVED)
     message = f"{what} shows no violation {rate}; the draws would show one of {number(resolution)}"
     return verdict(True, message, value=max(value, 0.0), tolerance=claim.tolerance, evidence=evidence)
+
+
+def _margin(drawn: Array, tests: int) -> Array:
+    """How far chance may take the mean over the second axis, at any entry in any of so many tests."""
+    from scipy.special import stdtrit
+
+    repeats = drawn.shape[1]
+    quantile = -stdtrit(repeats - 1, FALSE_ALARMS / (2 * drawn[:, 0].size * tests))
+    return np.asarray(quantile * drawn.std(axis=1, ddof=1) / np.sqrt(repeats))
+
+
+def _note_effects(probe: Probe, points: Array, batch: TrialBatch, share: int) -> None:
+    """Noise moves every output, so a response counts only if the largest ones come again."""
+    (source, *others), first = batch.sides, batch.answers[0]
+    names = probe.claim.judged(first)
+    probe.moved = any(not np.array_equal(side[name], source[name]) for side in others for name in source)
+    probe.varied = any(np.ptp(first[name], axis=0).any() for name in names)
+    if not probe.varied:
+        probe.survey()
+    if not probe.claim.needs_response:
+        return
+
+    def moves(batch: TrialBatch, name: str) -> Array:
+        return np.stack([each[name] - batch.answers[0][name] for each in batch.answers[1:]], axis=1)
+
+    repeats = _REPEATS[-2]
+    ranks = [np.argsort(-magnitude(moves(batch, name))) for name in names]
+    largest = list(dict.fromkeys(np.ravel(ranks, order="F").tolist()))
+    largest = largest[: max(1, min(share // repeats, _FINALISTS * len(names)))]
+    again = _ask(probe, points[largest], repeats)
+    for name in names:
+        drawn = moves(again, name).reshape(len(largest), repeats, -1)
+        if (np.abs(drawn.mean(axis=1)) > _margin(drawn, 1)).any():
+            probe.responsive.add(name)
 
 
 def _ask(probe: Probe, points: Array, repeats: int) -> TrialBatch:

@@ -33,6 +33,13 @@ def input_count(model: Any) -> int | None:
     return getattr(model, "n_features_in_", None)
 
 
+def least_inputs(model: Any) -> int:
+    """Its features, its columns, or its arguments that have no default."""
+    names, is_fitted = input_names(model)
+    optional = {each.name for each in parameters_of(model) if each.default is not each.empty}
+    return input_count(model) or len(names if is_fitted else set(names) - optional)
+
+
 def gives_deviation(model: Any) -> bool:
     """As scikit-learn's Gaussian processes and Bayesian regressions do, alone or at a pipeline's end."""
     last = model.steps[-1][1] if isinstance(getattr(model, "steps", None), list) else model

@@ -87,7 +87,7 @@ class Scaling:
     def _mismatch(self, count: int, names: Sequence[str]) -> DeclarationError:
         return DeclarationError(
             f"the scaling is for {count} columns, and there are {', '.join(names)}: "
-            f"list those of the model in `{self._key[-1]}`, in its order",
+            f"name the scaling of the {self._key[-1]}, or list them in `{self._key[-1]}`, in its order",
             self._key,
         )
 

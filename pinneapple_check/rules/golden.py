@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -81,7 +82,10 @@ def _score(target: ModelTarget, vectors: Vectors, key: str, limit: float) -> Che
     inputs = {each: entry(column[row]) for each, column in target.golden.inputs.items()}
     figure = _figure(name, rows + 1, errors, worst, limit) if np.isfinite(value) else None
     return replace(
-        check, counterexample={"input": inputs, "output": {name: entry(found[worst])}}, figure=figure
+        check,
+        counterexample={"input": inputs, "output": {name: entry(found[worst])}},
+        notes=list(islice(_unit_notes(target, vectors), 1)),
+        figure=figure,
     )
 
 
@@ -133,16 +137,27 @@ def _compare(target: ModelTarget, vectors: Vectors) -> Check:
         location=target.golden.table.location(row) or check.location,
         counterexample={"input": inputs, "output": {name: found[worst]}},
         evidence={**check.evidence, "row": row + 1, "known": known[worst], "count": wrong.sum()},
-        notes=[*notes, *_unconverted(target, [*inputs, name])],
+        notes=[*notes, *islice(_unit_notes(target, vectors), 1)],
         figure=_figure(name, rows + 1, error, worst, tolerance),
     )
 
 
-def _unconverted(target: ModelTarget, names: list[str]) -> Iterator[str]:
-    table = target.golden.table
+def _unit_notes(target: ModelTarget, vectors: Vectors) -> Iterator[str]:
+    """What suggests that the table is in other units than the model, the surest sign first."""
+    from pinneapple_check.uncertainty.skill import rms_error
+    from pinneapple_check.uncertainty.slips import UNIT_FACTORS
+
+    table, names = target.golden.table, [*target.golden.inputs, vectors.name]
     units = {name: table.units.get(table.find(name) or "") for name in names if name not in target.spec.units}
     if listed := ", ".join(f"{name} in {unit}" for name, unit in units.items() if unit):
         yield f"the table has {listed}, taken as written: declare the model's own in `units`"
+    for name, column in target.golden.inputs.items():
+        ends = target.spec.domain[name].range if name in target.spec.domain else None
+        if ends and ((column < ends[0]) | (column > ends[1])).all():
+            yield f"every {name} of the table is outside [{ends[0]:.3g}, {ends[1]:.3g}]: check its unit"
+    for factor in UNIT_FACTORS:
+        if rms_error(vectors.known, factor * vectors.found) < _size(vectors.known[None])[0] / 4:
+            yield f"the table's {vectors.name} is about {factor:g} times the model's: check its unit"
 
 
 def _limits(target: ModelTarget, vectors: Vectors) -> tuple[float, float, str]:

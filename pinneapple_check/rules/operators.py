@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pinneapple_check.records import Check, Curve, Figure, Mark
+from pinneapple_check.records import Check, Curve, Figure, Mark, judge
 from pinneapple_check.rules.registry import Judge, borrow
 from pinneapple_check.rules.sampling import ENOUGH, checks_on
 
@@ -28,10 +28,33 @@ _STEPS_DRAWN = 6
 
 
 def _judge_for(id: str) -> Judge | None:
+    if id == "PC601":
+        return _leaves_training
     return partial(_on_answers, id) if id.startswith((*_OF_ANSWERS, *_OF_ROLLOUTS)) else None
 
 
 borrow("operator", "result", _judge_for)
+
+
+def _leaves_training(target: OperatorTarget) -> Iterator[Check]:
+    """A rollout asks the model about its own answers, which an unstable one takes far from all it knows."""
+    if not target.rollout or target.owner.spec.train_samples is None:
+        return
+    from pinneapple_check.targets.training import Training
+
+    samples = Training(target.owner).sample_columns
+    for state in (each for each in target.batch.own if each.name in target.rollout.feed):
+        low, high = samples[state.name].min(), samples[state.name].max()
+        if low < high:
+            outside = np.nan_to_num(np.maximum(low - state.values, state.values - high) / (high - low))
+            by_step = np.moveaxis(outside, 1, 0).reshape(target.steps + 1, -1).max(axis=1, initial=0.0)
+            what = f"the farthest that a rollout takes {state.name} outside its training range, in widths,"
+            detail = (
+                f"from step {np.argmax(by_step > 1)} it is far outside [{low:.3g}, {high:.3g}]: "
+                "make the model stable, train on a wider range, or take fewer `steps`"
+            )
+            check = judge(what, by_step.max(), 1.0, detail=detail)
+            yield replace(check, subject=f"rollout of {state.name}", location=target.locate("rollout"))
 
 
 def _on_answers(id: str, target: OperatorTarget) -> Iterator[Check]:

@@ -36,7 +36,7 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     measure is the distance outside over the width of the range, on a log scale where the domain says so.
     Without `train-range`, the box is the range of `train-samples` with a margin for their thinning tails,
     or else the `domain`. Also a `domain` that reaches beyond `train-samples` by more than their width, misses
-    them altogether, or has a category that they lack.
+    them altogether, or has a category that they lack; and a `rollout` that goes as far beyond them.
 
     Assumes: Queries use the model's units, unless their header and `units` both name one.
 

@@ -91,7 +91,8 @@ def _compared(target: ModelTarget, inputs: Columns, first: Columns, second: Colu
     row = int(np.argmax(changes[name]))
     cause = {
         "on a second call": "switch dropout off with eval(), or declare `stochastic`",
-        "in another batch": "its rows affect each other, as when a scaler is fitted to each batch",
+        "in another batch": "its rows affect each other, as when a scaler is fitted to each batch; "
+        'if it is written for one sample, set call = "scalar"',
     }
     what = f"the relative change in {name} {when}"
     check = judge(what, changes[name][row], target.tolerance("repeat"), detail=cause[when])
@@ -110,6 +111,7 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     table, and up to 1 where noise keeps that from doing so. Unless `replay` is set, a fit that is only pulled
     towards the table's mean, as by a strong penalty, may reach 0.93. A smaller error is a finding too if
     undoing one of those mistakes cuts it by 15 % or more, beyond chance. The message then names the mistake.
+    An output that a `rollout` feeds back must also have under 0.93 of the error of taking no step.
 
     Assumes: The table is in the units that the model is declared to take and give.
 
@@ -171,6 +173,12 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
         check = verdict(False, message, value=error, tolerance=repaired, **details)
     elif error > limit and on_ranks[0] <= on_ranks[1] and known.ndim == 1:
         check = judge(f"{what}, by rank,", *on_ranks, **details)
+    elif error <= limit and (gain := _over_persistence(replay, name)) > max(_SHRUNK, limit):
+        message = (
+            f"the error of {name} on {len(known):,} of its training samples is {number(gain)} times that of "
+            "taking no step at all: check the step's length and sign, and that the weights are loaded"
+        )
+        check = verdict(False, message, value=gain, tolerance=max(_SHRUNK, limit), **details)
     else:
         detail = (
             "a constant would give 1: check that the weights are loaded, and the inputs scaled as in training"
@@ -186,6 +194,16 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
             check, notes=[f"it is worst in row {row + 1}"], figure=_parity(name, known[::step], found[::step])
         )
     yield check
+
+
+def _over_persistence(replay: Replay, name: str) -> float:
+    """A step changes a state so little that a stepper which returns its input would seem to fit."""
+    from pinneapple_check.uncertainty.skill import rms_error
+
+    given, known, found = replay.pairs(name)
+    if (start := replay.start(name)) is None or not (change := rms_error(known, start[given])):
+        return 0.0
+    return rms_error(known, found) / change
 
 
 def _parity(name: str, known: Any, found: Any) -> Figure | None:

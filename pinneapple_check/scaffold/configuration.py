@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.report.text import harmless
+from pinneapple_check.scaffold.arrays import Potential
 from pinneapple_check.scaffold.survey import FoundModel, FoundResult
+from pinneapple_check.scaffold.trained import Trained
 
 MOST_NAMES = 12
 
@@ -81,6 +83,12 @@ def _model(found: FoundModel) -> Iterator[str]:
         if trained.test:
             limits = _table(dict.fromkeys(outputs, "{ nrmse = 0.1 }"))
             yield f"# reference = {_table({'path': _text(trained.test), 'qoi': limits})}"
+        if trained.arrays.potential:
+            yield from _potential(trained.arrays.potential)
+            return
+        if trained.arrays.grid:
+            yield from _operator(trained)
+            return
     else:
         yield f"# outputs = [{', '.join(map(_text, outputs))}]"
         yield f"# domain = {_table(dict.fromkeys(inputs, '[1, 10]'))}  # the range of each input, in order"
@@ -88,6 +96,37 @@ def _model(found: FoundModel) -> Iterator[str]:
     relation = {"kind": '"monotonic"', "input": _text(inputs[0]), "output": _text(outputs[0])}
     yield "#     " + _table({**relation, "direction": '"increasing"'}) + ","
     yield "# ]"
+
+
+def _potential(names: Potential) -> Iterator[str]:
+    """These hold of any atoms that no outer field acts on."""
+    positions, forces = _text(names.positions), [_text(names.forces)] if names.forces else []
+    yield "relations = ["
+    if names.forces:
+        slope = f"of = {_text(names.energy)}, by = {positions}, equals = {_text('-' + names.forces)}"
+        yield f'    {{ kind = "derivative", {slope} }},'
+    yield f'    {{ kind = "rigid-motion", points = [{positions}], vectors = [{"".join(forces)}] }},'
+    yield f'    {{ kind = "reorder", together = [{", ".join([positions, *forces])}] }},  # of one species'
+    yield "]"
+
+
+def _operator(trained: Trained) -> Iterator[str]:
+    arrays, axes = trained.arrays, {}
+    for name, (stored, periodic) in arrays.grid.items():
+        key, place = ("positions", _text(f"{trained.table}:{stored}")) if stored else ("range", "[0, 1]")
+        axes[name] = _table({key: place, "periodic": "true"}) if periodic else place
+    is_stored = all(axis.stored for axis in arrays.grid.values())
+    yield f"grid = {_table(axes)}" + "  # a guess: give the true extent" * (not is_stored)
+    state = next(iter(arrays.feed or trained.outputs))
+    if arrays.feed:
+        feed = _table({name: _text(output) for name, output in arrays.feed.items()})
+        rollout = _table({"feed": feed, "dt": f"{arrays.dt or 1:.7g}", "steps": str(arrays.steps)})
+        yield f"rollout = {rollout}" + "  # a guess: give the true dt" * (not arrays.dt)
+    remark = "## Say what must hold of its answers, as in"
+    if arrays.feed:
+        yield f"{remark} conserved = [{_text(state)}], or in an `equation`."
+    else:
+        yield f"{remark} bc.{_text(f'{next(reversed(axes))}=min')}.{_key(state)} = 0, or in an `equation`."
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -28,6 +28,8 @@ from pinneapple_check.scaffold.trained import (
 from pinneapple_check.solvers import read_result
 
 MODEL_FUNCTIONS = ("predict", "model", "surrogate", "evaluate", "forward")
+_OF_ARRAYS = ("energy", "potential", "step", "stepper")
+"""These name a model only beside the training file of a potential or a time stepper."""
 LARGEST_SCRIPT = 2**20
 MOST_OPENED = 50
 """Further results are listed without a look inside, so that thousands take no time."""
@@ -132,11 +134,14 @@ def _functions(path: Path, folder: Path) -> Iterator[FoundModel]:
     statements = _statements(path)
     networks = set(builders(statements))
     for node in (each for each in statements if getattr(each, "name", "") not in networks):
-        if isinstance(node, ast.FunctionDef) and node.name.partition("_")[0] in MODEL_FUNCTIONS:
+        word = getattr(node, "name", "").partition("_")[0]
+        if isinstance(node, ast.FunctionDef) and word in (*MODEL_FUNCTIONS, *_OF_ARRAYS):
             arguments = [each.arg for each in (*node.args.args, *node.args.kwonlyargs)]
             keys = _keys(node, arguments[0]) if len(arguments) == 1 else []
             found = FoundModel(f"{relative(path, folder)}:{node.name}", keys or arguments, _returned(node))
-            yield found._replace(trained=trained_on(path, folder, found.inputs, found.outputs))
+            trained = trained_on(path, folder, found.inputs, found.outputs)
+            if word in MODEL_FUNCTIONS or (trained and trained.arrays.outputs):
+                yield found._replace(trained=trained)
 
 
 def _returned(function: ast.FunctionDef) -> list[str]:

@@ -16,6 +16,7 @@ from pinneapple_check.errors import PinneappleError
 from pinneapple_check.files import relative
 from pinneapple_check.model_formats import is_pickled
 from pinneapple_check.readers.tables import Table, read_table, with_curves
+from pinneapple_check.scaffold.arrays import Arrays, arrays_of
 from pinneapple_check.targets.defaults import other_columns
 
 _LARGEST = 2**27
@@ -36,6 +37,7 @@ class Trained(NamedTuple):
     is_guess: bool
     """The model does not name its inputs, so the table's last columns were taken for the outputs."""
     test: str | None
+    arrays: Arrays = Arrays()
 
 
 def _near(model: Path, root: Path, *suffixes: str) -> list[Path]:
@@ -98,28 +100,28 @@ def trained_on(model: Path, root: Path, inputs: Sequence[str], outputs: Sequence
     for file in [file for file in files if not _HELD_BACK.search(file.stem)][:_MOST_TABLES]:
         with suppress(PinneappleError, OSError):
             table = with_curves(read_table(file))
-            names = other_columns(table, ())
+            arrays = arrays_of(table, [name for name in inputs if name != "x" and table.find(name)])
+            names = other_columns(table, arrays.shared)
             own = [matching(inputs, names).get(name) for name in inputs]
             if b"feature_name" in pickled:
                 own = [
                     name for name in names if any(_mentions(pickled, each) for each in _headings(table, name))
                 ]
             is_guess = not (own and all(own))
-            if (is_guess and not _TRAINING.search(file.stem)) or len(names) < 2:
+            if (is_guess and not _TRAINING.search(file.stem)) or len({*names, *arrays.outputs}) < 2:
                 continue
-            given = [name for name in outputs if table.find(name)]
+            given = [name for name in outputs if table.find(name)] or arrays.outputs
             if is_guess:
                 made = given or _last_columns(table, names, max(1, len(outputs)))
-                taken = other_columns(table, made)
+                taken = other_columns(table, [*made, *arrays.shared])
             else:
                 taken = list(filter(None, own))
-                made = given or _folded(
-                    table, [name for name in other_columns(table, taken) if table.find(name)]
-                )
+                rest = other_columns(table, [*taken, *arrays.shared])
+                made = given or _folded(table, [name for name in rest if table.find(name)])
             if taken and made:
                 held = (each for each in files if _HELD_BACK.search(each.stem) and each.suffix == file.suffix)
                 test = next((relative(each, root) for each in held), None)
-                return Trained(relative(file, root), taken, made, is_guess, test)
+                return Trained(relative(file, root), taken, made, is_guess, test, arrays)
     return None
 
 

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from pinneapple_check.config import Declaration
 from pinneapple_check.config.dataset import DatasetSpec
 from pinneapple_check.config.result import LayoutSpec, ResultSpec
+from pinneapple_check.config.values import Amount
 from pinneapple_check.errors import DeclarationError, Unreadable, nearest
 from pinneapple_check.fields.duplicates import Sketch
 from pinneapple_check.fields.places import NOWHERE
@@ -111,6 +112,9 @@ class DatasetTarget(Target[DatasetSpec]):
         frames, numbers = result.frames, result.quantities
         wanted = {name for amount in self.spec.parameters.values() for name in amount.expression.names}
         wanted |= {name for equation in self.spec.equation for name in equation.names}
+        given = [value for face in self.spec.bc.values() for each in face.values() for _, value in each]
+        amounts = (each for each in (*given, *self.spec.ic.values()) if isinstance(each, Amount))
+        wanted |= {name for amount in amounts for name in amount.expression.names}
         spread = [
             name
             for name in numbers

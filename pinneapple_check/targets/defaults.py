@@ -46,6 +46,13 @@ def default_inputs(table: Table, model: Any, outputs: Collection[str]) -> list[s
     return other_columns(table, outputs)[: input_count(model)]
 
 
+def lacks_inputs(model: Any, given: Collection[str]) -> bool:
+    """Whether it says that it needs more inputs than these."""
+    from pinneapple_check.models.estimators import least_inputs
+
+    return len(given) < least_inputs(model)
+
+
 def default_values(column: Any, categories: Sequence[str]) -> InputSpec:
     if categories:
         return validate(InputSpec, {"choices": list(categories)})

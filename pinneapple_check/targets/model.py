@@ -130,14 +130,17 @@ class ModelTarget(Target[ModelSpec]):
 
     def _take_defaults(self, model: Any) -> None:
         """The training table gives the inputs and the domain that are not declared."""
-        from pinneapple_check.targets.defaults import default_inputs, default_values
+        from pinneapple_check.targets.defaults import default_inputs, default_values, lacks_inputs
         from pinneapple_check.targets.training import Training
 
         spec = self.spec
-        if not self.inputs:
+        if not self.inputs or (not spec.inputs and lacks_inputs(model, self.inputs)):
             outputs = spec.outputs or spec.mentioned_outputs()
-            table = Training(self).sample_table
-            self.inputs = tuple(spec.train_range or default_inputs(table, model, outputs))
+            found = default_inputs(Training(self).sample_table, model, outputs)
+            if not self.inputs:
+                self.inputs = tuple(spec.train_range or found)
+            elif set(self.inputs) <= set(found):
+                self.inputs = tuple(found)
             vars(self).pop("categories", None)
         if missing := [name for name in self.inputs if name not in spec.domain]:
             columns = Training(self).sample_columns
@@ -293,6 +296,7 @@ class ModelTarget(Target[ModelSpec]):
     def table(self, *key: str) -> Table:
         """The table that is declared at `key`, such as `("reference", "path")`."""
         from pinneapple_check.readers.tables import read_table, with_curves
+        from pinneapple_check.targets.trajectories import as_steps
 
         key = tuple(map(kebab, key))
         declared: Any = self.spec
@@ -302,7 +306,7 @@ class ModelTarget(Target[ModelSpec]):
             raise DeclarationError(f"`{'.'.join(key)}` is not declared: add it")
         declared = getattr(declared, "path", declared)
         if key not in self._tables:
-            self._tables[key] = with_curves(
-                read_table(self.path(declared) if isinstance(declared, str) else declared)
-            )
+            table = with_curves(read_table(self.path(declared) if isinstance(declared, str) else declared))
+            rollout = self.spec.rollout if key[0] in ("train-samples", "reference") else None
+            self._tables[key] = as_steps(table, rollout.feed, rollout.dt) if rollout else table
         return self._tables[key]

@@ -28,6 +28,7 @@ ROWS = 1024
 _SCREENED, _RETRIED = 48, 2
 _TIME_SHARE = 0.1
 """Of `timeout`: for the table, and again for the slips."""
+_BATCHES = "all rows in one batch: use the scaler of training, and none that is fitted to each batch"
 
 
 class Slip(NamedTuple):
@@ -72,6 +73,9 @@ class Replay:
         """The column for each output: by name, or in order where the model's names are no guide."""
         names = [name for name in self.found if name not in self.target.spec.std.values()]
         named = {name: name for name in names if self.table.find(name) and name not in self.inputs}
+        for name, levels in self.target.spec.quantiles.items():
+            if levels.get(0.5) in names and self.table.find(name):
+                named.setdefault(levels[0.5], name)
         is_graph = isinstance(getattr(self.target.model, "function", None), Graph)
         anonymous = not self.target.spec.outputs and (is_graph or names[0].startswith(UNNAMED))
         if not named and anonymous and len(names) == len(self.spare):
@@ -89,7 +93,10 @@ class Replay:
         known = self.training.columns(self.table, [column], "train_samples")[column]
         if known[0].size != self.found[name][0].size:
             shapes = f"the shape {known.shape[1:]}, and the model's {self.found[name].shape[1:]}"
-            raise DeclarationError(f"a known {name} has {shapes}: match them", ("train-samples",))
+            cure = "match them"
+            if known.ndim == 1 and self.found[name].ndim == 2:
+                cure = "give each of the model's columns a name in `outputs`, and declare any `quantiles`"
+            raise DeclarationError(f"a known {name} has {shapes}: {cure}", ("train-samples",))
         return known.reshape(-1, *self.found[name].shape[1:])
 
     def pairs(self, name: str) -> tuple[Array, Array, Array]:
@@ -104,6 +111,13 @@ class Replay:
                 Reason.UNDER_RESOLVED,
             )
         return given, known[given], self.found[name][given]
+
+    def start(self, name: str) -> Array | None:
+        """The state that a stepper was given, if it feeds this output back."""
+        feed = self.target.spec.rollout.feed if self.target.spec.rollout else {}
+        states = (self.inputs.get(state) for state, output in feed.items() if output == name)
+        found, state = self.found[name], next(states, None)
+        return state.reshape(found.shape) if state is not None and state.size == found.size else None
 
     def slip(self, name: str) -> Slip | None:
         """The usual mistake in serving a model whose undoing makes it fit best, if that is clearly better."""
@@ -121,7 +135,11 @@ class Replay:
             if on_ranks(answer[name]) < on_ranks(self.found[name]):
                 with suppress(ModelFailure):
                     better = self.target.model(undo(self.inputs))[name][given]
-                    slips += [Slip(cause, rms_error(known, better))] * orders_better(known, better, found)
+                    if orders_better(known, better, found):
+                        # The table was replayed in several batches, and `better` in one.
+                        at_once = self.target.model(self.inputs)[name][given]
+                        is_cure = orders_better(known, better, at_once)
+                        slips.append(Slip(cause if is_cure else _BATCHES, rms_error(known, better)))
         return min(slips, key=lambda each: each.error, default=None)
 
     def whole(self, name: str) -> Array:

@@ -91,6 +91,8 @@ def output_slips(name: str, known: Floats) -> Iterator[tuple[str, Callable[[Floa
             f"{name} taken as {kind}: declare `normalise.outputs`, or undo the scaler",
             partial(_along, line),
         )
+        yield f"{name} {kind} once more: undo the scaler once, and not twice", partial(_along, _back(line))
+    yield f"{name} negated: check its sign", np.negative
     yield from ((cause, partial(_along, line)) for cause, line in _units(name))
     yield f'{name} taken as a logarithm: declare normalise.outputs = {{ log = "{name}" }}', np.exp
     yield f"{name} taken as a logarithm to base 10: undo that", partial(np.power, 10.0)

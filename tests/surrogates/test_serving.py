@@ -157,3 +157,77 @@ def test_a_quantity_keeps_its_unit(returned, passes):
         lambda q: {"T": quantity(q, returned)}, domain={"q": (1, 9)}, units={"T": "°C"}, budget=50
     )
     assert the_check(report, "PC501").passed == passes
+
+
+@pytest.mark.parametrize("kind", ["function", "frame", "matrix"])
+def test_a_domain_may_narrow_one_input_and_leave_the_rest_to_the_table(kind):
+    frame = table()
+    features = frame[INPUTS] if kind == "frame" else frame[INPUTS].to_numpy()
+    model = conductance if kind == "function" else LEARNERS["forest"]().fit(features, frame.G)
+    report = check_model(model, outputs="G", train_samples=frame, domain={"L": (0.02, 0.03)}, budget=200)
+    assert report.decision == "APPROVED" and the_check(report, "PC608").passed
+
+
+def test_an_argument_with_a_default_is_not_added_to_a_whole_domain():
+    def fin(h, L, t, k=None):
+        assert k is None
+        return conductance(h, L, t)
+
+    report = check_model(fin, outputs="G", train_samples=table().assign(k=1.0), domain=DOMAIN, budget=200)
+    assert not fired(report)
+
+
+def test_a_refitted_scaler_is_not_blamed_on_a_unit():
+    report = served(LEARNERS["network"](), table(), "refitted scaler")
+    assert "all rows in one batch" in the_check(report, "PC608").message
+
+
+@pytest.mark.parametrize("cure", ["check its sign", "undo the scaler once"])
+def test_a_slip_in_the_output_is_named(cure):
+    frame = table()
+    factor, offset = (-1, 0) if "sign" in cure else (frame.G.std(), frame.G.mean())
+    report = check_model(
+        lambda h, L, t: factor * conductance(h, L, t) + offset, train_samples=frame, budget=200
+    )
+    assert cure in the_check(report, "PC608").message
+
+
+@pytest.mark.parametrize(("column", "hint"), [("G", "about 1000 times"), ("L", "every L of the table")])
+def test_a_test_set_in_other_units_says_which_column(column, hint):
+    known = table(30, seed=1)
+    known[column] *= 1000
+    reference = {"path": known, "qoi": {"G": {"nrmse": 0.1}}}
+    report = check_model(conductance, domain=DOMAIN, reference=reference, budget=200)
+    (note,) = the_check(report, "PC702").notes
+    assert hint in note
+
+
+def test_the_median_of_a_quantile_model_is_replayed():
+    def band(h, L, t):
+        return np.outer(conductance(h, L, t), [0.9, 1, 1.1])
+
+    keys = {"train_samples": table(), "budget": 200}
+    levels = {"G": {"0.05": "low", "0.5": "middle", "0.95": "high"}}
+    report = check_model(band, outputs=list(levels["G"].values()), quantiles=levels, **keys)
+    assert the_check(report, "PC608", "middle").passed
+    assert "`quantiles`" in the_check(check_model(band, outputs="G", **keys), "PC003").message
+
+
+@pytest.mark.parametrize(
+    ("slope", "relation", "cause"),
+    [
+        (1, MORE_H, None),
+        (0, MORE_H, "does not depend on h"),
+        (1, {"kind": "invariant", "inputs": {"h": "h"}}, "never moves an input"),
+    ],
+)
+def test_noise_does_not_hide_a_vacuous_relation(slope, relation, cause):
+    random = np.random.default_rng(0)
+
+    def noisy(h, L):
+        return {"G": slope * h / 100 + 100 * L + 0.1 * random.normal(size=len(h))}
+
+    domain = {"h": (10, 200), "L": (0.01, 0.06)}
+    report = check_model(noisy, domain=domain, relations=[relation], stochastic={"draws": 5}, budget=2000)
+    assert the_check(report, "PC303").passed == (not cause)
+    assert (cause or "no vacuous pass") in the_check(report, "PC304").message
