@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import Enum
 from itertools import groupby, pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pinneapple_check.fields.result import Frame
+from pinneapple_check.fields.result import Field, Frame, series_of
 
 _CLEAR = 100
 """A change of this many round-offs cannot fall to none in one step by settling."""
@@ -35,12 +37,28 @@ def change(before: Frame, after: Frame) -> Change:
     return found
 
 
+def _changes(series: Field, start: int, stop: int) -> NDArray[Any]:
+    """The value of `change` for each step in one field."""
+    found = []
+    for rows in series.slabs():
+        if (low := max(rows.start, start + 1)) < (high := min(rows.stop, stop)):
+            with np.errstate(invalid="ignore", over="ignore"):
+                steps = np.abs(np.diff(series.read(slice(low - 1, high)), axis=0)).reshape(high - low, -1)
+            step = np.fmax.reduce(steps, axis=1, initial=0.0)
+            found.append(np.add(step > 0, step > _CLEAR * series.roundings(slice(low, high)), dtype=int))
+    return np.concatenate(found)
+
+
 def repeated_frames(frames: Sequence[Frame], indices: Sequence[int]) -> list[int]:
     """Those that equal the one before, between frames that clearly change.
 
     A series may rest at its start and settle at its end, and an oscillation may turn between two frames.
     """
-    changes = [change(frames[a], frames[b]) for a, b in pairwise(indices)]
+    if (series := series_of(frames)) and indices[-1] - indices[0] == len(indices) - 1:
+        steps_of = (_changes(field, indices[0], indices[-1] + 1) for field in series.values())
+        changes = list(map(list(Change).__getitem__, np.max(list(steps_of), axis=0)))
+    else:
+        changes = [change(frames[a], frames[b]) for a, b in pairwise(indices)]
     repeated: list[int] = []
     for kind, run in groupby(range(len(changes)), changes.__getitem__):
         first, *_, last = 2 * (steps := list(run))

@@ -12,11 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.fields.ending import Ending
-from pinneapple_check.fields.geometry import Geometry
+from pinneapple_check.fields.geometry import Geometry, Grid
 from pinneapple_check.records import Location
 
 SLAB_VALUES = 2**19
 """How many values are read at once."""
+LONG_SERIES, SMALL_FRAME = 32, 2**12
 
 
 class Extremes(NamedTuple):
@@ -126,11 +127,28 @@ class Field:
         """The most that storing, in binary or as rounded text, can have changed a value."""
         if self.stored_rounding:
             return self.stored_rounding()
-        stored, largest = self.read(slice(0, 1)).dtype, self.extremes.magnitude
-        binary = float(np.finfo(stored).eps) / 2 * largest if stored.kind == "f" else 0.0
-        if not (self.digits and largest):
+        return float(self._rounding_of(self.extremes.magnitude))
+
+    def roundings(self, rows: slice) -> NDArray[Any]:
+        """The same for each of these rows, as for each frame of a series."""
+        values = np.abs(self.read(rows), dtype=float)
+        if self.stored_rounding:
+            return np.full(len(values), self.stored_rounding())
+        largest = np.max(
+            values.reshape(len(values), -1),
+            axis=1,
+            initial=0.0,
+            where=np.isfinite(values).reshape(len(values), -1),
+        )
+        return np.asarray(self._rounding_of(largest))
+
+    def _rounding_of(self, largest: Any) -> Any:
+        stored = self.read(slice(0, 1)).dtype
+        binary = (float(np.finfo(stored).eps) / 2 if stored.kind == "f" else 0.0) * largest
+        if not self.digits:
             return binary
-        return max(binary, 5 * 10.0 ** (math.floor(math.log10(largest)) - self.digits))
+        with np.errstate(divide="ignore"):
+            return np.maximum(binary, 5 * 10.0 ** (np.floor(np.log10(largest)) - self.digits))
 
 
 @dataclass(eq=False)
@@ -143,7 +161,8 @@ class Frame:
 class LazyFrames(Sequence[Frame]):
     """Frames that are made when asked for. The last three stay, as a time derivative needs them."""
 
-    def __init__(self, count: int, make: Callable[[int], Frame]) -> None:
+    def __init__(self, count: int, make: Callable[[int], Frame], series: Mapping[str, Field] = {}) -> None:
+        self.series = series
         self._indices = range(count)
         self._make = lru_cache(3)(make)
 
@@ -153,6 +172,18 @@ class LazyFrames(Sequence[Frame]):
     def __getitem__(self, index: Any) -> Any:
         chosen = self._indices[index]
         return [self._make(each) for each in chosen] if isinstance(chosen, range) else self._make(chosen)
+
+
+def series_of(frames: Sequence[Frame]) -> Mapping[str, Field]:
+    """The fields that change in time, with all frames along their first axis, where a reader has them so."""
+    return frames.series if isinstance(frames, LazyFrames) and is_long(len(frames), frames[0]) else {}
+
+
+def is_long(count: int, frame: Frame) -> bool:
+    """Whether so many frames like this one cost more to step through than to compute on."""
+    return (
+        count >= LONG_SERIES and type(grid := frame.geometry) is Grid and math.prod(grid.shape) <= SMALL_FRAME
+    )
 
 
 class Quantity(NamedTuple):

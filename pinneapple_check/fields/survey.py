@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -104,6 +105,15 @@ class Survey:
         if gaps and found.low > found.high and gaps.total > 1 and self.has_values:
             self._empty = self._empty or gaps._replace(bad=gaps.total, first=Spot(math.nan, when(frame)))
         self._gaps.append(gaps if gaps and gaps.bad else None)
+
+    def add_series(self, frames: Sequence[Frame], series: Field) -> None:
+        """Of a finite `series`, only the first frame with values and those with its extremes tell."""
+        ranges = [SampleRanges.of(series.read(rows)) for rows in series.slabs()]
+        least, most = (np.concatenate(each) for each in list(zip(*ranges, strict=True))[:2])
+        telling = {np.argmax((least != 0) | (most != 0)), np.argmin(least), np.argmax(most)}
+        for index in sorted(telling):
+            self.add(partial(frames.__getitem__, int(index)))
+        self._reads[-len(telling) :] = [partial(Frame, frames[0].geometry, {self.name: series})]
 
     def conclude(self, earlier: Callable[[], Frame] | None) -> None:
         """`earlier` is a frame that was not added, to compare a mask with."""

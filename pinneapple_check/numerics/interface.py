@@ -6,7 +6,7 @@ Everything is in the units of the file. A `frame` is an index into `times`. An a
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -55,6 +55,14 @@ class Integral(NamedTuple):
     uncertainty: float = 0.0
     others: Sequence[float] = ()
     """By other quadratures that a solver may have used: the same ones in every frame."""
+
+
+class Integrals(NamedTuple):
+    """Of several frames."""
+
+    values: Array
+    """`(quadratures, frames)`."""
+    uncertainty: Array
 
 
 class Boundary(NamedTuple):
@@ -268,6 +276,18 @@ class Calculus:
             "these data give no volumes; store the fields on a grid or a mesh", Reason.UNSUPPORTED
         )
 
+    def integrals(self, integrand: Expression, frames: Sequence[int]) -> Integrals:
+        found = [self.integral(integrand, frame) for frame in frames]
+        values = np.array([(each.value, *each.others) for each in found]).T
+        return Integrals(values, np.array([each.uncertainty for each in found]))
+
+    def batches(self, frames: Sequence[int]) -> Iterable[Any]:
+        """What to ask for as `frame`, to get the traces of these: each, or slices of a long series.
+
+        The values of a slice have a leading axis of frames, and its times are the input "t".
+        """
+        return frames
+
     def trace(self, variable: Variable, boundary: Boundary, frame: int) -> Trace:
         """The values on a boundary. One that does not exist is a `DeclarationError` that lists the others."""
         raise CannotJudge(
@@ -308,6 +328,15 @@ class Calculus:
         raise CannotJudge(
             "these data have no boundary; store the fields on a grid or a mesh", Reason.UNSUPPORTED
         )
+
+    def extremes_over(self, variable: Variable, frames: Sequence[int]) -> Array:
+        """By interior and boundary, least and greatest, and frame."""
+        found = [[span[:2] for span in self.extremes(variable, frame)] for frame in frames]
+        return np.moveaxis(np.array(found, float), 0, -1)
+
+    def span_over(self, variable: Variable, frames: Sequence[int]) -> Span:
+        spans = [self.span(variable, frame) for frame in frames]
+        return Span(min(each.low for each in spans), max(each.high for each in spans))
 
     def sample(self, variable: Variable, frame: int) -> Trace:
         """The values throughout the domain."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
 from pinneapple_check.fields.geometry import Cloud, Geometry, Globe, Grid, Mesh, StaggeredGrid
-from pinneapple_check.fields.result import Extremes, Field, Result
+from pinneapple_check.fields.result import Extremes, Field, Frame, Result, is_long
 from pinneapple_check.numerics.digits import precision_of
 from pinneapple_check.numerics.interface import Array, Calculus, Span, Trace
 from pinneapple_check.numerics.terms import Variable
@@ -24,10 +24,11 @@ _BACK_ENDS = (
 )
 
 
-def back_end(geometry: Geometry, on: str) -> type[Stored]:
-    """The calculus for unknowns that lie `on` the points or the cells of this geometry."""
+def back_end(frame: Frame, on: str, frames: int = 1) -> type[Stored]:
+    """The calculus for unknowns that lie `on` the points or the cells of so many such frames."""
+    geometry = frame.geometry
     path = next(path for kind, places, path in _BACK_ENDS if isinstance(geometry, kind) and on in places)
-    module, name = path.split(":")
+    module, name = ("grid.series:SeriesCalculus" if is_long(frames, frame) else path).split(":")
     found: type[Stored] = getattr(import_module(f"{__package__}.{module}"), name)
     return found
 

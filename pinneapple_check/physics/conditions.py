@@ -70,7 +70,7 @@ def value_at(
         return calculus.times[frame]
 
     wanted = np.multiply(evaluate(expression, value), 1.0)  # a comparison counts as 0 or 1
-    if not np.isfinite(wanted).any():
+    if not np.isfinite(np.atleast_1d(wanted)).any(axis=-1).all():
         raise DeclarationError(f"{expression} is not a finite number there")
     return wanted
 
@@ -81,7 +81,7 @@ def on_boundary(
     declared: Declared,
     take: Callable[[Variable, Boundary, int], Trace],
 ) -> Iterator[TraceComparison]:
-    for frame, face in product(frames_with_conditions(calculus), calculus.faces(boundary)):
+    for frame, face in product(calculus.batches(frames_with_conditions(calculus)), calculus.faces(boundary)):
 
         def read(variable: Variable, face: Boundary = face, frame: int = frame) -> Trace:
             return calculus.trace(variable, face, frame)
@@ -89,7 +89,12 @@ def on_boundary(
         for variable, expression in declared:
             if np.any(within := _within(calculus, face, trace := take(variable, face, frame))):
                 wanted = np.where(within, value_at(expression, trace, calculus, frame, read), np.nan)
-                yield TraceComparison(variable.name, trace, wanted, calculus.times[frame])
+                yield TraceComparison(variable.name, trace, wanted, _time(calculus, frame))
+
+
+def _time(calculus: Calculus, frame: Any) -> float | None:
+    """A batch of frames has its times among the inputs of its trace."""
+    return None if isinstance(frame, slice) else calculus.times[int(frame)]
 
 
 def _within(calculus: Calculus, face: Boundary, trace: Trace) -> Array | bool:
@@ -103,7 +108,7 @@ def through_boundary(
     calculus: Calculus, boundary: Boundary, name: str, along: dict[str, Variable]
 ) -> Iterator[TraceComparison]:
     """The normal component of a vector, whose components lie `along` the axes."""
-    for frame, face in product(frames_with_conditions(calculus), calculus.faces(boundary)):
+    for frame, face in product(calculus.batches(frames_with_conditions(calculus)), calculus.faces(boundary)):
         traces = [calculus.trace(along[axis], face, frame) for axis in calculus.axes]
         if (normals := traces[0].normals) is None:
             raise CannotJudge(
@@ -116,7 +121,7 @@ def through_boundary(
             uncertainty=np.sum([trace.uncertainty * np.abs(n) for trace, n in parts], axis=0),
         )
         wanted = np.where(_within(calculus, face, normal), 0.0, np.nan)
-        yield TraceComparison(f"the normal component of {name}", normal, wanted, calculus.times[frame])
+        yield TraceComparison(f"the normal component of {name}", normal, wanted, _time(calculus, frame))
 
 
 def initial(key: str) -> tuple[str, int]:
@@ -169,7 +174,8 @@ def compared(
     resolved: float = RESOLVED,
 ) -> Check:
     """The largest difference over its scale, each place with its own uncertainty."""
-    scored = (_worst_place(each, scale(each), tolerance, resolved) for each in comparisons)
+    single = (_worst_frame(each, scale, tolerance, resolved) for each in comparisons)
+    scored = (_worst_place(each, scale(each), tolerance, resolved) for each in single)
     if (worst := max(filter(None, scored), key=lambda each: each.rank, default=None)) is None:
         return not_run(f"{what} cannot be measured: no value is stored there")
     (name, trace, declared, time), index = worst.comparison, worst.place
@@ -210,30 +216,66 @@ class _Worst(NamedTuple):
     uncertainty: float
 
 
+def _worst_frame(
+    comparison: TraceComparison, scale: Callable[[TraceComparison], float], tolerance: float, resolved: float
+) -> TraceComparison:
+    """Of a batch of frames."""
+    name, trace, wanted, _ = comparison
+    if trace.values.ndim < 2:
+        return comparison
+    # A scale goes by what is declared, which is seldom different in each frame.
+    kinds, which = np.unique(np.nan_to_num(np.atleast_2d(wanted)), axis=0, return_inverse=True)
+    scales = np.array([scale(comparison._replace(wanted=each)) for each in kinds])[which.ravel(), None]
+    grades, _, sizes, _, _ = _graded(comparison, scales, tolerance, resolved)
+    frame = np.lexsort((-sizes.max(axis=-1), -grades))[0]
+
+    def own(values: Any) -> Any:
+        return values[frame] if np.ndim(values) == 2 else values
+
+    time = float(trace.inputs["t"][frame, 0])
+    trace = trace._replace(
+        values=own(trace.values),
+        uncertainty=own(trace.uncertainty),
+        others=list(map(own, trace.others)),
+        inputs={},
+    )
+    return TraceComparison(name, trace, own(wanted), None if np.isnan(time) else time)
+
+
 def _worst_place(
     comparison: TraceComparison, scale: float, tolerance: float, resolved: float
 ) -> _Worst | None:
-    """A face is judged if half of it is resolved, since a corner or a jump never is."""
+    grade, difference, sizes, scales, unsure = _graded(comparison, scale, tolerance, resolved)
+    if grade < 0:
+        return None
+    index = int(np.argmax(sizes))
+    rank = int(grade), float(sizes[index])
+    return _Worst(rank, comparison, difference, index, scales.item(), float(unsure[index]))
+
+
+def _graded(comparison: TraceComparison, scale: Any, tolerance: float, resolved: float) -> tuple[Array, ...]:
+    """Of each frame: its grade, or -1 with no value; the differences; the measures of the places that give
+    the grade, and -1 elsewhere; the scale; and the uncertainties.
+
+    A face is judged if half of it is resolved, since a corner or a jump never is.
+    """
     trace = comparison.trace
     difference = trace.values - comparison.wanted
-    scale = scale or float(np.fmax.reduce(np.abs(comparison.wanted), axis=None)) or 1.0
+    declared = np.fmax.reduce(np.abs(np.atleast_1d(comparison.wanted)), axis=-1, keepdims=True)
+    scale = np.where(scale, scale, np.where(declared, declared, 1.0))
     for other in (each - comparison.wanted for each in trace.others):
         fits = np.abs(other) < np.minimum(
             np.abs(difference), np.maximum(tolerance * scale, trace.uncertainty)
         )
         difference = np.where(fits, other, difference)
-    if not (usable := np.isfinite(difference)).any():
-        return None
-    if trace.corner_nodes is not None and (usable & ~trace.corner_nodes).any():
-        usable &= ~trace.corner_nodes
-    sizes, unsure = (
-        np.abs(difference) / scale,
-        np.broadcast_to(trace.uncertainty / scale * _TIE, usable.shape),
-    )
+    usable = np.isfinite(difference)
+    if trace.corner_nodes is not None:
+        usable &= ~(trace.corner_nodes & (usable & ~trace.corner_nodes).any(axis=-1, keepdims=True))
+    sizes = np.abs(difference) / scale
+    unsure = np.broadcast_to(trace.uncertainty / scale * _TIE, usable.shape)
     sure = usable & ((sizes <= tolerance) | (unsure <= tolerance + resolved))
-    if (among := usable & (sizes > np.maximum(tolerance, unsure))).any():
-        grade = 2
-    else:
-        grade, among = (0, sure) if 2 * sure.sum() >= usable.sum() else (1, usable & ~sure)
-    index, shown = int(np.argmax(np.where(among, sizes, -1.0))), np.where(usable, difference, np.nan)
-    return _Worst((grade, float(sizes[index])), comparison, shown, index, scale, float(unsure[index]))
+    found = usable & (sizes > np.maximum(tolerance, unsure))
+    cases = [~usable.any(axis=-1), found.any(axis=-1), 2 * sure.sum(axis=-1) < usable.sum(axis=-1)]
+    grade = np.select(cases, [-1, 2, 1], 0)
+    among = np.where(grade[..., None] == 2, found, usable & (sure == (grade[..., None] == 0)))
+    return grade, np.where(usable, difference, np.nan), np.where(among, sizes, -1.0), scale, unsure

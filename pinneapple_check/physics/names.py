@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from pinneapple_check.errors import DeclarationError, Key, nearest
@@ -15,6 +16,7 @@ from pinneapple_check.physics.kinds import VECTORS, Physics
 from pinneapple_check.units import Unit, si_name, unit
 
 E = TypeVar("E", bound=Expression)
+MAX_OPERATIONS = 5000
 
 
 class FieldTable(NamedTuple):
@@ -48,6 +50,7 @@ class Names:
     ) -> None:
         self.field_table, self.parameters, self.roles, self.kind = field_table, parameters, roles, kind
         self.axes = sorted(field_table.axes)
+        self._values: dict[tuple[str, frozenset[str]], Value] = {}
 
     def in_si(self, name: str, within: tuple[str, ...] = ()) -> Value:
         """As an equation means it. `within` are the parameters whose values are being worked out."""
@@ -116,11 +119,27 @@ class Names:
         return [Variable(f"{name}.{suffixes[i]}", name, i) for i in range(fields[name])]
 
     def _parameter(self, name: str, within: tuple[str, ...]) -> Value:
+        """Worked out once, as a chain of parameters may use each many times."""
+        used, pending = set[str](), [name]
+        while pending:
+            further = (self.parameters[pending.pop()].names & self.parameters.keys()) - used
+            used |= further
+            pending += further
+        if (key := (name, frozenset(used.intersection(within)))) not in self._values:
+            self._values[key] = self._worked_out(name, within)
+        return self._values[key]
+
+    def _worked_out(self, name: str, within: tuple[str, ...]) -> Value:
         key, declared = ("parameters", name), self.parameters[name]
         try:
             parts = components(declared, lambda each: self.in_si(each, (*within, name)), self.axes)
         except ExpressionError as error:
             raise DeclarationError(f"in the parameter {name}: {error}", key) from None
+        if any(next(islice(part.walk(), MAX_OPERATIONS, None), None) for part in parts):
+            message = (
+                f"written out, the parameter {name} has over {MAX_OPERATIONS:,} parts: store it as a field"
+            )
+            raise DeclarationError(message, key)
         is_list = isinstance(declared, Call) and declared.function == "vector"
         return self.along_axes(parts, f"the parameter {name}", key) if is_list or parts[1:] else parts[0]
 

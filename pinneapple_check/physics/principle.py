@@ -40,7 +40,7 @@ def diffused(equation: Equation, axes: tuple[str, ...]) -> Variable | None:
 
 
 def overshoots(equation: Equation, unknown: Variable, calculus: Calculus) -> Iterator[Overshoot]:
-    """For each frame and each side on which no source pushes, how far the interior passes its bound."""
+    """For each side, the frame in which the interior passes its bound most, while no source pushes."""
 
     def signs(expression: Expression, frame: int) -> set[float]:
         if isinstance(expression, Number):
@@ -56,25 +56,32 @@ def overshoots(equation: Equation, unknown: Variable, calculus: Calculus) -> Ite
 
     source = total(term.expression for term in equation.terms if term.kind == "source")
     transient = equation.time_order > 0
-    low, high, pushes = np.inf, -np.inf, set[float]()
     first = calculus.selected[0]
     earlier = sorted({0, first - 1}) if transient and first else []
-    for frame in (*earlier, *calculus.selected):
+    frames = [*earlier, *calculus.selected]
+    signed = (source, *(part for term in equation.terms for part in (term.factor, term.coefficient)))
+    is_constant = all(each.names <= set(calculus.axes) for each in signed)
+    pushes = []
+    for frame in frames[:1] if is_constant else frames:
         direction = common("diffusion", frame)
         if len(direction) != 1 or common("storage", frame) & direction:
-            return
-        pushes = (pushes if transient else set()) | {sign * min(direction) for sign in signs(source, frame)}
-        inside, edge = calculus.extremes(unknown, frame)
-        is_start = transient and (frame == 0 or frame in earlier)
-        if not transient:
-            low, high = np.inf, -np.inf
-        for span in (inside, edge) if is_start else (edge,):
-            low, high = min(low, span.low), max(high, span.high)
-        time = {} if (when := calculus.times[frame]) is None else {"t": when}
-        for side, found, bound, place in (
-            (1.0, inside.high, high, inside.high_at),
-            (-1.0, inside.low, low, inside.low_at),
-        ):
-            if side not in pushes and not is_start:
-                where = dict(zip(calculus.axes, place, strict=False)) | time | dict(calculus.fixed)
-                yield Overshoot(side * (found - bound), found, bound, where)
+            break
+        pushed = {sign * min(direction) for sign in signs(source, frame)}
+        pushes.append([-1.0 in pushed, 1.0 in pushed])
+    if not pushes:
+        return
+    frames = frames if is_constant else frames[: len(pushes)]
+    inside, edge = calculus.extremes_over(unknown, frames) * [[-1.0], [1.0]]
+    exempt = np.broadcast_to(np.transpose(pushes), edge.shape)
+    if transient:
+        is_start = np.isin(frames, [0, *earlier])
+        edge = np.fmax.accumulate(np.where(is_start, np.fmax(inside, edge), edge), axis=1)
+        exempt = np.logical_or.accumulate(exempt, axis=1) | is_start
+    for row, side in ((1, 1.0), (0, -1.0)):
+        if not exempt[row].all():
+            at = int(np.argmax(np.where(exempt[row], -np.inf, inside[row] - edge[row])))
+            span, _ = calculus.extremes(unknown, frames[at])
+            found, place = (span.high, span.high_at) if row else (span.low, span.low_at)
+            time = {} if (when := calculus.times[frames[at]]) is None else {"t": when}
+            where = dict(zip(calculus.axes, place, strict=False)) | time | dict(calculus.fixed)
+            yield Overshoot(side * found - float(edge[row, at]), found, side * float(edge[row, at]), where)

@@ -29,11 +29,9 @@ class TotalDrift(NamedTuple):
 
 
 def totals(calculus: Calculus, density: Expression, frames: Sequence[int]) -> Totals:
-    estimates = [calculus.integral(density, frame) for frame in frames]
     return Totals(
         np.array([calculus.times[frame] for frame in frames], float),
-        np.array([(each.value, *each.others) for each in estimates]).T,
-        np.array([each.uncertainty for each in estimates]),
+        *calculus.integrals(density, frames),
         calculus.integral(Call("abs", (density,)), frames[0]).value,
     )
 

@@ -228,8 +228,11 @@ def _gridded(
         now = {each.name: _view(each, labels, space, falling, step) for each, labels in moving}
         return Frame(grid, now | still, times[index])
 
+    series = {
+        each.name: _view(each, labels, ["t", *space], falling) for each, labels in moving if not each.faces
+    }
     return Result(
-        LazyFrames(len(times), frame) if "t" in placed else [frame(0)],
+        LazyFrames(len(times), frame, series) if "t" in placed else [frame(0)],
         times,
         layout.select(times, whole=True),
         history={v.name: _view(v, labels, ["t"], falling) for v, labels in laid if labels == ("t",)},

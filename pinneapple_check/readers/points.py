@@ -114,13 +114,19 @@ def from_columns(columns: Sequence[Variable], layout: Layout) -> Result:
         return Result([only], [None], [0], units, flat_axes=flat)
     order = np.argsort(clock, kind="stable")
     if not axes:
-        return _time_series(clock[order].tolist(), order, fields, layout, units)
+        return _grid_series(Grid((), ()), clock[order].tolist(), order, fields, layout, units)
     times, starts = np.unique(clock[order], return_index=True)
     if 2 * len(times) > len(clock):  # a trajectory, or samples scattered in space and time
         moving = {axis: Field.of(axis, places[axis], unit=units.get(axis)) for axis in places}
-        return _time_series(clock[order].tolist(), order, fields | moving, layout, units)
+        return _grid_series(Grid((), ()), clock[order].tolist(), order, fields | moving, layout, units)
     groups = [order[start:stop] for start, stop in pairwise([*starts, len(order)])]
     first = _frame(axes, points, groups[0], {}, layout).geometry
+
+    if isinstance(first, Grid) and len(set(map(len, groups))) == 1:
+        # The rows of each time, in the order of the grid's places.
+        rows = np.lexsort((*points.T[::-1], clock)).reshape(len(times), -1)
+        if (points[rows] == points[rows[0]]).all():
+            return _grid_series(first, times.tolist(), rows.reshape(-1, *first.shape), fields, layout, units)
 
     def frame(index: int) -> Frame:
         made = _frame(axes, points, groups[index], fields, layout)
@@ -172,18 +178,20 @@ def _frame(
     return Frame(geometry, {name: taken(field, rows) for name, field in fields.items()})
 
 
-def _time_series(
+def _grid_series(
+    grid: Grid,
     times: list[float],
-    order: NDArray[Any],
+    rows: NDArray[Any],
     fields: Mapping[str, Field],
     layout: Layout,
     units: dict[str, str],
 ) -> Result:
-    point = Grid((), ())
+    """`rows` are by time and place. On a grid with no axes, that is a time series."""
 
     def frame(index: int) -> Frame:
-        row = np.asarray(order[index])
-        return Frame(point, {name: taken(field, row) for name, field in fields.items()}, times[index])
+        own = np.asarray(rows[index])
+        return Frame(grid, {name: taken(field, own) for name, field in fields.items()}, times[index])
 
-    history = {name: taken(field, order) for name, field in fields.items()}
-    return Result(LazyFrames(len(times), frame), times, layout.select(times, True), units, history=history)
+    series = {name: taken(field, rows) for name, field in fields.items()}
+    frames = LazyFrames(len(times), frame, series)
+    return Result(frames, times, layout.select(times, True), units, history={} if grid.axes else series)

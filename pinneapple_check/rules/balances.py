@@ -161,7 +161,7 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
     scalar equation in divergence form, built in or typed, is balanced in the same way.
 
     Assumes: Every source is declared, or is in the solver's case. There a fluid's enthalpy and kinetic energy
-    count too, and each region and interface is balanced ([OpenFOAM](../../docs/openfoam.md#energy)).
+    count too, and each region and interface is balanced (docs/openfoam.md).
 
     Cannot see: Local errors that cancel, and a wrong uniform conductivity without a source.
 
@@ -279,6 +279,8 @@ def integral_off(target: Target[Any]) -> Iterator[Check]:
 
 
 def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
+    import numpy as np
+
     from pinneapple_check.expressions import Call
     from pinneapple_check.numerics.terms import variables
     from pinneapple_check.numerics.terms.algebra import product
@@ -292,20 +294,28 @@ def _integral(target: Target[Any], spec: IntegralSpec) -> Iterator[Check]:
     def checks() -> Iterator[Check]:
         for calculus in case.calculus(variables(integrand)).settings():
             calculus.require_lengths()
-            for frame in calculus.selected:
-                time = calculus.times[frame]
-                place = ({} if time is None else {"t": time}) | dict(calculus.fixed)
-                wanted, estimate = float(equals.evaluate(place)), calculus.integral(integrand, frame)
-                found = min((estimate.value, *estimate.others), key=lambda value: abs(value - wanted))
-                size = abs(wanted) or calculus.integral(Call("abs", (integrand,)), frame).value or 1.0
-                yield judge(
-                    f"the error of the integral of {spec.of}",
-                    0.0 if abs(found - wanted) <= spec.abs else abs(found - wanted) / size,
-                    target.tolerance("integral"),
-                    noise=estimate.uncertainty / size,
-                    detail=f"it is {estimate.value:.6g}, not {wanted:.6g}{at(place)}",
-                    remedy="raise n-points" if target.spec.kind == "model" else "store it on a finer mesh",
-                    evidence={"worst": place, "found": estimate.value, "declared": wanted},
-                )
+            frames, tolerance = calculus.selected, target.tolerance("integral")
+            times = [calculus.times[frame] for frame in frames]
+            clock = {} if None in times else {"t": np.array(times)}
+            wanted = np.broadcast_to(equals.evaluate(clock | dict(calculus.fixed)), len(frames))
+            values, uncertainty = calculus.integrals(integrand, frames)
+            size, error = np.abs(wanted, dtype=float), np.abs(values - wanted).min(axis=0)
+            if len(zero := np.flatnonzero(size == 0)):
+                whole = calculus.integrals(
+                    Call("abs", (integrand,)), [frames[i] for i in zero.tolist()]
+                ).values[0]
+                size[zero] = np.where(whole, whole, 1.0)
+            error, noise = np.where(error <= spec.abs, 0.0, error / size), uncertainty / size
+            i = np.lexsort((-error, error <= tolerance, ~(error > np.maximum(tolerance, noise))))[0]
+            place = ({} if times[i] is None else {"t": times[i]}) | dict(calculus.fixed)
+            yield judge(
+                f"the error of the integral of {spec.of}",
+                error[i],
+                tolerance,
+                noise=noise[i],
+                detail=f"it is {values[0, i]:.6g}, not {wanted[i]:.6g}{at(place)}",
+                remedy="raise n-points" if target.spec.kind == "model" else "store it on a finer mesh",
+                evidence={"worst": place, "found": values[0, i], "declared": float(wanted[i])},
+            )
 
     yield max(checks(), key=lambda check: (check.is_finding, not check.passed, check.value))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.fields.geometry import AXES, Geometry, Grid
 from pinneapple_check.fields.limits import known_unit
 from pinneapple_check.fields.places import NOWHERE
-from pinneapple_check.fields.result import Field, Frame, Result
+from pinneapple_check.fields.result import Field, Frame, Result, series_of
 from pinneapple_check.fields.survey import Survey
 from pinneapple_check.files import expand
 from pinneapple_check.readers.formats import named_files
@@ -135,11 +136,11 @@ class ResultTarget(Target[ResultSpec]):
         """The frames to judge."""
         return (self.result.frames[index] for index in self.result.selected)
 
-    def views(self) -> Iterator[Callable[[], Frame]]:
+    def views(self, with_frames: bool = True) -> Iterator[Callable[[], Frame]]:
         """Readers of frames that hold every value to judge. A time series is one frame, along t."""
         result = self.result
         whole_series = bool(result.history) and len(result.selected) == len(result.times)
-        if not whole_series or result.frames[0].geometry.axes:
+        if with_frames and (not whole_series or result.frames[0].geometry.axes):
             yield from (partial(result.frames.__getitem__, index) for index in result.selected)
         if whole_series:
             yield partial(Frame, Grid(("t",), (np.array(result.times),)), result.history)
@@ -167,17 +168,36 @@ class ResultTarget(Target[ResultSpec]):
         """Survey these fields in one pass over the frames."""
         new = {name: Survey(name, self.spec.mask == "nan") for name in names if name not in self._surveys}
         found: dict[str, Survey | Unreadable] = {}
-        for view in self.views() if new else ():
-            for name in [name for name in view().fields if name in new]:
+        frames, left = self.result.frames, {name for name in new if not self._survey_series(new[name])}
+        with_frames = not (left and series_of(frames) and left.isdisjoint(frames[0].fields))
+        for view in self.views(with_frames) if left else ():
+            for name in [name for name in view().fields if name in left]:
                 try:
                     new[name].add(view)
                 except Unreadable as error:
                     found[name] = error
                     del new[name]
+                    left.remove(name)
         earlier = partial(self.result.frames.__getitem__, 0) if self.result.selected[0] else None
         for survey in new.values():
             survey.conclude(earlier)
         self._surveys.update(found | new)
+
+    def _survey_series(self, survey: Survey) -> bool:
+        """Whether it could be done without a pass over the frames."""
+        frames = self.result.frames
+        if not (series := series_of(frames)) or len(self.result.selected) < len(frames):
+            return False
+        first = frames[0]
+        with suppress(Unreadable):  # that pass reports it
+            field = series.get(survey.name) or first.fields.get(survey.name)
+            if first.geometry.axes and field and field.extremes.all_finite:
+                if survey.name in series:
+                    survey.add_series(frames, field)
+                else:
+                    survey.add(lambda: first)
+                return True
+        return False
 
     def survey(self, name: str) -> Survey:
         self.take_surveys([name])

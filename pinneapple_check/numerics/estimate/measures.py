@@ -15,7 +15,7 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.estimate.parameter_fit import fit
-from pinneapple_check.numerics.estimate.snapshots import Stencil, steps
+from pinneapple_check.numerics.estimate.snapshots import Stencil, rules, stretches
 from pinneapple_check.numerics.interface import Array, Calculus, Measure
 from pinneapple_check.numerics.terms import Equation, order
 from pinneapple_check.records.figure import MAX_POINTS
@@ -45,21 +45,22 @@ class WeightedResidual(NamedTuple):
     """Signed estimates of the errors of `values`. They are combined alike, and add to the uncertainty."""
 
 
-Weightings = Callable[[int, int], Sequence[WeightedResidual]]
+Weightings = Callable[[Any, Any], Sequence[WeightedResidual]]
 """Takes a frame, and the frame in which to evaluate the `factor` of storage terms.
 
 Every frame has the same views at the same places. The first view is the finest, and gives the map.
+If `batched`, it takes slices of frames, and every array of a view but its places has a leading axis of them.
 """
 
 
-def residual(calculus: Calculus, equation: Equation, views: Weightings) -> Measure:
-    return _best(calculus, calculus.selected, equation, views, _Tally)
+def residual(calculus: Calculus, equation: Equation, views: Weightings, batched: bool = False) -> Measure:
+    return _best(calculus, calculus.selected, equation, views, _Tally, batched)
 
 
-def balance(calculus: Calculus, equation: Equation, views: Weightings) -> Measure:
+def balance(calculus: Calculus, equation: Equation, views: Weightings, batched: bool = False) -> Measure:
     # After a sudden start the boundary flow is unbounded, and no rule integrates it from the first frame.
     later = [frame for frame in calculus.selected if frame > 2 or not equation.time_order]
-    return _best(calculus, later or calculus.selected, equation, views, _Balance)
+    return _best(calculus, later or calculus.selected, equation, views, _Balance, batched)
 
 
 def residual_of(equation: Equation, view: WeightedResidual, axes: Sequence[str]) -> Measure:
@@ -100,11 +101,11 @@ class _Tally:
         """The sum of the terms and their size, by row and place."""
         return self.summed @ view.values, self.members @ np.abs(view.values) + view.reference_scale
 
-    def add(self, view: WeightedResidual, time: float | None, bend: Array | None) -> None:
+    def add(self, view: WeightedResidual, time: Any, bend: Array | None) -> None:
         net, size = self.parts(view)
-        error = float(np.vdot(net, net))
-        self.error += error
-        self.count += 1
+        errors = np.einsum("...ij,...ij->...", net, net)
+        self.error += float(errors.sum())
+        self.count += errors.size
         self.size += float(np.vdot(size, size))
         self.uncertainty += float(np.sum(np.broadcast_to(view.uncertainty, net.shape) ** 2))
         if view.errors is not None:
@@ -112,9 +113,14 @@ class _Tally:
         if bend is not None:
             self.unresolved += float(np.sum(self.parts(view._replace(values=bend))[0] ** 2))
         terms = self.for_fit(view)
+        terms = np.moveaxis(terms, -2, 0).reshape(len(self.products), -1)
         self.products += (terms @ terms.T) * (self.summed.T @ self.summed)
-        if self.worst is None or error > self.worst[0]:
-            self.worst = (error, view, time)
+        if self.worst is None or errors.max() > self.worst[0]:
+            if errors.ndim:
+                frame = int(np.argmax(errors))
+                own = {k: v[frame] for k, v in view._asdict().items() if np.ndim(v) == 3}
+                view, time = view._replace(**own), time[frame]
+            self.worst = (float(errors.max()), view, time)
 
     def of(self, view: WeightedResidual, axes: Sequence[str]) -> Measure:
         self.add(view, None, None)
@@ -161,15 +167,13 @@ class _Tally:
 
 class _Balance(_Tally):
     def parts(self, view: WeightedResidual) -> tuple[Array, Array]:
-        net = self.summed @ view.values.sum(axis=1, keepdims=True)
+        net = self.summed @ view.values.sum(axis=-1, keepdims=True)
         counted = self.summed * [view.size is None or term.kind == "storage" for term in self.equation.terms]
-        flows = np.linalg.norm(counted @ view.values, axis=0).sum()
-        return net, np.reshape(
-            flows + view.reference_scale + (0.0 if view.size is None else view.size), (1, 1)
-        )
+        flows = np.linalg.norm(counted @ view.values, axis=-2, keepdims=True).sum(axis=-1, keepdims=True)
+        return net, flows + view.reference_scale + (0.0 if view.size is None else view.size)
 
     def for_fit(self, view: WeightedResidual) -> Array:
-        sums: Array = view.values.sum(axis=1, keepdims=True)
+        sums: Array = view.values.sum(axis=-1, keepdims=True)
         return sums
 
     def describe(self, axes: Sequence[str]) -> Measure:
@@ -190,10 +194,15 @@ def thinned(count: int, keep: int) -> Array:
 
 @np.errstate(all="ignore")
 def _best(
-    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Weightings, tally: type[_Tally]
+    calculus: Calculus,
+    selected: Sequence[int],
+    equation: Equation,
+    views: Weightings,
+    tally: type[_Tally],
+    batched: bool,
 ) -> Measure:
     tallies: dict[tuple[int, str], _Tally] = {}
-    for index, stencil, view, bend in _in_time(calculus, selected, equation, views):
+    for index, stencil, view, bend in _in_time(calculus, selected, equation, views, batched):
         if view.values.size:
             time = calculus.times[stencil.frames[len(stencil.frames) // 2]]
             if (key := (index, stencil.rule)) not in tallies:
@@ -222,7 +231,7 @@ def _best(
 
 
 def _in_time(
-    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Weightings
+    calculus: Calculus, selected: Sequence[int], equation: Equation, views: Weightings, batched: bool
 ) -> Iterator[tuple[int, Stencil, WeightedResidual, Array | None]]:
     """Each view by each rule at each step, and how far the two most accurate rules differ there."""
     if any(order(term.factor, "t") or order(term.flux, "t") for term in equation.terms):
@@ -230,10 +239,16 @@ def _in_time(
             "stored frames give dt() only as the outermost part of a term; store it as a field",
             Reason.UNSUPPORTED,
         )
-    of_frame = lru_cache(maxsize=3)(views)
+    of_frame = views if batched else lru_cache(maxsize=3)(views)
     varying = any(term.factor.names - set(calculus.axes) for term in equation.terms if term.time_order)
-    for stencils in steps(calculus.times, selected, equation.time_order):
-        frames = stencils[0].frames
+    times = np.array(calculus.times, float)
+    found = stretches(times, selected, equation.time_order)
+    spans: list[Any] = found.tolist()
+    if batched:
+        firsts = calculus.batches(found[:, 0].tolist())
+        spans = [[slice(each.start + k, each.stop + k) for k in range(found.shape[1])] for each in firsts]
+    for frames in spans:
+        stencils = rules(times, tuple(frames), equation.time_order)
         series = [of_frame(frame, frames[len(frames) // 2] if varying else frame) for frame in frames]
         for index, same in enumerate(zip(*series, strict=True)):
             if len({view.values.shape for view in same}) > 1:
@@ -250,11 +265,15 @@ def _combine(equation: Equation, stencil: Stencil, views: Sequence[WeightedResid
     if len(views) == 1:
         return views[0]
     by_order = (stencil.mean, stencil.slope, stencil.curvature)
-    weights = np.array([by_order[term.time_order] for term in equation.terms])
+    listed = [weight for term in equation.terms for weight in by_order[term.time_order]]
+    shape = views[0].values.shape[:-1]
+    weights = np.transpose(
+        [np.broadcast_to(each, shape[0]) for each in listed] if shape[1:] else listed
+    ).reshape(*shape, -1)
     middle = views[len(views) // 2]
 
     def weighted(arrays: Sequence[Any]) -> Any:
-        return sum(weights[:, [column]] * array for column, array in enumerate(arrays))
+        return sum(weights[..., [column]] * array for column, array in enumerate(arrays))
 
     errors = None if middle.errors is None else weighted([view.errors for view in views])
     return middle._replace(values=weighted([view.values for view in views]), errors=errors)

@@ -59,7 +59,8 @@ class Rounding(NamedTuple):
         spans = np.ptp(places, axis=0)
         along = spans > 1e-3 * spans.max()
         moved = self.coordinates * (np.abs(places[:, along]) / spans[along]).sum(axis=1)
-        return np.asarray(self.fields[name] * np.abs(values) + 2 * np.pi * np.ptp(values) * moved)
+        swing = np.ptp(values, axis=-1, keepdims=True)
+        return np.asarray(self.fields[name] * np.abs(values) + 2 * np.pi * swing * moved)
 
 
 def hidden_rounding(lines: Sequence[Array], binary: float) -> float:

@@ -7,21 +7,19 @@ frames by each of several rules, and the one that fits the whole series best is 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
-
-MAX_STEPS = 1000
-"""Of a longer series, evenly spread stretches are judged."""
+from pinneapple_check.numerics.interface import Array
 
 
 class Stencil(NamedTuple):
     """The weights on `frames`: `slope` for what a storage term holds, and `mean` for every other term."""
 
     rule: str
-    frames: tuple[int, ...]
+    frames: tuple[Any, ...]
     slope: Sequence[float]
     mean: Sequence[float]
     curvature: Sequence[float] = ()
@@ -30,26 +28,32 @@ class Stencil(NamedTuple):
 
 def steps(times: Sequence[float | None], selected: Sequence[int], order: int) -> list[list[Stencil]]:
     """For each stretch of time to judge, the rules that apply to it, the most accurate first."""
+    known = np.array(times, float)
+    return [rules(known, tuple(frames), order) for frames in stretches(known, selected, order).tolist()]
+
+
+def stretches(known: Array, selected: Sequence[int], order: int) -> Array:
+    """A row of frames for each."""
     if order == 0:
-        return [[Stencil("", (frame,), [0.0], [1.0])] for frame in selected]
+        return np.reshape(selected, (-1, 1))
     if order > 2:
         raise CannotJudge(
             "stored frames give two time derivatives at most; store the rate as a field", Reason.UNSUPPORTED
         )
-    known = np.array(times, float)
     if len(known) <= order or not np.isfinite(known).all():
         raise CannotJudge(f"the time derivative needs {order + 1} frames with their times; store more frames")
     width = min(3, len(known))
-    stretches = [tuple(range(end - width, end)) for end in sorted({max(i + 1, width) for i in selected})]
-    ordered = [frames for frames in stretches if (np.diff(known[list(frames)]) > 0).all()]
-    if not ordered:
+    frames = np.unique(np.maximum(np.add(selected, 1), width))[:, None] + np.arange(-width, 0)
+    if not len(ordered := frames[(np.diff(known[frames]) > 0).all(axis=1)]):
         raise CannotJudge("the times of the frames do not increase; store each frame with its own time")
-    spread = ordered[:: -(-len(ordered) // MAX_STEPS)]
-    return [_rules(frames, np.diff(known[list(frames)]).tolist(), order) for frames in spread]
+    return np.asarray(ordered)
 
 
-def _rules(frames: tuple[int, ...], gaps: Sequence[float], order: int) -> list[Stencil]:
-    a, b = gaps[0], gaps[-1]
+def rules(known: Array, frames: tuple[Any, ...], order: int) -> list[Stencil]:
+    """Where each of `frames` is a slice, for as many stretches, a weight is a number or one for each."""
+    if order == 0:
+        return [Stencil("", frames, [0.0], [1.0])]
+    a, b = known[frames[1]] - known[frames[0]], known[frames[-1]] - known[frames[-2]]
     if len(frames) == 2:
         means = {"the trapezoid rule": [0.5, 0.5], "backward Euler": [0, 1.0], "forward Euler": [1.0, 0]}
         return [Stencil(rule, frames, [-1 / a, 1 / a], mean) for rule, mean in means.items()]

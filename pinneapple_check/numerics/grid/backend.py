@@ -206,7 +206,8 @@ class GridCalculus(GridFields):
         found = faces.on_face(self.lines, boundary, partial(self._layers, variable, frame), rounding, 0)
         # A declared profile is known only at the rounded places.
         places = Rounding({variable: 0.0}, min(self.precision(variable, frame), _COARSEST_PLACES))
-        filled = np.nan_to_num(found.values, nan=np.nan_to_num(np.fmax.reduce(found.values)))
+        largest = np.fmax.reduce(found.values, -1, keepdims=True)
+        filled = np.nan_to_num(np.where(np.isnan(found.values), largest, found.values))
         return found._replace(uncertainty=found.uncertainty + places.on_face(variable, found.places, filled))
 
     def normal_gradient(

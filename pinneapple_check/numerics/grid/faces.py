@@ -69,9 +69,12 @@ def on_face(
     values, error, weights = extrapolated(0)
     if not offsets[0] and len(stack) > 4:
         error = np.fmin(error, STEEPER * extrapolated(1)[1])
-    uncertainty = spread(error) + rounding * np.abs(weights).sum()
+    uncertainty = spread(error, len(axes) - 1) + rounding * np.abs(weights).sum()
     trace = face_trace(axes, i, position, outward, values, uncertainty, CORNER)
-    return trace if order else trace._replace(extrapolation_step=spread(np.abs(values - stack[0])).ravel())
+    if order:
+        return trace
+    step = spread(np.abs(values - stack[0]), len(axes) - 1)
+    return trace._replace(extrapolation_step=step.reshape(trace.values.shape))
 
 
 def face_trace(
@@ -91,18 +94,19 @@ def face_trace(
         tuple(slice(margin, len(line) - margin) for margin, line in zip(margins, lines, strict=True))
     ] = False
     normals = np.broadcast_to(outward * np.eye(len(axes))[i], places.shape)
+    flat = (*values.shape[: values.ndim - len(axes) + 1], -1)  # a series has its frames first
     return Trace(
         places,
-        values.ravel(),
-        np.broadcast_to(uncertainty, values.shape).ravel(),
+        values.reshape(flat),
+        np.broadcast_to(uncertainty, values.shape).reshape(flat),
         normals,
         corner_nodes.ravel(),
     )
 
 
-def spread(uncertainty: Array) -> Array:
+def spread(uncertainty: Array, axes: int | None = None) -> Array:
     """The largest among neighbours: an estimate passes through zero where the error itself does not."""
-    for axis in range(uncertainty.ndim):
+    for axis in range(0 if axes is None else uncertainty.ndim - axes, uncertainty.ndim):
         index = np.arange(uncertainty.shape[axis])
         uncertainty = np.fmax.reduce(
             [np.take(uncertainty, index + shift, axis, mode="clip") for shift in (-1, 0, 1)]

@@ -84,7 +84,7 @@ class GridBlock:
         core: Sequence[range],
         origin: Sequence[int],
         values: Mapping[Variable, Array],
-        time: float | None,
+        time: Array | float | None,
         stride: int = 1,
     ) -> None:
         self.axes, self.core, self.origin = axes, core, origin

@@ -112,8 +112,8 @@ class Sweep:
                 centres, weights = map(list, zip(self.windows(0, rows), *self.across, strict=True))
                 smooth = smooth + np.array([contract(each, weights).ravel() for each in layers])
         means = boxes.reshape(len(boxes), -1) / np.sqrt(self.volumes)
-        views = [self._view("point by point" if self.box == 1 else "in small boxes", means, self.places)]
-        return [*views, self._view("under smooth windows", smooth, lattice(centres))] if self.axes else views
+        views = [self.view("point by point" if self.box == 1 else "in small boxes", means, self.places)]
+        return [*views, self.view("under smooth windows", smooth, lattice(centres))] if self.axes else views
 
     def balance(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
         boxes, size = self._empty_boxes(), 0.0
@@ -131,7 +131,7 @@ class Sweep:
                 )
                 size += self._flows(block, np.diff(valid, axis=i, prepend=ends[0], append=ends[1]), i, widths)
             before = valid[-1:]
-        view = self._view(
+        view = self.view(
             "over the box between the two outer layers", boxes.reshape(len(boxes), -1), self.places
         )
         return [view._replace(size=size, reference_scale=float(np.sum(view.reference_scale)))]
@@ -157,16 +157,15 @@ class Sweep:
         areas = math.prod(widths[j][faces[j]] for j in range(len(widths)) if j != i)
         return float(np.nansum(np.linalg.norm(flows, axis=0) * areas))
 
-    def _view(self, name: str, sums: Array, places: Array) -> WeightedResidual:
-        """`sums` has a row for each layer of `_slabs`."""
+    def view(self, name: str, sums: Array, places: Array) -> WeightedResidual:
+        """`sums` has a row for each of the `layers`."""
         count, scheme = len(self.numbers), str(self.scheme)
         name += (f" with {scheme}" if scheme else "") + (
             ", extrapolated from two spacings" if self.refined else ""
         )
-        errors = sums[count:-1] * self.numbers if self.refined else None
-        return WeightedResidual(
-            name, sums[:count] * self.numbers, places, self.source.reference_scale * sums[-1], errors=errors
-        )
+        errors = sums[..., count:-1, :] * self.numbers if self.refined else None
+        least = self.source.reference_scale * sums[..., -1:, :]
+        return WeightedResidual(name, sums[..., :count, :] * self.numbers, places, least, errors=errors)
 
     def _empty_boxes(self) -> Array:
         return np.zeros((len(self.numbers) * (1 + self.refined) + 1, *map(len, self.starts)))
@@ -194,23 +193,23 @@ class Sweep:
     def _slabs(
         self, frame: int, coefficient_frame: int
     ) -> Iterator[tuple[slice, GridBlock, list[Array], Any]]:
-        """Rows of the core, their block, their layers, and where they are not masked.
-
-        The layers are the terms, their errors if `refined`, and a field of ones. All are zero where masked.
-        """
+        """Rows of the core, their block, their layers, and where they are not masked."""
         others = self._blocks(coefficient_frame) if coefficient_frame != frame else None
         for rows, block in self._blocks(frame):
             weighing = next(others)[1] if others else block
-            with np.errstate(all="ignore"):
-                layers = self._terms(block, weighing)
-                if self.refined:
-                    layers = self._refine(layers, block, weighing)
-            valid: Any = True
-            if not all(np.isfinite(np.sum(each)) for each in layers):
-                valid = reduce(np.logical_and, map(np.isfinite, layers))
-                layers = [np.where(valid, each, 0.0) for each in layers]
-            shape = tuple(map(len, block.core))
-            yield rows, block, [np.broadcast_to(each, shape) for each in (*layers, 1.0 * valid)], valid
+            yield rows, block, *self.layers(block, weighing, tuple(map(len, block.core)))
+
+    def layers(self, block: GridBlock, weighing: GridBlock, shape: Sequence[int]) -> tuple[list[Array], Any]:
+        """The terms, their errors if `refined`, and a field of ones, all zero where masked; and where not."""
+        with np.errstate(all="ignore"):
+            layers = self._terms(block, weighing)
+            if self.refined:
+                layers = self._refine(layers, block, weighing)
+        valid: Any = True
+        if not all(np.isfinite(np.sum(each)) for each in layers):
+            valid = reduce(np.logical_and, map(np.isfinite, layers))
+            layers = [np.where(valid, each, 0.0) for each in layers]
+        return [np.broadcast_to(each, shape) for each in (*layers, 1.0 * valid)], valid
 
     def _terms(self, block: GridBlock, weighing: GridBlock) -> list[Any]:
         """Constant factors are left for later, when there are fewer values to multiply."""

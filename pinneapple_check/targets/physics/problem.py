@@ -219,8 +219,7 @@ class BoundProblem:
         whole = next((role for role in roles if parts[0] in role), parts)
         calculus = self.calculus(whole)
         frames = sorted({0, *calculus.selected}) if with_start else calculus.selected
-        spans = [[calculus.span(each, frame) for frame in frames] for each in whole]
-        return max(scale(min(s.low for s in each), max(s.high for s in each)) for each in spans)
+        return max(scale(*calculus.span_over(each, frames)[:2]) for each in whole)
 
     def boundary(self, where: str, axes: Sequence[str], parts: Sequence[Variable] = ()) -> Boundary:
         """`rest` is what no other entry names for these components."""

@@ -128,7 +128,7 @@ class BoundResult(BoundProblem):
                 if any(condition.periodic for condition in conditions.values())
             )
             periodic = {face[1].lower() for face in faces if face}
-            self._back_ends[on] = back_end(self.frame.geometry, on)(self.result, periodic)
+            self._back_ends[on] = back_end(self.frame, on, len(self.result.selected))(self.result, periodic)
         return self._back_ends[on]
 
     def rates(self, name: str, setting: Calculus, last: int) -> tuple[str, Array]:
