@@ -5,9 +5,11 @@ from __future__ import annotations
 import os
 import re
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from pinneapple_check.plugins import entry_points
 
 GROUP = "pinneapple_check.models"
 

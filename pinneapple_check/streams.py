@@ -1,5 +1,7 @@
 """Random numbers that depend on a seed and a name, and never on what else ran."""
 
+from __future__ import annotations
+
 import hashlib
 
 import numpy as np

@@ -95,8 +95,10 @@ class Examination:
         return self.run("PC001", load)
 
     def run_stage(self, stage: str) -> None:
-        for id in self.plan.rules:
+        for done, id in enumerate(self.plan.rules):
             if RULES[id].stage == stage and (judge := RULES[id].judge_for(self.target.spec.kind)):
+                if stage == "main":
+                    self.target.reached(done / len(self.plan.rules))
                 self.run(id, judge)
 
     def run(self, id: str, judge: Callable[[Target[Any]], Iterable[Check]]) -> bool:

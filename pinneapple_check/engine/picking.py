@@ -127,10 +127,8 @@ class Picked:
 
     def _pointed_at(self, declaration: Declaration[Any], paths: Sequence[Path]) -> Declaration[Any]:
         """A result of which only a part is named, such as one run or one time, carries those paths."""
-        from pinneapple_check.config.result import ResultSpec
-
         project = declaration.project
-        if not (paths and isinstance(declaration.spec, ResultSpec)):
+        if not (paths and declaration.spec.kind == "result"):
             return declaration
         own = {_real(path) for path in expand(project.root, declaration.spec.path)}
         if len(own) < 2 and not any(map(os.path.isdir, own)):

@@ -109,7 +109,7 @@ class Scales:
         # So the outputs' own variation counts too, as far as it reaches the comparison.
         carried, follows_outputs = np.zeros(len(own)), np.zeros(len(own), bool)
         for name, gains in self._gains.items():
-            carried += np.median(gains, axis=0) * max(each.deviation for each in self._outputs[name])
+            carried += _median(gains) * max(each.deviation for each in self._outputs[name])
             follows_outputs |= gains.any(axis=0)
         variation = self.claim.deviations * np.fmax(own, carried)
         round_off = self.precision * self.rms
@@ -168,3 +168,11 @@ def _is_single(values: Array) -> bool:
     """Whether these came from float32: they fit it, and unlike whole numbers they use its last bits."""
     single = values.astype(np.float32)
     return bool((single == values).all() and (single.view(np.uint32) & 0xF).any())
+
+
+def _median(rows: Any) -> Any:
+    """Of each column. NumPy's own imports its masked arrays, which a small run would notice."""
+    ordered = np.sort(rows, axis=0)
+    return np.where(
+        np.isnan(ordered[-1]), np.nan, (ordered[(len(rows) - 1) // 2] + ordered[len(rows) // 2]) / 2
+    )

@@ -27,10 +27,8 @@ from pinneapple_check.readers.names import (
     with_coordinates,
 )
 from pinneapple_check.readers.pieces import Piece, frame_of
-from pinneapple_check.readers.points import finite_coordinate, from_columns
-from pinneapple_check.readers.series import from_parts
 from pinneapple_check.readers.staggering import centred
-from pinneapple_check.readers.variables import Index, Variable
+from pinneapple_check.readers.variables import Index, Variable, finite_coordinate
 
 _POINT_ARRAYS = ("points", "coords", "coordinates", "nodes", "xy", "xyz")
 
@@ -38,6 +36,8 @@ _POINT_ARRAYS = ("points", "coords", "coordinates", "nodes", "xy", "xyz")
 def from_arrays(variables: Sequence[Variable], layout: Layout) -> Result:
     shared, groups = split_groups(variables)
     if groups:
+        from pinneapple_check.readers.series import from_parts
+
         return from_parts(list(groups), lambda name, own: _one_group([*shared, *groups[name]], own), layout)
     return _one_group(shared, layout)
 
@@ -119,6 +119,8 @@ def _as_line(variable: Variable) -> Variable:
 def _arranged(fields: list[Variable], coordinates: dict[str, Variable], layout: Layout) -> Result:
     shapes = {each.shape for each in coordinates.values()}
     if len(shapes) == 1 and len(shape := shapes.pop()) == 1 and _are_columns(fields, coordinates, layout):
+        from pinneapple_check.readers.points import from_columns
+
         columns = [each for each in fields if each.shape[0] == shape[0] and len(each.shape) <= 2]
         result = from_columns([*coordinates.values(), *columns], layout)
         result.loose = {each.name: each.whole() for each in fields if all(each is not c for c in columns)}

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.names import axis_of
-from pinneapple_check.readers.points import finite_coordinate
-from pinneapple_check.readers.variables import Variable
+from pinneapple_check.readers.variables import Variable, finite_coordinate
 
 COMPONENT = "component"
 MAX_COMPONENTS = 9

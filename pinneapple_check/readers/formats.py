@@ -6,11 +6,12 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
+from importlib.metadata import EntryPoint
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pinneapple_check.errors import Unreadable
+from pinneapple_check.plugins import entry_points
 from pinneapple_check.readers.layout import Layout
 
 if TYPE_CHECKING:

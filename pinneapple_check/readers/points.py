@@ -26,7 +26,7 @@ from pinneapple_check.readers.names import (
 )
 from pinneapple_check.readers.pieces import taken
 from pinneapple_check.readers.tables import Table, read_table
-from pinneapple_check.readers.variables import Variable
+from pinneapple_check.readers.variables import Variable, finite_coordinate
 
 _AT_TIME = re.compile(
     r"(.+? ?@.*?)[ ,;]*\b(?:t|time)=([-+]?\d+\.?\d*(?:e[-+]?\d+)?)(?: ?[a-z]+)?(?:[,;](.*))?", re.IGNORECASE
@@ -134,17 +134,6 @@ def from_columns(columns: Sequence[Variable], layout: Layout) -> Result:
         return Frame(first if unmoved else made.geometry, made.fields, float(times[index]))
 
     return Result(LazyFrames(len(times), frame), times.tolist(), layout.select(times.tolist(), True), units)
-
-
-def finite_coordinate(column: Variable) -> NDArray[np.float64]:
-    values = column.values.astype(float)
-    if len(bad := np.flatnonzero(~np.isfinite(values))):
-        line = None if column.lines is None else int(column.lines[bad[0]])
-        where = f"on line {line}" if line else f"at index {bad[0]}"
-        raise Unreadable(
-            f"the coordinate '{column.name}' has no finite value {where}: give it one", line=line
-        )
-    return values
 
 
 def _joined(name: str, parts: Sequence[Variable]) -> Field:

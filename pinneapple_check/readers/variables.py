@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pinneapple_check.errors import DeclarationError
+from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.fields.result import Field
 from pinneapple_check.records import Location
 
@@ -114,3 +114,14 @@ def in_memory(source: Any) -> list[Variable]:
             variable = Variable.of(str(name), np.where(mask, np.nan, values), filled=mask.__getitem__)
         variables.append(variable._replace(dimensions=tuple(map(str, getattr(array, "dims", ())))))
     return variables
+
+
+def finite_coordinate(column: Variable) -> NDArray[np.float64]:
+    values = column.values.astype(float)
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        line = None if column.lines is None else int(column.lines[bad[0]])
+        where = f"on line {line}" if line else f"at index {bad[0]}"
+        raise Unreadable(
+            f"the coordinate '{column.name}' has no finite value {where}: give it one", line=line
+        )
+    return values

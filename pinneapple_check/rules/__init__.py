@@ -2,9 +2,9 @@
 
 import pkgutil
 from importlib import import_module
-from importlib.metadata import entry_points
 
 from pinneapple_check.errors import UsageError
+from pinneapple_check.plugins import entry_points
 from pinneapple_check.rules.registry import RULES, Rule, rule, variant
 
 __all__ = ["RULES", "Rule", "rule", "variant"]

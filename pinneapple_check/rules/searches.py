@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from pinneapple_check.config.model import Command, Network
 from pinneapple_check.errors import DeclarationError, Key, ModelFailure, PinneappleError
 from pinneapple_check.records import Check
 from pinneapple_check.rules.faults import fault
@@ -67,6 +66,7 @@ def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], Sea
 
 def _preamble(target: ModelTarget, claim: SearchClaim) -> list[str]:
     """Python that loads the models of a claim, when run beside the configuration."""
+    from pinneapple_check.config.model import Command, Network
     from pinneapple_check.metamorphic.wording import preamble
 
     spec, sources = target.spec, {"model": target.spec.path}

@@ -53,6 +53,9 @@ class Target(Generic[Spec]):
         """The targets to load and judge in its place: one for each run of a sweep."""
         yield self
 
+    def reached(self, share: float) -> None:
+        """That share of the rules has run. A target that counts its own work, such as samples, ignores it."""
+
     def attributed(self, check: Check) -> Check:
         """The check, naming the run that it is of."""
         return check

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -45,6 +46,7 @@ class ResultTarget(Target[ResultSpec]):
     """As stored. `unit_of` says how its values become SI."""
     run: Path | None = None
     """Which run of a sweep this is."""
+    _runs_before = 0
 
     @cached_property
     def paths(self) -> list[Path]:
@@ -69,11 +71,18 @@ class ResultTarget(Target[ResultSpec]):
             {path for path, own in real.items() if own.is_relative_to(named) or named.is_relative_to(own)}
             for named in map(Path.resolve, self.declaration.named)
         ]
-        for path in paths:
+        for index, path in enumerate(paths):
             if not (chosen and all(chosen)) or any(path in each for each in chosen):
                 run = ResultTarget(self.declaration, self.session)
-                run.run, run.paths = path, paths
+                run.run, run.paths, run._runs_before = path, paths, index
+                self.session.progress(index, len(paths))
                 yield run
+
+    def reached(self, share: float) -> None:
+        # Of very many quick results, the word from each rule would cost more than the rule.
+        if time.monotonic() - self._started > 0.5:
+            runs = len(self.paths) if self.run else 1
+            self.session.progress(int(100 * (self._runs_before + share)), 100 * runs)
 
     def attributed(self, check: Check) -> Check:
         if self.run is None:

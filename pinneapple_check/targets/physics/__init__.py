@@ -5,9 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from pinneapple_check.targets.base import Target
-from pinneapple_check.targets.physics.model import BoundModel
 from pinneapple_check.targets.physics.problem import BoundProblem
-from pinneapple_check.targets.physics.result import BoundResult
 
 __all__ = ["BoundProblem", "bind"]
 
@@ -15,6 +13,16 @@ __all__ = ["BoundProblem", "bind"]
 def bind(target: Target[Any]) -> BoundProblem:
     """One for each loaded target, so that its rules share what they work out."""
     if "bound_problem" not in vars(target):
-        vars(target)["bound_problem"] = (BoundModel if target.spec.kind == "model" else BoundResult)(target)
+        vars(target)["bound_problem"] = _class_for(target.spec.kind)(target)
     bound_problem: BoundProblem = vars(target)["bound_problem"]
     return bound_problem
+
+
+def _class_for(kind: str) -> type[BoundProblem]:
+    if kind == "model":
+        from pinneapple_check.targets.physics.model import BoundModel
+
+        return BoundModel
+    from pinneapple_check.targets.physics.result import BoundResult
+
+    return BoundResult
