@@ -46,7 +46,7 @@ BUILT_IN = (
     QuantityKind(
         "temperature", ["K"], "T NDTEMP NT NT11 TEMP SV_T",
         "temperature, static temperature, temp, nodal temperature, air temperature, sea water temperature",
-        rf"=T{_PHASE}, (.+ )?temp(erature)?, temperature (stagnation|total), sst, tas, t2m",
+        rf"=T{_PHASE}, (.+ )?temp(erature)?( monitor)?, temperature (stagnation|total), sst, tas, t2m",
         _POSITIVE, 1e9, role="T",
     ),
     QuantityKind(
@@ -112,7 +112,7 @@ BUILT_IN = (
     ),
     QuantityKind(
         "phase fraction", ["1"], r"alpha\.\w+ SV_VOF",
-        r"vof, (\w+ )?(volume|void|phase) ?fraction( of)?( \w+)?", "", _FRACTION, company=[],
+        r"(.+ )?vof, (\w+ )?(volume|void|phase) ?fraction( of)?( \w+)?", "", _FRACTION, company=[],
     ),
     QuantityKind(
         "mass fraction", ["1"], "", r"(\w+ )?(mass|mole|molar|mixture) ?fraction( \w+)*", "", _FRACTION,
@@ -129,7 +129,14 @@ BUILT_IN = (
         "(wind|sound|sea water) speed, speed of sound( in .+)?, velocity magnitude, .+ wind speed", "",
         _NON_NEGATIVE, undershoot=0.01,
     ),
-    QuantityKind("Mach number", ["1"], "Ma", "mach( number)?", "", _NON_NEGATIVE, undershoot=0.01),
+    QuantityKind(
+        "Mach number", ["1"], "Ma", "mach( number)?", "", _NON_NEGATIVE,
+        company=["velocity, pressure, temperature, density"], undershoot=0.01,
+    ),
+    QuantityKind(
+        "viscosity ratio", ["1"], "", r"(turb\w*|eddy) viscosity ratio", "", _NON_NEGATIVE, company=[],
+    ),
+    QuantityKind("total deformation", ["m"], "USUM", "total deformation", "", _NON_NEGATIVE, undershoot=0.01),
     QuantityKind(
         "von Mises stress", ["Pa"], "SEQV mises sigmaEq",
         "(equivalent )?(von ?)?mises( stress)?, equivalent stress", "", _NON_NEGATIVE, undershoot=0.1,
@@ -220,7 +227,9 @@ def rank(kind: QuantityKind, name: str, wide: bool = False) -> tuple[int, int] |
 @lru_cache(4096)
 def kinds_named(name: str) -> tuple[QuantityKind, ...]:
     """All that a name may mean. Its unit chooses among them."""
-    return tuple(kind for kind in kinds() if rank(kind, name, wide=True))
+    named = (kind for kind in kinds() if rank(kind, name, wide=True))
+    # `Velocity: Magnitude` is a speed by name, and only a relative of the velocity.
+    return tuple(sorted(named, key=lambda kind: not rank(kind, name)))
 
 
 def names_a_difference(title: str) -> bool:

@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,7 @@ from pinneapple_check.readers.numerals import (
 _SEPARATORS = ("\t", ";", "|", ",", " ")
 _COMMENT = ("#", "%", "//")
 _LABEL = re.compile(r' *"?#\w')
+_SECTION = re.compile(r"\[(?:Name|Data|Faces|Lines|Parameters|Spatial Fields)\][\s,;]*")
 _OPEN_QUOTE = re.compile(r'(?:^|[,;\t|]) ?"(?:[^"]|"")*+$')
 _WITH_UNIT = re.compile(r"([-+]?[\d.,]*\d(?:[eE][-+]?\d+)?) ?([^\W\d_]\S{0,20}|°\w)")
 _HEADING = re.compile(
@@ -56,6 +57,8 @@ class Sheet(NamedTuple):
 def parse(text: str) -> Sheet:
     lines = re.split(r"\r*\n|\r", text.rstrip("\x1a\0").replace("\N{ZERO WIDTH NO-BREAK SPACE}", ""))
     _join_quoted(lines)
+    if "[Data]" in text:
+        _keep_data_sections(lines)
     # pandas writes NaN in a lone column as "".
     numbers = [index for index, line in enumerate(lines) if line.strip(' \t,;|"\xa0') or line == '""']
     content = [index for index in numbers if not _is_comment(lines[index])]
@@ -118,6 +121,14 @@ def _join_quoted(lines: list[str]) -> None:
                 lines[index : last + 1] = [" ".join(lines[index : last + 1])] + [""] * (last - index)
 
 
+def _keep_data_sections(lines: list[str]) -> None:
+    """CFD-Post puts a `[Name]` before the `[Data]` of each location, and its `[Faces]` or `[Lines]` after."""
+    marks = [at for at, line in enumerate(lines) if line.startswith("[") and _SECTION.fullmatch(line)]
+    for start, stop in pairwise([*marks, len(lines)]):
+        stop = start + 1 if lines[start].startswith("[Data]") else stop
+        lines[start:stop] = [""] * (stop - start)
+
+
 def _is_comment(line: str) -> bool:
     return line.lstrip(' "').startswith(_COMMENT) and not line.startswith(("#N/A", "#DIV", "#NUM", "#VAL"))
 
@@ -147,7 +158,8 @@ def _separator(lines: Sequence[str]) -> str:
     """The first that splits most lines into cells with a number: `1;2,5` has two cells."""
 
     def score(separator: str) -> tuple[int, int]:
-        rows = [_split(line, separator) for line in lines]
+        # The space after a comma is padding, or a title such as `Run 2` would tip the balance.
+        rows = [_split(line.replace(", ", ","), separator) for line in lines]
         split = [row for row in rows if len(row) > 1 and any(map(_is_amount, row))]
         return len(split), -sum(len(cell) > 0 and not _is_amount(cell) for row in split for cell in row)
 

@@ -134,6 +134,8 @@ def split_heading(heading: str) -> tuple[str, str | None]:
     if not found or re.fullmatch(r".*\S\[[\dijxyz]\]|(?i:.*(velocity|displacement|position))\[k\]", title):
         return heading, None
     name, unit = found[1], (found[2] or found[3] or found[4] or "").strip()
+    if name.partition(": ")[0] == name.partition(": ")[2]:  # STAR-CCM+ names a monitor, then its value
+        name = name.partition(": ")[0]
     if unit in _ELECTRIC and re.search(_ELECTRIC[unit][0], name.lower()):
         unit = _ELECTRIC[unit][1]
     return name + at + setting, unit or None

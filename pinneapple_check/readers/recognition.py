@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _COMPUTED = re.compile(r"(?<![\w.])\d+\.(?:\d{7,}|\d+[eE][-+]\d+)\b")
 """A number as a program prints it, with more digits than a price or a map has."""
+_BUSINESS = re.compile(r"(?i)(?<![a-z])(?:year|quarter|price|revenue|sales|profit|salary|qty)(?![a-z])")
 _SIGNATURES = (b"PK\x03\x04", b"\x93NUMPY", b"\x89HDF", b"CDF", b"MATLAB")
 _HEAD_BYTES = 2**16
 _HEAD_LINES = 60
@@ -82,14 +83,18 @@ def sight(path: Path, named: bool) -> Sighting | None:
     return Sighting() if fields and any(signs) else None
 
 
+def _is_meant(named: bool) -> bool:
+    """A hook names every file of a commit."""
+    return named and not os.environ.get("PRE_COMMIT")
+
+
 def _sheet(path: Path, format: Format, named: bool) -> Sighting | None:
-    """Firms keep their figures in these, and a hook names every file of a commit."""
-    is_meant = named and not os.environ.get("PRE_COMMIT")
+    """Firms keep their figures in these."""
     try:
         table = format.load()(path)
     except PinneappleError as error:
         is_unseen = isinstance(error, MissingExtra) or obstacle(path)
-        return Sighting(str(error)) if is_meant and is_unseen else None
+        return Sighting(str(error)) if _is_meant(named) and is_unseen else None
     return Sighting() if _is_physical(table) else None
 
 
@@ -106,9 +111,10 @@ def _has_physical_unit(table: Table) -> bool:
     from pinneapple_check.fields.limits import known_unit
 
     units = (known_unit(text) for text in table.units.values())
-    return any(each and any(each.powers[:2] + each.powers[3:]) for each in units) or "t" in map(
-        axis_of, table.units
-    )
+    # Hours and days beside labels are a timesheet.
+    times = [text for name, text in table.units.items() if axis_of(name) == "t"]
+    is_timed = any(not table.texts or (text.endswith("s") and len(text) < 3) for text in times)
+    return is_timed or any(each and any(each.powers[:2] + each.powers[3:]) for each in units)
 
 
 def _text(head: bytes, named: bool, is_text: bool) -> Sighting | None:
@@ -128,10 +134,12 @@ def _text(head: bytes, named: bool, is_text: bool) -> Sighting | None:
     if is_text:
         found = physical and any(map(axis_of, table.columns))
         return Sighting("" if named else "declare it as a [[result]] to have it checked") if found else None
+    is_ledger = not (physical or placed) and any(map(_BUSINESS.search, table.columns))
     signs = (
         placed and physical,
         table.find("value") and "unit" in map(str.lower, table.texts),
-        len(table.columns) > 1 and not table.texts,
-        named and (physical or placed or not table.texts or table.find("value") or _COMPUTED.search(text)),
+        len(table.columns) > 1 and not table.texts and not is_ledger,
+        named and _COMPUTED.search(text),
+        _is_meant(named) and (physical or placed or not table.texts or table.find("value")),
     )
     return Sighting() if table.columns and (any(signs) or _has_physical_unit(table)) else None

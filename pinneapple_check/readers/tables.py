@@ -154,7 +154,17 @@ def read_text(path: Path) -> Table:
         data = path.read_bytes()
         if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise Unreadable("this is a workbook or an archive, not text: give it its own suffix")
-        return parse_table(decode(data), path)
+        table = parse_table(decode(data), path)
+        _require_all_nodes(table)
+        return table
+
+
+def _require_all_nodes(table: Table) -> None:
+    """COMSOL's header counts the rows."""
+    stated = re.search(r"(?m)^% Nodes[:,;\s]+(\d{1,18})\b", "\n".join(table.preamble))
+    if stated and table.rows < int(stated[1]):
+        message = f"it has {table.rows:,} rows, and its header counts {int(stated[1]):,} nodes"
+        raise Unreadable(f"{message}: export it again or, if rows were taken out on purpose, correct that")
 
 
 def open_columns(path: Path) -> Sequence[Variable]:

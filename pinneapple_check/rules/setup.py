@@ -28,7 +28,8 @@ def inconsistent_setup(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     Detects: A patch with no condition, or with one that its type forbids. A field, a scheme or a linear
     solver that the model needs and the case lacks. Velocity and pressure both fixed on a subsonic patch, and
     a pressure that nothing fixes. A high-Reynolds model with no wall function. Schemes without correction on
-    a mesh with a mean non-orthogonality of over 20 degrees. Air under 60 K. A file that does not parse.
+    a mesh with a mean non-orthogonality of over 20 degrees. Air under 60 K. A negative viscosity. A
+    file that does not parse.
 
     Assumes: The input is run as it lies. What a script of the case may still make or change is passed over,
     and so are entries that need code to be run.
@@ -50,12 +51,14 @@ def stale_result(target: ResultTarget) -> Iterator[Check]:
     """A result was not made by the input that lies beside it.
 
     Detects: A boundary condition whose type or constant values differ from those in the result, and a
-    turbulence model other than the one that the log names or whose fields the result holds.
+    turbulence model other than the one that the log names or whose fields the result holds. In OpenFOAM, a
+    `nu` other than the one that gave `nut` under `nutkWallFunction`, blocks with other cells or another size
+    than `log.blockMesh` and the mesh have, and a time beyond that at which the logged run converged or died.
 
     Assumes: The run began from the initial conditions. After a restart, conditions are not compared.
 
-    Cannot see: Conditions that vary in time or come from code. A changed material or scheme, which PC301
-    finds where it can form the equation.
+    Cannot see: Conditions that vary in time or come from code. Any other change of a material or a scheme,
+    which PC301 finds where it is large enough and the equation can be formed.
 
     Method: What the solver wrote with its result is compared with its input. Dates of files are not used, as
     a checkout loses them.

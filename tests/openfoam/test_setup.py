@@ -1,7 +1,9 @@
 """The input by itself (PC207) and against its result (PC209), in both lines of OpenFOAM."""
 
+import re
 import shutil
 
+import numpy as np
 import pytest
 
 from pinneapple_check.records import Status
@@ -47,6 +49,7 @@ def test_a_case_that_has_not_run_is_a_target_and_no_error(unrun, project):
         ("0/p", "[0 2 -2", "[1 -1 -2", "needs p in m2/s2"),
         ("0/epsilon", "epsilonWallFunction", "zeroGradient", "needs a wall function"),
         ("0/nut", "inlet { type calculated", "inlet { type nutkWallFunction", "is no wall"),
+        ("constant/transportProperties", "nu 0.0001", "nu -0.0001", "no material has"),
         ("0/nut", "\n}", "\n", "does not parse"),
         ("constant/turbulenceProperties", "kEpsilon", "kOmegaSST", "needs the field omega"),
     ],
@@ -120,6 +123,8 @@ def test_frozen_air_is_seen_in_the_result(case, project):
         ("0/nut", "nutkWall", "nutUWall", "is now nutUWallFunction"),
         ("constant/turbulenceProperties", "kEpsilon", "realizableKE", "the log names kEpsilon"),
         ("constant/turbulenceProperties", "simulationType RAS", "simulationType laminar", "now laminar"),
+        ("constant/transportProperties", "nu 0.0001", "nu 0.00011", "was computed with 0.0001:"),
+        ("constant/transportProperties", "nu 0.0001", "nu 1e-06", "was computed with 0.0001:"),
     ],
 )
 def test_an_edit_after_the_run_makes_the_result_stale(logged, project, file, old, new, message):
@@ -211,3 +216,26 @@ def test_no_damage_to_the_input_is_an_internal_error(unrun, name):
         (unrun / name).write_text(text)
         case = case_at(unrun)
         assert all(flaw.message for flaw in case.flaws(case.mesh()))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [(r"(hex \([\d ]+\) \()", r"\g<1>1", "blocks now have"), ("vertices", "scale 2; vertices", "now span")],
+)
+def test_blocks_that_were_edited_after_meshing(logged, project, old, new, message):
+    folder = logged("turbulent")
+    mesh, blocks = case_at(folder).mesh(), folder / "system/blockMeshDict"
+    low, high = (" ".join(map(str, end(mesh.read_polygons().points, axis=1))) for end in (np.min, np.max))
+    made = f"Exec   : blockMesh\n  boundingBox: ({low}) ({high})\n  nPoints: 1\n  nCells: {mesh.cell_count}\n"
+    (folder / "log.blockMesh").write_text(made)
+    assert the_check(project.check(), "PC209").passed
+    blocks.write_text(re.sub(old, new, blocks.read_text()))
+    assert message in the_check(project.check(), "PC209").message
+    replace(folder / "log.blockMesh", "nCells: ", "nCells: 9")  # another tool went on from there
+    assert the_check(project.check(), "PC209").passed
+
+
+def test_a_time_that_an_earlier_run_left_behind(logged, project):
+    folder = logged("turbulent")
+    shutil.copytree(folder / "43", folder / "90")
+    assert "converged at 43, so time 90 is from another" in the_check(project.check(), "PC209").message

@@ -221,3 +221,21 @@ def test_a_pipe_is_refused(tmp_path):
 def test_the_manual_lists_every_suffix():
     listed = (ROOT / "docs/formats.md").read_text().replace("`", " ").split()
     assert not {suffix for each in FORMATS for suffix in each.suffixes.split()} - {*listed, "*"}
+
+
+@pytest.mark.parametrize(
+    ("text", "is_result"),
+    [
+        ("region,volume,density\nEU,10,4\nUS,,5\n", False),
+        ("name,Time (h),Rate\nAnn,3,40\nBob,,30\n", False),
+        ("term,t,p\na,2.1,0.04\nb,NA,NA\n", False),
+        ("year,q1,q2\n2020,1,2\n2021,3,\n", False),
+        ("case,Time (s),lift\na,3,40\nb,4,\n", True),
+        ("case,lift\na,0.12345678\nb,\n", True),
+        ("Re,lift\n100,2\n200,\n", True),
+    ],
+)
+def test_a_hook_needs_a_sign_of_physics_in_a_table(project, monkeypatch, text, is_result):
+    monkeypatch.setenv("PRE_COMMIT", "1")
+    project.write("table.csv", text)
+    assert bool(run(paths=["table.csv"], isolate=False, cache=False).findings) is is_result

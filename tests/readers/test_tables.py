@@ -3,6 +3,7 @@ import pytest
 
 from pinneapple_check.errors import DeclarationError, Unreadable
 from pinneapple_check.fields.geometry import Cloud, Grid
+from pinneapple_check.fields.limits import physical_limit
 from pinneapple_check.readers import delimited, read_result
 from pinneapple_check.readers.names import split_heading
 from pinneapple_check.readers.tables import parse_table, read_table
@@ -179,3 +180,42 @@ def test_the_fast_path_reads_what_the_slow_one_does(monkeypatch, seed):
 def test_one_sign_of_utf_8_among_numbers(project):
     text = "probe,x [m],T [C],p [Pa]\nA,0.5,20,1200.5\n#2,1.5,30.5,\N{MINUS SIGN}3.25\nC,2.5,40.75,1500\n"
     assert read_table(project.write("a.csv", text)).columns["p"][1] == -3.25
+
+
+def test_a_title_with_a_number_above_padded_commas():
+    table = parse_table("Run 2\nx [ m ], p [ Pa ]\n0.5, 3\n1.0, 4\n")
+    assert (table.columns["p"].tolist(), table.units) == ([3, 4], {"x": "m", "p": "Pa"})
+
+
+def test_of_a_cfd_post_export_all_data_and_no_faces_are_rows():
+    plane = "[Name]\nPlane {0}\n\n[Data]\nX [ m ], T [ K ]\n0.5, {0}\n\n[Faces]\n0, 1\n1, 2, 3\n\n"
+    table = parse_table(plane.format(1) + plane.format(2))
+    assert (table.columns["T"].tolist(), table.lines.tolist()) == ([1, 2], [6, 17])
+
+
+def test_a_comsol_export_has_the_rows_that_it_counts(tmp_path):
+    (path := tmp_path / "a.csv").write_text(text := "% Nodes,3\n% x,T (K)\n0,300\n1,301\n")
+    with pytest.raises(Unreadable, match="2 rows, and its header counts 3"):
+        read_table(path)
+    path.write_text(text + "2,302\n")
+    assert read_table(path).rows == 3
+
+
+def test_a_monitor_of_star_ccm_is_named_once():
+    assert split_heading("Physical Time: Physical Time (s)") == ("Physical Time", "s")
+    assert split_heading("Velocity: Magnitude (m/s)") == ("Velocity: Magnitude", "m/s")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Velocity: Magnitude", "m/s"),
+        ("Total Deformation", "mm"),
+        ("Outlet Temperature Monitor", "K"),
+        ("Turbulent Viscosity Ratio", None),
+        ("phase-2-vof", None),
+        ("mach-number", None),
+    ],
+)
+def test_what_vendors_export_cannot_be_negative(name, text):
+    assert physical_limit(name, text, ["pressure"]).low == 0

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 import tempfile
@@ -12,14 +11,13 @@ from pathlib import Path
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.result import Field, Frame, Quantity, Result
-from pinneapple_check.files import decode
 from pinneapple_check.readers.formats import format_of
 from pinneapple_check.readers.isolation import isolated
 from pinneapple_check.readers.layout import Layout
 from pinneapple_check.readers.limits import reading
 from pinneapple_check.readers.pieces import TIME_NAMES, Lattice, Piece, frame_of_named
 from pinneapple_check.readers.series import series
-from pinneapple_check.readers.vtk import library
+from pinneapple_check.readers.vtk import ensight, library
 from pinneapple_check.readers.vtk.encoding import VtkDocument
 from pinneapple_check.readers.vtk.xml import constants_of, parts_of
 from pinneapple_check.records import Location
@@ -35,8 +33,8 @@ def read_with_vtk(path: Path, layout: Layout) -> Result:
     size = sum(each.stat().st_size for each in named_files(path) if each.is_file())
     scratch = tempfile.TemporaryDirectory()
     source = _fluent_case(path, Path(scratch.name)) if format.title == "Fluent" else path
-    for each in named_files(path) if format.title == "EnSight" else ():
-        _require_last_line(each)
+    if format.title == "EnSight":
+        ensight.require_whole(path)
     if format.title == "Exodus":
         isolated(_require_whole, path)
     times: Sequence[float | None] = isolated(library.stored_times, source, format.title, size=size) or [None]
@@ -80,12 +78,7 @@ def named_files(path: Path) -> list[Path]:
         return [each for each in [path.with_name(path.name[:-7] + ".dat.h5")] if each.exists()]
     if path.suffix.lower() not in (".case", ".encas"):
         return []
-    with reading(path):
-        lines = re.findall(r"(?m)^\s*(?:model|measured|match|\w+ per [\w ]+):(.*)", decode(path.read_bytes()))
-    words = (word.strip('"') for line in lines for word in re.findall(r'"[^"]+"|\S+', line))
-    patterns = ("[0-9]".join(map(glob.escape, word.split("*"))) for word in words)
-    found = (path.parent / each for pattern in patterns for each in glob.glob(pattern, root_dir=path.parent))  # noqa: PTH207
-    return sorted(each for each in set(found) if each.is_file())
+    return sorted({file for *_, file in ensight.listed_files(path)})
 
 
 def _fluent_case(path: Path, scratch: Path) -> Path:
@@ -102,15 +95,6 @@ def _fluent_case(path: Path, scratch: Path) -> Path:
     for name, file in ((f"{stem}.cas.h5", case), (path.name, path)):
         os.symlink(file, scratch / name)  # noqa: PTH211
     return scratch / f"{stem}.cas.h5"
-
-
-def _require_last_line(path: Path) -> None:
-    """VTK reads on past the end of EnSight's text, in which every real number has an exponent."""
-    with path.open("rb") as file:
-        file.seek(max(0, path.stat().st_size - 200))
-        tail = file.read()
-    if not tail or re.search(rb"\d[eE][-+]\d\d\s*[-+]?\d\.\d*([eE][-+]?\d?)?\Z", tail):
-        raise Unreadable(f"{path.name} is cut short: write it again", path)
 
 
 def _require_whole(path: Path) -> None:

@@ -9,12 +9,14 @@ import numpy as np
 
 from pinneapple_check.fields.polymesh import Patch, PolyMesh
 from pinneapple_check.fields.polymesh_solver import SolvedFrame
+from pinneapple_check.records import Location
 from pinneapple_check.solvers.interface import Flaw
 from pinneapple_check.solvers.openfoam import needs
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary
 from pinneapple_check.solvers.openfoam.fields import Fields
 from pinneapple_check.solvers.openfoam.inputs import Inputs, condition_in, constant
 from pinneapple_check.solvers.openfoam.logs import Log, solver_log, start_of, turbulence_model
+from pinneapple_check.solvers.openfoam.traces import changed_blocks, changed_viscosity
 
 _SETTINGS = (
     "uniformValue uniformGradient freestreamValue massFlowRate volumetricFlowRate meanVelocity meanValue "
@@ -38,8 +40,12 @@ def find_changes(inputs: Inputs, frame: SolvedFrame, first: Callable[[], SolvedF
     log = solver_log(inputs.case, settings.application)
     if frame.step.initial or settings.application == "potentialFoam":
         return None
-    log = log if log and (log.reached or 0.0) >= (frame.time or 0.0) * (1 - 1e-5) else None
-    found = list(_model(inputs, frame, log))
+    assert isinstance(frame.geometry, PolyMesh)
+    found = [*changed_viscosity(frame), *changed_blocks(inputs, frame.geometry)]
+    if log and (log.reached or 0.0) < (frame.time or 0.0) * (1 - 1e-5):
+        found += _left_over(frame, log)
+        log = None
+    found += _model(inputs, frame, log)
     if not inputs.folders or _is_restart(inputs, log):
         return found or None
     changed = list(_conditions(inputs, frame))
@@ -47,6 +53,17 @@ def find_changes(inputs: Inputs, frame: SolvedFrame, first: Callable[[], SolvedF
     if changed and may_be_restart and not any(_conditions(inputs, first())):
         return found or None
     return found + changed
+
+
+def _left_over(frame: SolvedFrame, log: Log) -> Iterator[Flaw]:
+    """A run that reached its end or was killed may have gone on without a log. These seldom do."""
+    if log.converged or log.cause:
+        end = f"converged at {log.reached or 0:g}" if log.converged else f"died of {log.cause}"
+        message = (
+            f"the logged run {end}, so time {frame.time:g} is from another: "
+            "delete the times of an earlier run, or keep the log of a later one"
+        )
+        yield Flaw("log", message, Location(str(log.path)))
 
 
 def _is_restart(inputs: Inputs, log: Log | None) -> bool:

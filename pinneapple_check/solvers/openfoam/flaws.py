@@ -14,6 +14,7 @@ from pinneapple_check.solvers.interface import Flaw
 from pinneapple_check.solvers.openfoam import fluid, needs
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary, Dimensions
 from pinneapple_check.solvers.openfoam.inputs import Inputs, constant
+from pinneapple_check.solvers.openfoam.settings import FLUID_FILES
 from pinneapple_check.solvers.openfoam.solvers import EDDY_VISCOSITY_MODELS, EXPLICIT, LOG_LAYER_MODELS
 from pinneapple_check.solvers.openfoam.thermo import GAS_CONSTANT
 
@@ -29,7 +30,7 @@ _PRESSURES = {"Pa": (1, -1, -2), "m2/s2": (0, 2, -2)}
 
 def find_flaws(inputs: Inputs) -> list[Flaw]:
     found = [*_schemes(inputs), *_linear_solvers(inputs)] if not inputs.is_scripted else []
-    found += _uncorrected(inputs)
+    found += [*_uncorrected(inputs), *_negative_properties(inputs)]
     # After its scripts, a case has a mesh and the fields that the solver will read.
     if inputs.folders and (inputs.mesh or not inputs.is_scripted):
         checks = (_absent, _conditions, _wall_treatment, _overdetermined, _pressure, _cold_air)
@@ -194,6 +195,14 @@ def _cold_air(inputs: Inputs) -> Iterator[Flaw]:
             message = f"T is set to {low:g} K, at which air is solid: if that is in Celsius, add 273.15"
             yield Flaw("T", message, keys.locate(key))
             return
+
+
+def _negative_properties(inputs: Inputs) -> Iterator[Flaw]:
+    properties = inputs.settings.constant(*FLUID_FILES)
+    for keys in (properties, *(each for _, each in properties.children())):
+        for name in ("nu", "DT", "rho") if inputs.settings.family.physics != "elasticity" else ():
+            if (value := keys.number(name) or 0.0) < 0:
+                yield Flaw(name, f"{name} is {value:g}, which no material has: correct it", keys.locate(name))
 
 
 def _is_whole(file: Dictionary) -> bool:
