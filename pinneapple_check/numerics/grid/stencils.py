@@ -179,7 +179,11 @@ class GridBlock:
 
     def difference(self, values: Any, i: int, depth: int) -> Any:
         (before, after), (start, end) = self.sides(values, i), self.sides(self.line(i, depth + 1), i)
-        return (after - before) * (1 / (end - start))
+        steps, inverse = after - before, 1 / (end - start)
+        if np.shape(steps)[i - len(self.axes) :][:1] != (inverse.size,) or steps.dtype != inverse.dtype:
+            return steps * inverse
+        steps *= inverse  # a second array of this size would cost as much as the sums
+        return steps
 
     def between(self, values: Any, i: int, depth: int, resistance: bool = False) -> Any:
         """From nodes to the faces at an odd `depth`. Resistances add up by the length of each half."""
