@@ -59,15 +59,23 @@ def rows(work: Path) -> Iterator[Row]:
     (model / "slab.py").write_text(SLAB)
     (model / "pinneapple.toml").write_text(MODEL)
     grid = write_grids(work / "grids-1", 1)
-    cached = [word for word in check(model) if word != "--no-cache"]
+    commit = [model / "README.md", model / "train.py"]
+    for file in commit:
+        file.write_text("# No target reads this.\n")
+    runs = {
+        "A 64 x 64 grid": (check(grid), 3.5),
+        "A small model, three relations of 20,000 rows": (check(model), 4),
+        "The same, cached": ([word for word in check(model) if word != "--no-cache"], 1.5),
+        "A commit that touches no target": ([word for word in check(*commit) if word != "--no-cache"], 1.5),
+    }
     environment = {"PINNEAPPLE_CACHE_DIR": str(work / "cache")}
-    numpy, *ours = compare(IMPORT_NUMPY, check(grid), cached, check(model), repeats=11, env=environment)
-    yield against("A 64 x 64 grid", ours[0], numpy, "`import numpy`", 3.5)
-    yield against("Everything cached", ours[1], numpy, "`import numpy`", 3.5)
-    yield against("A small model, three relations of 20,000 rows", ours[2], numpy, "`import numpy`", 5)
+    commands = (command for command, _ in runs.values())
+    numpy, *ours = compare(IMPORT_NUMPY, *commands, repeats=11, env=environment)
+    for (run, (_, most)), cost in zip(runs.items(), ours, strict=True):
+        yield against(run, cost, numpy, "`import numpy`", most)
 
     theirs, mine = compare(physics_lint(work), check(grid), statuses=(0, 1))
-    yield against("The same grid", mine, theirs, "physics-lint", 1)
+    yield against("The 64 x 64 grid", mine, theirs, "physics-lint", 1)
 
     few, many = compare(
         *(check(write_grids(work / f"grids-{count}", count)) for count in (100, 1000)), repeats=1

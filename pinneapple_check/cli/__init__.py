@@ -43,6 +43,7 @@ def _dispatch(commands: Sequence[str], program: str) -> None:
     gc.disable()  # imports make many objects and no garbage
     import click
 
+    from pinneapple_check.cli.completion import add_completion
     from pinneapple_check.cli.shared import version
 
     # Only help and completion need every command.
@@ -50,6 +51,7 @@ def _dispatch(commands: Sequence[str], program: str) -> None:
     loaded = {name: import_module(f"{__name__}.{name}").command for name in wanted}
     about = "A linter for physics: checks what must hold in simulation results and surrogate models."
     app = version(click.Group(commands=loaded, help=about)) if len(commands) > 1 else loaded[commands[0]]
+    add_completion(app)
     gc.freeze()  # and a forked worker that never scans them never copies their pages
     gc.enable()
     if list(wanted) == ["check"]:  # which imports more as it needs it, and leaves the computing to workers

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from pinneapple_check.plugins import entry_points
+
 GROUP = "pinneapple_check.quantities"
 
 
@@ -187,8 +189,6 @@ _MAX_NAME = 100
 @cache
 def kinds() -> tuple[QuantityKind, ...]:
     """Other packages' come first. An entry point names a sequence of them."""
-    from importlib.metadata import entry_points
-
     return (*(kind for each in entry_points(group=GROUP) for kind in each.load()), *BUILT_IN)
 
 
@@ -202,25 +202,28 @@ def _words(name: str) -> str:
 
 
 @cache
-def _patterns(kind: tuple[str, str, str], wide: bool) -> tuple[re.Pattern[str], re.Pattern[str]]:
-    """Of symbols and of words, with a group for each alternative. Among relatives, = marks a symbol."""
+def _alternatives(kind: tuple[str, str, str], wide: bool) -> tuple[list[str], list[str]]:
+    """The patterns of words, and of symbols. Among relatives, = marks a symbol."""
     symbols, names, relatives = kind
     listed = [each for each in (*names.split(", "), *relatives.split(", ") * wide) if each]
     written = [*symbols.split(), *(each[1:] for each in listed if each[0] == "=")]
-    first, second = (
-        re.compile("|".join(f"(?P<_{at}>{each})" for at, each in enumerate(alternatives)) or "(?!)")
-        for alternatives in (written, [each for each in listed if each[0] != "="])
-    )
-    return first, second
+    return [each for each in listed if each[0] != "="], written
+
+
+@cache
+def _opening(pattern: str) -> str:
+    """Text with which every match starts. Compiling all patterns would be a twentieth of a small run."""
+    return "" if "|" in re.sub(r"\([^()]*\)", "", pattern) else re.split(r"\w?[?*{]|\W", pattern)[0]
 
 
 def rank(kind: QuantityKind, name: str, wide: bool = False) -> tuple[int, int] | None:
     """How early a name stands among those of a quantity, and if `wide` among its relatives."""
-    symbols, names = _patterns((kind.symbols, kind.names, kind.relatives), wide)
+    names, symbols = _alternatives((kind.symbols, kind.names, kind.relatives), wide)
     name = bare(name) if len(name) < _MAX_NAME else ""
-    for order, found in enumerate((names.fullmatch(_words(name)), symbols.fullmatch(name))):
-        if found and found.lastgroup:
-            return order, int(found.lastgroup[1:])
+    for order, (patterns, text) in enumerate(((names, _words(name)), (symbols, name))):
+        for at, pattern in enumerate(patterns):
+            if text.startswith(_opening(pattern)) and re.fullmatch(pattern, text):
+                return order, at
     return None
 
 

@@ -149,6 +149,15 @@ def test_version_help_and_completion(project):
     assert project.cli(env={**os.environ, **words}).stdout.split() == ["plain,--select"]
 
 
+def test_completion_is_installed_once_and_keeps_the_settings(project):
+    project.write(".zshrc", "alias a=b")
+    options = {"env": {**os.environ, "HOME": str(project.root), "SHELL": "/bin/zsh"}}
+    assert [project.cli("--install-completion", **options).returncode for _ in range(2)] == [0, 0]
+    assert Path(".zfunc/_pinneapple").read_text() == project.cli("--show-completion", **options).stdout != ""
+    first, added = Path(".zshrc").read_text().splitlines()
+    assert (first, ".zfunc" in added) == ("alias a=b", True)
+
+
 def test_merge_gives_the_status_of_the_whole_run(project, broken):
     assert [invoke("--shard", f"{index}/2", "--json", f"{index}.json").exit_code for index in (1, 2)] == [
         1,

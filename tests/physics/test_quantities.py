@@ -75,9 +75,7 @@ def test_a_viscosity_past_the_mantle_s(size, status):
 def test_another_package_adds_a_quantity(monkeypatch):
     dose = QuantityKind("dose", ["J/kg"], names="absorbed dose", sign="non-negative")
     entry = type("Entry", (), {"load": lambda self: [dose]})()
-    monkeypatch.setattr(
-        "importlib.metadata.entry_points", lambda group: [entry] * (group == quantities.GROUP)
-    )
+    monkeypatch.setattr(quantities, "entry_points", lambda group: [entry] * (group == quantities.GROUP))
     quantities.kinds.cache_clear()
     try:
         assert physical_limit("AbsorbedDose", "Gy").why == "dose is not negative"
