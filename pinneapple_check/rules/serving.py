@@ -91,8 +91,8 @@ def _compared(target: ModelTarget, inputs: Columns, first: Columns, second: Colu
     row = int(np.argmax(changes[name]))
     cause = {
         "on a second call": "switch dropout off with eval(), or declare `stochastic`",
-        "in another batch": "its rows affect each other, as when a scaler is fitted to each batch; "
-        'if it is written for one sample, set call = "scalar"',
+        "in another batch": "its rows affect each other; use the scaler of training, and fit none to a "
+        'batch; if it is written for one sample, set call = "scalar"',
     }
     what = f"the relative change in {name} {when}"
     check = judge(what, changes[name][row], target.tolerance("repeat"), detail=cause[when])

@@ -13,6 +13,7 @@ from pinneapple_check.config import is_config
 from pinneapple_check.config.finding import FILE_NAMES
 from pinneapple_check.engine.discovery import discover
 from pinneapple_check.errors import PinneappleError
+from pinneapple_check.fields.structure import StepFrame
 from pinneapple_check.files import relative, walk
 from pinneapple_check.model_formats import format_of, imported
 from pinneapple_check.readers.recognition import obstacle
@@ -93,12 +94,14 @@ def _findings(folder: Path) -> Iterator[FoundResult | FoundModel]:
 def _result(path: Path, name: str) -> FoundResult:
     try:
         result = read_result([path])
-        fields = result.frames[len(result.times) - 1].fields if result.times else {}
+        frame = result.frames[len(result.times) - 1] if result.times else None
+        fields = frame.fields if frame else {}
     except (PinneappleError, OSError) as error:
         return FoundResult(name, {}, str(error))
     stored = sorted(fields.values(), key=lambda field: field.components)
     units = {field.name: field.unit for field in stored if field.on != "faces"}
-    return FoundResult(name, units, states_physics=bool(result.declarations))
+    has_deck = isinstance(frame, StepFrame) and frame.pose is not None
+    return FoundResult(name, units, states_physics=bool(result.declarations) or has_deck)
 
 
 def _model(path: Path, folder: Path) -> FoundModel:

@@ -95,3 +95,10 @@ def test_the_workflow_goes_to_the_root_and_runs_in_the_folder(project):
     )
     directive = (project.root / "my models: new/pinneapple.toml").read_text().splitlines()[0]
     assert (project.root / "my models: new" / directive.removeprefix("#:schema ")).is_file()
+
+
+def test_a_job_with_its_deck_is_offered_no_physics(project):
+    shutil.copytree(ROOT / "examples/calculix/right", project.root / "beam")
+    list(start(project.root))
+    written = (project.root / "pinneapple.toml").read_text(encoding="utf-8")
+    assert "are read from its own files" in written and "# physics =" not in written
