@@ -142,12 +142,14 @@ class Examination:
 
 def stamp(check: Check, id: str, target: Target[Any], plan: Plan) -> Check:
     """Make a bare judgement the check of a rule on a target."""
-    lowered = check.status is Status.FAIL and id in plan.warnings
+    status = check.status
+    if check.is_finding:
+        status = Status.WARN if id in plan.warnings else Status.FAIL if id in plan.errors else status
     return replace(
         check,
         rule=id,
         target=target.spec.label,
-        status=Status.WARN if lowered else check.status,
+        status=status,
         weight=RULES[id].weight,
         reason=(check.reason or Reason.MISSING_DATA) if check.status is Status.NOT_RUN else None,
         location=check.location or target.locate() or _own_file(target),

@@ -22,6 +22,8 @@ class Plan(NamedTuple):
     """The selected rules that need a model which may not be run."""
     loads: bool = True
     """Loading a model runs its code, so it is loaded only for a rule that needs it."""
+    errors: tuple[str, ...] = ()
+    """The rules that `severity` makes errors, even where they would lower a finding to a warning."""
 
 
 def make_plan(
@@ -45,7 +47,9 @@ def make_plan(
     ]
     withheld = tuple(running if no_code else ())
     warnings = frozenset(
-        id for id in RULES if id != "PC001" and _severity(id, settings.severity) == "warning"
+        id
+        for id in RULES
+        if id != "PC001" and (_override(id, settings.severity) or RULES[id].severity) == "warning"
     )
     return Plan(
         tuple(id for id in selected if id not in withheld),
@@ -54,6 +58,7 @@ def make_plan(
         states["PC003"] is False,
         withheld,
         not is_model or (not no_code and bool(running or states["PC001"])),
+        tuple(id for id in selected if _override(id, settings.severity) == "error"),
     )
 
 
@@ -76,6 +81,6 @@ def _state(id: str, layers: Iterable[Selection]) -> bool | None:
     return state
 
 
-def _severity(id: str, overrides: dict[str, str]) -> str:
+def _override(id: str, overrides: dict[str, str]) -> str | None:
     closest = max(overrides, key=lambda selector: _match(id, [selector]), default=None)
-    return overrides[closest] if closest and _match(id, [closest]) >= 0 else RULES[id].severity
+    return overrides[closest] if closest and _match(id, [closest]) >= 0 else None

@@ -58,3 +58,9 @@ def test_an_unreadable_target_cannot_be_ignored(project):
     report = project.check('[[result]]\npath = "gone.npz"', ignore=["PC0"])
     assert the_check(report, "PC001").location == ("pinneapple.toml", 2)
     assert report.decision == "REJECT"
+
+
+def test_severity_raises_a_finding_that_its_rule_would_only_warn_of(project):
+    project.write("jet.csv", "x [m],u [m/s]\n0,1\n1,2e5\n")
+    assert the_check(project.check(), "PC503").status == "warn"
+    assert the_check(project.check('[check]\nseverity = { PC503 = "error" }'), "PC503").status == "fail"
