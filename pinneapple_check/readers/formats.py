@@ -85,6 +85,7 @@ FORMATS = (
     Format("workbook", ".xlsx .xlsm .xlsb .xls .ods", "sheets:read_workbook", "table"),
     Format("Parquet", ".parquet", "sheets:read_parquet", "table", needs=("pyarrow", "parquet")),
     Format("binary Tecplot", ".plt", signature=rb"\A#!TDV"),
+    Format("Fluent's plots", ".xy .out", signature=rb'\A(\(title "|".*"\s+"(Iteration|Time Step)" )'),
     Format("a solver's own", ".grib .grib2 .odb .op2 .rth .szplt .xplt"),
 )  # fmt: skip
 """The first that fits a file is its format. One with no reader is listed so as not to be passed over."""

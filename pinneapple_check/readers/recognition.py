@@ -51,7 +51,7 @@ def sight(path: Path, named: bool) -> Sighting | None:
     if not format:
         return None
     if not format.reader:
-        return Sighting(f"no reader takes {suffix}: export it as .vtu")
+        return Sighting(f"no reader takes {suffix}: export it as .vtu or .csv")
     if format.holds == "table" and format.title != "text":
         return _sheet(path, format, named)
     if not path.is_dir() and (cause := obstacle(path)):

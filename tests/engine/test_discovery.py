@@ -54,6 +54,7 @@ UNREADABLE = {
     "empty.npz": "",
     "text.npz": "no archive",
     "job.odb": "binary",
+    "wall.xy": '(title "Static Pressure")\n(labels "Position" "Static Pressure")\n',
     "broken.csv": "x,T\n0,300\n1,3O1\n2,302\n",
 }
 

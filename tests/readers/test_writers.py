@@ -138,7 +138,8 @@ def test_climate_data(tmp_path, form):
             path := tmp_path / f"{lon[0]}.nc", format=form, encoding={"rain": {"_FillValue": -1.0}}
         )
         assert not fired(check_result(path, bounds={"t": [270, 290]}))
-    assert fired(check_result(path, equation="dt(sst) = 0")) == {"PC001"}
+    steady = check_result(path, equation="dt(sst) = 0")  # its longitudes wrap
+    assert not fired(steady) and steady.decision == "APPROVED"
     data["seen"][1:] = clouds[0]
     data["seen"][2, 1] = np.nan
     data.assign_coords(lon=range(4)).drop_vars("rain").to_netcdf(tmp_path / "blown.nc", format=form)
