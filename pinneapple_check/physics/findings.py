@@ -142,7 +142,12 @@ def _shares(terms: Mapping[str, float], title: str) -> str:
 
 
 def _fits(equation: Equation, factors: Mapping[str, float]) -> Iterator[tuple[str, str]]:
+    diffusive = {
+        name for term in equation.terms if term.kind in ("diffusion", "stress") for name in term.powers
+    }
     for name, factor in factors.items():
+        if factor < 0 and name in diffusive and abs(factor + 1) > 0.1:  # nor a slip of the sign
+            continue
         declared, shown = (
             equation.parameters[name],
             name.replace("rho_cp", "rho-cp").replace("body_", "body-"),

@@ -15,11 +15,14 @@ from pinneapple_check.numerics.fem.validity import MeshFault, bodies
 from pinneapple_check.numerics.structure import recovery
 from pinneapple_check.numerics.structure.completion import with_storage, with_thickness
 from pinneapple_check.numerics.structure.equilibrium import Equilibrium
+from pinneapple_check.numerics.structure.rigid import free_motion
 from pinneapple_check.numerics.terms import Equation
 from pinneapple_check.physics.findings import at, distant
 from pinneapple_check.records import RESOLVED, Check, judge, not_run, number
 
 _MOST_NAMED = 20
+_ADRIFT = 0.01
+"""Of the displacement: an arbitrary motion under this leaves it usable."""
 _MARCHED = "the heat that a transient stores is known only by following it from its start (PC305)"
 _DIGITS = "store the fields with more digits, as *NODE OUTPUT does"
 
@@ -88,7 +91,7 @@ class Judged:
         return bool(self.structure.forces and self.equilibrium.external.any())
 
     def unheld(self) -> MeshFault | None:
-        """A body on which no support, film or unknown force acts.
+        """A body on which no support, film or unknown force acts, or too few to keep it in place.
 
         A solver gives it any place, or any level.
         """
@@ -108,12 +111,21 @@ class Judged:
         if any(part.kind in ("shell", "beam") for part in structure.parts):
             return None
         if not len(free := np.flatnonzero(equilibrium.used & ~np.isin(body, body[held]))):
-            return None
+            return None if self.is_heat else self._adrift(body)
         message = (
             f"nothing holds a part of {len(free):,} nodes, as{{at}}: support "
             "it, or merge or tie it to the rest"
         )
         return MeshFault("joints", len(free), int(free[0]), message, certain=bool(held.any()))
+
+    def _adrift(self, body: Array) -> MeshFault | None:
+        if not (found := free_motion(self.equilibrium, body)):
+            return None
+        message = (
+            f"no support keeps a part of {len(found.nodes):,} nodes, as{{at}}, from {found.name}, and "
+            f"{100 * found.drift:.0f} % of {self.subject} is such a motion, of any size: add one"
+        )
+        return MeshFault("supports", len(found.nodes), int(found.nodes[0]), message, found.drift > _ADRIFT)
 
     def _load_entry(self) -> Entry | None:
         """The largest load, which a finding points at if nothing tells the loads apart."""
@@ -177,13 +189,15 @@ class Judged:
         what, carried = (
             ("energy", "the supports take") if self.is_heat else ("force", "the reactions balance")
         )
+        is_read = not self.is_heat or all(part.kind == "solid" for part in self.structure.parts)
+        name = "RFL" if self.is_heat else "RF"
         return judge(
             f"the {what} imbalance",
             found.value,
             tolerance,
             noise=found.uncertainty,
             detail=f"{carried} {_listed(found.found)}, and the loads add up to {_listed(found.expected)}",
-            remedy=f"store {'RFL' if self.is_heat else 'RF'} too",
+            remedy=f"store {name} too" if is_read and not self.structure.forces else _DIGITS,
             evidence={"reactions": found.found.tolist(), "loads": found.expected.tolist()},
             extent={"net": float(np.linalg.norm(found.found - found.expected))},
             subject=self.subject,

@@ -38,6 +38,9 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
         equation, calculus, caveat = case.form(law)
         calculus = calculus if points is None else cast("BoundModel", case).at(calculus, points)
         measure = calculus.residual(equation, tolerance)
+        if measure.value > tolerance and law.kind and (found := structures(target)) and found.layer:
+            yield found.layer.residual(tolerance)
+            return
         yield with_caveat(
             measured(f"the residual of {law.name}", measure, equation, tolerance, calculus.axes), caveat
         )

@@ -25,14 +25,17 @@ def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
 
     Detects: In a finite-volume mesh, a cell whose volume is not above 0, and a face that points away from the
     cell behind it; that needs no result. Among elements, cells that are tangled or folded over each other,
-    mid-side nodes in another code's order, a part of a deck that nothing holds, and a displacement or a
-    temperature that jumps between parts whose nodes were not merged. The measure is their number. A jump is
-    a warning if no physics is declared, as it may be a contact. The solution is then not judged.
+    mid-side nodes in another code's order, a part of a deck that its supports leave free to slide or turn,
+    and a displacement or a temperature that jumps between parts whose nodes were not merged. The measure is
+    their number. The solution is then not judged. These are warnings: a jump with no physics declared, as it
+    may be a contact; a cut within one part that slides or overlaps, as it may be a crack; and a free motion
+    that makes under 1 % of the displacement.
 
     Assumes: A mesh that moves is judged at the judged time.
 
     Cannot see: Cells that overlap without being neighbours, a folded element that was renumbered to face
-    the right way, and a mesh in the wrong unit. A crack, and a file that keeps each cell apart, are no fault.
+    the right way, and a mesh in the wrong unit. A crack that opens, and a file that keeps each cell apart,
+    are no fault. Without a deck, a missing support.
 
     Method: Volumes and normals come from the points, by pyramids on each face. An element's Jacobian must
     keep its sign at the Gauss points, and the faces of those round a node must close.

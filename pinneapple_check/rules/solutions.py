@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
-from pinneapple_check.records import Check
+from pinneapple_check.records import RESOLVED, Check, number
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
     FIELDS,
@@ -95,7 +97,34 @@ def _judged(case: BoundProblem, law: GoverningEquation) -> Check:
     (equation, calculus, caveat), error = case.form(law), case.solution_error(law)
     units = getattr(case.target, "unit_text", case.spec.units.get)
     unit = units(error.variables[0].field)
-    return with_caveat(distant(error, equation, case.error_tolerance, calculus.axes, unit), caveat)
+    judged = partial(
+        distant, equation=equation, tolerance=case.error_tolerance, axes=calculus.axes, unit=unit
+    )
+    if (check := judged(error)).is_finding and law.kind and (found := _confirmed(case.target, error.fits)):
+        name, stored = found
+        check = judged(error._replace(fits={each: error.fits[each] for each in error.fits if each != name}))
+        if error.fits[name] > 0:
+            loads = "loads" if name == "E" else "sources, fluxes and films"
+            cause = (
+                f"{stored} confirms {name}, and {number(1 / error.fits[name])} times the {loads} would fit"
+            )
+            check = replace(check, message=f"{check.message}; {cause}")
+    return with_caveat(check, caveat)
+
+
+def _confirmed(target: Target[Any], fits: Mapping[str, float]) -> tuple[str, str] | None:
+    """A fitted modulus or conductivity that a stored stress or flux shows to be right, with that field.
+
+    The material and the loads move the field alike.
+    """
+    if not (fits.keys() & {"E", "k"} and (found := structures(target)) and (solid := found.declared)):
+        return None
+    name = "k" if solid.is_heat else "E"
+    with suppress(CannotJudge), found.judging():
+        for stored, _, misfit in solid.misfits:
+            if name in fits and misfit.value < min(abs(1 / fits[name] - 1) / 3, RESOLVED):
+                return name, stored
+    return None
 
 
 def by_solution(target: Target[Any], where: str, name: str | None) -> Check | None:

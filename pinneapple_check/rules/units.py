@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 _SLOW = 200.0
 """In m/s."""
+_SMALL_STRAIN = 0.05
+"""The linear theory errs by about the strain, and no metal stays elastic this far."""
 _GROWTH = 1e10
 """Over a series, and to above this, a field has blown up."""
 
@@ -131,7 +133,9 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     temperature beside it may make it a thin gas. Slow air under 60 K in a solver's case is flagged,
     as its temperatures are likely in Celsius. The measure is the factor by which the limit is passed.
     Under ten the finding is a warning. A solid's displacement is limited by the size of the body: past that
-    it is a warning, and past twice that an error, unless the solver follows large deflections.
+    it is a warning, and past twice that an error, unless the solver follows large deflections. A loaded
+    linear solid, in a deck or with units, is limited to an elastic strain of 5 % in the root mean square,
+    and past 20 % that is an error: a modulus in GPa among MPa does this.
 
     Assumes: Conditions of engineering and the earth sciences. Ignore this rule for stars.
 
@@ -146,7 +150,7 @@ def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     from pinneapple_check.fields.limits import plausible_ceiling, plausible_floor
 
     yield from _frozen_air(target)
-    yield from _far_motion(target)
+    yield from list(_far_motion(target)) or _far_strain(target)
     found = []
     for survey in readable_surveys(target):
         if isinstance(survey, Check) or not survey.has_values or survey.flaw:
@@ -227,4 +231,30 @@ def _far_motion(target: ResultTarget) -> Iterator[Check]:
                 subject=f"{name} of the body",
                 value=ratio,
                 tolerance=1.0,
+            )
+
+
+def _far_strain(target: ResultTarget) -> Iterator[Check]:
+    """Strains of one are usual without dimensions, and where a motion is prescribed to find a stiffness."""
+    if not (found := structures(target)):
+        return
+    spec = target.spec
+    conditions = (each for entries in spec.bc.values() for each in entries.values())
+    is_loaded = any(each.pressure or each.traction or each.force for each in conditions)
+    for each in found.all(declared=is_loaded and bool(spec.unit_system or target.unit_of("x"))):
+        structure = each.structure
+        if each.is_heat or not structure.is_linear or (each.native and not structure.loads):
+            continue
+        from pinneapple_check.numerics.structure.recovery import typical_strain
+
+        if (strain := typical_strain(structure)) > _SMALL_STRAIN:
+            entry = structure.parts[0].material.entry
+            yield Check(
+                Status.FAIL if strain > 4 * _SMALL_STRAIN else Status.WARN,
+                f"{each.subject} strains the body by {100 * strain:.0f} % on average, far past a linear "
+                f"analysis: check the units of {entry.name} and of the loads",
+                subject=f"the strain of {each.subject}",
+                value=strain / _SMALL_STRAIN,
+                tolerance=1.0,
+                location=entry.location,
             )

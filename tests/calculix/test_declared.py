@@ -165,3 +165,50 @@ def test_locking_is_told_from_incompatible_modes(declared):
 def test_parts_that_were_not_merged(declared):
     report = declared("loose", CLAMPED)
     assert np.isin(["PC751", "PC301", "PC305"], list(fired(report))).tolist() == [True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [("CPS8", 'bc."y=max".U = { pressure = 0.1 }'), ("thick", 'bc."x=max".U = { pressure = -10 }')],
+)
+def test_a_thick_plate_is_recognised_as_a_layer_of_bricks(declared, name, load):
+    keys = SOLID + 'plane-stress = true\nbc."x=min".U = [0, 0]\n'
+    for each in (keys, keys + load):
+        report = declared(name, each)
+        assert not fired(report), report.summary()
+        assert the_check(report, "PC301").passed
+    assert "PC305" in fired(
+        declared(name, keys + load.replace(" }", '" }').replace("pressure = ", 'pressure = "1.05*'))
+    )
+
+
+def test_plane_strain_is_no_thick_plate(declared):
+    keys = SOLID + 'plane-stress = true\nbc."x=min".U = [0, 0]\nbc."y=max".U = { pressure = 0.1 }'
+    assert "PC305" in fired(declared("CPE8R", keys))
+
+
+def test_the_stored_stress_tells_a_wrong_load_from_a_wrong_modulus(declared):
+    keys = CLAMPED + 'bc."z=max".U = { pressure = 0.1 }'
+    load = the_check(declared("pressure", keys.replace("0.1", "0.105")), "PC305").message
+    assert "S confirms E, and 0.952 times the loads" in load
+    assert "E =" not in load
+    assert "E = 2.1e+05" in the_check(declared("pressure", keys.replace("210000", "200000")), "PC305").message
+
+
+def test_a_strain_is_limited_only_where_it_has_units(declared):
+    keys = CLAMPED.replace("210000", "210") + 'bc."x=max".U = { pressure = -100 }\n'
+    assert "PC503" not in fired(declared("stretched", keys))
+    assert "PC503" in fired(declared("stretched", keys + 'units = "mm-N-s"'))
+
+
+@pytest.mark.parametrize(("jump", "is_quiet"), [((0, 1), True), ((1, 0), False), ((0, -1), False)])
+def test_a_cut_that_does_not_open_may_be_a_joint_that_was_not_merged(project, jump, is_quiet):
+    points = np.indices((5, 3)).reshape(2, -1).T.astype(float)
+    cells = np.array([[at, at + 3, at + 4, at + 1] for at in range(11) if at % 3 < 2])
+    points, cells[-1, 1] = np.vstack([points, points[13]]), 15
+    motion = np.zeros(points.shape)
+    motion[15] = 1e-3 * np.array(jump)
+    meshio.Mesh(np.pad(points, ((0, 0), (0, 1))), [("quad", cells)], {"U": motion}).write(
+        project.root / "cut.vtu"
+    )
+    assert the_check(project.check(f'[[result]]\npath = "cut.vtu"\n{SOLID}'), "PC751").passed == is_quiet

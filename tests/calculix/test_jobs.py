@@ -106,6 +106,28 @@ def test_a_fault_of_the_model_is_not_put_down_to_the_solution(project, job, name
     assert fired(project.check()) == rules
 
 
+@pytest.mark.parametrize(
+    ("name", "motion"),
+    [
+        ("sliding", "from sliding along y or sliding along z or turning about x,"),
+        ("hinged", "from turning about z,"),
+    ],
+)
+def test_too_few_supports_leave_a_motion_that_is_named(project, job, name, motion):
+    job(name)
+    found = the_check(project.check(), "PC751")
+    assert found.status is Status.FAIL
+    assert motion in found.message
+
+
+def test_a_modulus_in_gigapascals_is_caught_though_the_body_moves_by_less_than_its_size(project, job):
+    deck = job("stretched")
+    report = project.check()
+    (found,) = [check for check in checks_of(report, "PC503") if check.is_finding]
+    assert (found.status, found.location.line) == (Status.FAIL, line_of(deck, "*ELASTIC"))
+    assert 0.05 * found.value == pytest.approx(100 / 210 * np.sqrt(1 + 2 * 0.3**2), rel=0.03)
+
+
 def test_a_step_that_did_not_converge_is_incomplete(project, job):
     job("collapsed")
     found = the_check(project.check(), "PC005")

@@ -14,6 +14,8 @@ from pinneapple_check.records import counted
 
 _FLAT = 1e-6
 """Of a cell's largest Jacobian, or of its neighbours' areas: less is round-off."""
+_OPEN = 0.3
+"""Of the jump across a cut: with so much of it an opening, the cut is taken for a crack."""
 
 
 class MeshFault(NamedTuple):
@@ -121,3 +123,28 @@ def seams(topology: Topology, name: str, values: Array, certain: bool) -> Iterat
             f"merge or tie their {counted(int(apart.sum()), 'pair')} of nodes"
         )
         yield MeshFault("joints", int(apart.sum()), int(repeated[np.argmax(jumps * apart)]), message, certain)
+
+
+def closed_cuts(topology: Topology, name: str, motion: Array) -> Iterator[MeshFault]:
+    """Where repeated nodes slide along or through each other, as the faces of an open crack do not."""
+    if (twins := topology.duplicates) is None:
+        return
+    repeated = np.flatnonzero(twins != np.arange(len(twins)))
+    if 2 * len(repeated) > topology.used.sum() - len(repeated):
+        return
+    jumps = np.nan_to_num(motion[repeated] - motion[twins[repeated]])
+    sizes = np.linalg.norm(jumps, axis=1)
+    apart = sizes > 0.01 * np.linalg.norm(np.nanmax(motion, axis=0) - np.nanmin(motion, axis=0))
+    inward = np.zeros(topology.points.shape)
+    for cells in topology.blocks:
+        nodes = cells.nodes[np.isin(cells.nodes, [repeated[apart], twins[repeated[apart]]]).any(axis=1)]
+        corners = topology.points[nodes].astype(float)
+        np.add.at(inward, nodes, corners.mean(axis=1, keepdims=True) - corners)
+    apart &= inward[repeated].any(axis=1) & inward[twins[repeated]].any(axis=1)
+    across = (inward[repeated] - inward[twins[repeated]])[apart]
+    if np.vdot(jumps[apart], across) < _OPEN * np.vdot(sizes[apart], np.linalg.norm(across, axis=1)):
+        message = (
+            f"{name} jumps by up to {sizes[apart].max():.3g} across a cut{{at}}, whose sides slide or "
+            f"overlap: unless it is a crack, merge its {counted(int(apart.sum()), 'pair')} of nodes"
+        )
+        yield MeshFault("joints", int(apart.sum()), int(repeated[np.argmax(sizes * apart)]), message, False)

@@ -258,6 +258,17 @@ def deflects_far(structure: Structure) -> bool:
     return bool(energies[1] < (0.98 - 4 * strain) * energies[0])
 
 
+def typical_strain(structure: Structure) -> float:
+    """The root mean square over the volume, of that part which takes stress."""
+    values, squares, volume = np.nan_to_num(structure.values), 0.0, 0.0
+    for part in _sample(structure, np.zeros(len(values)))[1]:
+        for each in batches(structure, part):
+            elastic = (np.linalg.pinv(each.tangent) @ each.stress(values)[..., None])[..., 0]
+            squares += np.sum(elastic**2 @ [1, 1, 1, 0.5, 0.5, 0.5] * each.weights)
+            volume += each.weights.sum()
+    return float(np.sqrt(squares / volume)) if volume else 0.0
+
+
 def energy_ratio(structure: Structure) -> tuple[float, int] | None:
     """The strain energy by full over that by reduced integration, and a node where they differ most."""
     values, energies = np.nan_to_num(structure.values), np.zeros((2, len(structure.points)))

@@ -88,6 +88,23 @@ class Structures:
         return None
 
     @cached_property
+    def layer(self) -> Judged | None:
+        """A declared plate in plane stress, if its solver took it for one layer of bricks."""
+        if not (self.target.spec.plane_stress and self.declared and self.declared.structure.is_linear):
+            return None
+        from pinneapple_check.numerics.structure.completion import as_layer
+        from pinneapple_check.physics.structures import Judged
+        from pinneapple_check.targets.physics import bind
+        from pinneapple_check.targets.physics.declared_structure import DeclaredStructure
+
+        case: Any = bind(self.target)
+        calculus = case.calculus(case.expanded(case.problem.built_in, steady=True).variables)
+        found = None
+        with suppress(CannotJudge, DeclarationError):
+            found = as_layer(DeclaredStructure(case, case.frame, calculus).loaded(self.declared.structure))
+        return Judged(found, native=False, subject=self.declared.subject) if found else None
+
+    @cached_property
     def unknowns(self) -> dict[str, bool]:
         """The stored displacements and temperatures, each with whether it is the former."""
         fields = self.frame.fields
@@ -127,7 +144,7 @@ class Structures:
         ):
             return None
         from pinneapple_check.numerics.fem.topology import topology_of
-        from pinneapple_check.numerics.fem.validity import cell_fault, seams
+        from pinneapple_check.numerics.fem.validity import cell_fault, closed_cuts, seams
 
         try:
             topology = topology_of(mesh)
@@ -160,12 +177,15 @@ class Structures:
             values = self.frame.fields[name].values.reshape(len(mesh.points), -1).astype(float)
             flies = moves and np.nanmax(np.abs(values)) > 1e3 * np.ptp(mesh.points, axis=0).max()
             found += seams(topology, name, values, self.is_known or flies)
+            if moves and self.is_known and values.shape[1] >= len(mesh.axes):
+                own = [AXES.index(axis) for axis in mesh.axes] if values.shape[1] == 3 else slice(None)
+                found += closed_cuts(topology, name, values[:, own])
         return found[:1]
 
     def require_sound_mesh(self) -> None:
         if "PC751" in self.target.session.rules and any(each.certain for each in self.mesh_faults or ()):
             raise CannotJudge(
-                "the mesh is at fault, so nothing can be said of the solution; fix it first (PC751)"
+                "the mesh or a support is at fault, so the solution cannot be judged; fix it first (PC751)"
             )
 
     @contextmanager
