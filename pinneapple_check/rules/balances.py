@@ -15,6 +15,7 @@ from pinneapple_check.rules.laws import own_energy, own_totals
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
     FIELDS,
+    as_bricks,
     bound_problem,
     by_stored_forces,
     for_each_law,
@@ -123,6 +124,9 @@ def _balance(target: Target[Any], rule: str, key: str) -> Iterator[Check]:
             return
         equation, calculus, caveat = case.form(law)
         measure = calculus.balance(equation, target.tolerance(key))
+        if measure.value > target.tolerance(key) and law.kind and (layer := as_bricks(target)):
+            yield layer.balance(target.tolerance(key))
+            return
         tolerance = target.tolerance(
             "mass-interpolated" if equation.is_continuity and measure.interpolated else key
         )

@@ -13,6 +13,7 @@ from pinneapple_check.rules.laws import own_residuals
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
     FIELDS,
+    as_bricks,
     bound_problem,
     for_each_law,
     for_each_structure,
@@ -38,8 +39,8 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
         equation, calculus, caveat = case.form(law)
         calculus = calculus if points is None else cast("BoundModel", case).at(calculus, points)
         measure = calculus.residual(equation, tolerance)
-        if measure.value > tolerance and law.kind and (found := structures(target)) and found.layer:
-            yield found.layer.residual(tolerance)
+        if measure.value > tolerance and law.kind and (layer := as_bricks(target)):
+            yield layer.residual(tolerance)
             return
         yield with_caveat(
             measured(f"the residual of {law.name}", measure, equation, tolerance, calculus.axes), caveat

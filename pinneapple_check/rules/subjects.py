@@ -64,6 +64,11 @@ def by_stored_forces(target: Target[Any]) -> Judged | None:
     return solid if solid and not solid.structure.is_linear and solid.carries_loads else None
 
 
+def as_bricks(target: Target[Any]) -> Judged | None:
+    """A declared plate that fits a layer of bricks. That takes solves, so ask only of one that fails."""
+    return found.layer if target.spec.plane_stress and (found := structures(target)) else None
+
+
 def for_each_structure(
     target: Target[Any], checks: Callable[[Judged], Iterable[Check]], declared: bool = True
 ) -> Iterator[Check]:

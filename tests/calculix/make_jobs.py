@@ -68,9 +68,9 @@ DECKS = {
     "sliding": cantilever(BEAM, "*DLOAD\nEND,P4,-10\n").replace("FIX,1,3", "FIX,1,1"),
     "hinged": cantilever(BEAM).replace("FIX,1,3", "1,1,3\n2,1,3\n3,1,3"),
     "stretched": cantilever(BEAM, "*DLOAD\nEND,P4,-100\n").replace("210000", "210"),
-    "thick": cantilever(
-        bar("CPS8", (8, 3), (40, 10)), "*DLOAD\nEND,P2,-10\n", STEEL + SOLID + "9\n"
-    ).replace("FIX,1,3", "FIX,1,2"),
+    "thick": cantilever(bar("CPS8", (8, 3), (40, 10)), "*DLOAD\nEND,P2,-10\n", STEEL + SOLID + "9\n").replace(
+        "FIX,1,3", "FIX,1,2"
+    ),
     "unloaded": cantilever(BEAM, ""),
     "soft": cantilever(BEAM, "*DLOAD\nTOP,P2,20\n").replace("210000", "210"),
     "far": cantilever(bar("C3D20", (12, 1, 1), (200, 5, 5)), "*DLOAD\nTOP,P2,0.4\n", step="*STEP,NLGEOM"),

@@ -14,6 +14,7 @@ from pinneapple_check.config.values import Amount
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, nearest
 from pinneapple_check.fields.geometry import Geometry, Globe, Mesh
 from pinneapple_check.fields.result import Field, Frame, LazyFrames, Result
+from pinneapple_check.numerics.estimate.parameter_fit import LEFT_OVER
 from pinneapple_check.numerics.interface import Array, BoundaryValueProblem, Calculus, SolutionError
 from pinneapple_check.numerics.stored import Stored, back_end
 from pinneapple_check.numerics.terms import Variable
@@ -86,9 +87,12 @@ class BoundResult(BoundProblem):
                 raise CannotJudge(message, Reason.UNSUPPORTED)
             if (solid := structures.declared) and not solid.structure.is_linear:
                 cause = "large deflections" if solid.structure.finite else "plastic strain"
-                message = (
-                    f"the result has {cause}, so it is judged by its stress and nodal forces; store S and RF"
+                cure = (
+                    "store S and RF"
+                    if len(solid.structure.axes) == 3
+                    else "in a plane those depend on the thickness, so check it beside the solver's deck"
                 )
+                message = f"the result has {cause}, so it is judged by its stress and nodal forces; {cure}"
                 raise CannotJudge(message, Reason.UNSUPPORTED)
 
     def _solved(
@@ -117,6 +121,7 @@ class BoundResult(BoundProblem):
             method=f"with {enrichment or 'plain'} bricks, which fit the stored field",
             map=None,
             imposed=found.imposed,
+            fits=found.fits if abs(error.value - found.value) < LEFT_OVER * found.value else {},
             remedy="check it beside the solver's deck",
         )
 

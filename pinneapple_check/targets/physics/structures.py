@@ -90,7 +90,7 @@ class Structures:
     @cached_property
     def layer(self) -> Judged | None:
         """A declared plate in plane stress, if its solver took it for one layer of bricks."""
-        if not (self.target.spec.plane_stress and self.declared and self.declared.structure.is_linear):
+        if not (self.declared and self.declared.structure.is_linear):
             return None
         from pinneapple_check.numerics.structure.completion import as_layer
         from pinneapple_check.physics.structures import Judged
