@@ -212,10 +212,3 @@ def test_a_cut_that_does_not_open_may_be_a_joint_that_was_not_merged(project, ju
         project.root / "cut.vtu"
     )
     assert the_check(project.check(f'[[result]]\npath = "cut.vtu"\n{SOLID}'), "PC751").passed == is_quiet
-
-
-def test_no_negative_conductivity_explains_a_wrong_ambient(declared):
-    keys = HEAT + 'axisymmetric = "y"\nbc."x=max".NT = { h = 500, ambient = 900 }'
-    found = the_check(declared("pipe", keys), "PC305")
-    assert found.is_finding
-    assert "k = -" not in found.message

@@ -6,7 +6,7 @@ import pytest
 from arena.cases import Case, Plant
 from arena.fem import FAMILIES
 from arena.meshes import unit_mesh
-from pinneapple_check import check_model
+from pinneapple_check import check_model, check_result
 from pinneapple_check.fields.geometry import CellBlock, Cloud, Mesh
 from pinneapple_check.numerics.estimate import linear
 from pinneapple_check.numerics.grid import backend
@@ -259,3 +259,11 @@ def test_a_pass_says_what_it_held_and_a_mask_has_no_known_edge():
     assert "undeclared boundary" not in error(on_grid(hump), equation=POISSON, bc=HELD).message
     holed = on_grid(lambda x, y: np.ma.masked_where(np.hypot(x - 0.5, y - 0.5) < 0.2, hump(x, y)))
     assert the_check(check(holed, bc=HELD), "PC201").status == "not_run"
+
+
+def test_a_negative_conductivity_explains_nothing():
+    x = np.linspace(0, 1, 41)
+    report = check_result({"x": x, "T": 300 + x * (1 - x)}, physics="heat", parameters={"k": 1, "q": -6})
+    message = the_check(report, "PC305").message
+    assert "q = 2" in message
+    assert "k = -" not in message
