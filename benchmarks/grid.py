@@ -36,7 +36,7 @@ def cube(work: Path, points: int) -> Path:
 
 def rows(work: Path) -> Iterator[Row]:
     small, large = (check("--config", cube(work, points), "--select", "PC301") for points in (256, 552))
-    numpy, ours, everything, tenfold = compare(IMPORT_NUMPY, small, small[:-2], large)
+    numpy, ours, everything, tenfold = compare(IMPORT_NUMPY, small, small[:-2], large, repeats=7)
     yield against("256^3 float32 .npz, the residual", ours, numpy, "import numpy", 6, 200)
     ratio = everything.seconds / numpy.seconds
     yield Row(

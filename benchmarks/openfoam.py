@@ -16,7 +16,7 @@ def rows(work: Path) -> Iterator[Row]:
         return
     for form in ("binary", "ascii"):
         case = cavity(work, CELLS_AN_EDGE, form)
-        ours, peer = compare(check("."), ["checkMesh", "-constant"], repeats=7, cwd=case, env=ENVIRONMENT)
+        ours, peer = compare(check("."), ["checkMesh", "-constant"], cwd=case, env=ENVIRONMENT)
         yield against(f"OpenFOAM, 1M cells, {form}, every check", ours, peer, "checkMesh", 0.6, 500)
         divergence = ["postProcess", "-func", "div(phi)", "-latestTime"]
         try:
