@@ -340,6 +340,13 @@ def test_a_typed_equation_gets_the_solvers_schemes(case, project, name, equation
     assert wrong.status is Status.FAIL
 
 
+def test_a_wrong_velocity_does_not_swell_the_size_of_its_own_terms(case, project):
+    case("turbulent")
+    path = max(Path("case").glob("[1-9]*/U"), key=lambda each: float(each.parent.name))
+    scale_vectors(path, 1000)
+    assert the_check(project.check(select=["PC301"]), "PC301").status is Status.FAIL
+
+
 def test_the_example(project):
     example = ROOT / "examples/openfoam"
     assert not project.check(paths=[example / "converged"]).findings
