@@ -50,7 +50,8 @@ def main(
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     with ProcessPoolExecutor(jobs, multiprocessing.get_context("spawn")) as pool:
         if done := _measured(pool, drawn(families, cases, seed)):
-            text = f"From `python -m arena --cases {cases} --seed {seed} --steps 0`.\n\n{verdict(done)}\n\n{tables(done)}"
+            command = f"python -m arena --cases {cases} --seed {seed} --steps 0"
+            text = f"From `{command}`.\n\n{verdict(done)}\n\n{tables(done)}"
             print(text, flush=True)
             if page:
                 write_atomically(page, with_tables(page.read_text(encoding="utf-8"), text))
