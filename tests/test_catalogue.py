@@ -7,7 +7,7 @@ import pytest
 
 from pinneapple_check import run
 from pinneapple_check.config import DEFAULT_TOLERANCES
-from pinneapple_check.rules import RULES
+from pinneapple_check.rules import RULES, claims
 from pinneapple_check.rules.registry import SECTIONS
 from tests.support import ROOT, checks_of, fired
 
@@ -49,3 +49,9 @@ def test_the_generated_pages_are_fresh():
     pages = runpy.run_path(str(ROOT / "rules" / "generate.py"))["pages"]()
     stale = [path.parent.name for path, text in pages if path.read_text(encoding="utf-8") != text]
     assert not stale, "run `make rules`"
+
+
+def test_every_rule_says_what_it_claims_on_a_card():
+    own = [rule for id, rule in RULES.items() if id.startswith("PC")]
+    assert not [rule.id for rule in own if rule.claim == claims.FURTHER]
+    assert all(rule.judge_for("result") for rule in own if rule.per_sample)

@@ -10,11 +10,12 @@ import numpy as np
 
 from pinneapple_check.callables import Model
 from pinneapple_check.callables.columns import Array, Columns
-from pinneapple_check.card.claims import VALIDATION, Claim, Support
+from pinneapple_check.card.claims import Claim, Support
 from pinneapple_check.config.card import AcceptedError
 from pinneapple_check.errors import CannotJudge, DeclarationError, nearest
 from pinneapple_check.metamorphic.domain import Domain
 from pinneapple_check.records import Check, number, verdict
+from pinneapple_check.rules.claims import VALIDATION
 from pinneapple_check.targets.model import ModelTarget
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from pinneapple_check.api import run
-from pinneapple_check.card.claims import APPLICABILITY, CODE, VALIDATION, Claim, Support, from_rule, worst
+from pinneapple_check.card.claims import Claim, Support, from_rule, worst
 from pinneapple_check.card.conditions import conditions
 from pinneapple_check.card.review import Factor, Item, checklist, decide, weigh
 from pinneapple_check.card.studies import failure, measure
@@ -22,6 +22,7 @@ from pinneapple_check.errors import PinneappleError, UsageError
 from pinneapple_check.metamorphic.spec import InputSpec
 from pinneapple_check.records import Check, Decision, Status, TargetSummary
 from pinneapple_check.rules import RULES
+from pinneapple_check.rules.claims import APPLICABILITY, CODE, VALIDATION
 from pinneapple_check.verification.provenance import provenance
 
 

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from pinneapple_check.card.claims import SOLUTION, Claim, Support
+from pinneapple_check.card.claims import Claim, Support
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.records import Check
-
-_RULES = ("PC201", "PC202", "PC204", "PC205")
+from pinneapple_check.rules import RULES
+from pinneapple_check.rules.claims import SOLUTION
 
 
 def conditions(spec: TargetSpec, checks: Sequence[Check]) -> Iterator[Claim]:
-    judged = [check for check in checks if check.rule in _RULES]
+    judged = [check for check in checks if {"bc", "ic"} & set(RULES[check.rule].judges)]
     if not (judged or spec.physics or spec.equation):
         return
     held = sum(check.passed for check in judged)

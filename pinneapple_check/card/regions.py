@@ -11,7 +11,7 @@ import numpy as np
 from pinneapple_check.arrays import rms
 from pinneapple_check.callables.columns import Columns, rows_of, take
 from pinneapple_check.card.accuracy import Evaluation, amount, percent
-from pinneapple_check.card.claims import APPLICABILITY, Claim, Support, worst
+from pinneapple_check.card.claims import Claim, Support, worst
 from pinneapple_check.card.stability import members, widest_spread
 from pinneapple_check.config.values import Amount
 from pinneapple_check.engine.checking import check_target
@@ -21,6 +21,7 @@ from pinneapple_check.errors import CannotJudge, DeclarationError, PinneappleErr
 from pinneapple_check.expressions import Number
 from pinneapple_check.metamorphic.domain import Domain, Input
 from pinneapple_check.records import number
+from pinneapple_check.rules.claims import APPLICABILITY
 from pinneapple_check.targets.training import Training
 from pinneapple_check.uncertainty.training_box import TrainingBox
 

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from pinneapple_check.card.claims import APPLICABILITY, VALIDATION, Claim, Support
+from pinneapple_check.card.claims import Claim, Support, item_of
 from pinneapple_check.config.card import FACTORS
 from pinneapple_check.records import Decision, Status, TargetSummary
+from pinneapple_check.rules.claims import APPLICABILITY, VALIDATION
 
 REQUIRED = {"low": (2, ()), "medium": (3, (VALIDATION,)), "high": (5, FACTORS)}
 """By risk: how many factors must be VERIFIED, and which must be among them."""
@@ -32,12 +33,12 @@ _WHAT_WOULD_VERIFY = dict(
 _CHECKLIST = (
     # The item, the topics of the claims that answer it, and how to get such claims.
     ("Training reached a plateau", ("plateau",), "no loss history is declared"),
-    ("Trainings with other seeds agree", ("seeds", "PC603"), "no card.seeds or ensemble is declared"),
+    ("Trainings with other seeds agree", ("seeds",), "no card.seeds or ensemble is declared"),
     ("Trainings with other loss weights agree", ("loss-weights",), "no card.loss-weights is declared"),
-    ("The physics holds", ("PC1", "PC3", "PC404", "PC405"), "no relation, balance or equation is declared"),
+    ("The physics holds", ("physics",), "no relation, balance or equation is declared"),
     ("Boundary and initial conditions are covered", ("conditions",), "no equation is declared"),
     ("Errors are within the accepted ones", ("accuracy",), "no card.accepted-errors is declared"),
-    ("Error bars are calibrated", ("calibration", "PC605"), "there are no error bars with a reference"),
+    ("Error bars are calibrated", ("calibration",), "there are no error bars with a reference"),
     ("Use stays where there is evidence", (APPLICABILITY,), "no train-range or card.truth is declared"),
 )
 
@@ -81,7 +82,7 @@ def _texts(claims: Sequence[Claim]) -> str:
 def checklist(claims: Sequence[Claim]) -> list[Item]:
     items = []
     for text, topics, missing in _CHECKLIST:
-        own = [claim for claim in claims if claim.topic.startswith(topics) or claim.factor in topics]
+        own = [claim for claim in claims if item_of(claim) in topics or claim.factor in topics]
         failed = [claim for claim in own if claim.contradicted or claim.unmet]
         if "accuracy" in topics:  # any comparison with the truth can refute it, and only its own confirms it
             failed = [claim for claim in claims if claim.factor == VALIDATION and claim.contradicted]

@@ -9,10 +9,11 @@ import numpy as np
 
 from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.card.accuracy import Evaluation, output, percent
-from pinneapple_check.card.claims import SOLUTION, UNCERTAINTY, Claim
+from pinneapple_check.card.claims import Claim
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.readers.tables import read_table
 from pinneapple_check.records import judge, number, verdict
+from pinneapple_check.rules.claims import SOLUTION, UNCERTAINTY
 from pinneapple_check.targets import Target
 from pinneapple_check.uncertainty.calibration import CalibrationMetrics
 from pinneapple_check.uncertainty.ensembles import ensemble_spread

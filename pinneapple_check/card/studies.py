@@ -8,10 +8,11 @@ from typing import Any
 
 from pinneapple_check.card import regions, stability
 from pinneapple_check.card.accuracy import Evaluation, accuracy
-from pinneapple_check.card.claims import APPLICABILITY, SOLUTION, UNCERTAINTY, VALIDATION, Claim, Support
+from pinneapple_check.card.claims import Claim, Support
 from pinneapple_check.config import Declaration
 from pinneapple_check.engine.checking import make_target
 from pinneapple_check.errors import CannotJudge, PinneappleError
+from pinneapple_check.rules.claims import APPLICABILITY, SOLUTION, UNCERTAINTY, VALIDATION
 from pinneapple_check.targets import Session
 from pinneapple_check.targets.model import ModelTarget
 

@@ -7,11 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pinneapple_check.card.assembly import Card
-from pinneapple_check.card.claims import VALIDATION, Claim, Support
+from pinneapple_check.card.claims import Claim, Support
 from pinneapple_check.errors import UsageError, nearest
 from pinneapple_check.records import Decision, Status, plain
 from pinneapple_check.report import markdown
 from pinneapple_check.report.json import dumps
+from pinneapple_check.rules.claims import VALIDATION
 from pinneapple_check.version import __version__
 
 FORMATS = ("markdown", "html", "json")

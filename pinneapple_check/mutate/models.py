@@ -22,6 +22,7 @@ from pinneapple_check.mutate.records import UNCHANGED, UNIT_SLIP, Advice, Mutant
 from pinneapple_check.mutate.serving import serving_faults
 from pinneapple_check.records import plain
 from pinneapple_check.streams import stream
+from pinneapple_check.targets.golden import Golden
 from pinneapple_check.targets.model import ModelTarget
 
 _PROBES, _BUMP_SHARE, _ANCHORS, _ADVISED_LIMIT = 128, 0.1, 2, 1e-3
@@ -49,8 +50,12 @@ class ModelMutator:
         if spec.domain:
             rows = min(_PROBES, spec.budget, self.target.domain.batch)
             return self.target.domain.sample(rows, self.target.seed, "mutate")
-        if spec.reference and spec.reference.path is not None and (vectors := self.target.golden.vectors):
-            return take(self.target.golden.inputs, vectors[0].rows[:_PROBES])
+        if (
+            spec.reference
+            and spec.reference.path is not None
+            and (vectors := self.target.derived(Golden).vectors)
+        ):
+            return take(self.target.derived(Golden).inputs, vectors[0].rows[:_PROBES])
         raise DeclarationError("it has no inputs to try faults on: add `domain`")
 
     def mutants(self) -> Iterator[Mutant]:

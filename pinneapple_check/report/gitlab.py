@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
-
 from pinneapple_check.records import Check, Report
 from pinneapple_check.report import View
 from pinneapple_check.report.identity import Repository, fingerprints
+from pinneapple_check.report.json import dumps
 from pinneapple_check.report.outline import shown, standing, worst_first
 
 _SEVERITIES = {"error": "major", "warning": "minor", "not run": "info"}
@@ -29,4 +28,4 @@ def write(report: Report, view: View) -> str:
         }
 
     checks = worst_first(shown(report.checks, show_passed=False))
-    return json.dumps([issue(each) for each in checks if standing(each) in _SEVERITIES], indent=2) + "\n"
+    return dumps([issue(each) for each in checks if standing(each) in _SEVERITIES], indent=2) + "\n"

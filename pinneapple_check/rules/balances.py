@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, Curve, Figure, Mark, Status, judge, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.laws import own_energy, own_totals
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
@@ -46,7 +47,15 @@ def _has_flow(target: Target[Any]) -> bool:
     return "phi" in fields and "U" in fields and fields["phi"].on == "faces"
 
 
-@rule("PC101", "mass-imbalance", on=FIELDS, tolerances=["mass", "mass-interpolated"], decisive=True)
+@rule(
+    "PC101",
+    "mass-imbalance",
+    on=FIELDS,
+    tolerances=["mass", "mass-interpolated"],
+    decisive=True,
+    per_sample=True,
+    claim=claims.CONSERVED,
+)
 def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
     """More fluid enters the domain than leaves it, or less.
 
@@ -76,7 +85,15 @@ def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(target, "U", checks(), "physics")
 
 
-@rule("PC102", "divergent-flow", on=FIELDS, tolerances=["divergence", "model-divergence"], decisive=True)
+@rule(
+    "PC102",
+    "divergent-flow",
+    on=FIELDS,
+    tolerances=["divergence", "model-divergence"],
+    decisive=True,
+    per_sample=True,
+    claim=claims.CONSERVED,
+)
 def divergent_flow(target: Target[Any]) -> Iterator[Check]:
     """An incompressible flow compresses or expands.
 
@@ -156,7 +173,15 @@ def _of_structure(target: Target[Any], key: str, each: Judged) -> Iterator[Check
     yield check
 
 
-@rule("PC103", "energy-imbalance", on=FIELDS, tolerances=["energy"], decisive=True)
+@rule(
+    "PC103",
+    "energy-imbalance",
+    on=FIELDS,
+    tolerances=["energy"],
+    decisive=True,
+    per_sample=True,
+    claim=claims.CONSERVED,
+)
 def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
     """The heat that crosses the boundary does not match what is released and stored.
 
@@ -178,7 +203,15 @@ def energy_imbalance(target: Target[Any]) -> Iterator[Check]:
     yield from own_energy(target)
 
 
-@rule("PC104", "force-imbalance", on=FIELDS, tolerances=["momentum"], decisive=True)
+@rule(
+    "PC104",
+    "force-imbalance",
+    on=FIELDS,
+    tolerances=["momentum"],
+    decisive=True,
+    per_sample=True,
+    claim=claims.CONSERVED,
+)
 def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     """The forces on a solid do not add up to zero.
 
@@ -200,7 +233,15 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     return _balance(target, "PC104", "momentum")
 
 
-@rule("PC105", "total-drift", on=FIELDS, tolerances=["total-drift"], judges=["conserved", "flux"])
+@rule(
+    "PC105",
+    "total-drift",
+    on=FIELDS,
+    tolerances=["total-drift"],
+    judges=["conserved", "flux"],
+    per_sample=True,
+    claim=claims.CONSERVED,
+)
 def total_drift(target: Target[Any]) -> Iterator[Check]:
     """The total of a conserved field changes with time.
 
@@ -262,7 +303,15 @@ def _drift(target: Target[Any], name: str) -> Iterator[Check]:
     yield check
 
 
-@rule("PC106", "integral-off", on=FIELDS, tolerances=["integral"], judges=["integrals"])
+@rule(
+    "PC106",
+    "integral-off",
+    on=FIELDS,
+    tolerances=["integral"],
+    judges=["integrals"],
+    per_sample=True,
+    claim=claims.CONSERVED,
+)
 def integral_off(target: Target[Any]) -> Iterator[Check]:
     """An integral over the domain differs from its declared value.
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, cast
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, Reason
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, Status, not_run, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.solutions import by_solution
 from pinneapple_check.rules.subjects import (
@@ -72,7 +73,16 @@ def _traces(
     return calculus, case.scale(parts), found
 
 
-@rule("PC201", "wrong-boundary-value", on=FIELDS, tolerances=["bc"], critical=True, judges=["bc"])
+@rule(
+    "PC201",
+    "wrong-boundary-value",
+    on=FIELDS,
+    tolerances=["bc"],
+    critical=True,
+    judges=["bc"],
+    per_sample=True,
+    claim=claims.CONDITION_MET,
+)
 def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
     """A field does not have its declared value on a boundary.
 
@@ -110,7 +120,15 @@ def wrong_boundary_value(target: Target[Any]) -> Iterator[Check]:
     yield from for_each_structure(target, lambda each: each.supports(target.tolerance("bc")), declared=False)
 
 
-@rule("PC202", "wrong-initial-value", on=FIELDS, tolerances=["ic"], judges=["ic"])
+@rule(
+    "PC202",
+    "wrong-initial-value",
+    on=FIELDS,
+    tolerances=["ic"],
+    judges=["ic"],
+    per_sample=True,
+    claim=claims.CONDITION_MET,
+)
 def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
     """A field does not start from its declared initial value.
 
@@ -157,7 +175,15 @@ def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(target, name, checks(name), "ic", name)
 
 
-@rule("PC204", "wrong-boundary-gradient", on=FIELDS, tolerances=["bc-gradient"], judges=["bc"])
+@rule(
+    "PC204",
+    "wrong-boundary-gradient",
+    on=FIELDS,
+    tolerances=["bc-gradient"],
+    judges=["bc"],
+    per_sample=True,
+    claim=claims.CONDITION_MET,
+)
 def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     """A field does not have its declared normal gradient on a boundary.
 
@@ -311,7 +337,15 @@ def _loads_on_model(target: Target[Any], where: str, name: str | None = None) ->
         )
 
 
-@rule("PC205", "not-periodic", on=FIELDS, tolerances=["bc"], judges=["bc"])
+@rule(
+    "PC205",
+    "not-periodic",
+    on=FIELDS,
+    tolerances=["bc"],
+    judges=["bc"],
+    per_sample=True,
+    claim=claims.CONDITION_MET,
+)
 def not_periodic(target: Target[Any]) -> Iterator[Check]:
     """A field differs between two faces that are declared periodic.
 

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.records import Check, verdict
+from pinneapple_check.rules import claims
+from pinneapple_check.rules.reference import comparison_of
 from pinneapple_check.rules.registry import rule
 
 if TYPE_CHECKING:
@@ -15,7 +17,14 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
 
 
-@rule("PC005", "incomplete-result", on=["result"], critical=True, stage="first")
+@rule(
+    "PC005",
+    "incomplete-result",
+    on=["result"],
+    critical=True,
+    stage="first",
+    claim=claims.RuleClaim(claims.CODE, "It is complete"),
+)
 def incomplete_result(target: ResultTarget) -> Iterator[Check]:
     """A run died or ended early, or a result lacks fields, rows or frames.
 
@@ -40,7 +49,7 @@ def incomplete_result(target: ResultTarget) -> Iterator[Check]:
     else:
         yield from _last_frame(target.result)
     if (reference := target.spec.reference) and reference.path is not None and not reference.partial:
-        for subject, (share, message) in target.comparison.shortfalls.items():
+        for subject, (share, message) in comparison_of(target).shortfalls.items():
             cure = "complete the result, or set `partial = true` in `reference`"
             yield _finding(f"{message}: {cure}", subject, share, location=target.locate("reference"))
 

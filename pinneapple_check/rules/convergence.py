@@ -10,6 +10,7 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, PinneappleError, Reason
 from pinneapple_check.records import Check, Curve, Figure, Mark, Status, judge, not_run, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
 
@@ -24,7 +25,14 @@ _LEAST_ORDER = 0.25
 _MOST_GRIDS_DRAWN = 50
 
 
-@rule("PC706", "not-grid-converged", on=["study"], tolerances=["gci"], judges=["path"])
+@rule(
+    "PC706",
+    "not-grid-converged",
+    on=["study"],
+    tolerances=["gci"],
+    judges=["path"],
+    claim=claims.RuleClaim(claims.SOLUTION, "The solution is grid-converged", True),
+)
 def not_grid_converged(target: StudyTarget) -> Iterator[Check]:
     """A quantity still depends on the grid.
 
@@ -48,7 +56,14 @@ def not_grid_converged(target: StudyTarget) -> Iterator[Check]:
     return _each_quantity(target, lambda name: _grid_convergence(target, target.series(name, least=3)))
 
 
-@rule("PC707", "order-lost", on=["study"], tolerances=["order"], judges=["order"])
+@rule(
+    "PC707",
+    "order-lost",
+    on=["study"],
+    tolerances=["order"],
+    judges=["order"],
+    claim=claims.RuleClaim(claims.CODE, "The scheme reaches its formal order", True),
+)
 def order_lost(target: StudyTarget) -> Iterator[Check]:
     """The error falls more slowly than the scheme's formal order promises.
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, judge, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.laws import own_residuals
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
@@ -57,6 +58,8 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
     critical=True,
     judges=["physics", "equation"],
     decisive=True,
+    per_sample=True,
+    claim=claims.SOLVED,
 )
 def pde_residual(target: Target[Any]) -> Iterator[Check]:
     """Stored fields do not solve their equation.
@@ -112,6 +115,7 @@ def _is_solid(target: Target[Any]) -> bool:
     critical=True,
     judges=["physics", "equation"],
     decisive=True,
+    claim=claims.SOLVED,
 )
 def model_residual(target: Target[Any]) -> Iterator[Check]:
     """A model's outputs do not solve their equation.
@@ -137,7 +141,14 @@ def model_residual(target: Target[Any]) -> Iterator[Check]:
     return residual_checks(target)
 
 
-@rule("PC404", "maximum-principle-broken", on=FIELDS, tolerances=["maximum-principle"])
+@rule(
+    "PC404",
+    "maximum-principle-broken",
+    on=FIELDS,
+    tolerances=["maximum-principle"],
+    per_sample=True,
+    claim=claims.CONSTRAINED,
+)
 def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
     """A diffusing field has an extreme that nothing could have made.
 
@@ -182,7 +193,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
     return for_each_law(target, checks)
 
 
-@rule("PC504", "parameter-dimension", on=FIELDS)
+@rule("PC504", "parameter-dimension", on=FIELDS, claim=claims.RIGHT_UNITS)
 def parameter_dimension(target: Target[Any]) -> Iterator[Check]:
     """A parameter is given in a unit of the wrong dimension.
 

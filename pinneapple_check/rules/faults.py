@@ -10,6 +10,7 @@ from typing import Any
 from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure, PinneappleError, Unreadable
 from pinneapple_check.fields.ending import Unfinished
 from pinneapple_check.records import Check, Location, not_run, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.schema import key_text
 from pinneapple_check.targets import Target
@@ -34,7 +35,7 @@ def fault(target: Target[Any], error: PinneappleError, subject: str = "") -> Che
     return replace(check, subject=target.show(file), location=location or Location(str(file)))
 
 
-@rule("PC001", "unreadable-target", critical=True, judges=["path"])
+@rule("PC001", "unreadable-target", critical=True, judges=["path"], claim=claims.CHECKABLE)
 def unreadable_target(error: PinneappleError) -> Iterator[Check]:
     """A target cannot be read or loaded.
 
@@ -53,7 +54,12 @@ def unreadable_target(error: PinneappleError) -> Iterator[Check]:
     yield verdict(False, str(error), rule="PC001", notes=getattr(error, "notes", ()))
 
 
-@rule("PC002", "nothing-applied", severity="warning")
+@rule(
+    "PC002",
+    "nothing-applied",
+    severity="warning",
+    claim=claims.RuleClaim(claims.CODE, "Something is declared that can be checked"),
+)
 def nothing_applied(target: Target[Any]) -> Iterator[Check]:
     """No rule applied to a target, so its silence means nothing.
 
@@ -72,7 +78,7 @@ def nothing_applied(target: Target[Any]) -> Iterator[Check]:
     yield verdict(False, message, rule="PC002", subject=target.spec.shown_path)
 
 
-@rule("PC003", "unusable-declaration", judges=["path"])
+@rule("PC003", "unusable-declaration", judges=["path"], claim=claims.CHECKABLE)
 def unusable_declaration(error: DeclarationError) -> Iterator[Check]:
     """A declaration cannot be honoured, so what it asks for was not checked.
 
@@ -100,7 +106,7 @@ def unusable_declaration(error: DeclarationError) -> Iterator[Check]:
     )
 
 
-@rule("PC004", "not-judged")
+@rule("PC004", "not-judged", claim=claims.CHECKABLE)
 def not_judged(gap: tuple[str, Sequence[Check]]) -> Iterator[Check]:
     """Something is declared, and no selected rule could judge it.
 
@@ -139,7 +145,7 @@ def not_judged(gap: tuple[str, Sequence[Check]]) -> Iterator[Check]:
     )
 
 
-@rule("PC006", "unread-file", on=["unread"], severity="warning")
+@rule("PC006", "unread-file", on=["unread"], severity="warning", claim=claims.CHECKABLE)
 def unread_file(target: Target[Any]) -> Iterator[Check]:
     """Discovery passed over something that looks like a result or a model.
 

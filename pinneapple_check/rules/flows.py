@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.records import Check, judge, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import bound_problem, solver_of
 
@@ -41,7 +42,14 @@ def _setting(snapshot: Snapshot, name: str, patch: Any) -> Any:
     return field.locate_setting(patch) or field.conditions[patch.name].location
 
 
-@rule("PC208", "outlet-backflow", on=["result"], severity="warning", tolerances=["backflow"])
+@rule(
+    "PC208",
+    "outlet-backflow",
+    on=["result"],
+    severity="warning",
+    tolerances=["backflow"],
+    claim=claims.RuleClaim(claims.SOLUTION, "Nothing flows in through an outlet"),
+)
 def outlet_backflow(target: ResultTarget) -> Iterator[Check]:
     """Flow comes in through an outlet.
 
@@ -71,7 +79,14 @@ def outlet_backflow(target: ResultTarget) -> Iterator[Check]:
         )
 
 
-@rule("PC505", "wrong-regime", on=["result"], severity="warning", critical=True)
+@rule(
+    "PC505",
+    "wrong-regime",
+    on=["result"],
+    severity="warning",
+    critical=True,
+    claim=claims.RuleClaim(claims.SOLUTION, "Its model suits the flow"),
+)
 def wrong_regime(target: ResultTarget) -> Iterator[Check]:
     """The model does not suit the flow.
 
@@ -108,7 +123,15 @@ def wrong_regime(target: ResultTarget) -> Iterator[Check]:
         )
 
 
-@rule("PC753", "wall-resolution", on=["result"], severity="warning", judges=["y-plus"], critical=True)
+@rule(
+    "PC753",
+    "wall-resolution",
+    on=["result"],
+    severity="warning",
+    judges=["y-plus"],
+    critical=True,
+    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+)
 def wall_resolution(target: ResultTarget) -> Iterator[Check]:
     """y+ does not suit the wall treatment.
 
@@ -168,7 +191,15 @@ def _suited(solver: Solver, snapshot: Snapshot, patch: Any) -> tuple[float, floa
     return 0.0, BEYOND_THE_LAYER, "a wall function"
 
 
-@rule("PC754", "large-time-step", on=["result"], severity="warning", judges=["courant"], critical=True)
+@rule(
+    "PC754",
+    "large-time-step",
+    on=["result"],
+    severity="warning",
+    judges=["courant"],
+    critical=True,
+    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+)
 def large_time_step(target: ResultTarget) -> Iterator[Check]:
     """The Courant number is too high for the scheme.
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pinneapple_check.records import Check
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.searches import searched
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     severity="warning",
     tolerances=["perturbation"],
     judges=["perturb"],
+    claim=claims.RuleClaim(claims.UNCERTAINTY, "A small disturbance changes little"),
 )
 def fragile_model(target: ModelTarget) -> Iterator[Check]:
     """A small or sparse disturbance of the inputs moves an output far.

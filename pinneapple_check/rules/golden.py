@@ -14,10 +14,16 @@ from pinneapple_check.rules.registry import variant
 
 if TYPE_CHECKING:
     from pinneapple_check.callables.columns import Array
-    from pinneapple_check.targets.golden import Vectors
+    from pinneapple_check.targets.golden import Golden, Vectors
     from pinneapple_check.targets.model import ModelTarget
 
 _ROWS_LISTED, _ROWS_DRAWN = 10, 500
+
+
+def _golden(target: ModelTarget) -> Golden:
+    from pinneapple_check.targets.golden import Golden
+
+    return target.derived(Golden)
 
 
 def _has_table(target: ModelTarget) -> bool:
@@ -29,14 +35,14 @@ def golden_vectors(target: ModelTarget) -> Iterator[Check]:
     if not _has_table(target):
         return
     assert target.spec.reference
-    for vectors in target.golden.vectors:
+    for vectors in _golden(target).vectors:
         own = target.spec.reference.qoi.get(vectors.name)
         limits = {"mean-rel": own.mean_rel, "nrmse": own.nrmse} if own else {}
         checks = [_score(target, vectors, key, limit) for key, limit in limits.items() if limit is not None]
         if not (own and checks) or own.rel is not None or own.abs:
             checks.append(_compare(target, vectors))
         yield max(checks, key=lambda each: (each.is_finding, not each.passed))
-    for subject, error in target.golden.faults.items():
+    for subject, error in _golden(target).faults.items():
         yield not_run(
             f"the reference cannot be used: {error}", subject=subject, location=target.locate("reference")
         )
@@ -46,7 +52,7 @@ def golden_vectors(target: ModelTarget) -> Iterator[Check]:
 def unusable_vectors(target: ModelTarget) -> Iterator[Check]:
     if not _has_table(target):
         return
-    for subject, error in target.golden.faults.items():
+    for subject, error in _golden(target).faults.items():
         path, line = getattr(error, "path", None), getattr(error, "line", None)
         location = Location(str(path), line) if path and line else target.locate("reference")
         yield verdict(False, f"the reference cannot be used: {error}", subject=subject, location=location)
@@ -79,7 +85,7 @@ def _score(target: ModelTarget, vectors: Vectors, key: str, limit: float) -> Che
     check = replace(check, message=f"{check.message}; {place}", evidence={"row": row + 1, key: value})
     if not check.is_finding:
         return check
-    inputs = {each: entry(column[row]) for each, column in target.golden.inputs.items()}
+    inputs = {each: entry(column[row]) for each, column in _golden(target).inputs.items()}
     figure = _figure(name, rows + 1, errors, worst, limit) if np.isfinite(value) else None
     return replace(
         check,
@@ -127,14 +133,14 @@ def _compare(target: ModelTarget, vectors: Vectors) -> Check:
     if not check.is_finding:
         return check
     listed = ", ".join(map(str, rows[wrong][:_ROWS_LISTED] + 1)) + ", ..." * int(wrong.sum() > _ROWS_LISTED)
-    inputs = {each: column[row] for each, column in target.golden.inputs.items()}
+    inputs = {each: column[row] for each, column in _golden(target).inputs.items()}
     notes = [f"{wrong.sum():,} of {len(rows):,} rows differ: {listed}"] if wrong.sum() > 1 else []
     apart = np.nan_to_num(found - known)[wrong]
     sizes = {"share": wrong.mean(), "above": apart.max(initial=0.0), "below": -apart.min(initial=0.0)}
     return replace(
         check,
         extent={side: float(size) for side, size in sizes.items() if size},
-        location=target.golden.table.location(row) or check.location,
+        location=_golden(target).table.location(row) or check.location,
         counterexample={"input": inputs, "output": {name: found[worst]}},
         evidence={**check.evidence, "row": row + 1, "known": known[worst], "count": wrong.sum()},
         notes=[*notes, *islice(_unit_notes(target, vectors), 1)],
@@ -147,11 +153,11 @@ def _unit_notes(target: ModelTarget, vectors: Vectors) -> Iterator[str]:
     from pinneapple_check.uncertainty.skill import rms_error
     from pinneapple_check.uncertainty.slips import UNIT_FACTORS
 
-    table, names = target.golden.table, [*target.golden.inputs, vectors.name]
+    table, names = _golden(target).table, [*_golden(target).inputs, vectors.name]
     units = {name: table.units.get(table.find(name) or "") for name in names if name not in target.spec.units}
     if listed := ", ".join(f"{name} in {unit}" for name, unit in units.items() if unit):
         yield f"the table has {listed}, taken as written: declare the model's own in `units`"
-    for name, column in target.golden.inputs.items():
+    for name, column in _golden(target).inputs.items():
         ends = target.spec.domain[name].range if name in target.spec.domain else None
         if ends and ((column < ends[0]) | (column > ends[1])).all():
             yield f"every {name} of the table is outside [{ends[0]:.3g}, {ends[1]:.3g}]: check its unit"

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.files import walk
 from pinneapple_check.records import Check, Location, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule, variant
 from pinneapple_check.targets import Target
 
@@ -41,7 +42,15 @@ def _passes_as_one(checks: Iterable[Check], summary: str) -> Iterator[Check]:
     yield from [verdict(True, f"{len(passed)} {summary}", subject="files")] if len(passed) > 1 else passed
 
 
-@rule("PC801", "hash-mismatch", on=_DECLARED, critical=True, stage="before-load", decisive=True)
+@rule(
+    "PC801",
+    "hash-mismatch",
+    on=_DECLARED,
+    critical=True,
+    stage="before-load",
+    decisive=True,
+    claim=claims.RELEASED,
+)
 def hash_mismatch(target: Target[Any]) -> Iterator[Check]:
     """A file is not the one whose hash was recorded.
 
@@ -80,7 +89,15 @@ def manifest_mismatch(target: Target[Any]) -> Iterator[Check]:
     yield from _passes_as_one(map(guard.entry, guard.entries), "files match the manifest")
 
 
-@rule("PC802", "bad-signature", on=_DECLARED, critical=True, stage="before-load", decisive=True)
+@rule(
+    "PC802",
+    "bad-signature",
+    on=_DECLARED,
+    critical=True,
+    stage="before-load",
+    decisive=True,
+    claim=claims.RELEASED,
+)
 def bad_signature(target: Target[Any]) -> Iterator[Check]:
     """A file that must be signed has no signature, or one that does not verify.
 
@@ -110,7 +127,7 @@ def unsigned_release(target: Target[Any]) -> Iterator[Check]:
         yield replace(check, location=at)
 
 
-@rule("PC803", "unsafe-pickle", on=["model"], critical=True, stage="before-load")
+@rule("PC803", "unsafe-pickle", on=["model"], critical=True, stage="before-load", claim=claims.RELEASED)
 def unsafe_pickle(target: ModelTarget) -> Iterator[Check]:
     """Loading a model file would import something outside the allow-list.
 
@@ -150,7 +167,9 @@ def unsafe_release(target: Target[Any]) -> Iterator[Check]:
     yield from _passes_as_one(checks, "files import only allowed names")
 
 
-@rule("PC804", "unlisted-file", on=["integrity"], severity="warning", stage="before-load")
+@rule(
+    "PC804", "unlisted-file", on=["integrity"], severity="warning", stage="before-load", claim=claims.RELEASED
+)
 def unlisted_file(target: Target[Any]) -> Iterator[Check]:
     """A file lies in the manifest's folder, and the manifest does not list it.
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.records import Check, Curve, Figure, Status, judge, number
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _GOING_ON = "raise the number of iterations"
     on=["result"],
     tolerances=["solver-residual", "monitor-drift"],
     decisive=True,
+    claim=claims.RuleClaim(claims.SOLUTION, "Its iterations converged"),
 )
 def not_converged(target: ResultTarget) -> Iterator[Check]:
     """A steady run's residuals or monitors had not settled.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.records import Check, Status, counted, judge, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import structures
 
@@ -19,7 +20,12 @@ if TYPE_CHECKING:
 MESHED = ("result", "setup")
 
 
-@rule("PC751", "invalid-mesh", on=MESHED)
+@rule(
+    "PC751",
+    "invalid-mesh",
+    on=MESHED,
+    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+)
 def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """Cells are inverted or tangled, or parts are not joined.
 
@@ -50,7 +56,14 @@ def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
         yield _invalid_elements(found.frame.geometry, found.mesh_faults)
 
 
-@rule("PC752", "poor-mesh", on=MESHED, severity="warning", tolerances=["non-orthogonality", "skewness"])
+@rule(
+    "PC752",
+    "poor-mesh",
+    on=MESHED,
+    severity="warning",
+    tolerances=["non-orthogonality", "skewness"],
+    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+)
 def poor_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """Cells are too skewed or non-orthogonal to trust.
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from pinneapple_check.errors import nearest
 from pinneapple_check.records import Check, Decision, summarise, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.targets import Target
 
@@ -17,6 +18,7 @@ from pinneapple_check.targets import Target
     on=["model", "result", "dataset", "study"],
     severity="warning",
     stage="last",
+    claim=claims.RuleClaim(claims.CODE, "Its method is validated in the catalog"),
 )
 def unvalidated_method(target: Target[Any]) -> Iterator[Check]:
     """A target rests on a method that is not validated, or whose evidence no longer holds.

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import Check, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import bound_problem, guarded
 from pinneapple_check.targets import Target
@@ -16,7 +17,14 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.physics.model import BoundModel
 
 
-@rule("PC206", "open-boundary", on=["model"], severity="warning", critical=True)
+@rule(
+    "PC206",
+    "open-boundary",
+    on=["model"],
+    severity="warning",
+    critical=True,
+    claim=claims.RuleClaim(claims.SOLUTION, "Its conditions fix the solution"),
+)
 def open_boundary(target: Target[Any]) -> Iterator[Check]:
     """A model's equation lacks a condition that its solution depends on.
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pinneapple_check.records import Check, Curve, Figure, Mark, not_run, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ _SAMPLES_DRAWN = 1500
     on=["model", "result"],
     judges=["queries", "train-range"],
     runs_model=False,
+    claim=claims.RuleClaim(claims.APPLICABILITY, "The queries lie in the training range", True),
 )
 def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     """A query lies outside the box that the model was trained on.
@@ -65,6 +67,7 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     tolerances=["gap"],
     judges=["train-samples"],
     runs_model=False,
+    claim=claims.RuleClaim(claims.APPLICABILITY, "The queries lie near training data", True),
 )
 def gap_in_training_data(target: Target[Any]) -> Iterator[Check]:
     """A query lies far from every training sample.

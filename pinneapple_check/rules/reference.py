@@ -8,15 +8,23 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import PinneappleError, Reason
 from pinneapple_check.records import Check, judge, not_run, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule, variant
 
 if TYPE_CHECKING:
     from pinneapple_check.fields.difference import Difference
     from pinneapple_check.targets import Target
+    from pinneapple_check.targets.reference import ReferenceComparison
     from pinneapple_check.targets.result import ResultTarget
 
 _REMEDY = "store the result and its reference on one mesh, or on finer ones"
+
+
+def comparison_of(target: ResultTarget) -> ReferenceComparison:
+    from pinneapple_check.targets.reference import ReferenceComparison
+
+    return target.derived(ReferenceComparison)
 
 
 def _judged(
@@ -25,7 +33,7 @@ def _judged(
     """The check of each field, or of each quantity, or else why there is none."""
     from pinneapple_check.targets.reference import Unusable
 
-    comparison = target.comparison
+    comparison = comparison_of(target)
     for name, outcome in comparison.outcomes.items():
         is_whole = name == "reference" and quantities and "PC701" not in target.session.rules
         if comparison.is_quantity(name) != quantities and not is_whole:
@@ -117,6 +125,8 @@ def largest_check(target: Target[Any], name: str, difference: Difference) -> Che
     tolerances=["difference", "rel-l2"],
     critical=True,
     judges=["reference"],
+    per_sample=True,
+    claim=claims.REPRODUCED,
 )
 def differs_from_reference(target: ResultTarget) -> Iterator[Check]:
     """A field differs from its reference.
@@ -149,7 +159,15 @@ def stored_reference_of_samples(target: Target[Any]) -> Iterator[Check]:
         yield not_run(message, Reason.UNSUPPORTED, subject="reference", location=target.locate("reference"))
 
 
-@rule("PC702", "quantity-differs", on=["result"], tolerances=["qoi"], critical=True, judges=["reference"])
+@rule(
+    "PC702",
+    "quantity-differs",
+    on=["result"],
+    tolerances=["qoi"],
+    critical=True,
+    judges=["reference"],
+    claim=claims.REPRODUCED,
+)
 def quantity_differs(target: ResultTarget) -> Iterator[Check]:
     """A quantity of interest differs from its known value.
 
@@ -194,7 +212,7 @@ def quantity_differs(target: ResultTarget) -> Iterator[Check]:
     return _judged(target, True, check) if target.spec.reference else iter(())
 
 
-@rule("PC703", "unusable-reference", on=["result"], severity="warning")
+@rule("PC703", "unusable-reference", on=["result"], severity="warning", claim=claims.REPRODUCED)
 def unusable_reference(target: ResultTarget) -> Iterator[Check]:
     """A reference cannot be compared with its target.
 
@@ -215,7 +233,7 @@ def unusable_reference(target: ResultTarget) -> Iterator[Check]:
     from pinneapple_check.targets.reference import Unusable
 
     causes = {
-        str(each): name for name, each in target.comparison.outcomes.items() if isinstance(each, Unusable)
+        str(each): name for name, each in comparison_of(target).outcomes.items() if isinstance(each, Unusable)
     }
     if not causes:
         yield verdict(True, "the reference can be compared", subject="reference")
@@ -226,7 +244,14 @@ def unusable_reference(target: ResultTarget) -> Iterator[Check]:
 
 
 @rule(
-    "PC704", "local-difference", on=["result"], tolerances=["max-error"], critical=True, judges=["reference"]
+    "PC704",
+    "local-difference",
+    on=["result"],
+    tolerances=["max-error"],
+    critical=True,
+    judges=["reference"],
+    per_sample=True,
+    claim=claims.REPRODUCED,
 )
 def local_difference(target: ResultTarget) -> Iterator[Check]:
     """A field differs from its reference at some place.

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from pinneapple_check.config import DEFAULT_TOLERANCES
 from pinneapple_check.records import Check
+from pinneapple_check.rules.claims import FURTHER, RuleClaim
 
 Judge = Callable[[Any], Iterable[Check]]
 """Takes a target. Yields nothing where the rule does not apply, and else a `Check` for each subject."""
@@ -30,6 +31,8 @@ class Rule(NamedTuple):
     judges: tuple[str, ...] = ()
     decisive: bool = False
     runs_model: bool = True
+    per_sample: bool = False
+    claim: RuleClaim = FURTHER
 
     @property
     def summary(self) -> str:
@@ -71,6 +74,8 @@ def rule(
     judges: Iterable[str] = (),
     decisive: bool = False,
     runs_model: bool = True,
+    per_sample: bool = False,
+    claim: RuleClaim = FURTHER,
 ) -> Callable[[F], F]:
     """Register a rule for the kinds of target in `on`. Its docstring is its manual page.
 
@@ -84,6 +89,9 @@ def rule(
     question: if none of them can judge a subject, that is PC004. A pass is evidence for APPROVED where one
     of these keys is declared, or the rule is `decisive`: a balance, an equation, convergence or a hash.
     A model is loaded only if a selected rule `runs_model`.
+
+    A rule for results that is `per_sample` also judges each sample of a data set, and each case of a monitor.
+    `claim` is what its pass says on a credibility card.
     """
 
     def register(function: F) -> F:
@@ -104,6 +112,8 @@ def rule(
             tuple(judges),
             decisive,
             runs_model and stage in ("first", "main"),
+            per_sample,
+            claim,
         )
         return variant(id, on=on)(function)
 

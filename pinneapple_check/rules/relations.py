@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
 from pinneapple_check.records import Check, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.searches import searched
 
@@ -57,7 +58,13 @@ def _beside_known_error(target: ModelTarget, check: Check) -> Check:
     return replace(check, notes=[note, *check.notes], evidence={**check.evidence, "known_error": error})
 
 
-@rule("PC303", "broken-relation", on=["model"], judges=["relations"])
+@rule(
+    "PC303",
+    "broken-relation",
+    on=["model"],
+    judges=["relations"],
+    claim=claims.RuleClaim(claims.CODE, "It keeps the relation {}", True, "physics"),
+)
 def broken_relation(target: ModelTarget) -> Iterator[Check]:
     """A model breaks a declared metamorphic relation.
 
@@ -86,7 +93,13 @@ def broken_relation(target: ModelTarget) -> Iterator[Check]:
     yield from _relation_checks(target)
 
 
-@rule("PC304", "vacuous-relation", on=["model"], severity="warning")
+@rule(
+    "PC304",
+    "vacuous-relation",
+    on=["model"],
+    severity="warning",
+    claim=claims.RuleClaim(claims.CODE, "No relation holds merely because nothing moves", item="physics"),
+)
 def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
     """A relation holds for a reason that says nothing about the model.
 
@@ -132,7 +145,14 @@ def _point_set(target: ModelTarget) -> str | None:
     return next((name for name, each in inputs if each.shape[1:] in ((2,), (3,))), None)
 
 
-@rule("PC705", "implementations-disagree", on=["model"], tolerances=["agreement"], judges=["agrees-with"])
+@rule(
+    "PC705",
+    "implementations-disagree",
+    on=["model"],
+    tolerances=["agreement"],
+    judges=["agrees-with"],
+    claim=claims.RuleClaim(claims.CODE, "A second implementation agrees", True),
+)
 def implementations_disagree(target: ModelTarget) -> Iterator[Check]:
     """Two implementations of one model give different answers.
 

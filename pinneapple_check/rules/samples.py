@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import Reason
 from pinneapple_check.records import Check, Status, not_run, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import RULES, rule, variant
 from pinneapple_check.rules.sampling import Tally, checks_on, examine, spot_checks
 
@@ -21,7 +22,7 @@ _KEPT = 1000
 """Of the samples that break a rule, the worst are kept for the report's evidence."""
 
 
-@rule("PC451", "bad-sample", on=["dataset"], critical=True, judges=["path"])
+@rule("PC451", "bad-sample", on=["dataset"], critical=True, judges=["path"], claim=claims.SOUND_SAMPLES)
 def bad_sample(target: DatasetTarget) -> Iterator[Check]:
     """Samples of a data set break a rule for fields.
 
@@ -108,7 +109,9 @@ def _listed(samples: Sequence[tuple[str, int]]) -> str:
     return ", ".join(names) + ", ..." * (len(samples) > _LISTED)
 
 
-@rule("PC452", "repeated-sample", on=["result"], severity="warning")
+@rule(
+    "PC452", "repeated-sample", on=["result"], severity="warning", per_sample=True, claim=claims.SOUND_SAMPLES
+)
 def repeated_frame(target: ResultTarget) -> Iterator[Check]:
     """A data set repeats samples, or a series repeats a frame.
 
@@ -174,7 +177,7 @@ def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
         yield _duplicates_check(target, label, repeats, originals, label, failed if len(repeats) else passed)
 
 
-@rule("PC453", "test-set-leak", on=["dataset"], judges=["test"])
+@rule("PC453", "test-set-leak", on=["dataset"], judges=["test"], claim=claims.SOUND_SAMPLES)
 def leaked_sample(target: DatasetTarget) -> Iterator[Check]:
     """Test samples are also in the training set.
 

@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.dataset import DatasetTarget
     from pinneapple_check.targets.result import ResultTarget
 
-FIELD_RULES = ("PC1", "PC2", "PC3", "PC4", "PC503", "PC701", "PC704")
 SPOT_CHECKED = 3
 ENOUGH = 5
 """After this many samples of a piece have broken a rule, its other suspects are only counted."""
@@ -75,7 +74,7 @@ def _severity(check: Check) -> float:
 def field_rules(target: DatasetTarget) -> list[str]:
     """Selecting PC451 selects them all, apart from those that the configuration ignores."""
     ignored = tuple(each for each in (*target.spec.ignore, *target.project.check.ignore) if each != "ALL")
-    own = [id for id in RULES if id.startswith(FIELD_RULES) and RULES[id].judge_for("result")]
+    own = [id for id in RULES if RULES[id].per_sample]
     return [id for id in own if id == "PC452" or not id.startswith(ignored)]
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from pinneapple_check.arrays import finite_rows
 from pinneapple_check.records import Check, Curve, Figure, judge, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule, variant
 from pinneapple_check.rules.subjects import guarded
 
@@ -27,7 +28,14 @@ _SHRUNK = 0.93
 _POINTS_DRAWN = 300
 
 
-@rule("PC607", "not-repeatable", on=["model"], tolerances=["repeat"], stage="first")
+@rule(
+    "PC607",
+    "not-repeatable",
+    on=["model"],
+    tolerances=["repeat"],
+    stage="first",
+    claim=claims.RuleClaim(claims.CODE, "It gives one input one answer"),
+)
 def not_repeatable(target: ModelTarget) -> Iterator[Check]:
     """A model that is not declared stochastic gives one input two answers.
 
@@ -101,7 +109,14 @@ def _compared(target: ModelTarget, inputs: Columns, first: Columns, second: Colu
     return replace(check, counterexample=shown) if check.is_finding else check
 
 
-@rule("PC608", "misfits-training-data", on=["model"], tolerances=["replay"], judges=["train-samples"])
+@rule(
+    "PC608",
+    "misfits-training-data",
+    on=["model"],
+    tolerances=["replay"],
+    judges=["train-samples"],
+    claim=claims.RuleClaim(claims.CODE, "It fits the table that it was trained on"),
+)
 def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     """A model is grossly wrong on the table that it was trained on.
 

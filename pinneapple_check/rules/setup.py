@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from pinneapple_check.records import Check, Status, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 
 if TYPE_CHECKING:
@@ -21,7 +22,12 @@ def _checks(flaws: Sequence[Flaw] | None, sound: str) -> Iterator[Check]:
         yield verdict(True, sound, subject="input")
 
 
-@rule("PC207", "inconsistent-setup", on=["result", "setup"])
+@rule(
+    "PC207",
+    "inconsistent-setup",
+    on=["result", "setup"],
+    claim=claims.RuleClaim(claims.SOLUTION, "Its set-up is consistent"),
+)
 def inconsistent_setup(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """A solver's input cannot give a right answer. It needs no result.
 
@@ -46,7 +52,12 @@ def inconsistent_setup(target: ResultTarget | SetupTarget) -> Iterator[Check]:
         yield from _checks(target.case.flaws(target.geometry), "no fault was found in the solver's input")
 
 
-@rule("PC209", "stale-result", on=["result"])
+@rule(
+    "PC209",
+    "stale-result",
+    on=["result"],
+    claim=claims.RuleClaim(claims.CODE, "It was made by the input beside it"),
+)
 def stale_result(target: ResultTarget) -> Iterator[Check]:
     """A result was not made by the input that lies beside it.
 

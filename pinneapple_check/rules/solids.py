@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from pinneapple_check.records import Check
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import for_each_structure
 
@@ -13,7 +14,16 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
 
 
-@rule("PC306", "inconsistent-fields", on=["result"], tolerances=["consistency"])
+@rule(
+    "PC306",
+    "inconsistent-fields",
+    on=["result"],
+    tolerances=["consistency"],
+    per_sample=True,
+    claim=claims.RuleClaim(
+        claims.SOLUTION, "Its stored stresses and fluxes follow from its fields", item="physics"
+    ),
+)
 def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
     """A stored stress, flux or reaction contradicts the field that it derives from.
 
@@ -37,7 +47,14 @@ def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
     return for_each_structure(target, lambda each: each.consistency(target.tolerance("consistency")))
 
 
-@rule("PC756", "locking-or-hourglass", on=["result"], severity="warning", tolerances=["locking"])
+@rule(
+    "PC756",
+    "locking-or-hourglass",
+    on=["result"],
+    severity="warning",
+    tolerances=["locking"],
+    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+)
 def locking_or_hourglass(target: ResultTarget) -> Iterator[Check]:
     """The elements are far too stiff, or deform without energy.
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.records import RESOLVED, Check, number
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
     FIELDS,
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
     critical=True,
     judges=["physics", "equation"],
     decisive=True,
+    per_sample=True,
+    claim=claims.RuleClaim(claims.SOLUTION, "It is the solution of its problem", True, "physics"),
 )
 def solution_error(target: Target[Any]) -> Iterator[Check]:
     """The fields are too far from the solution of their problem.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pinneapple_check.records import Check, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import solver_of, structures
 
@@ -17,7 +18,15 @@ TRACE = 1e-6
 """A phase with no more of any cell than this is absent."""
 
 
-@rule("PC406", "trivial-result", on=["result"], severity="warning", critical=True)
+@rule(
+    "PC406",
+    "trivial-result",
+    on=["result"],
+    severity="warning",
+    critical=True,
+    per_sample=True,
+    claim=claims.RuleClaim(claims.SOLUTION, "Something happened in it"),
+)
 def trivial_result(target: ResultTarget) -> Iterator[Check]:
     """Nothing happened: all is zero, or there is one phase only.
 

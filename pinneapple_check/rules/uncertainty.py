@@ -11,6 +11,7 @@ import numpy as np
 from pinneapple_check.arrays import finite_rows
 from pinneapple_check.errors import CannotJudge, DeclarationError, PinneappleError, nearest
 from pinneapple_check.records import Check, Curve, Figure, Status, judge, not_run, number, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
 
@@ -31,6 +32,7 @@ _POINTS_DRAWN = 500
     severity="warning",
     tolerances=["ensemble"],
     judges=["ensemble"],
+    claim=claims.RuleClaim(claims.UNCERTAINTY, "The members of its ensemble agree", True, "seeds"),
 )
 def ensemble_disagrees(target: ModelTarget) -> Iterator[Check]:
     """The members of an ensemble give different answers.
@@ -79,7 +81,14 @@ def spread_check(name: str, members: Floats, tolerance: float, points: Mapping[s
     return replace(check, counterexample=worst) if check.is_finding and where else check
 
 
-@rule("PC604", "drift", on=["model"], tolerances=["drift", "drift-retrain"], judges=["observations"])
+@rule(
+    "PC604",
+    "drift",
+    on=["model"],
+    tolerances=["drift", "drift-retrain"],
+    judges=["observations"],
+    claim=claims.RuleClaim(claims.VALIDATION, "It agrees with observations", True),
+)
 def drift(target: ModelTarget) -> Iterator[Check]:
     """Observations have moved away from the model.
 
@@ -120,6 +129,7 @@ def drift(target: ModelTarget) -> Iterator[Check]:
     severity="warning",
     tolerances=["ece", "coverage"],
     judges=["std", "quantiles"],
+    claim=claims.RuleClaim(claims.UNCERTAINTY, "Its error bars are calibrated", True, "calibration"),
 )
 def miscalibrated_uncertainty(target: ModelTarget) -> Iterator[Check]:
     """The predicted standard deviations or quantiles do not match the observed errors.

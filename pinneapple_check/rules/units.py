@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError, PinneappleError
 from pinneapple_check.records import Check, Status, not_run, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import bound_problem, solver_of, structures
@@ -35,7 +36,7 @@ def _role_units(target: ResultTarget) -> Mapping[str, str]:
         return {}
 
 
-@rule("PC501", "unit-mismatch", on=["result"])
+@rule("PC501", "unit-mismatch", on=["result"], claim=claims.RIGHT_UNITS)
 def unit_mismatch(target: ResultTarget) -> Iterator[Check]:
     """A field's unit differs from the declared one.
 
@@ -93,7 +94,7 @@ def unit_mismatch(target: ResultTarget) -> Iterator[Check]:
             yield verdict(False, message, subject=name, location=target.locate("units", name))
 
 
-@rule("PC502", "missing-unit", on=["result"], severity="warning", scored=False)
+@rule("PC502", "missing-unit", on=["result"], severity="warning", scored=False, claim=claims.RIGHT_UNITS)
 def missing_unit(target: ResultTarget) -> Iterator[Check]:
     """A field that a physics check uses has no unit.
 
@@ -121,7 +122,7 @@ def missing_unit(target: ResultTarget) -> Iterator[Check]:
         yield verdict(True, f"a unit is known for {', '.join(used)}", subject=", ".join(used))
 
 
-@rule("PC503", "implausible-magnitude", on=["result"])
+@rule("PC503", "implausible-magnitude", on=["result"], per_sample=True, claim=claims.RIGHT_UNITS)
 def implausible_magnitude(target: ResultTarget) -> Iterator[Check]:
     """A field is too large, or too small, to be true.
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from pinneapple_check.errors import DeclarationError, PinneappleError, Reason, Unreadable
 from pinneapple_check.records import Check, Status, not_run, verdict
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.registry import rule
 
@@ -28,7 +29,7 @@ def readable_surveys(target: ResultTarget) -> Iterator[Survey | Check]:
             yield fault(target, error)
 
 
-@rule("PC401", "out-of-bounds", on=["result"], judges=["bounds"])
+@rule("PC401", "out-of-bounds", on=["result"], judges=["bounds"], per_sample=True, claim=claims.POSSIBLE)
 def out_of_bounds(target: ResultTarget) -> Iterator[Check]:
     """A field or an output leaves its declared bounds.
 
@@ -82,7 +83,14 @@ def _beside(value: float, *ends: float) -> str:
     return f"{value:.{digits}g}"
 
 
-@rule("PC402", "impossible-value", on=["result"], tolerances=["fraction-slack", "phase-slack"])
+@rule(
+    "PC402",
+    "impossible-value",
+    on=["result"],
+    tolerances=["fraction-slack", "phase-slack"],
+    per_sample=True,
+    claim=claims.POSSIBLE,
+)
 def impossible_value(target: ResultTarget) -> Iterator[Check]:
     """A value is physically impossible.
 
@@ -146,7 +154,15 @@ def impossible_check(
     )
 
 
-@rule("PC403", "not-finite", on=["result"], critical=True, stage="first")
+@rule(
+    "PC403",
+    "not-finite",
+    on=["result"],
+    critical=True,
+    stage="first",
+    per_sample=True,
+    claim=claims.RuleClaim(claims.CODE, "Its values are finite"),
+)
 def not_finite(target: ResultTarget) -> Iterator[Check]:
     """A field or an output holds NaN or Inf.
 
@@ -212,7 +228,14 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
         yield verdict(True, "it holds a mesh with finite coordinates, and no field", value=0.0, tolerance=0.0)
 
 
-@rule("PC405", "constraint-broken", on=["result"], judges=["constraints"])
+@rule(
+    "PC405",
+    "constraint-broken",
+    on=["result"],
+    judges=["constraints"],
+    per_sample=True,
+    claim=claims.CONSTRAINED,
+)
 def constraint_broken(target: ResultTarget) -> Iterator[Check]:
     """A declared constraint does not hold.
 

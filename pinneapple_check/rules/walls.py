@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from pinneapple_check.physics.kinds import KINDS
 from pinneapple_check.records import Check, judge
+from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import bound_problem
 
@@ -14,7 +15,14 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.result import ResultTarget
 
 
-@rule("PC203", "undeclared-wall-velocity", on=["result"], severity="warning", tolerances=["wall-velocity"])
+@rule(
+    "PC203",
+    "undeclared-wall-velocity",
+    on=["result"],
+    severity="warning",
+    tolerances=["wall-velocity"],
+    claim=claims.RuleClaim(claims.SOLUTION, "Its walls hold the fluid"),
+)
 def undeclared_wall_velocity(target: ResultTarget) -> Iterator[Check]:
     """Fluid moves on a wall, and nothing declares that it should.
 

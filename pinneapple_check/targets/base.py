@@ -7,12 +7,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic
+from typing import Any, Generic, Self, TypeVar, cast
 
 from pinneapple_check.config import DEFAULT_TOLERANCES, Declaration
 from pinneapple_check.config.declaration import Spec
 from pinneapple_check.files import expand, relative
 from pinneapple_check.records import Check, Location
+
+T = TypeVar("T")
 
 
 def _ignore_progress(done: int, total: int) -> None:
@@ -45,6 +47,13 @@ class Target(Generic[Spec]):
         self.session = session
         self.seed = session.seed
         self._started = time.monotonic()
+        self._derived: dict[Any, Any] = {}
+
+    def derived(self, make: Callable[[Self], T]) -> T:
+        """What `make` gives for this target, made once for all the rules that ask."""
+        if make not in self._derived:
+            self._derived[make] = make(self)
+        return cast(T, self._derived[make])
 
     def load(self) -> None:
         """Open what the declaration names, or raise `Unreadable`. Constructing a target opens nothing."""

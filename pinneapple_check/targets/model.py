@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from pinneapple_check.metamorphic.domain import Domain
     from pinneapple_check.models.imports import ImportScope
     from pinneapple_check.readers.tables import Table
-    from pinneapple_check.targets.golden import Golden
 
 Scope = Callable[[], AbstractContextManager[Any]]
 
@@ -286,12 +285,6 @@ class ModelTarget(Target[ModelSpec]):
             problem = f"has no array '{name}'" if name else f'needs the name of an array, as in "{file}:a"'
             raise DeclarationError(f"{file} {problem}; {nearest(name, columns)}", key)
         return numbers(declared, columns[stored])
-
-    @cached_property
-    def golden(self) -> Golden:
-        from pinneapple_check.targets.golden import Golden
-
-        return Golden(self)
 
     def table(self, *key: str) -> Table:
         """The table that is declared at `key`, such as `("reference", "path")`."""

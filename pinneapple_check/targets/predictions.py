@@ -17,6 +17,7 @@ from pinneapple_check.errors import (
     Reason,
     nearest,
 )
+from pinneapple_check.targets.golden import Golden
 from pinneapple_check.targets.replay import Replay
 from pinneapple_check.targets.training import Training
 from pinneapple_check.uncertainty.drift import LEAST_OBSERVATIONS
@@ -133,7 +134,7 @@ def known_error(target: ModelTarget, name: str) -> tuple[float, str] | None:
         if spec.reference and spec.reference.path is not None:
             pairs += [
                 (each.known, each.found, "its reference")
-                for each in target.golden.vectors
+                for each in target.derived(Golden).vectors
                 if each.name == name
             ]
         if not pairs and spec.observations is not None:

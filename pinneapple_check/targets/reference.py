@@ -44,7 +44,7 @@ class Pair(NamedTuple):
     """Of an oscillation, by which its mean and its amplitude are both measured."""
 
 
-class Comparison:
+class ReferenceComparison:
     def __init__(self, target: ResultTarget) -> None:
         assert target.spec.reference is not None
         self.target, self.spec = target, target.spec.reference

@@ -35,7 +35,6 @@ from pinneapple_check.units import Unit, unit
 if TYPE_CHECKING:
     from pinneapple_check.fields.history import History
     from pinneapple_check.solvers.interface import Case
-    from pinneapple_check.targets.reference import Comparison
 
 _NAMING = {"bounds", "constraints", "reference"}
 """The keys that may name a monitor."""
@@ -223,13 +222,6 @@ class ResultTarget(Target[ResultSpec]):
         """What an expression may name besides fields and coordinates: stored quantities, and parameters."""
         stored = {name: Number(each.value) for name, each in self.result.quantities.items()}
         return stored | {name: amount.expression for name, amount in self.spec.parameters.items()}
-
-    @cached_property
-    def comparison(self) -> Comparison:
-        """With the declared reference."""
-        from pinneapple_check.targets.reference import Comparison
-
-        return Comparison(self)
 
     def stored_name(self, name: str, key: Key = ()) -> str:
         """The field or quantity that a declaration means, whatever its case and spacing."""

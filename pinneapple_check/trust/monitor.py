@@ -25,6 +25,7 @@ from pinneapple_check.errors import DeclarationError, UsageError
 from pinneapple_check.expressions import Number
 from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.records import Check, Report, Status, not_run, number
+from pinneapple_check.rules import RULES
 from pinneapple_check.rules.faults import fault
 from pinneapple_check.rules.queries import box_check
 from pinneapple_check.schema import kebab
@@ -36,7 +37,6 @@ from pinneapple_check.units import unit
 
 log = logging.getLogger("pinneapple_check.trust")
 
-_FAMILIES = ("PC0", "PC1", "PC2", "PC3", "PC4", "PC503")
 _ABOUT_THE_FILE = {"path", "reference", "sha256", "method", "history", "card", "queries", "time", "region"}
 _ROUND_OFF = 1e-6
 """A baseline under this is round-off, which triples for no reason."""
@@ -139,7 +139,7 @@ class PhysicsValidityMonitor:
         if not hasattr(case, "keys"):
             raise UsageError("a case is a mapping of names to arrays, with the coordinates among them")
         declaration = self._with_parameters(inputs or {})
-        rules = tuple(id for id in self._plan.rules if id.startswith(_FAMILIES))
+        rules = tuple(id for id in self._plan.rules if RULES[id].per_sample)
         checks, errors = check_target(
             declaration, self._plan._replace(rules=rules), Session(source=case, quick=True)
         )

@@ -86,7 +86,10 @@ def test_legacy_texts_bits_and_metadata(tmp_path, form):
 
 def test_a_discovered_mesh_without_fields_is_quiet(project):
     (project.root / "mesh.vtk").write_text(LEGACY.partition("POINT_DATA")[0])
-    assert [(check.rule, check.passed) for check in project.check("").checks] == [("PC403", True)]
+    assert [(check.rule, check.passed) for check in project.check("").checks] == [
+        ("PC403", True),
+        ("PC751", True),
+    ]
 
 
 def test_a_fenics_checkpoint_of_a_quadratic_vector(tmp_path):
