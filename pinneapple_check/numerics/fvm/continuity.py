@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -131,7 +130,7 @@ class MassConservation:
         return steps.rate(self._frames, self._index, "rho")
 
     def _storage_rounding(self, storage: steps.Rate, cells: slice) -> Array:
-        return self._density_rounding[cells] * (2 / (storage.step or math.inf))
+        return self._density_rounding[cells] * (2 / storage.interval)
 
     @cached_property
     def _density_rounding(self) -> Array:
@@ -171,7 +170,7 @@ class MassConservation:
         if self.solver.gravity and self._at_rest(self.solver.gravity):
             remedy = "the free surface is at rest, so its fluxes are all the solver's noise"
             measure = measure._replace(uncertainty=measure.value, resolved=0.0, remedy=remedy)
-        elif measure.value > FLOOR and self._has_died_away():
+        elif measure.value > FLOOR and (self._has_died_away() or self._never_stirred()):
             remedy = "the flow has come to rest, so its fluxes are all the solver's noise"
             measure = measure._replace(uncertainty=measure.value, resolved=0.0, remedy=remedy)
         return measure._replace(method="from phi", location=self.solver.locations.get("pressure"))
@@ -185,8 +184,13 @@ class MassConservation:
         except Unreadable:  # initial conditions may hold code
             return False
 
-    def _at_rest(self, gravity: Sequence[float]) -> bool:
+    def _never_stirred(self) -> bool:
+        """Buoyancy may find nothing to move."""
+        is_buoyant = "p_rgh" in self.snapshot.frame.fields and "g" in self.snapshot.laws.derived
+        return is_buoyant and self._at_rest(self.snapshot.at("g")[:, 0], DIED_AWAY)
+
+    def _at_rest(self, gravity: Sequence[float], froude: float = AT_REST) -> bool:
         heights = np.dot(gravity, self.mesh.metrics.centres)
         return bool(
-            self.snapshot.stored(self.velocity).extremes.magnitude < AT_REST * np.sqrt(np.ptp(heights))
+            self.snapshot.stored(self.velocity).extremes.magnitude < froude * np.sqrt(np.ptp(heights))
         )
