@@ -70,6 +70,8 @@ class Memory:
             encoded = encode(value)
             cache.premises.append(None)
             if encoded is not None and reads.complete:
+                # Python takes the time of each folder in which it looks for modules; only their names matter.
+                reads.stamps = {path: at for path, at in reads.stamps.items() if path not in reads.searched}
                 reads.stamps |= cache.plugin_sources
                 own = Premises.of(reads, by_name=True)
                 cache.premises[-1] = None if own.changed_since(cache.started) else own
