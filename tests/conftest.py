@@ -1,6 +1,12 @@
+import tarfile
+
 import pytest
 
 from tests.support import Project
+
+# Debian 12's Python 3.11.2 has no filters, and 3.12 warns unless one is chosen.
+if hasattr(tarfile, "data_filter"):
+    tarfile.TarFile.extraction_filter = staticmethod(tarfile.data_filter)
 
 
 @pytest.fixture

@@ -10,8 +10,9 @@ import tomli
 from pinneapple_check.errors import Key
 from pinneapple_check.schema import kebab
 
+# Before Python 3.11.5, a possessive repeat of a group that looks ahead ends in the wrong place.
 _TOKEN = re.compile(
-    r'''"""(?:[^"\\]|\\.|"(?!""))*+"{3,5}|\'\'\'(?:[^']|'(?!\'\'))*+'{3,5}|"(?:[^"\\]|\\.)*+"|'[^']*+'
+    r'''"""(?>(?:[^"\\]|\\.|"(?!""))*)"{3,5}|\'\'\'(?>(?:[^']|'(?!\'\'))*)'{3,5}|"(?:[^"\\]|\\.)*+"|'[^']*+'
     |\#[^\n]*+|[\n\[\]{}=,.]|[^\s\[\]{}=,."'\#]++''',
     re.VERBOSE | re.DOTALL,
 )

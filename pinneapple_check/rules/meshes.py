@@ -24,6 +24,7 @@ MESHED = ("result", "setup")
     "PC751",
     "invalid-mesh",
     on=MESHED,
+    critical=True,
     claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
 )
 def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
@@ -37,7 +38,8 @@ def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     may be a contact; a cut within one part that slides or overlaps, as it may be a crack; and a free motion
     that makes under 1 % of the displacement.
 
-    Assumes: A mesh that moves is judged at the judged time.
+    Assumes: A mesh that moves is judged at the judged time. Elements that are sound without their stored
+    displacement were crushed by the solution, and are no fault of the mesh.
 
     Cannot see: Cells that overlap without being neighbours, a folded element that was renumbered to face
     the right way, and a mesh in the wrong unit. A crack that opens, and a file that keeps each cell apart,

@@ -9,7 +9,7 @@ import pytest
 def solved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("calculix")
     with tarfile.open(Path(__file__).with_name("jobs.tar.xz")) as archive:
-        archive.extractall(folder, filter="data")
+        archive.extractall(folder)
     return folder
 
 

@@ -12,7 +12,7 @@ def solved(tmp_path_factory):
     """The folder of all cases that OpenFOAM solved. Tests that change one take a copy with `case`."""
     folder = tmp_path_factory.mktemp("openfoam")
     with tarfile.open(ARCHIVE) as archive:
-        archive.extractall(folder, filter="data")
+        archive.extractall(folder)
     return folder
 
 

@@ -15,7 +15,7 @@ from tests.support import checks_of, fired, the_check
 def case(project):
     def unpack(name):
         with tarfile.open(ARCHIVE) as archive:
-            archive.extractall(project.root, [x for x in archive if x.name.startswith(name)], filter="data")
+            archive.extractall(project.root, [x for x in archive if x.name.startswith(name)])
         return (project.root / name).rename(project.root / "case")
 
     return unpack

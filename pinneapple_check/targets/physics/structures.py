@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
 from pinneapple_check.fields.geometry import AXES, Mesh
+from pinneapple_check.fields.quantities import fields_in_role
 from pinneapple_check.fields.result import Field, Frame
 from pinneapple_check.fields.structure import Omission, StepFrame, Structure
 from pinneapple_check.physics.kinds import KINDS
@@ -151,7 +153,7 @@ class Structures:
         except CannotJudge:
             return None
         if fault := cell_fault(topology):
-            return [fault]
+            return [] if self._is_sound_at_rest(mesh) else [fault]
         found: list[MeshFault] = []
         for judged in (each for each in self.native if each.is_posed):
             if (free := judged.unheld()) and not found:
@@ -181,6 +183,21 @@ class Structures:
                 own = [AXES.index(axis) for axis in mesh.axes] if values.shape[1] == 3 else slice(None)
                 found += closed_cuts(topology, name, values[:, own])
         return found[:1]
+
+    def _is_sound_at_rest(self, mesh: Mesh) -> bool:
+        """A crash code stores the displaced points, and its one-point cells may be crushed at a corner."""
+        from pinneapple_check.numerics.fem.topology import Topology
+        from pinneapple_check.numerics.fem.validity import cell_fault
+
+        fields = self.frame.fields
+        names = fields_in_role("D", {name: each.components for name, each in fields.items()}, mesh.axes, {})
+        motions = (fields[name].values for name in names)
+        return any(
+            each.shape == mesh.points.shape
+            and np.isfinite(each).all()
+            and not cell_fault(Topology(replace(mesh, points=mesh.points - each)))
+            for each in motions
+        )
 
     def require_sound_mesh(self) -> None:
         if "PC751" in self.target.session.rules and any(each.certain for each in self.mesh_faults or ()):

@@ -50,3 +50,12 @@ def test_a_jump_between_parts_is_a_fault_and_one_between_cells_is_not(project):
     assert judged(project, points, "triangle", cells, stepped).status is Status.WARN
     apart = np.arange(cells.size).reshape(-1, 3)
     assert judged(project, points[cells.ravel()], "triangle", apart, stepped[cells.ravel()], **heat).passed
+
+
+@pytest.mark.parametrize(("share", "status"), [(1.0, Status.PASS), (0.01, Status.FAIL)])
+def test_cells_that_only_their_stored_displacement_crushed_are_sound(project, share, status):
+    mesh = skfem.MeshTet().refined(2)
+    motion = np.zeros_like(mesh.p.T)
+    motion[np.argmin(np.linalg.norm(mesh.p.T - 0.5, axis=1)), 0] = 0.4
+    meshio.Mesh(mesh.p.T + motion, [("tetra", mesh.t.T)], {"displacement": share * motion}).write("can.vtu")
+    assert the_check(check_result("can.vtu"), "PC751").status is status
