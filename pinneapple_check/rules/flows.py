@@ -130,7 +130,7 @@ def wrong_regime(target: ResultTarget) -> Iterator[Check]:
     severity="warning",
     judges=["y-plus"],
     critical=True,
-    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+    claim=claims.RESOLVED,
 )
 def wall_resolution(target: ResultTarget) -> Iterator[Check]:
     """y+ does not suit the wall treatment.
@@ -198,7 +198,7 @@ def _suited(solver: Solver, snapshot: Snapshot, patch: Any) -> tuple[float, floa
     severity="warning",
     judges=["courant"],
     critical=True,
-    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+    claim=claims.RESOLVED,
 )
 def large_time_step(target: ResultTarget) -> Iterator[Check]:
     """The Courant number is too high for the scheme.

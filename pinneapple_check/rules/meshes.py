@@ -25,7 +25,7 @@ MESHED = ("result", "setup")
     "invalid-mesh",
     on=MESHED,
     critical=True,
-    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+    claim=claims.RESOLVED,
 )
 def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """Cells are inverted or tangled, or parts are not joined.
@@ -64,7 +64,7 @@ def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     on=MESHED,
     severity="warning",
     tolerances=["non-orthogonality", "skewness"],
-    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+    claim=claims.RESOLVED,
 )
 def poor_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """Cells are too skewed or non-orthogonal to trust.

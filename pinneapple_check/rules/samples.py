@@ -44,7 +44,7 @@ def bad_sample(target: DatasetTarget) -> Iterator[Check]:
     Fix: Generate the named samples again, or drop them. If nearly all fail, compare the declaration with
     the generator.
     """
-    tallies = _tallies(target)
+    tallies = target.derived(_tallies)
     if target.spec.physics or target.spec.equation:
         tallies = tallies | spot_checks(target, tallies)
     for id, tally in sorted(tallies.items()):
@@ -54,14 +54,11 @@ def bad_sample(target: DatasetTarget) -> Iterator[Check]:
 
 def _tallies(target: DatasetTarget) -> dict[str, Tally]:
     """By rule. One pass serves PC451 and the repeated frames of PC452."""
-    if "tallies" not in vars(target):
-        found: dict[str, Tally] = {}
-        for outcome in target.in_pieces(partial(examine, target)):
-            for id, tally in outcome.items():
-                found.setdefault(id, Tally()).merge(tally)
-        vars(target)["tallies"] = dict(sorted(found.items()))
-    tallies: dict[str, Tally] = vars(target)["tallies"]
-    return tallies
+    found: dict[str, Tally] = {}
+    for outcome in target.in_pieces(partial(examine, target)):
+        for id, tally in outcome.items():
+            found.setdefault(id, Tally()).merge(tally)
+    return dict(sorted(found.items()))
 
 
 def _summary(target: DatasetTarget, id: str, tally: Tally) -> Iterator[Check]:
@@ -162,9 +159,10 @@ def repeated_sample(target: DatasetTarget) -> Iterator[Check]:
     from pinneapple_check.fields.duplicates import duplicates
     from pinneapple_check.readers.tables import without_labels
 
-    if len(target.first.result.times) > 3 and "PC452" in _tallies(target):
+    if len(target.first.result.times) > 3 and "PC452" in target.derived(_tallies):
         yield from (
-            replace(check, subject="frames") for check in _summary(target, "PC452", _tallies(target)["PC452"])
+            replace(check, subject="frames")
+            for check in _summary(target, "PC452", target.derived(_tallies)["PC452"])
         )
     for label, part in target.parts.items():
         if part.count < 2 or not target.sketches[label]:

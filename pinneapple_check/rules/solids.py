@@ -53,7 +53,7 @@ def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
     on=["result"],
     severity="warning",
     tolerances=["locking"],
-    claim=claims.RuleClaim(claims.SOLUTION, "Its mesh and its steps suit the problem"),
+    claim=claims.RESOLVED,
 )
 def locking_or_hourglass(target: ResultTarget) -> Iterator[Check]:
     """The elements are far too stiff, or deform without energy.

@@ -28,10 +28,7 @@ _USUAL = {"displacement": True, "displacements": True, "disp": True, "nt": False
 
 def structures_of(target: ResultTarget) -> Structures:
     """One for each loaded target, so that its rules share what they work out."""
-    if "structures" not in vars(target):
-        vars(target)["structures"] = Structures(target)
-    found: Structures = vars(target)["structures"]
-    return found
+    return target.derived(Structures)
 
 
 class Structures:
