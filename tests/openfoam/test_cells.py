@@ -129,7 +129,8 @@ def test_conduction_is_quiet_when_right_and_caught_when_wrong(kind, count):
     right = conduction(1, 300, -np.pi)
     assert fired(right) <= {"PC004"}, right.summary()  # ten cells do not show the value on a plane inside
     assert the_check(right, "PC301").passed and the_check(right, "PC305").passed
-    assert fired(conduction(3, 300.5, 0)) - {"PC004"} == {"PC103", "PC201", "PC204", "PC301", "PC305"}
+    unjudged = {"PC004"} if kind == "hexahedron" else set()
+    assert fired(conduction(3, 300.5, 0)) == unjudged | {"PC103", "PC201", "PC204", "PC301", "PC305"}
 
 
 def test_a_linear_field_is_not_noise_over_noise():

@@ -68,7 +68,7 @@ def test_a_large_grid_keeps_its_measure(monkeypatch):
     arrays = by_shape(*rough_flow(40, 40, leak=200))
     whole = the_check(check_result(arrays, **FLOW), "PC102").value
     monkeypatch.setattr(staggered, "MOST_CELLS", 200)
-    assert the_check(check_result(arrays, **FLOW), "PC102").value == pytest.approx(whole, rel=1e-3)
+    assert the_check(check_result(arrays, **FLOW), "PC102").value == pytest.approx(whole, rel=1e-4)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
