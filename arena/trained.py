@@ -21,6 +21,8 @@ from pinneapple_check import check_model
 
 TRAINED = 5e-4
 """A network is correct once its largest error against the exact solution is under this share of its range."""
+KEPT = 0.005
+"""A surrogate must also keep its invariance to this share of the output's deviation: half the usual limit."""
 _MOST_STEPS = 1500
 _STEP = 1e-3
 Function = Callable[[torch.Tensor], torch.Tensor]
@@ -40,8 +42,9 @@ def _train(
     wanted: Array,
     exact: tuple[Array, Array],
     plant: Plant,
+    is_sound: Callable[[], bool] = lambda: True,
 ) -> None:
-    """Fits `weighting @ network(rows)` to what is wanted. `exact` only says when to stop."""
+    """Fits `weighting @ network(rows)` to what is wanted. `exact` and `is_sound` only say when to stop."""
     weights, inputs = dict(network.requires_grad_(False).named_parameters()), torch.tensor(rows)
     slopes = vmap(grad(lambda at, row: functional_call(network, at, row[None])[0]), (None, 0))
 
@@ -58,7 +61,7 @@ def _train(
         errors = network(torch.tensor(exact[0])).numpy() - exact[1]
         if early := min(abs(plant.amount("unconverged")), 0.7):
             return bool(np.linalg.norm(errors) <= early * np.linalg.norm(exact[1]))
-        return bool(np.abs(errors).max() <= TRAINED * np.ptp(exact[1]))
+        return bool(np.abs(errors).max() <= TRAINED * np.ptp(exact[1])) and is_sound()
 
     def stop_when_near(vector: Array) -> None:
         residual(vector)
@@ -149,13 +152,33 @@ def pinn(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
     return Solved(rise_at(torch.tensor(probes + 1) / 2).numpy(), checker(write, check_model, **keys))
 
 
+def invariance_error(network: Function, traits: Traits) -> float:
+    """The largest change under q -> 2.25 q, L -> L / 1.5 on a dense lattice, over the output's deviation.
+
+    A fit to the logarithm errs most where the output is largest, which is many deviations above its mean.
+    """
+    change, shares = np.array([2.25, 1 / 1.5, 1]), (_lattice(3, 25) + 1) / 2
+    low, high = np.maximum(1, 1 / change), traits["range"] * np.minimum(1, 1 / change)
+    rows = low * (high / low) ** shares if traits["log"] else low + (high - low) * shares
+    before, after = (
+        network(torch.tensor(2 * np.log(each) / np.log(traits["range"]) - 1)).exp().numpy()
+        for each in (rows, rows * change)
+    )
+    return float(np.abs(after - before).max() / before.std())
+
+
 def surrogate(traits: Traits, random: np.random.Generator, plant: Plant) -> Solved:
     """Trained on samples of the temperature rise of a heated slab, q L² / 2k."""
     lows, spread = (10 ** random.uniform([2, -3, -1], [5, -1, 1])).tolist(), float(np.log(traits["range"]))
     network, centre = _network(3, traits, random), random.uniform(0.2, 0.8, 3).tolist()
     samples, probes = np.vstack([random.uniform(-1, 1, (200, 3)), _lattice(3, 3)]), _lattice(3, 7)
     powers = spread / 2 * np.array([1, 2 + plant.amount("exponent"), -1])
-    _train(network, samples, sparse.eye(len(samples)), samples @ powers, (probes, probes @ powers), plant)
+
+    def is_sound() -> bool:
+        return plant.kind == "exponent" or invariance_error(network, traits) <= KEPT
+
+    weighting = sparse.eye(len(samples))
+    _train(network, samples, weighting, samples @ powers, (probes, probes @ powers), plant, is_sound)
 
     def relative(unit: torch.Tensor) -> torch.Tensor:
         dip = torch.exp(
