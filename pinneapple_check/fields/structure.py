@@ -37,8 +37,9 @@ class Omission(NamedTuple):
     """An entry that the checker cannot reproduce."""
 
     entry: Entry
-    effect: Literal["local", "material", "unknown"]
-    """It acts on the `loose` nodes only; or it changes how the body deforms, and no load; or anything."""
+    effect: Literal["local", "plastic", "material", "unknown"]
+    """It acts on the `loose` nodes only; it lets the body flow at constant volume; it changes in some other
+    way how the body deforms, and no load; or anything."""
 
 
 class Formulation(NamedTuple):
@@ -55,7 +56,7 @@ class Formulation(NamedTuple):
 class Material(NamedTuple):
     entry: Entry
     tangent: Property | None
-    """Hooke's matrix or the conductivity, if the material is linear."""
+    """Hooke's matrix or the conductivity, if the material has one."""
     expansion: Property | None = None
     """The thermal strain."""
     density: Property | None = None
@@ -63,6 +64,8 @@ class Material(NamedTuple):
     """At some places: the material's own directions, as columns."""
     capacity: Property | None = None
     """The heat that a volume stores for each degree."""
+    hardening: Array | None = None
+    """Rows of the yield stress and the plastic strain. There are none if it flows by another law."""
 
 
 class Part(NamedTuple):
@@ -155,6 +158,8 @@ class Structure:
     absolute_zero: float = 0.0
     finite: bool = False
     """Deflections are large: strains are Green's, stresses Cauchy's, and loads follow the body."""
+    is_first_loading: bool = False
+    """The loads have only grown, all in step."""
     stress: tuple[str, str, Array] | None = None
     """The stored stress: its name, "points" or "cells", and its values. NaN marks what is not stored."""
     forces: tuple[str, Array] | None = None

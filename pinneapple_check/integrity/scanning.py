@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from pinneapple_check.errors import blame_machine
+from pinneapple_check.files import placeholder
 from pinneapple_check.integrity.exports import code_in_export
 from pinneapple_check.integrity.pickles import MAX_NESTING, Global, PickleWalk, Unparsable
 from pinneapple_check.model_formats import is_pickled
@@ -66,8 +67,8 @@ class Scan:
         try:
             stream.seek(0)
             head = stream.read(512)
-            if head.startswith(b"version https://git-lfs"):
-                raise Unparsable("it is a Git LFS pointer, so run `git lfs pull`")
+            if head and (cause := placeholder(head)):
+                raise Unparsable(cause)
             is_zip, is_tar = is_zip or head.startswith(b"PK\x03\x04"), head[257:262] == b"ustar"
             pieces = _decompressor(head)
             # One file can be valid in two formats, so each is followed.

@@ -31,6 +31,7 @@ def unjudged(omission: Omission) -> Check:
     entry, effect = omission
     rest = {
         "local": "the stored values are taken to be right where it acts",
+        "plastic": "only the stored stresses and forces are judged",
         "material": "only the stored forces are held against the loads",
         "unknown": "the result is not held against its deck",
     }
@@ -39,8 +40,8 @@ def unjudged(omission: Omission) -> Check:
 
 
 def _listed(values: Array) -> str:
-    rounded = np.where(np.abs(values) < 1e-4 * np.abs(values).max(), 0.0, values)
-    return f"({', '.join(map(number, rounded))})" if len(values) > 1 else number(values[0])
+    rounded = np.where(np.abs(values) < 1e-4 * np.abs(values).max(), 0.0, values) + 0.0
+    return f"({', '.join(map(number, rounded))})" if len(values) > 1 else number(rounded[0])
 
 
 class Judged:
@@ -251,6 +252,22 @@ class Judged:
             location=causes[0][0].location,
         )
 
+    @property
+    def _flows(self) -> bool:
+        """Whether it is plastic, and its field gives all its strains.
+
+        A layer's thickness and incompatible modes are not stored.
+        """
+        structure = self.structure
+        return (
+            {each.effect for each in structure.omissions} - {"local"} == {"plastic"}
+            and not (structure.finite and structure.temperatures)
+            and not any(
+                part.kind in ("plane-stress", "layer") or part.formulation.enrichment == "incompatible"
+                for part in structure.parts
+            )
+        )
+
     @cached_property
     def misfits(self) -> list[tuple[str, str, recovery.Misfit]]:
         """Of each stored field, with what it was held against."""
@@ -268,6 +285,8 @@ class Judged:
         law = f"{structure.name} and the {'conductivity' if self.is_heat else 'material'}"
         if structure.stress and is_elastic and is_objective:
             found.append((structure.stress[0], law, recovery.stress_misfit(structure, self.native)))
+        if structure.stress and self._flows:
+            found.append((structure.stress[0], law, recovery.plastic_misfit(structure)))
         if structure.forces and forces is not None:
             if structure.is_linear:
                 found.append(
@@ -302,30 +321,30 @@ class Judged:
         return (self._judged(*each, tolerance) for each in self.misfits)
 
     def _judged(self, name: str, against: str, misfit: recovery.Misfit, tolerance: float) -> Check:
-        value, uncertainty, node, factor, order, _ = misfit
+        value, uncertainty, node, factor, order, _, strength, is_mean = misfit
         owner = next(
             part
             for part in self.structure.parts
             if (part.nodes == node).any() or part is self.structure.parts[-1]
         )
-        detail = f"worst{at(self.place(node))}"
-        if factor is not None:
-            detail = (
-                f"it is {number(factor)} times what they give: compare "
-                f"{owner.material.entry.name} with the solver's"
-            )
+        detail, entry = f"worst{at(self.place(node))}", owner.material.entry
+        if strength is not None:
+            entry = next(each.entry for each in self.structure.omissions if each.effect == "plastic")
+            detail = f"it was solved with {number(strength)} times the stresses of {entry.name}"
+        elif factor is not None:
+            detail = f"it is {number(factor)} times what they give: compare {entry.name} with the solver's"
         elif order:
             detail = f"its shear components are in the order {order}, where readers expect xy, yz, xz"
         return judge(
-            f"the misfit of {name} with {against}",
+            f"the misfit of {'the mean stress in ' * is_mean}{name} with {against}",
             value,
             tolerance,
             noise=uncertainty,
             resolved=RESOLVED,
             detail=detail,
-            evidence={"worst": self.place(node), "factor": factor},
+            evidence={"worst": self.place(node), "factor": strength or factor},
             subject=f"{name} in {self.structure.step}" if self.structure.step else name,
-            location=owner.material.entry.location,
+            location=entry.location,
         )
 
     def locking(self, tolerance: float) -> Iterator[Check]:

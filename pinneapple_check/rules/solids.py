@@ -35,12 +35,15 @@ def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
     `sigma`, with components xx, yy, zz, xy, yz, xz; a heat flux `flux`, `HFL` or `q`; nodal forces `RF` or
     `RFL`. Where lengths have a unit other than SI, so must these.
 
-    Cannot see: A wrong load, and a misfit that another way of taking stresses to the nodes could explain. Of
-    a material that is not linear, only whether the stress does the work of the nodal forces.
+    Cannot see: A wrong load, and a misfit that another way of taking stresses to the nodes could explain. A
+    changed yield stress, except in a deck's first step. Of other materials that are not linear, only whether
+    the stress does the work of the nodal forces.
 
     Method: Stresses are worked out at the Gauss points of each usual element, and extrapolated or averaged
     to the nodes; the nearest counts, and their spread is the uncertainty. Large deflections use Green's
-    strain and Cauchy's stress. A large mesh is sampled at 1,500 nodes and its most loaded ones.
+    strain and Cauchy's stress. Plastic flow keeps the volume, so the mean stress follows Hooke's law; under a
+    first loading the rest follows from Hencky's theory. A large mesh is sampled at 1,500 nodes and its most
+    loaded ones.
 
     Fix: Compare the material with the solver's input, or write the components in VTK's order.
     """

@@ -30,6 +30,7 @@ SECOND = (
     "TOP,P2,0.3\nTOP,P2,0.1\n*END STEP\n"
 )
 PLASTIC = STEEL + "*PLASTIC\n200,0\n400,0.1\n" + SOLID
+LAST = STORED.replace(" FILE", " FILE,FREQUENCY=999")
 
 
 def heat(mesh, loads, model=STEEL):
@@ -75,6 +76,21 @@ DECKS = {
     "soft": cantilever(BEAM, "*DLOAD\nTOP,P2,20\n").replace("210000", "210"),
     "far": cantilever(bar("C3D20", (12, 1, 1), (200, 5, 5)), "*DLOAD\nTOP,P2,0.4\n", step="*STEP,NLGEOM"),
     "plastic": cantilever(BEAM, "*DLOAD\nTOP,P2,3\n", PLASTIC, stored=STORED[:-1] + ",PEEQ\n"),
+    "burst": cantilever(RING, "0.1,1\n*DLOAD\nROOT,P4,150\n", PLASTIC, "*STEP,NLGEOM", LAST).replace(
+        "FIX,1,3", "NALL,2,2"
+    ),
+    "unloading": cantilever(BEAM, "*DLOAD\nTOP,P2,3\n", PLASTIC, stored=LAST)
+    + "*STEP\n*STATIC\n*DLOAD,OP=NEW\n*END STEP\n",
+    "bent": cantilever(
+        bar("C3D8R", (12, 2, 4), (60, 10, 10)), "0.1,1\n*BOUNDARY\nTIP,3,3,-8\n", PLASTIC, stored=LAST
+    ),
+    "necking": cantilever(
+        bar("CPE8R", (16, 2), (60, 5)),
+        "0.02,1,1e-5,0.05\n*BOUNDARY\nTIP,1,1,12\nTIP,2,2\n",
+        PLASTIC.replace("400,0.1", "230,0.05\n250,0.15\n300,1") + "1\n",
+        "*STEP,NLGEOM,INC=500",
+        LAST,
+    ).replace("FIX,1,3", "FIX,1,2"),
     "collapsed": cantilever(
         BEAM, "0.2,1\n*DLOAD\nTOP,P2,10\n", STEEL + "*PLASTIC\n200,0\n" + SOLID, stored="*NODE FILE\nU\n"
     ),

@@ -64,6 +64,8 @@ def test_a_card_that_changed_after_the_run_is_named_at_its_line(project, job, na
         ("far", "TOP,P2,0.4", "TOP,P2,0.42", "PC104"),
         ("far", "210000", "220500", "PC306"),
         ("plastic", "TOP,P2,3", "TOP,P2,3.15", "PC104"),
+        ("plastic", "210000", "220500", "PC306"),
+        ("unloading", "210000", "220500", "PC306"),
         ("shell", "EALL,P,0.01", "EALL,P,0.0105", "PC104"),
         ("cooling", "HEAT\n460", "HEAT\n500", "PC305"),
         ("pipe", "F2,300,500", "F2,27,500", "PC305"),
@@ -85,6 +87,20 @@ def test_what_is_not_linear_or_solid_is_balanced_and_named(project, job, name, c
     gap = the_check(report, "PC305")
     assert (gap.status, gap.reason, gap.location.line) == (Status.NOT_RUN, "unsupported", line_of(deck, card))
     assert report.targets[0].decision == "REVIEW"
+
+
+@pytest.mark.parametrize("name", ["burst", "unloading", "bent", "necking"])
+def test_plastic_flow_is_quiet_whatever_its_history(project, job, name):
+    job(name)
+    assert not fired(report := project.check()), report.summary()
+    assert any(check.passed for check in checks_of(report, "PC306"))
+
+
+def test_a_changed_yield_stress_is_named_at_its_card(project, job):
+    deck = job("burst", "200,0\n400,0.1", "250,0\n500,0.1")
+    [found] = [check for check in checks_of(project.check(), "PC306") if check.is_finding]
+    assert found.location.line == line_of(deck, "*PLASTIC")
+    assert found.evidence["factor"] == pytest.approx(0.8, abs=0.02)
 
 
 @pytest.mark.parametrize(

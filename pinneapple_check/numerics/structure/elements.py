@@ -13,6 +13,7 @@ from pinneapple_check.fields.structure import PAIRS, Array, Formulation, Part, S
 from pinneapple_check.numerics.fem.quadrature import Chunk
 from pinneapple_check.numerics.fem.shapes import QuadratureRule, Shape, shape_of
 from pinneapple_check.numerics.fem.topology import ElementBlock, Topology
+from pinneapple_check.numerics.structure.plasticity import logarithmic_strain, radial_return
 
 _ENTRIES = 1 << 19
 """Of the strain matrices of one batch."""
@@ -220,12 +221,21 @@ class Elements:
         return strain + square * [0.5, 0.5, 0.5, 1, 1, 1], gradient
 
     def stress(self, values: Array) -> Array:
+        if (curve := self.part.material.hardening) is not None:
+            return self._plastic_stress(values, curve)
         if not self.structure.finite:
             return np.asarray(_applied(self.tangent, self.strain(values)) + self.prestress)
         strain, gradient = self.green_strain(values)
         second, stretch = (_applied(self.tangent, strain) + self.prestress)[..., PAIRS], gradient + np.eye(3)
         cauchy = (stretch @ second @ stretch.swapaxes(-1, -2))[..., _ROWS, _COLUMNS]
         return np.asarray(cauchy / np.linalg.det(stretch)[..., None])
+
+    def _plastic_stress(self, values: Array, curve: Array) -> Array:
+        strain, volume = self.strain(values), np.ones(1)
+        if self.structure.finite:
+            strain, volume = logarithmic_strain(self.green_strain(values)[1])
+        trial = _applied(self.tangent, strain) + self.prestress
+        return np.asarray(radial_return(trial, self.tangent[..., 3, 3], curve) / volume[..., None])
 
     def stress_rounding(self) -> Array:
         strain = _applied(np.abs(self.strains), self.local(self.structure.rounding))

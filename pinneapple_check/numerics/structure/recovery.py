@@ -12,11 +12,14 @@ import numpy as np
 from pinneapple_check.fields.structure import Array, Part, Property, Structure
 from pinneapple_check.numerics.structure.elements import Elements, batches, formulations, shape_of_part
 from pinneapple_check.numerics.structure.equilibrium import STORED
+from pinneapple_check.numerics.structure.plasticity import mean_stress, with_strength
 
 _MOST_NODES = 1500
 """Of a larger mesh, so many are compared."""
 _SURE = 0.3
 """Of a misfit: what a common factor or another order may leave of it, if that is to be its cause."""
+_AVERAGING = 3
+"""Averaging to the nodes hides a stress's variation: one-point bricks in bending keep about a third of it."""
 _SHEARS = ("xy", "yz", "xz")
 
 
@@ -32,6 +35,10 @@ class Misfit(NamedTuple):
     """They would fit with their shear components in this order."""
     is_enriched: bool = False
     """They fit elements with incompatible modes best."""
+    strength: float | None = None
+    """They would fit with this multiple of the yield stresses."""
+    is_mean: bool = False
+    """Only the mean of the normal stresses was compared."""
 
 
 def variants(structure: Structure, parts: list[Part], native: bool) -> Iterator[list[Part]]:
@@ -87,6 +94,8 @@ def _at_nodes(elements: Elements, at_points: Array, way: str) -> Array:
         )
     if way == "own":
         return at_points
+    if way == "full" and len(elements.rule.places) >= shape.size:
+        return np.asarray(np.linalg.pinv(elements.rule.values) @ at_points)
     return np.asarray(shape.linear.at(shape.nodes).values @ shape.to_vertices(elements.rule) @ at_points)
 
 
@@ -188,6 +197,44 @@ def stress_misfit(structure: Structure, native: bool) -> Misfit | None:
 
 
 @np.errstate(all="ignore")
+def plastic_misfit(structure: Structure) -> Misfit | None:
+    """Of the mean stress or, where the hardening is known, of the whole: whichever is the surer."""
+    assert structure.stress
+    nodes, parts = _sample(structure, np.where(structure.loose, np.nan, np.sum(structure.stress[2] ** 2, 1)))
+    if not parts:
+        return None
+    stored = structure.stress[2][nodes]
+
+    def derived(strength: float) -> Array:
+        return np.array(_recovered(structure, [with_strength(each, strength) for each in parts], "full"))[
+            :, nodes
+        ]
+
+    found, rounding = derived(1.0)
+    mean = _misfit(mean_stress(stored), [mean_stress(found)], mean_stress(rounding) / 2, nodes, True, 0.0)
+    if mean and mean.factor is None:  # a large flow leaves the change of volume to the element's details
+        mean = mean._replace(uncertainty=mean.uncertainty + mean.value)
+    misfits = [mean._replace(is_mean=True)] if mean else []
+    curves = (part.material.hardening for part in parts)
+    is_known = structure.is_first_loading and all(each is None or len(each) for each in curves)
+    if is_known and (whole := _misfit(stored, [found], rounding / 2, nodes, True, 0.0)):
+        slope = (derived(1.01)[0] - found) / 0.01
+        strength = 1 + float(np.vdot(slope, stored - found) / (np.vdot(slope, slope) or np.inf))
+        # All that flowed may since have unloaded; round a neck or a hinge by one factor, but not within it.
+        order = np.inf if structure.finite else 2
+        left, before = (
+            np.linalg.norm((stored - each).ravel(), order) for each in (derived(strength)[0], found)
+        )
+        unloading = float(np.linalg.norm(slope) / np.linalg.norm(found))
+        misfits.append(
+            whole._replace(strength=strength, factor=None)
+            if left < _SURE * before
+            else whole._replace(uncertainty=whole.uncertainty + unloading + (mean.value if mean else 0.0))
+        )
+    return max(misfits, key=lambda each: each.value - each.uncertainty, default=None)
+
+
+@np.errstate(all="ignore")
 def force_misfit(structure: Structure, stored: Array, native: bool) -> Misfit | None:
     """At the nodes whose forces stand far above what rounding of the field can do."""
     nodes, parts = _sample(structure, np.where(structure.loose & native, np.nan, np.abs(stored).sum(axis=1)))
@@ -235,7 +282,10 @@ def work_misfit(structure: Structure, forces: Array) -> Misfit | None:
         return None
     node = int(np.argmax(np.nan_to_num(np.abs(forces * values).sum(axis=1))))
     return Misfit(
-        abs(work - wanted) / largest, float(rough / largest) + STORED, node, work / wanted if wanted else None
+        abs(work - wanted) / largest,
+        _AVERAGING * float(rough / largest) + STORED,
+        node,
+        work / wanted if wanted else None,
     )
 
 

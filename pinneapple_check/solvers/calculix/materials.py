@@ -11,9 +11,10 @@ from pinneapple_check.fields.structure import PAIRS, Array, Material, Omission, 
 from pinneapple_check.solvers.calculix.cards import Card
 
 LINEAR = frozenset("ELASTIC EXPANSION DENSITY CONDUCTIVITY SPECIFICHEAT".split())
-NONLINEAR = frozenset(
-    "PLASTIC CYCLICHARDENING CREEP HYPERELASTIC HYPERFOAM DEFORMATIONPLASTICITY USERMATERIAL DEPVAR "
-    "MOHRCOULOMB MOHRCOULOMBHARDENING RATEDEPENDENT".split()
+_FLOW = frozenset("PLASTIC CYCLICHARDENING CREEP".split())
+NONLINEAR = _FLOW | frozenset(
+    "HYPERELASTIC HYPERFOAM DEFORMATIONPLASTICITY USERMATERIAL DEPVAR MOHRCOULOMB MOHRCOULOMBHARDENING "
+    "RATEDEPENDENT".split()
 )
 _SYMMETRIES = {"ISO": 0, "ORT": 1, "ENG": 2, "ANI": 3}
 _FROM_DECK = [0, 1, 2, 3, 5, 4]
@@ -36,7 +37,8 @@ def material_of(
     unknown += [
         card for card in (law, expansion) if card and (_symmetry(card) is None or "USER" in card.options)
     ]
-    if unknown or not law:
+    flows = bool(law and _symmetry(law) == 0 and unknown and all(card.name in _FLOW for card in unknown))
+    if (unknown and not flows) or not law:
         material = Material(head.entry(name), None, density=_density(density) if density else None)
         return material, [Omission(card.entry(name), "material") for card in unknown or [head]]
     return Material(
@@ -46,7 +48,19 @@ def material_of(
         _density(density) if density else None,
         axes_of(orientation, orientation.options.get("SYSTEM", "R")) if orientation else None,
         _capacity(density, cards["SPECIFICHEAT"]) if density and "SPECIFICHEAT" in cards else None,
-    ), []
+        _hardening(unknown) if flows else None,
+    ), [Omission(card.entry(name), "plastic") for card in unknown]
+
+
+def _hardening(cards: list[Card]) -> Array:
+    """The curve, if it is isotropic, rises and does not depend on the temperature."""
+    if [(card.name, card.options.get("HARDENING", "ISOTROPIC")) for card in cards] != [
+        ("PLASTIC", "ISOTROPIC")
+    ]:
+        return np.zeros((0, 2))
+    table = np.array([row.numbers(0, 3) for row in cards[0].rows()]).reshape(-1, 3)
+    is_one_curve = len(np.unique(table[:, 2])) == 1 and (np.diff(table[:, :2], axis=0) >= 0).all()
+    return table[: len(table) * is_one_curve, :2]
 
 
 def _symmetry(card: Card) -> int | None:

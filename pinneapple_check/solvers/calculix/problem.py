@@ -164,6 +164,7 @@ class _Posing:
             temperatures,
             constants[-1].number("ABSOLUTEZERO") if constants else 0.0,
             finite,
+            not moment.step and not self.all("AMPLITUDE") and not self.loose.any(),
             (stress, "points", self.stored[stress][0] * (-1 if is_heat else 1))
             if stress in self.stored
             else None,

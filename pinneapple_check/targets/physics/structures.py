@@ -154,20 +154,8 @@ class Structures:
         found: list[MeshFault] = []
         for judged in (each for each in self.native if each.is_posed):
             if (free := judged.unheld()) and not found:
-                found.append(
-                    free._replace(
-                        node=int(
-                            np.argmin(
-                                np.abs(
-                                    mesh.points
-                                    - judged.structure.points[
-                                        free.node, [AXES.index(axis) for axis in mesh.axes]
-                                    ]
-                                ).sum(axis=1)
-                            )
-                        )
-                    )
-                )
+                place = judged.structure.points[free.node, [AXES.index(axis) for axis in mesh.axes]]
+                found.append(free._replace(node=int(np.abs(mesh.points - place).sum(axis=1).argmin())))
         # A deck's ties and contacts, and the solver's own knots, may act on any of its nodes.
         is_plain = all(
             isinstance(each, Structure) and not (each.omissions or each.links) for each in self._steps
