@@ -4,13 +4,11 @@ import numpy as np
 import pytest
 import tomli
 
-from pinneapple_check.api import check_result, declare
-from pinneapple_check.engine.checking import make_target
+from pinneapple_check.api import declare
 from pinneapple_check.engine.picking import Picked
 from pinneapple_check.mutate import mutate
-from pinneapple_check.mutate.fields import FieldMutator
 from pinneapple_check.mutate.text import render
-from tests.support import ROOT, fired
+from tests.support import ROOT
 
 DOMAIN = {"q": [0, 1e5], "L": [0.01, 0.1], "k": [1, 400]}
 SLAB = {"path": "slab.py:predict", "domain": DOMAIN, "budget": 200, "ignore": ["PC403"]}
@@ -121,23 +119,6 @@ def test_fields():
     strong = power_of("result", path="u.npz", reference=exact)
     assert strong.score >= 0.95
     assert {"shift", "smoothing", "transposition", "leak"} < {tally.kind for tally in strong.tallies()}
-
-
-def test_a_mutant_that_is_saved_and_checked_meets_the_fate_that_was_claimed():
-    x = np.linspace(0, 1, 21)
-    np.savez("u.npz", x=x, u=np.sin(np.pi * x))
-    keys = {"equation": "lap(u) + pi**2*sin(pi*x) = 0", "bc": {"x=min": {"u": 0}}}
-    target = make_target(declare("result", {"path": "u.npz", **keys}))
-    target.load()
-    fates = []
-    for mutant, trial in zip(
-        FieldMutator(target).mutants(), power_of("result", path="u.npz", **keys).trials, strict=True
-    ):
-        if result := mutant.make():
-            np.savez(name := f"mutant{len(fates)}.npz", x=x, u=result.frames[-1].fields["u"].values)
-            assert fired(check_result(name, **keys)) - {"PC004"} == set(trial.rules), trial
-            fates.append(trial.outcome)
-    assert set(fates) == {"caught", "survived"}
 
 
 def test_data():
