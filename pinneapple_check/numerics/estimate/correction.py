@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pinneapple_check.expressions import Expression, Number
-from pinneapple_check.numerics.estimate.linear import Inverse, unsolvable
+from pinneapple_check.numerics.estimate.linear import Inverse, tied, unsolvable
 from pinneapple_check.numerics.estimate.parameter_fit import fit
 from pinneapple_check.numerics.estimate.systems import Assembler, Batch, System
 from pinneapple_check.numerics.estimate.weak_form import RATE, Integrand, WeakForm, conductance, earlier
@@ -98,12 +98,13 @@ class Correction:
 
     def steady(self, frame: int, round_off: Array) -> Array:
         start = self._load({frame: 1.0})
-        values = self._set(start, round_off)
+        values = tied(self._set(start, round_off), self.system.ties)
         return self._solve(values, 0.0, self.terms(frame).sum(axis=0) if (values == start).all() else None)
 
     def march(self, frames: Sequence[int], implicit: float, steps: int) -> Iterator[Array]:
         """At each frame after the first, by the theta method with so many steps between frames."""
         times, now = np.array([self.calculus.times[each] for each in frames], float), self.stored(frames[0])
+        ties = self.system.ties
         for i, (start, end) in enumerate(pairwise(times)):
             step = (end - start) / steps
             near = slice(max(i - 1, 0), i + 3) if steps > 1 else slice(i, i + 2)
@@ -111,10 +112,10 @@ class Correction:
                 weights = stencil_weights(times[near] - time, 0)
                 given = self._set(self._load(dict(zip(frames[near], weights, strict=True))), 0.0)
                 self.state |= {earlier(each).name: row for each, row in zip(self.unknowns, now, strict=True)}
-                within = self._solve(np.where(self.held, given, now), 1 / (implicit * step))
+                within = self._solve(tied(np.where(self.held, given, now), ties), 1 / (implicit * step))
                 now = np.where(self.held, within, now + (within - now) / implicit)
                 now[self.equation.rows :] = within[self.equation.rows :]  # a pressure has no rate
-            now = np.where(self.held, self._set(self._load({frames[i + 1]: 1.0}), 0.0), now)
+            now = tied(np.where(self.held, self._set(self._load({frames[i + 1]: 1.0}), 0.0), now), ties)
             yield now
 
     @cached_property
@@ -255,7 +256,12 @@ class Correction:
             if key not in self._inverses:
                 entries, axes = self.assembler.jacobian(self._pieces()), len(self.calculus.axes)
                 inverse = Inverse(
-                    entries, ~self.held.ravel(), self._modes(), axes, bool(self.equation.pressure)
+                    entries,
+                    ~self.held.ravel(),
+                    self._modes(),
+                    axes,
+                    bool(self.equation.pressure),
+                    self.system.ties,
                 )
                 self._inverses, fresh = {key: inverse}, True
             if residual is None:

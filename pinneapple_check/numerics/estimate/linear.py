@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,11 +24,28 @@ def unsolvable(why: str) -> CannotJudge:
 
 
 class Inverse:
-    """Of the rows and columns that are `free`. `modes` are the motions that may cost nothing."""
+    """Of the rows and columns that are `free`. `modes` are the motions that may cost nothing.
+
+    `ties` are a system's. Hanging nodes must have shared out their part of a load already.
+    """
 
     def __init__(
-        self, entries: Iterable[Entries], free: Array, modes: Array, dimension: int, saddle: bool
+        self,
+        entries: Iterable[Entries],
+        free: Array,
+        modes: Array,
+        dimension: int,
+        saddle: bool,
+        ties: Sequence[Any] = (),
     ) -> None:
+        self.ties = ties
+        if ties:
+            from scipy import sparse
+
+            whole = sparse.block_diag(ties, "csr")
+            free = free & (whole.diagonal() > 0)
+            whole = whole[:, free]
+            entries = (whole.T @ sparse.csr_matrix(_assembled(entries, np.ones_like(free))) @ whole).tocsr()
         self.free, size = free, int(free.sum())
         self.matrix = matrix = _assembled(entries, free)
         self.scale = np.asarray(abs(matrix).sum(axis=1)).ravel()
@@ -61,7 +78,11 @@ class Inverse:
         found[self.free] = solved - self.null @ (self.null.T @ solved)
         if not np.isfinite(found).all():
             raise unsolvable("the problem has no finite solution")
-        return found.reshape(right.shape)
+        return tied(found.reshape(right.shape), self.ties)
+
+
+def tied(values: Array, ties: Sequence[Any]) -> Array:
+    return np.array([each @ row for each, row in zip(ties, values, strict=True)]) if ties else values
 
 
 def _assembled(entries: Iterable[Entries], free: Array) -> Any:

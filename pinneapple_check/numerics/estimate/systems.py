@@ -80,6 +80,8 @@ class System(NamedTuple):
     """A solver either uses it or does not, so nothing lies between its solution and the others."""
     reach: float | None = None
     """A length that no path from a node to a held one exceeds, if that is known."""
+    ties: Sequence[Any] = ()
+    """Where nodes hang: for each unknown, the sparse matrix that gives all values from the others."""
 
 
 class Assembler:
@@ -102,6 +104,8 @@ class Assembler:
                     nodes = batch.nodes[:, : test.shape[2]]
                     local = np.broadcast_to(local, nodes.shape)
                     np.add.at(sums[term if terms else -1, row], nodes.ravel(), local.ravel())
+        for row, ties in enumerate(self.system.ties):
+            sums[:, row] = sums[:, row] @ ties
         return sums
 
     def jacobian(self, pieces: Iterable[tuple[Batch, Sequence[Integrand]]]) -> Iterator[Entries]:

@@ -44,7 +44,7 @@ def from_reactions(
     # Vertices gather a quadratic face's reactions, which alternate in sign. A narrow face has only middles.
     narrow = not (usable & topology.is_vertex).any()
     gathered = np.asarray if narrow else topology.to_vertices
-    reaction, conductance = gathered(np.stack([residual, conductance]))
+    reaction, conductance = gathered(np.stack([residual, topology.condensed(conductance)]))
     usable &= conductance != 0
     if not usable.any():
         return None

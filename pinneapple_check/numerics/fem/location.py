@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.numerics.fem.shapes import Array, Shape
+from pinneapple_check.numerics.fem.shapes import Array, invert
 from pinneapple_check.numerics.fem.topology import CHUNK, ElementBlock, Topology
 
 _INSIDE = 1e-6
@@ -82,21 +82,3 @@ class _Search:
         miss = np.einsum("pn,pnd->pd", shape.at(places).values, corners)
         astray = np.linalg.norm(miss, axis=1) / np.linalg.norm(self.reach[rows] / self.scale, axis=1)
         return places, np.nan_to_num(np.maximum(shape.excess(places), astray), nan=np.inf)
-
-
-def invert(shape: Shape, corners: Array) -> Array:
-    """Where each cell's map gives the origin: Gauss-Newton, so a surface in space is searched too."""
-    places = np.tile(shape.corners.mean(axis=0), (len(corners), 1))
-    moving = np.arange(len(corners))
-    for _ in range(1 if shape.size == shape.dimension + 1 else 8):
-        if not len(moving):
-            break
-        rule, around = shape.at(places[moving]), corners[moving]
-        tangents = rule.slopes.transpose(1, 0, 2) @ around
-        metric = tangents @ tangents.transpose(0, 2, 1)
-        metric = metric * (1 + 1e-14 * np.eye(shape.dimension)) + 1e-300 * np.eye(shape.dimension)
-        miss = tangents @ (rule.values[:, None] @ around).transpose(0, 2, 1)
-        step = np.linalg.solve(metric, miss)[..., 0]
-        places[moving] = np.clip(places[moving] - step, -1, 2)
-        moving = moving[np.abs(step).max(axis=1) > 1e-7]
-    return places

@@ -160,6 +160,24 @@ def shape_of(family: str, size: int) -> Shape:
     return Shape(family, size)
 
 
+def invert(shape: Shape, corners: Array) -> Array:
+    """Where each cell's map gives the origin: Gauss-Newton, so a surface in space is searched too."""
+    places = np.tile(shape.corners.mean(axis=0), (len(corners), 1))
+    moving = np.arange(len(corners))
+    for _ in range(1 if shape.size == shape.dimension + 1 else 8):
+        if not len(moving):
+            break
+        rule, around = shape.at(places[moving]), corners[moving]
+        tangents = rule.slopes.transpose(1, 0, 2) @ around
+        metric = tangents @ tangents.transpose(0, 2, 1)
+        metric = metric * (1 + 1e-14 * np.eye(shape.dimension)) + 1e-300 * np.eye(shape.dimension)
+        miss = tangents @ (rule.values[:, None] @ around).transpose(0, 2, 1)
+        step = np.linalg.solve(metric, miss)[..., 0]
+        places[moving] = np.clip(places[moving] - step, -1, 2)
+        moving = moving[np.abs(step).max(axis=1) > 1e-7]
+    return places
+
+
 def _digits(text: str) -> list[list[int]]:
     return [[int(digit) for digit in word] for word in text.split()]
 

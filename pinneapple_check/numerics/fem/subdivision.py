@@ -9,8 +9,7 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.fields.geometry import CellBlock, Mesh
-from pinneapple_check.numerics.fem.location import invert
-from pinneapple_check.numerics.fem.shapes import Array, Shape, shape_of
+from pinneapple_check.numerics.fem.shapes import Array, Shape, invert, shape_of
 from pinneapple_check.numerics.fem.topology import Topology, topology_of
 
 _LINEAR = 1e-5

@@ -112,6 +112,9 @@ class ElementSystems:
         topology, is_small = topology_of(mesh), len(mesh.points) <= _KEPT_NODES
         taylor_hood = bool(self.equation.pressure) and topology.degree > 1
         needs_sizes = self.equation.pressure or any(t.kind == "convection" for t in self.equation.terms)
+        ties = []
+        if hanging := topology.hanging:
+            ties = [hanging.ties] * self.equation.rows + [hanging.vertex_ties] * bool(self.equation.pressure)
 
         def batches() -> Iterator[Batch]:
             for chunk in chunks(topology, quadrature_offset):
@@ -146,7 +149,8 @@ class ElementSystems:
             self.cellwise,
             topology.is_vertex if taylor_hood else None,
             between_nodes,
-            reach=None if is_small else _WINDING * float(np.linalg.norm(np.ptp(mesh.points, axis=0))),
+            reach=None if is_small or ties else _WINDING * float(np.linalg.norm(np.ptp(mesh.points, axis=0))),
+            ties=ties,
         )
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.geometry import CellBlock, Mesh
+from pinneapple_check.numerics.fem.hanging import Hanging, hanging
 from pinneapple_check.numerics.fem.shapes import FAMILIES, Array, Shape, shape_of
 
 CHUNK = 1 << 15
@@ -39,7 +40,7 @@ class ElementBlock(NamedTuple):
 
 
 class Sides(NamedTuple):
-    """The cells whose side number `side` is on the boundary."""
+    """The cells whose side number `side` is shared with no other."""
 
     cells: ElementBlock
     side: int
@@ -74,9 +75,27 @@ class Topology:
     def degree(self) -> int:
         return max(cells.shape.degree for cells in self.blocks)
 
-    @property
+    @cached_property
     def boundary(self) -> list[Sides]:
-        return self._joined[1]
+        return (
+            _among(self._joined[1], [~each for each in self.hanging.joined])
+            if self.hanging
+            else self._joined[1]
+        )
+
+    @property
+    def joints(self) -> list[Sides]:
+        """The sides that meet at hanging nodes."""
+        return _among(self._joined[1], self.hanging.joined) if self.hanging else []
+
+    @cached_property
+    def hanging(self) -> Hanging | None:
+        groups = [(cells.shape, side, cells.nodes[rows]) for cells, side, rows in self._joined[1]]
+        return hanging(self.points, groups, self.owner) if self.dimension == self.points.shape[1] else None
+
+    def condensed(self, nodal: Array) -> Array:
+        """Integrals against the test functions, once each hanging node has shared out its own."""
+        return np.asarray(nodal @ self.hanging.ties) if self.hanging else nodal
 
     @property
     def duplicates(self) -> Array | None:
@@ -103,7 +122,8 @@ class Topology:
     def inner(self) -> Array:
         """The nodes that own a test function off the boundary."""
         every = np.arange(len(self.points))
-        return np.asarray(self.used & ~self.on_boundary & (self.owner(every) == every))
+        owns = (self.owner(every) == every) & (self.hanging.ties.diagonal() > 0 if self.hanging else True)
+        return np.asarray(self.used & ~self.on_boundary & owns)
 
     def pin(self, marked: Array) -> None:
         """Count these among the boundary's nodes, whose residual is a reaction."""
@@ -230,6 +250,10 @@ def _as_elements(block: CellBlock, first: int) -> Iterator[ElementBlock]:
     elif name in FAMILIES:
         size = size if size in FAMILIES[name].elements else min(FAMILIES[name].elements)
         yield ElementBlock(shape_of(name, size), nodes[:, :size], first)
+
+
+def _among(sides: list[Sides], chosen: list[Array]) -> list[Sides]:
+    return [each._replace(rows=each.rows[own]) for each, own in zip(sides, chosen, strict=True) if own.any()]
 
 
 def _unshared_sides(blocks: list[ElementBlock], labels: Array, solid: bool) -> list[Sides]:

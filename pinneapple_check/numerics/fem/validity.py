@@ -88,6 +88,7 @@ def _folds(topology: Topology) -> Array:
             for axis in range(topology.dimension):
                 chunk.add(net[axis], areas := chunk.against_slopes(np.ones((1, 1)), axis))
                 chunk.add(size[axis], np.abs(areas))
+    net = net @ topology.hanging.vertex_ties if topology.hanging else net
     return np.flatnonzero(topology.inner & (np.abs(net).sum(axis=0) > 1e3 * _FLAT * size.sum(axis=0)))
 
 

@@ -94,7 +94,7 @@ def assemble(terms: Sequence[Term], state: State, coefficients: State, quadratur
             sample_held = sample if coefficients is state else Sampler(coefficients, chunk)
             for total, term in zip(totals, terms, strict=True):
                 chunk.add(total, _weak(term, sample, sample_held))
-    return totals
+    return state.topology.condensed(totals)
 
 
 def _weak(term: Term, sample: Sampler, coefficients: Sampler) -> Array:

@@ -240,7 +240,8 @@ class DeclaredStructure:
 
     def loaded(self, structure: Structure) -> Structure:
         """With the declared loads. The nodes of any other face, and those that are held, are loose."""
-        boundary, loose = self.topology.boundary, np.zeros(len(structure.points), bool)
+        boundary = self.topology.boundary
+        loose = self.topology.nodes_of(self.topology.joints)  # a structure knows no ties
         known = [np.zeros((len(self.unknown), len(sides.rows)), bool) for sides in boundary]
         loads = [self._weight(index, cells) for index, cells in enumerate(self.topology.blocks)]
         for condition in self.case.conditions(self.unknown, self.mesh.axes):
