@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pinneapple_check.fields.geometry import Geometry
-from pinneapple_check.fields.polymesh_metrics import Metrics, Polygons, measure
-from pinneapple_check.fields.polymesh_quality import Quality, quality, skewness
+from pinneapple_check.fields.polymesh_metrics import Metrics, Polygons, chunks, measure
+from pinneapple_check.fields.polymesh_quality import Quality, degrees, face_quality, quality, skewness
 from pinneapple_check.fields.result import Field
 from pinneapple_check.records import Location
 
@@ -78,9 +79,20 @@ class PolyMesh(Geometry):
     def quality(self) -> Quality:
         return quality(self.metrics, self.owner, self.neighbour)
 
+    def angles_from(self, limit: float) -> NDArray[Any]:
+        """The non-orthogonality of those inner faces that reach the limit."""
+        angles = (degrees(cosines) for _, cosines, _ in self._qualities(self.quality.angles >= limit))
+        return np.concatenate([np.empty(0, np.float32), *(each[each >= limit] for each in angles)])
+
+    def _qualities(self, chosen: NDArray[Any]) -> Iterator[tuple[int, NDArray[Any], NDArray[Any]]]:
+        for faces in compress(chunks(self.inner_count), chosen):
+            yield faces.start, *face_quality(self.metrics, self.owner, self.neighbour, faces)
+
     def skewed_faces(self, limit: float) -> tuple[NDArray[Any], NDArray[Any]]:
         """The inner faces whose skewness is over the limit, and that. Points are read only if some may be."""
-        faces = np.flatnonzero(self.quality.skew_bounds > limit)
+        doubtful = self._qualities(self.quality.skew_bounds > limit)
+        parts = (first + np.flatnonzero(bounds > limit) for first, _, bounds in doubtful)
+        faces = np.concatenate([np.empty(0, np.intp), *parts])
         found = (
             skewness(self.metrics, self.owner, self.neighbour, self.read_polygons, faces)
             if len(faces)

@@ -41,12 +41,15 @@ def chunks(stop: int, start: int = 0, size: int = CHUNK) -> Iterator[slice]:
 
 
 def gather(values: NDArray[Any], index: NDArray[Any]) -> NDArray[Any]:
-    """`values[..., index]`. Readers have checked every index, and "clip" spares a second check."""
-    return values.take(index, axis=-1, mode="clip")
+    """`values[..., index]`. Readers have checked every index, and "wrap" is the cheapest second check."""
+    if not (values.flags.aligned and values.flags.c_contiguous):  # `take` would copy the whole array
+        return values[..., index]
+    return values.take(index, axis=-1, mode="wrap")
 
 
 def scatter(totals: NDArray[Any], index: NDArray[Any], values: NDArray[Any], add: np.ufunc = np.add) -> None:
-    """`totals[..., index] += values`, with repeats. NumPy's fast path is for one axis only."""
+    """`totals[..., index] += values`, with repeats. NumPy is fast on one aligned axis of one type only."""
+    values = values.astype(totals.dtype, copy=not values.flags.aligned)
     for total, row in zip(totals.reshape(-1, totals.shape[-1]), values.reshape(-1, len(index)), strict=True):
         add.at(total, index, row)
 
@@ -93,9 +96,9 @@ def polygon_metrics(polygons: Polygons) -> tuple[NDArray[Any], NDArray[Any]]:
     areas, middles = np.empty((3, len(starts) - 1), np.float32), np.empty((3, len(starts) - 1))
     for faces in chunks(len(starts) - 1, size=CHUNK // 4):
         first = starts[faces.start : faces.stop + 1]
-        sizes = np.diff(first)
+        sizes = first[1:] - first[:-1]
         if sizes.min() == sizes.max():
-            corners = nodes[first[0] : first[-1]].reshape(len(sizes), -1).T
+            corners = nodes[first[0] : first[-1]].reshape(len(sizes), -1).T.astype(np.intp, order="C")
             areas[:, faces], middles[:, faces] = _polygon(gather(points, corners))
             continue
         for size in np.flatnonzero(np.bincount(sizes)):
@@ -136,11 +139,11 @@ def _cells(
     areas: NDArray[Any], middles: NDArray[Any], owner: NDArray[Any], neighbour: NDArray[Any], count: int
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Volume and centroid, from the pyramids that join each face to the mean of its cell's face centres."""
-    apexes, sides = np.zeros((3, count)), np.zeros(count)
+    apexes, sides = np.zeros((3, count)), np.zeros(count, np.float32)
     for cells in (owner, neighbour):
         for faces in chunks(len(cells)):
             scatter(apexes, index := cells[faces].astype(np.intp), middles[:, faces])
-            np.add.at(sides, index, 1.0)
+            np.add.at(sides, index, np.float32(1))
     apexes /= sides
     volumes, moments = np.zeros(count), np.zeros((3, count))
     for cells, add in ((owner, np.add), (neighbour, np.subtract)):
@@ -150,6 +153,7 @@ def _cells(
             tripled = dot(areas[:, faces].astype(float), heights)
             scatter(volumes, index, tripled, add)
             scatter(moments, index, heights * tripled, add)
-    moments *= 0.75 / np.where(volumes == 0, np.inf, volumes)
-    apexes += moments
-    return volumes / 3, apexes
+    for part in chunks(count):
+        apexes[:, part] += moments[:, part] * (0.75 / np.where(volumes[part] == 0, np.inf, volumes[part]))
+    volumes /= 3
+    return volumes, apexes

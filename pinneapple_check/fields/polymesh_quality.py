@@ -13,29 +13,49 @@ from pinneapple_check.fields.polymesh_metrics import Metrics, Polygons, chunks, 
 
 
 class Quality(NamedTuple):
+    """Only the worst of each chunk of inner faces is kept, as few faces of any mesh are looked at again."""
+
     angles: NDArray[Any]
-    """In degrees, between the normal of each inner face and the line that joins its cells."""
+    """In degrees, between the normal of a face and the line that joins its cells."""
+    skew_bounds: NDArray[Any]
+    """What the skewness is at most, found without the points."""
     mean_angle: float
     """That of the mean cosine."""
-    skew_bounds: NDArray[Any]
-    """What the skewness of each inner face is at most, found without its points."""
+    worst: int
+    """The face with the largest angle."""
 
 
 def quality(metrics: Metrics, owner: NDArray[Any], neighbour: NDArray[Any]) -> Quality:
-    angles, bounds = np.empty((2, len(neighbour)), np.float32)
-    total = 0.0
-    with np.errstate(all="ignore"):
-        for faces in chunks(len(neighbour)):
-            area, reach = metrics.areas[:, faces], _reach(metrics, owner, neighbour, faces)
-            along, length = dot(area, reach), np.sqrt(dot(reach, reach))
-            # A collapsed face carries nothing, and counts as orthogonal.
-            cosine = np.fmin(along / (np.sqrt(dot(area, area)) * length), 1)
-            total += float(cosine.sum(dtype=float))
-            angles[faces] = np.degrees(np.arccos(np.maximum(cosine, -1)))
-            offset = _offset(area, metrics.arms[:, faces], reach)
-            bounds[faces] = np.sqrt(dot(offset, offset)) / (0.2 * length)
-    mean = total / len(neighbour) if len(neighbour) else 1.0
-    return Quality(angles, math.degrees(math.acos(min(max(mean, -1.0), 1.0))), bounds)
+    least, places, bounds, total = [], [], [], 0.0
+    for faces in chunks(len(neighbour)):
+        cosine, bound = face_quality(metrics, owner, neighbour, faces)
+        total += float(cosine.sum(dtype=float))
+        least.append(cosine[place := int(cosine.argmin())])
+        places.append(faces.start + place)
+        bounds.append(np.fmax.reduce(bound))
+    angles, mean = degrees(np.array(least, np.float32)), total / len(neighbour) if places else 1.0
+    mean_angle = math.degrees(math.acos(min(max(mean, -1.0), 1.0)))
+    return Quality(angles, np.array(bounds), mean_angle, places[angles.argmax()] if places else 0)
+
+
+@np.errstate(all="ignore")
+def face_quality(
+    metrics: Metrics, owner: NDArray[Any], neighbour: NDArray[Any], faces: slice
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The cosine of the angle of each face, and the bound on its skewness."""
+    area, arm, reach = (
+        metrics.areas[:, faces],
+        metrics.arms[:, faces],
+        _reach(metrics, owner, neighbour, faces),
+    )
+    length, offset = np.sqrt(dot(reach, reach)), _offset(area, arm, reach)
+    # A collapsed face carries nothing, and counts as orthogonal.
+    cosine = np.fmin(dot(area, reach) / (np.sqrt(dot(area, area)) * length), 1)
+    return cosine, np.sqrt(dot(offset, offset)) / (0.2 * length)
+
+
+def degrees(cosines: NDArray[Any]) -> NDArray[Any]:
+    return np.asarray(np.degrees(np.arccos(np.maximum(cosines, -1))))
 
 
 def _reach(metrics: Metrics, owner: NDArray[Any], neighbour: NDArray[Any], faces: Any) -> NDArray[Any]:

@@ -96,11 +96,11 @@ def _where(mesh: Geometry, on: str, index: Any) -> tuple[str, dict[str, Any]]:
 
 
 def _invalid_volumes(mesh: PolyMesh) -> Check:
-    volumes, angles = mesh.volumes, mesh.quality.angles
-    cells, faces = int((~(volumes > 0)).sum()), int((angles >= 90).sum())
+    volumes, angles = mesh.volumes, mesh.angles_from(90)
+    cells, faces = int((~(volumes > 0)).sum()), len(angles)
     if not cells + faces:
         return verdict(True, f"all {mesh.cell_count:,} cells are valid", subject="cells", value=0.0)
-    where, evidence = _where(mesh, *(("cells", volumes.argmin()) if cells else ("faces", angles.argmax())))
+    where, evidence = _where(mesh, *(("cells", volumes.argmin()) if cells else ("faces", mesh.quality.worst)))
     parts = [f"{counted(cells, 'cell')} with a volume down to {number(volumes.min())}"] * bool(cells)
     parts += [f"{counted(faces, 'face')} turned by up to {angles.max():.0f} degrees"] if faces else []
     message = f"the mesh is tangled{where}, and has {' and '.join(parts)}; make it again"
@@ -117,9 +117,9 @@ def _invalid_elements(mesh: Geometry, faults: Sequence[MeshFault]) -> Check:
 
 
 def _poor_volumes(mesh: PolyMesh, most_angle: float, most_skew: float) -> Iterator[Check]:
-    angles, mean, _ = mesh.quality
-    where, evidence = _where(mesh, "faces", angles.argmax())
-    count = int((angles > most_angle).sum())
+    angles, _, mean, worst = mesh.quality
+    where, evidence = _where(mesh, "faces", worst)
+    count = int((mesh.angles_from(most_angle) > most_angle).sum())
     yield judge(
         "the largest non-orthogonality, in degrees,",
         angles.max(),
@@ -127,7 +127,7 @@ def _poor_volumes(mesh: PolyMesh, most_angle: float, most_skew: float) -> Iterat
         detail=f"the mean is {mean:.0f}; improve the mesh at {counted(count, 'face')}, the worst{where}",
         subject="non-orthogonality",
         evidence={**evidence, "mean": mean},
-        extent={"share": count / len(angles)} if count else {},
+        extent={"share": count / mesh.inner_count} if count else {},
     )
     faces, skews = mesh.skewed_faces(most_skew)
     if not len(faces):

@@ -203,3 +203,11 @@ def test_a_gzip_stream_may_not_expand_beyond_what_its_mesh_needs(case):
     )
     with pytest.raises(Unreadable, match="expands to over 16 MiB"):
         latest(folder).fields["U"].read(slice(1))
+
+
+def test_long_binary_lists_are_judged_where_they_lie_as_their_copies_are(case, project, monkeypatch):
+    folder = case("binary")
+    copied = [(check.rule, check.status, check.value) for check in project.check().checks]
+    monkeypatch.setattr("pinneapple_check.solvers.openfoam.lists.MAPPED_BYTES", 0)
+    assert not latest(folder).fields["U"].values.flags.writeable
+    assert [(check.rule, check.status, check.value) for check in project.check().checks] == copied

@@ -62,12 +62,12 @@ class Inner(Faces):
         sizeable = shown > 2e-7 * self.size
         if np.count_nonzero(sizeable) != len(self.owner) or not self.size.all():
             return None
-        return np.asarray(sizeable[1] + 2 * sizeable[2].view(np.int8), np.intp)
+        return np.asarray(sizeable[1] + 2 * sizeable[2].view(np.int8))
 
     def spread_by_axis(self, totals: Array, to_owner: Array, to_neighbour: Array) -> None:
         """Add `(components, faces)` to `(axes, components, cells)`, each face under its own `axis`."""
         assert self.axis is not None
-        flat, offset = totals.reshape(-1), self.axis * totals[0].size
+        flat, offset = totals.reshape(-1), self.axis * np.intp(totals[0].size)
         for cells, values in ((self.owner, to_owner), (self.neighbour, to_neighbour)):
             index = cells + offset
             for component, row in enumerate(values.astype(totals.dtype, copy=False)):
@@ -85,15 +85,12 @@ class Inner(Faces):
 
     def carry(self, totals: Array, flux: Array) -> None:
         """Add what leaves the owner and enters the neighbour to each cell's net outflow."""
-        flux = flux.astype(totals.dtype, copy=False)
         scatter(totals, self.owner, flux)
         scatter(totals, self.neighbour, flux, np.subtract)
 
     def spread(self, totals: Array, to_owner: Array, to_neighbour: Array | None = None) -> None:
-        to_owner = to_owner.astype(totals.dtype, copy=False)
         scatter(totals, self.owner, to_owner)
-        other = to_owner if to_neighbour is None else to_neighbour.astype(totals.dtype, copy=False)
-        scatter(totals, self.neighbour, other)
+        scatter(totals, self.neighbour, to_owner if to_neighbour is None else to_neighbour)
 
 
 class Periodic(Inner):
@@ -113,6 +110,7 @@ class Volumes:
     def __init__(self, mesh: PolyMesh) -> None:
         self.mesh = mesh
         self.count = mesh.cell_count
+        self._axes: dict[int, Array | None] = {}
 
     @cached_property
     def periodic(self) -> dict[str, Periodic]:
@@ -157,7 +155,12 @@ class Volumes:
         return shown
 
     def inner(self) -> Iterator[Inner]:
-        yield from (Inner(self.mesh, span) for span in chunks(self.mesh.inner_count))
+        for span in chunks(self.mesh.inner_count):
+            faces = Inner(self.mesh, span)
+            if span.start not in self._axes:
+                self._axes[span.start] = faces.axis
+            faces.axis = self._axes[span.start]
+            yield faces
         yield from (
             faces for name, faces in self.periodic.items() if name < str(self.mesh.patches[name].partner)
         )
@@ -179,4 +182,4 @@ class Volumes:
 
 
 def add_side(totals: Array, side: Faces, values: Array) -> None:
-    scatter(totals, side.owner, values.astype(totals.dtype, copy=False))
+    scatter(totals, side.owner, values)

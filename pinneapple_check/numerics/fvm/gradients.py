@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
-from pinneapple_check.fields.polymesh_metrics import dot, gather, ratio, scatter
+from pinneapple_check.fields.polymesh_metrics import chunks, dot, gather, ratio, scatter
 from pinneapple_check.fields.polymesh_solver import Scheme
 from pinneapple_check.numerics.fvm.conditions import PatchField
 from pinneapple_check.numerics.fvm.faces import SINGLE, Volumes, add_side
@@ -63,7 +63,8 @@ def _gauss(cells: Volumes, field: CellField) -> Array:
         (faces.spread_by_axis if aligned else faces.spread)(sums, near, rise - near)
     for edge in field.edges.values():
         add_side(sums, edge.side, edge.side.area[:, None] * edge.jump)
-    sums /= cells.mesh.volumes.astype(SINGLE)
+    for part in chunks(cells.count):
+        sums[..., part] /= cells.mesh.volumes[part].astype(SINGLE)
     return sums
 
 

@@ -45,7 +45,7 @@ class Flux:
         mesh = self._mesh
         net, total = np.zeros((2, mesh.cell_count))
         for span in chunks(mesh.inner_count):
-            flux = self.field.read(span).astype(float, copy=False)
+            flux = self.field.read(span).astype(float)
             for cells, add in ((mesh.owner, np.add), (mesh.neighbour, np.subtract)):
                 index = cells[span].astype(np.intp)
                 scatter(net, index, flux, add)

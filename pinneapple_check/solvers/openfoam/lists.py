@@ -18,6 +18,8 @@ from pinneapple_check.solvers.openfoam.sources import PIECE, Source
 
 WIDTHS = {"scalar": 1, "label": 1, "sphericalTensor": 1, "vector": 3, "symmTensor": 6, "tensor": 9}
 MAX_COUNT = 2**31 - 1
+MAPPED_BYTES = 1 << 22
+"""A binary list of this size is used where it lies. Shorter ones are copied, which closes their file."""
 
 NUMBER = r"[-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?|nan|inf)"
 GAP = rb"(?:\s++|//[^\n]*+|/\*(?s:.*?)\*/)*+"
@@ -51,8 +53,8 @@ def read_list(source: Source, offset: int, element: str, encoding: Encoding) -> 
         stop = start + count * width * dtype.itemsize + 1
         if stop > source.stop or source.data[stop - 1 : stop] != b")":
             raise _cut_short(source, start, count)
-        # The copy is aligned, and frees the file.
-        values = np.frombuffer(source.data, dtype, count * width, start).astype(dtype.type)
+        values = np.frombuffer(source.data, dtype, count * width, start)
+        values = values.astype(dtype.type, copy=values.nbytes < MAPPED_BYTES)
     else:
         text, stop = _enclosed(source, start, count, b"}" if bracket == b"{" else b")", width > 1)
         values = _numbers(text, element == "label")

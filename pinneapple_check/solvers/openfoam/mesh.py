@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.fields.polymesh import Patch, PolyMesh
-from pinneapple_check.fields.polymesh_metrics import Polygons
+from pinneapple_check.fields.polymesh_metrics import Polygons, chunks
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary, Quoted
 from pinneapple_check.solvers.openfoam.layout import Store
 from pinneapple_check.solvers.openfoam.lists import read_faces, read_list
@@ -251,7 +251,7 @@ def _read_patches(rank: int, parser: Parser, face_count: int) -> list[Piece]:
 
 def _read_list(parser: Parser, element: str) -> NDArray[Any]:
     values, parser.offset = read_list(parser.source, parser.offset, element, parser.encoding)
-    if not values.flags.writeable and len(values) > parser.source.stop:
+    if len(values) > len(parser.source.data):
         raise Unreadable(f"one value stands for a whole list of {len(values)}; {_AGAIN}", parser.source.path)
     return values
 
@@ -265,7 +265,7 @@ def _read_labels(parser: Parser) -> NDArray[Any]:
 
 def _read_points(parser: Parser) -> NDArray[Any]:
     points = np.ascontiguousarray(_read_list(parser, "vector").T, float)
-    if not np.isfinite(points).all():
+    if not np.isfinite([points.min(initial=0), points.max(initial=0)]).all():
         raise Unreadable(f"a point is not finite; {_AGAIN}", parser.source.path)
     return points
 
@@ -278,7 +278,11 @@ def _read_faces(parser: Parser) -> tuple[NDArray[Any], NDArray[Any]]:
         nodes, starts = read_faces(parser.source, parser.offset)
     if not len(starts):
         starts = np.zeros(1, int)
-    if starts[0] or starts[-1] != len(nodes) or (np.diff(starts) < 3).any():
+    if (
+        starts[0]
+        or starts[-1] != len(nodes)
+        or any((starts[1:][faces] - starts[faces] < 3).any() for faces in chunks(len(starts) - 1))
+    ):
         raise Unreadable(f"a face has fewer than three points; {_AGAIN}", parser.source.path)
     if nodes.min(initial=0) < 0:
         raise Unreadable(f"it holds a negative number; {_AGAIN}", parser.source.path)
