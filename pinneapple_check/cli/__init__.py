@@ -49,6 +49,8 @@ def _dispatch(commands: Sequence[str], program: str) -> None:
     # Only help and completion need every command.
     wanted = [name for name in commands if [name] == sys.argv[1:2]] or commands
     loaded = {name: import_module(f"{__name__}.{name}").command for name in wanted}
+    for each in loaded.values():  # or click would cut the sentence short
+        each.short_help = each.help.partition("\n")[0]
     about = "A linter for physics: checks what must hold in simulation results and surrogate models."
     app = version(click.Group(commands=loaded, help=about)) if len(commands) > 1 else loaded[commands[0]]
     add_completion(app)

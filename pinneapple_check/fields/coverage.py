@@ -1,20 +1,56 @@
-"""How much of its reference's places, or times, a result reaches."""
+"""How much of another's places, or times, a result reaches."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pinneapple_check.fields.geometry import Geometry, Grid
+from pinneapple_check.fields.geometry import Cloud, Geometry, Grid
+from pinneapple_check.fields.result import Result
 
 
 class Shortfall(NamedTuple):
     share: float
     """Of what should be there, the part that is not."""
     message: str
+
+
+class Extent(NamedTuple):
+    """The times and places of a table or an array. A mesh cannot be cut short and still be read."""
+
+    times: NDArray[Any]
+    geometry: Grid | Cloud
+
+    @classmethod
+    def of(cls, result: Result) -> Extent | None:
+        geometry = result.frames[0].geometry
+        times = np.array([each for each in result.times if each is not None])
+        return cls(times, geometry) if isinstance(geometry, Grid | Cloud) else None
+
+    @property
+    def size(self) -> int:
+        own = self.geometry
+        return max(len(self.times), 1) * (math.prod(own.shape) if isinstance(own, Grid) else len(own.points))
+
+    def cut_from(self, whole: Extent) -> Shortfall | None:
+        """Whether this is what a file of the `whole` would give, had it lost its last rows."""
+        ours, theirs = self.geometry, whole.geometry
+        if self.size >= whole.size or ours.axes != theirs.axes:
+            return None
+        if not np.array_equal(self.times, whole.times[: len(self.times)]):
+            return None
+        if len(self.times) < len(whole.times):
+            end = f"t = {self.times[-1]:.6g}, and they reach {whole.times[-1]:.6g}" if len(self.times) else ""
+            return Shortfall(1 - self.size / whole.size, f"it ends at {end}") if end else None
+        if not short_places(ours, theirs, dict.fromkeys(ours.axes, 1.0)):
+            return None
+        if not _are_among(ours.coordinates("points"), theirs.coordinates("points")):
+            return None
+        return Shortfall(1 - self.size / whole.size, f"it has {self.size:,} of their {whole.size:,} rows")
 
 
 def short_span(axis: str, ours: NDArray[Any], theirs: NDArray[Any], spacing: float = 0.0) -> Shortfall | None:
@@ -83,7 +119,9 @@ def short_places(own: Geometry, other: Geometry, stretch: Mapping[str, float]) -
 
 def _is_cut_from(ours: NDArray[Any], theirs: NDArray[Any]) -> bool:
     """A coarser mesh may share its nodes with the reference too, but has about half of them at most."""
-    if 3 * len(ours) <= 2 * len(theirs):
-        return False
+    return 3 * len(ours) > 2 * len(theirs) and _are_among(ours, theirs)
+
+
+def _are_among(ours: NDArray[Any], theirs: NDArray[Any]) -> bool:
     weights = np.sqrt([2.0, 3.0, 5.0])[: ours.shape[1]]
     return bool(np.isin((ours * weights).sum(axis=1), (theirs * weights).sum(axis=1)).all())

@@ -58,8 +58,11 @@ BUILT_IN = (
     ),
     QuantityKind(
         "pressure", ["Pa", "m2/s2"], "p P PRES SV_P",
-        "pressure, static pressure, gauge pressure, kinematic pressure, absolute pressure", ".*pressure",
+        "pressure, static pressure, gauge pressure, kinematic pressure", ".*pressure",
         largest=1e13, role="p",
+    ),
+    QuantityKind(
+        "absolute pressure", ["Pa"], "", "absolute pressure", "absolute .+ pressure", _NON_NEGATIVE, role="p"
     ),
     QuantityKind(
         "displacement", ["m"], "D DISP DISPL U u",

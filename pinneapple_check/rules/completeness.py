@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from pinneapple_check.fields.coverage import Extent
 from pinneapple_check.records import Check, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.reference import comparison_of
@@ -31,13 +32,14 @@ def incomplete_result(target: ResultTarget) -> Iterator[Check]:
     Detects: A solver's log that breaks off, a run that missed a write before its end time, and a last time
     without a field that was solved for. In a series, a last frame that lacks fields or rows of those before
     it. A result that does not reach all the times or places of its `reference`, or lacks some of its fields,
-    quantities or values. The measure is the share that is missing.
+    quantities or values. A run of a sweep that alone has only the first rows of most others. The measure is
+    the share that is missing.
 
     Assumes: The log lies in the case. A steady run with a criterion of convergence may stop before its end
     time. A result may be coarser than its reference, and end less than one of its own steps short of it.
 
     Cannot see: A run that was set to end too soon. A plain file that was cut at the end of a row or a
-    frame, if there is no reference to say how long it should be.
+    frame, if neither a reference nor other runs say how long it should be.
 
     Method: The tail of the log is read, and the stored times, names and coordinates are compared.
 
@@ -48,6 +50,11 @@ def incomplete_result(target: ResultTarget) -> Iterator[Check]:
         yield from _ending(ending)
     else:
         yield from _last_frame(target.result)
+        if target.sweep and (short := target.sweep.shortfall(Extent.of(target.result))):
+            message = (
+                f"the run is shorter than the others: {short.message}; finish it, or give it its own target"
+            )
+            yield _finding(message, "run", short.share)
     if (reference := target.spec.reference) and reference.path is not None and not reference.partial:
         for subject, (share, message) in comparison_of(target).shortfalls.items():
             cure = "complete the result, or set `partial = true` in `reference`"

@@ -30,6 +30,7 @@ from pinneapple_check.records import Check
 from pinneapple_check.schema import kebab, validate
 from pinneapple_check.targets.base import Target
 from pinneapple_check.targets.mentions import mentioned
+from pinneapple_check.targets.sweeps import Sweep
 from pinneapple_check.units import Unit, unit
 
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ class ResultTarget(Target[ResultSpec]):
     """As stored. `unit_of` says how its values become SI."""
     run: Path | None = None
     """Which run of a sweep this is."""
+    sweep: Sweep | None = None
     _runs_before = 0
 
     @cached_property
@@ -74,6 +76,7 @@ class ResultTarget(Target[ResultSpec]):
             if not (chosen and all(chosen)) or any(path in each for each in chosen):
                 run = ResultTarget(self.declaration, self.session)
                 run.run, run.paths, run._runs_before = path, paths, index
+                run.sweep = self.derived(Sweep)
                 self.session.progress(index, len(paths))
                 yield run
 

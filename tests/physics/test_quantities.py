@@ -47,7 +47,7 @@ def test_the_runs_of_a_sweep_leave_a_role_open():
         ("Normal Stress", "psi", False), ("T @ q0=200", "K", True), ("spf.mu", "Pa*s", True),
         ("TurbulentEnergyKinetic", "m2/s2", True), ("temperature_flux", "K", False),
         ("thermal_diffusivity", "m2/s", True), ("pressure", "Pa", False),
-        ("temperature_difference", "K", False),
+        ("temperature_difference", "K", False), ("Absolute Pressure", "bar", True),
     ],
 )  # fmt: skip
 def test_signs(name, text, has_sign):

@@ -66,6 +66,30 @@ def test_every_run_of_a_sweep_is_judged_and_so_is_a_named_file(project, name, ke
     assert not fired(project.check(paths=[name.format(2)], cache=True))
 
 
+def table(axis, rows, step=0.1):
+    return f"{axis},T\n" + "".join(f"{row * step:g},{300 + row}\n" for row in range(rows))
+
+
+@pytest.mark.parametrize("axis", ["x", "t"])
+@pytest.mark.parametrize(
+    ("runs", "short"),
+    [
+        ([(11, 0.1), (7, 0.1), (11, 0.1)], ["Re1/T.csv: run"]),
+        ([(11, 0.1), (10, 0.1), (11, 0.1), (3, 0.1), (11, 0.1)], ["Re1/T.csv: run", "Re3/T.csv: run"]),
+        ([(11, 0.1), (6, 0.2), (11, 0.1)], []),
+        ([(11, 0.1), (11, 0.05), (11, 0.1)], []),
+        ([(5, 0.1), (8, 0.1), (11, 0.1)], []),
+        ([(5, 0.1), (5, 0.1), (11, 0.1), (11, 0.1), (11, 0.1)], []),
+    ],
+    ids=["one-cut", "two-cut", "coarser", "smaller", "lengths", "two-lengths"],
+)
+def test_a_run_that_alone_ends_before_the_others_is_incomplete(project, axis, runs, short):
+    for number, (rows, step) in enumerate(runs):
+        project.write(f"Re{number}/T.csv", table(axis, rows, step))
+    report = project.check('[[result]]\npath = "Re*/T.csv"\nbounds.T = [250, 400]')
+    assert [(each.rule, each.subject) for each in report.findings] == [("PC005", name) for name in short]
+
+
 def test_each_run_of_a_sweep_meets_its_own_reference(project):
     for number in (1, 2):
         project.write(f"new/Re{number}.csv", rod(2))
