@@ -5,15 +5,13 @@ import os
 import sys
 from concurrent.futures import Executor, ProcessPoolExecutor
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from arena.cases import FRESH, Case, Family, Plant
 from arena.hunt import loudest_correct, worst_escape
 from arena.rates import ENOUGH, must_be_caught, tables, verdict, with_tables
 from arena.trials import FAMILIES, Trial, drawn, judged, with_twin
-from pinneapple_check.errors import nearest
 from pinneapple_check.files import write_atomically
 from pinneapple_check.report import render
 
@@ -21,21 +19,29 @@ PAGE = Path(__file__).resolve().parent.parent / "docs" / "accuracy.md"
 _PROGRESS_EVERY = 50
 
 
+@click.command(context_settings={"show_default": True})
+@click.option("--family", type=click.Choice(list(FAMILIES)), multiple=True, help="Only these families.")
+@click.option("--steps", type=click.IntRange(0), default=8, help="Of each adversary in each family.")
+@click.option(
+    "--cases", type=click.IntRange(0), default=ENOUGH, help="Correct ones, each with a faulty twin."
+)
+@click.option("--seed", type=click.IntRange(0), default=FRESH, help="Of the first case.")
+@click.option("--show", is_flag=True, help="Only print the reports of that case and its twin.")
+@click.option("--jobs", type=click.IntRange(1), help="Processes; by default one a core.")
+@click.option(
+    "--page",
+    type=click.Path(exists=True, path_type=Path),
+    help="Gets the tables; by default docs/accuracy.md, after a full run.",
+)
 def main(
-    family: Annotated[list[str] | None, typer.Option(help="Only these families.")] = None,
-    steps: Annotated[int, typer.Option(min=0, help="Of each adversary in each family.")] = 8,
-    cases: Annotated[int, typer.Option(min=0, help="Correct cases, each with a faulty twin.")] = ENOUGH,
-    seed: Annotated[int, typer.Option(min=0, help="Of the first case.")] = FRESH,
-    show: Annotated[bool, typer.Option(help="Only print the reports of that case and its twin.")] = False,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Processes; by default one a core.")] = None,
-    page: Annotated[
-        Path | None,
-        typer.Option(exists=True, help="Gets the tables; by default docs/accuracy.md, after a full run."),
-    ] = None,
+    family: tuple[str, ...],
+    steps: int,
+    cases: int,
+    seed: int,
+    show: bool,
+    jobs: int | None,
+    page: Path | None,
 ) -> None:
-    for name in family or ():
-        if name not in FAMILIES:
-            raise typer.BadParameter(f"there is no family '{name}'; {nearest(name, FAMILIES)}")
     families = [FAMILIES[name] for name in family or FAMILIES]
     if show:
         for case in (Case.drawn(each, seed) for each in families):
@@ -87,4 +93,4 @@ def _hunt(pool: Executor, families: list[Family], steps: int, seed: int) -> None
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    main()

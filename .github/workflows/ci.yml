@@ -50,5 +50,5 @@ jobs:
       - name: Add what the tests need, without moving those versions
         run: |
           uv pip freeze --exclude-editable > "$RUNNER_TEMP/lowest.txt"
-          uv pip install --constraint "$RUNNER_TEMP/lowest.txt" --group dev
+          uv pip install --constraint "$RUNNER_TEMP/lowest.txt" --group test
       - run: .venv/bin/pytest --quiet --numprocesses auto

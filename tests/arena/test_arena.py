@@ -87,7 +87,8 @@ def test_a_run_on_worker_processes_writes_its_tables(tmp_path, capsys, monkeypat
     monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
     page = tmp_path / "page.md"
     page.write_text(f"before\n{START}\nold\n{END}\nafter\n")
-    main(["fem-heat"], steps=1, cases=2, seed=0, jobs=1, page=page)
+    options = "--family fem-heat --steps 1 --cases 2 --seed 0 --jobs 1 --page".split()
+    main([*options, str(page)], standalone_mode=False)
     printed = capsys.readouterr()
     assert "2 of 2 cases" in printed.err
     assert "loudest correct case" in printed.out
