@@ -39,6 +39,8 @@ class BaselineEntry(NamedTuple):
     message: str
     extent: Mapping[str, float | None] | None = None
     """A size that is not finite is None. An entry without any is compared by its value alone."""
+    vicinity: Mapping[str, Sequence[tuple[float, float]]] | None = None
+    """Of a search's violations: for each input, the stretches in and around which they lie."""
 
     def exceeded_by(self, check: Check) -> str:
         """What the entry has, where the check is worse. It is empty if the entry covers the check."""
@@ -55,6 +57,12 @@ class BaselineEntry(NamedTuple):
             known = None if self.extent is None else self.extent.get(name, 0.0)
             if known is not None and not _within(size, known):
                 return f"{name} = {number(known)}, and not {number(size)}"
+        for name, stretches in (self.vicinity or {}).items():
+            for low, high in check.evidence.get("places", {}).get(name, ()):
+                if not any(start <= low and high <= end for start, end in stretches):
+                    found = " to ".join(dict.fromkeys(map(number, (low, high))))
+                    near = " and ".join(f"{number(start)} to {number(end)}" for start, end in stretches)
+                    return f"violations only within {name} = {near}, and not at {found}"
         return ""
 
 
@@ -71,6 +79,9 @@ class Baseline:
         for entry in self._opened:
             if entry.rule not in NEVER_KNOWN:
                 self.entries[entry.folder, entry.target].append(entry)
+
+    def knows(self, root: Path, target: str) -> bool:
+        return bool(self.entries.get((self._folder(root), target)))
 
     def apply(self, root: Path, target: str, rules: Collection[str], checks: Sequence[Check]) -> list[Check]:
         """Mark the findings that are recorded, and note the entries that nothing matches any more."""
@@ -101,6 +112,7 @@ class Baseline:
                 plain(check.value),
                 check.message,
                 plain(check.extent),
+                check.evidence.get("vicinity"),
             )
             for check in checks
             if check.is_finding and check.rule not in NEVER_KNOWN

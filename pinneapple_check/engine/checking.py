@@ -37,7 +37,8 @@ def check_target(
     on_check: Callable[[Check], None] | None = None,
 ) -> Outcome:
     """Load the target and run its rules. `on_check` hears of each check as soon as it is made."""
-    target = make_target(declaration, replace(session or Session(), seed=plan.seed, rules=plan.rules))
+    session = replace(session or Session(), seed=plan.seed, rules=plan.rules, thorough=plan.thorough)
+    target = make_target(declaration, session)
     examination = Examination(target, plan, on_check)
     examination.run_stage("before-load")
     statuses = {check.status for check in examination.checks if check.is_finding}

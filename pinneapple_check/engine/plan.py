@@ -24,6 +24,8 @@ class Plan(NamedTuple):
     """Loading a model runs its code, so it is loaded only for a rule that needs it."""
     errors: tuple[str, ...] = ()
     """The rules that `severity` makes errors, even where they would lower a finding to a warning."""
+    thorough: bool = False
+    """See `Session`."""
 
 
 def make_plan(

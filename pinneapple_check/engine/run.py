@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -32,16 +32,25 @@ from pinneapple_check.schema import validate
 
 def run_picked(picked: Picked, options: Options, cache: Cache | None = None) -> Report:
     selection = _validated(options.selection)
-    everything = [Job(each, make_plan(each, selection, options.seed)) for each in picked.declarations]
+    baselines = _open_baselines(picked, options)
+
+    def planned(declaration: Declaration[Any], selection: Selection) -> Job:
+        root, spec = declaration.project.root, declaration.spec
+        is_known = options.write_baseline or (root in baselines and baselines[root].knows(root, spec.label))
+        plan = make_plan(declaration, selection, options.seed)
+        return Job(declaration, plan._replace(thorough=is_known and spec.kind == "model"))
+
+    everything = [planned(each, selection) for each in picked.declarations]
     names = _unique_names(picked.declarations)
     index, count = options.shard or (1, 1)
     jobs = everything[index - 1 :: count]
-    baselines = _open_baselines(picked, options)
 
     # A target that is evidence for a method runs once, if it is wanted with the same rules anyway.
     needed = {(job.declaration, job.plan): job for job in jobs}
     evidence = {
-        job: [needed.setdefault((each.declaration, each.plan), each) for each in _evidence(job, picked)]
+        job: [
+            needed.setdefault((each.declaration, each.plan), each) for each in _evidence(job, picked, planned)
+        ]
         for job in jobs
     }
     done = _execute(list(needed.values()), options, cache or (Cache() if options.cache else None))
@@ -116,7 +125,9 @@ def _unique_names(declarations: Sequence[Declaration[Any]]) -> dict[Declaration[
     }
 
 
-def _evidence(job: Job, picked: Picked) -> Iterator[Job]:
+def _evidence(
+    job: Job, picked: Picked, planned: Callable[[Declaration[Any], Selection], Job]
+) -> Iterator[Job]:
     """The targets that the job's method rests on, with every rule that their file does not ignore."""
     project = job.declaration.project
     method = project.methods.get(job.declaration.spec.method)
@@ -124,7 +135,7 @@ def _evidence(job: Job, picked: Picked) -> Iterator[Job]:
         everything = Selection(["ALL"], project.check.extend_select, project.check.ignore)
         for each in picked.config_of(job.declaration).declarations:
             if each.spec.label in method.evidence:
-                yield Job(each, make_plan(each, everything, job.plan.seed))
+                yield planned(each, everything)
 
 
 def _execute(jobs: Sequence[Job], options: Options, cache: Cache | None) -> dict[Job, Done]:

@@ -47,6 +47,8 @@ class Effort(NamedTuple):
     first_samples: int = FIRST_SAMPLES
     pace: Pace | None = None
     stochastic: bool = False
+    thorough: bool = False
+    """The search goes on after a violation, for the other places that break."""
 
 
 def check_relations(
@@ -114,7 +116,7 @@ def examine(claim: SearchClaim, effort: Effort, preamble: Sequence[str] = ()) ->
                 if outcome.counterexample is None:
                     check = _quiet(probe, outcome, effort)
                 else:
-                    check = _finding(probe, outcome, outcome.counterexample, preamble)
+                    check = _finding(probe, outcome, outcome.counterexample, effort, preamble)
         except CannotJudge as error:
             check, searched = not_run(f"{claim.name}: {error}", error.reason), budget.spent
     pace.note(budget)
@@ -191,7 +193,11 @@ def _unresponsive(probe: Probe) -> str:
 
 
 def _finding(
-    probe: Probe, outcome: SearchResult, counterexample: Counterexample, preamble: Sequence[str]
+    probe: Probe,
+    outcome: SearchResult,
+    counterexample: Counterexample,
+    effort: Effort,
+    preamble: Sequence[str],
 ) -> Check:
     claim, worst = probe.claim, probe.value(counterexample)
     notes: list[str] = []
@@ -216,6 +222,15 @@ def _finding(
             sampled, broken = uniform, int((uniform.value > claim.tolerance).sum())
             evidence["share"] = broken / total
             notes.append(wording.share_note(broken, total))
+        if effort.thorough:
+            from pinneapple_check.metamorphic.places import NEAR, Places
+
+            (places := Places(probe)).search_on(counterexamples, outcome.first_samples, effort.method)
+            evidence.update(places=places.spans(), vicinity=places.spans(2 * NEAR))
+            counterexamples, largest = places.found, max(places.found, key=probe.value)
+            if claim.keep * probe.value(largest) > worst:
+                notes.append(f"it is worse elsewhere: {_verdict(probe, largest).message}")
+            worst = max(worst, probe.value(largest))
     else:
         notes.append(
             "it breaks only among other samples in a large batch: the model's rows are not independent"

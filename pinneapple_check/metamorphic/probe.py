@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -69,6 +69,8 @@ class Probe:
         """The outputs that differed between the sides of some trial."""
         self.failed: list[Trials] = []
         """The trials that were over the tolerance when they were run."""
+        self.is_known: Callable[[Array], Array] | None = None
+        """Marks the points of faults that have been found, which give no signal to climb."""
         self._first_answer: Columns = {}
         self.batch = self.region.batch
 
@@ -98,7 +100,10 @@ class Probe:
         return trials
 
     def score(self, points: Array, readings: Array) -> Trials:
-        return Trials(points, readings, self.scales.violation(readings), self.scales.signal(readings))
+        signal = self.scales.signal(readings)
+        if self.is_known:
+            signal[self.is_known(points)] = -np.inf
+        return Trials(points, readings, self.scales.violation(readings), signal)
 
     def run_alone(self, point: Array) -> Counterexample | None:
         """The trial at `point`, run on its own."""

@@ -78,7 +78,7 @@ def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Sear
     opening, owners, first = _open(probe, n, structured=method != "random")
     tolerance, scales = probe.claim.tolerance, probe.scales
     closest, hidden, counterexample = np.nan, 0.0, None
-    for trials in _rounds(probe, opening, method):
+    for trials in rounds(probe, opening, method):
         if (trials.value > tolerance).any() and (counterexample := confirm(probe, trials)):
             break
         values = trials.value
@@ -103,7 +103,7 @@ def search(probe: Probe, method: str = "guided", n: int = FIRST_SAMPLES) -> Sear
     )
 
 
-def _rounds(probe: Probe, opening: Trials, method: str) -> Iterator[Trials]:
+def rounds(probe: Probe, opening: Trials, method: str) -> Iterator[Trials]:
     yield opening
     if probe.budget.exhausted or not probe.names:
         return

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 from pinneapple_check.records import Check, number, verdict
 from pinneapple_check.rules import claims
@@ -18,7 +17,9 @@ if TYPE_CHECKING:
     from pinneapple_check.callables import Model
     from pinneapple_check.targets.model import ModelTarget
 
-_examined: WeakKeyDictionary[ModelTarget, list[Check]] = WeakKeyDictionary()
+
+def _examined(target: ModelTarget) -> list[Check]:
+    return []
 
 
 def _relation_checks(target: ModelTarget) -> Iterator[Check]:
@@ -30,7 +31,7 @@ def _relation_checks(target: ModelTarget) -> Iterator[Check]:
     def load_inverse(index: int, source: Any, inputs: Sequence[str], outputs: Sequence[str]) -> Model:
         return target.load_model(source, ("relations", index, "inverse"), inputs, outputs)
 
-    done = _examined.setdefault(target, [])
+    done = target.derived(_examined)
     for index, relation in enumerate(relations_from_spec(target.spec.relations)):
         if index == len(done):
             make = partial(

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
-from weakref import WeakKeyDictionary
 
 from pinneapple_check.errors import DeclarationError, Key, ModelFailure, PinneappleError
 from pinneapple_check.records import Check
@@ -21,13 +21,17 @@ if TYPE_CHECKING:
 
 RESERVED = 0.15
 """The share of `timeout` that searches leave to the other rules."""
-_begun: WeakKeyDictionary[ModelTarget, int] = WeakKeyDictionary()
-_paces: WeakKeyDictionary[ModelTarget, Pace] = WeakKeyDictionary()
+
+
+def _pacing(target: ModelTarget) -> tuple[Pace, Iterator[int]]:
+    """With a count of the searches that have begun."""
+    from pinneapple_check.metamorphic.budget import Pace
+
+    return Pace(target.seconds_left()), itertools.count(1)
 
 
 def next_effort(target: ModelTarget) -> Effort:
     """What the target's next search may spend: an equal part of the time that the earlier ones left."""
-    from pinneapple_check.metamorphic.budget import Pace
     from pinneapple_check.metamorphic.checking import Effort
 
     spec, rules = target.spec, set(target.session.rules)
@@ -40,13 +44,21 @@ def next_effort(target: ModelTarget) -> Effort:
         "PC606": spec.perturb is not None,
         "PC705": spec.agrees_with is not None,
     }
-    begun = _begun[target] = _begun.get(target, 0) + 1
+    pace, counter = target.derived(_pacing)
+    begun = next(counter)
     total = max(begun, sum(count for id, count in searches.items() if id in rules))
     target.session.progress(begun - 1, total)
     left = target.seconds_left()
     seconds = max(left - RESERVED * target.timeout, RESERVED * left) / (total - begun + 1)
-    pace = _paces.setdefault(target, Pace(left))
-    return Effort(spec.search, spec.budget, seconds, target.seed, pace=pace, stochastic=bool(spec.stochastic))
+    return Effort(
+        spec.search,
+        spec.budget,
+        seconds,
+        target.seed,
+        pace=pace,
+        stochastic=bool(spec.stochastic),
+        thorough=target.session.thorough,
+    )
 
 
 def searched(target: ModelTarget, key: Key, subject: str, make: Callable[[], SearchClaim]) -> Check:

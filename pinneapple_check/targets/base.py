@@ -34,12 +34,17 @@ class Session:
     """The checks of the targets that this one's method rests on."""
     quick: bool = False
     """One of very many cases, as in a data set or a monitor: a costly check runs only if it is asked for."""
+    thorough: bool = False
+    """Its findings meet a baseline, so a search does not end at its first violation."""
     progress: Callable[[int, int], None] = _ignore_progress
     map: Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]] = map
     """For independent pieces of work, in order. On a cluster, function and pieces are pickled."""
 
 
 class Target(Generic[Spec]):
+    like: Target[Any] | None = None
+    """Another sample of the same data set, whose equations it takes over."""
+
     def __init__(self, declaration: Declaration[Spec], session: Session) -> None:
         self.declaration = declaration
         self.spec = declaration.spec

@@ -93,11 +93,7 @@ class DatasetTarget(Target[DatasetSpec]):
             self._as_result, Session(self.seed, source=self._result(batch.sample(index)), quick=True)
         )
         target.load()
-        if like and "bound_problem" in vars(like):
-            from pinneapple_check.targets.physics import bind
-
-            shared = bind(target).problem = bind(like).problem
-            vars(shared).setdefault("equation", cache(shared.equation))
+        target.like = like
         return target
 
     @cached_property

@@ -1,5 +1,6 @@
 import json
 import math
+import re
 
 import pytest
 
@@ -46,6 +47,24 @@ def test_only_a_clearly_worse_finding_fails(project, slabs, known, by, passes):
     report = project.check()
     assert report.passed == passes
     assert passes or "worse than the baseline" in report.findings[0].notes[0]
+
+
+DIPS = """
+def predict(q, k):
+    return {{"T": 300 + q / k - {depth} * (abs(q - 30) < 5) - {new} * (abs(q - 80) < 0.5)}}
+"""
+HOTTER = 'relations = [{ kind = "monotonic", input = "q", direction = "increasing" }]'
+
+
+@pytest.mark.parametrize(("depth", "new", "seed"), [(20, 5, 0), (20, 0, 0), (21, 0, 0), (20, 0, 7)])
+def test_a_known_violation_hides_no_small_one_elsewhere(project, depth, new, seed):
+    entry = '[[model]]\npath = "dips.py:predict"\ndomain = { q = [10, 100], k = [1, 10] }\n'
+    project.write("dips.py", DIPS.format(depth=20, new=0))
+    project.check(entry + HOTTER, write_baseline=True)
+    project.write("dips.py", DIPS.format(depth=depth, new=new))
+    check = the_check(project.check(seed=seed), "PC303")
+    assert check.baselined == (not new), check.notes
+    assert not new or re.search(r"violations only within q = .*, and not at 7\d", check.notes[0])
 
 
 def test_a_new_finding_fails(project, slabs, known):

@@ -124,6 +124,9 @@ def _closer(state: SearchState, lines: list[Line], points: Array, trials: Trials
     sizes[: len(traces)] += positive
     rough = np.abs(np.diff(curves, ORDER))
     rough[~(rough > 2.0**ORDER * state.probe.scales.precision * sizes[..., ORDER // 2 : -ORDER // 2])] = 0.0
+    if state.probe.is_known:
+        known = state.probe.is_known(trials.points).reshape(len(lines), POINTS)
+        rough *= ~known[:, ORDER // 2 : -ORDER // 2]
     luck = state.random.random(rough.shape)
     column = np.where(depth > 0, column, (rough.any(axis=2) * luck[..., 0]).argmax(axis=0)).astype(int)
     curve, rough, luck = curves[column, each], rough[column, each], luck[column, each]

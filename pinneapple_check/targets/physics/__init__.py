@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 from pinneapple_check.targets.base import Target
@@ -12,10 +13,15 @@ __all__ = ["BoundProblem", "bind"]
 
 def bind(target: Target[Any]) -> BoundProblem:
     """One for each loaded target, so that its rules share what they work out."""
-    if "bound_problem" not in vars(target):
-        vars(target)["bound_problem"] = _class_for(target.spec.kind)(target)
-    bound_problem: BoundProblem = vars(target)["bound_problem"]
-    return bound_problem
+    return target.derived(_bound)
+
+
+def _bound(target: Target[Any]) -> BoundProblem:
+    bound = _class_for(target.spec.kind)(target)
+    if target.like:
+        shared = bound.problem = bind(target.like).problem
+        vars(shared).setdefault("equation", cache(shared.equation))
+    return bound
 
 
 def _class_for(kind: str) -> type[BoundProblem]:
