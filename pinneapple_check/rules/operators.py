@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pinneapple_check.records import Check, Curve, Figure, Mark, judge
+from pinneapple_check.records import Check, Curve, Figure, Mark, Status, judge, verdict
 from pinneapple_check.rules.registry import Judge, borrow
 from pinneapple_check.rules.sampling import ENOUGH, checks_on
 
@@ -25,6 +25,8 @@ _OF_ROLLOUTS = ("PC401", "PC402", "PC403", "PC503")
 _FULL_JUDGEMENTS = 64
 """How many answers a search may judge where the rule has no quick measure."""
 _STEPS_DRAWN = 6
+_FAR = 10.0
+"""In widths of the starts, which may cover only a small part of the states that a model knows."""
 
 
 def _judge_for(id: str) -> Judge | None:
@@ -38,23 +40,59 @@ borrow("operator", "result", _judge_for)
 
 def _leaves_training(target: OperatorTarget) -> Iterator[Check]:
     """A rollout asks the model about its own answers, which an unstable one takes far from all it knows."""
-    if not target.rollout or target.owner.spec.train_samples is None:
+    if not target.rollout:
         return
     from pinneapple_check.targets.training import Training
 
-    samples = Training(target.owner).sample_columns
+    training, spec = Training(target.owner), target.spec
     for state in (each for each in target.batch.own if each.name in target.rollout.feed):
-        low, high = samples[state.name].min(), samples[state.name].max()
-        if low < high:
-            outside = np.nan_to_num(np.maximum(low - state.values, state.values - high) / (high - low))
-            by_step = np.moveaxis(outside, 1, 0).reshape(target.steps + 1, -1).max(axis=1, initial=0.0)
-            what = f"the farthest that a rollout takes {state.name} outside its training range, in widths,"
-            detail = (
-                f"from step {np.argmax(by_step > 1)} it is far outside [{low:.3g}, {high:.3g}]: "
-                "make the model stable, train on a wider range, or take fewer `steps`"
-            )
-            check = judge(what, by_step.max(), 1.0, detail=detail)
-            yield replace(check, subject=f"rollout of {state.name}", location=target.locate("rollout"))
+        name, values = state.name, np.moveaxis(state.values, 1, 0).reshape(target.steps + 1, -1).astype(float)
+        trained = training.sample_columns[name] if training.has_samples else None
+        trained = training.spec.train_range.get(name, trained)
+        if trained is not None and np.ptp(trained):
+            check = _strays(name, values, np.min(trained), np.max(trained), "training range", 1.0)
+        elif spec.equation or spec.physics or np.isfinite(spec.bounds.get(name, np.inf)).all():
+            continue  # they say how far it may go
+        elif not (check := _explodes(name, values)).is_finding:
+            continue
+        yield replace(check, subject=f"rollout of {name}", location=target.locate("rollout"))
+
+
+def _outside(values: Array, low: float, high: float) -> Array:
+    """By step. What is not finite is left to PC403."""
+    beyond = np.nan_to_num(np.maximum(low - values, values - high), posinf=0.0)
+    return np.asarray(beyond.max(axis=1, initial=0.0))
+
+
+def _strays(name: str, values: Array, low: float, high: float, known: str, limit: float) -> Check:
+    widths = _outside(values, low, high) / (high - low)
+    detail = (
+        f"from step {np.argmax(widths > 1)} it is far outside [{low:.3g}, {high:.3g}]: "
+        "make the model stable, train on a wider range, or take fewer `steps`"
+    )
+    what = f"the farthest that a rollout takes {name} outside its {known}, in widths,"
+    return judge(what, widths.max(), limit, detail=detail)
+
+
+def _explodes(name: str, values: Array) -> Check:
+    """Only its starts are known. A state that is driven from them slows down; an unstable one does not."""
+    steps, late = _outside(np.diff(values, axis=0), 0, 0), max(1, 2 * (len(values) - 1) // 3)
+    # Where all start alike, the first third of the way stands in for the starts.
+    starts = values[: 1 if np.ptp(values[0]) else late // 2 + 1]
+    low, high = np.nanmin(starts), np.nanmax(starts)
+    if not 0 < high - low < np.inf:
+        return verdict(True, f"{name} stays as it starts")
+    speeds_up = steps[late:].max(initial=0.0) > 2 * steps[:late].max()
+    check = _strays(name, values, low, high, "range at the start", 1.0 if speeds_up else _FAR)
+    outside = _outside(values, low, high)
+    runs_away = (
+        steps.max() > 2 * steps[0] and outside[late + 1 :].max(initial=0.0) > 1.25 * outside[: late + 1].max()
+    )
+    return replace(
+        check,
+        status=Status.WARN if check.is_finding and not (speeds_up or runs_away) else check.status,
+        notes=[f"if {name} is meant to go so far, say so with `bounds`, an `equation` or `train-samples`"],
+    )
 
 
 def _on_answers(id: str, target: OperatorTarget) -> Iterator[Check]:

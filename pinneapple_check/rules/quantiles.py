@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _STANDARD_ERRORS = 3
 
 
-def quantile_checks(target: ModelTarget) -> Iterator[Check]:
+def crossings(target: ModelTarget) -> Iterator[Check]:
     from pinneapple_check.metamorphic.claims import Constraint
 
     for name, levels in target.spec.quantiles.items():
@@ -29,6 +29,10 @@ def quantile_checks(target: ModelTarget) -> Iterator[Check]:
             condition = reduce(lambda first, second: Call("and", (first, second)), ordered)
             claim = partial(Constraint, f"the quantiles of {name}", target.model, target.domain, condition)
             yield searched(target, ("quantiles", name), f"order of {name}", claim)
+
+
+def coverages(target: ModelTarget) -> Iterator[Check]:
+    for name, levels in target.spec.quantiles.items():
         yield from guarded(target, f"coverage of {name}", _coverage(target, name, levels), "quantiles", name)
 
 

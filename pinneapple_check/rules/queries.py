@@ -39,6 +39,9 @@ def outside_training_range(target: Target[Any]) -> Iterator[Check]:
     Without `train-range`, the box is the range of `train-samples` with a margin for their thinning tails,
     or else the `domain`. Also a `domain` that reaches beyond `train-samples` by more than their width, misses
     them altogether, or has a category that they lack; and a `rollout` that goes as far beyond them.
+    With no training range, equation or `bounds`, a rollout is held to the range of its starts. It fails
+    beyond one width if its steps double in the last third, and beyond ten if they have doubled since the
+    first and it is still moving away. Any other beyond ten widths is a warning.
 
     Assumes: Queries use the model's units, unless their header and `units` both name one.
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from pinneapple_check.arrays import finite_rows
+from pinneapple_check.config import DEFAULT_TOLERANCES
 from pinneapple_check.records import Check, Curve, Figure, judge, number, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule, variant
@@ -25,6 +26,8 @@ _ROWS, _TIME_SHARE = 16, 0.002
 _CLOSE_FIT = 0.01
 """No slip is looked for in a model whose error is under this share of the output's variation."""
 _SHRUNK = 0.93
+_BIAS, _IGNORED, _GOOD_FIT = 0.2, 0.3, 0.1
+"""Of the output's variation. A shallow tree leaves out inputs whose effect is up to about a quarter."""
 _POINTS_DRAWN = 300
 
 
@@ -127,15 +130,22 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     towards the table's mean, as by a strong penalty, may reach 0.93. A smaller error is a finding too if
     undoing one of those mistakes cuts it by 15 % or more, beyond chance. The message then names the mistake.
     An output that a `rollout` feeds back must also have under 0.93 of the error of taking no step.
+    Unless `replay` is raised, two errors that no fit leaves have lower limits. Answers that are too high,
+    too low or swing too far may be off by 0.2. An input that the model ignores may have an effect of 0.3
+    in the table, or 0.1 if that is nearly all of the error.
 
     Assumes: The table is in the units that the model is declared to take and give.
 
-    Cannot see: A model that fits its table and nothing else, or that is moderately wrong: judge those by a
-    test set under `reference`. A mistake in an input that hardly matters.
+    Cannot see: A model that fits its table and nothing else, is a few per cent off, or swings too little
+    about the right mean: judge those by a test set under `reference`. A mistake in an input that hardly
+    matters, and an ignored input of a model that takes fields.
 
     Method: Up to 1,024 rows are replayed. The error is also taken on ranks, for heavy tails, and the lower
     counts. The regression is quadratic, and scored on rows left out. If the error is over 1 %, 48 rows are
-    run again with their inputs scaled, reordered or in other units, which may lie outside the domain.
+    run again with their inputs scaled, reordered or in other units, which may lie outside the domain,
+    and if it is over 0.1, with each input shuffled. A bias must show, beyond chance, in the mean, the median
+    and the logarithms, since a loss centres only one of them. An ignored input must explain three times
+    as much of the error as the others do.
 
     Fix: Follow the message, or compare the serving code with the training script step by step. If the model
     is meant to be this rough, raise `replay`.
@@ -180,13 +190,17 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
             limit = max(limit, _SHRUNK)
         slip = replay.slip(name) if error > _CLOSE_FIT else None
         on_ranks = measured(ranked(known, known), ranked(found, known)) if error > limit else (error, limit)
+    by_rank = error > limit and on_ranks[0] <= on_ranks[1] and known.ndim == 1
     what = f"the nRMSE of {name} on {len(known):,} of its training samples"
     details: dict[str, Any] = {"evaluations": len(replay.rows), "cut_short": replay.cut_short}
     if slip and slip.error / variation(known) <= limit:
         repaired = slip.error / variation(known)
         message = f"{what} is {number(error)}, and only {number(repaired)} with {slip.cause}"
         check = verdict(False, message, value=error, tolerance=repaired, **details)
-    elif error > limit and on_ranks[0] <= on_ranks[1] and known.ndim == 1:
+    elif (error <= limit or by_rank) and error > _GOOD_FIT and (flaw := _systematic(replay, name, error)):
+        message = f"on {len(known):,} of its training samples, {flaw[0]}; to accept this, raise `replay`"
+        check = verdict(False, message, value=flaw[1], tolerance=flaw[2], **details)
+    elif by_rank:
         check = judge(f"{what}, by rank,", *on_ranks, **details)
     elif error <= limit and (gain := _over_persistence(replay, name)) > max(_SHRUNK, limit):
         message = (
@@ -209,6 +223,26 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
             check, notes=[f"it is worst in row {row + 1}"], figure=_parity(name, known[::step], found[::step])
         )
     yield check
+
+
+def _systematic(replay: Replay, name: str, error: float) -> tuple[str, float, float] | None:
+    """The wording, size and limit of an error that neither noise nor a rough fit explains."""
+    from pinneapple_check.uncertainty.misfits import bias
+
+    _, known, found = replay.pairs(name)
+    if replay.target.tolerance("replay") > DEFAULT_TOLERANCES["replay"] or not np.isfinite(found).all():
+        return None
+    limit = min(_IGNORED, max(_GOOD_FIT, 0.85 * error))
+    if (ignored := replay.ignored(name)) and ignored[1] > limit:
+        effect = f"in the table moves it by {number(ignored[1])} of its standard deviation"
+        cure = "pass that input on, scaled as in training, or train with it"
+        return f"{name} does not depend on {ignored[0]}, which {effect}: {cure}", ignored[1], limit
+    level, swing = bias(known, found)
+    cure = "look for a stray factor or offset, or a scaler from other data"
+    if abs(level) > _BIAS:
+        means = f"with a mean of {number(found.mean())} for {number(known.mean())}"
+        return f"{name} is too {'high' if level > 0 else 'low'}, {means}: {cure}", abs(level), _BIAS
+    return (f"{name} swings {swing:.0%} too far: {cure}", swing, _BIAS) if swing > _BIAS else None
 
 
 def _over_persistence(replay: Replay, name: str) -> float:

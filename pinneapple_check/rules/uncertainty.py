@@ -13,6 +13,7 @@ from pinneapple_check.errors import CannotJudge, DeclarationError, PinneappleErr
 from pinneapple_check.records import Check, Curve, Figure, Status, judge, not_run, number, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.faults import fault
+from pinneapple_check.rules.quantiles import coverages, crossings
 from pinneapple_check.rules.registry import rule
 
 if TYPE_CHECKING:
@@ -126,7 +127,6 @@ def drift(target: ModelTarget) -> Iterator[Check]:
     "PC605",
     "miscalibrated-uncertainty",
     on=["model"],
-    severity="warning",
     tolerances=["ece", "coverage"],
     judges=["std", "quantiles"],
     claim=claims.RuleClaim(claims.UNCERTAINTY, "Its error bars are calibrated", True, "calibration"),
@@ -138,7 +138,8 @@ def miscalibrated_uncertainty(target: ModelTarget) -> Iterator[Check]:
     level and the share of `observations` below that quantile. Also 90 % intervals whose coverage is off by
     more than `coverage`, either way. The value is the calibration error, unless only the coverage is off.
     What chance may explain in so few observations is not judged. For `quantiles`, a share of observations
-    below one that is off its level by more than `coverage`, and an input at which two of them cross.
+    below one that is off its level by more than `coverage`. All these are warnings. An input at which
+    two quantiles cross is an error, as no distribution has them.
 
     Assumes: For `std`, normal errors, and a standard deviation that includes the noise of the measurement.
 
@@ -149,12 +150,16 @@ def miscalibrated_uncertainty(target: ModelTarget) -> Iterator[Check]:
     is uniform for a calibrated model.
 
     Fix: Remove any bias first. Then multiply the standard deviation by the factor in the message, or take
-    intervals from `uncertainty.ConformalPredictor`.
+    intervals from `uncertainty.ConformalPredictor`. Sort the quantiles of each row.
     """
     if target.spec.quantiles:
-        from pinneapple_check.rules.quantiles import quantile_checks
+        yield from crossings(target)
+    for check in _calibrations(target):
+        yield replace(check, status=Status.WARN) if check.is_finding and not check.rule else check
 
-        yield from quantile_checks(target)
+
+def _calibrations(target: ModelTarget) -> Iterator[Check]:
+    yield from coverages(target)
     if target.spec.std and target.spec.observations is None:
         reason = "nothing was measured to test the error bars against: add observations"
         yield not_run(reason, subject="std", location=target.locate("std"))

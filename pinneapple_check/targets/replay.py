@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,16 +18,27 @@ from pinneapple_check.models.graphs import Graph
 from pinneapple_check.streams import stream
 from pinneapple_check.targets.defaults import other_columns
 from pinneapple_check.targets.training import Training
-from pinneapple_check.uncertainty.skill import LEAST_ROWS, clearly_smaller, orders_better, ranked, rms_error
+from pinneapple_check.uncertainty.misfits import unused_effect
+from pinneapple_check.uncertainty.skill import (
+    LEAST_ROWS,
+    clearly_smaller,
+    orders_better,
+    ranked,
+    rms_error,
+    variation,
+)
 from pinneapple_check.uncertainty.slips import input_slips, output_slips
 
 if TYPE_CHECKING:
     from pinneapple_check.targets.model import ModelTarget
 
+T = TypeVar("T")
 ROWS = 1024
 _SCREENED, _RETRIED = 48, 2
 _TIME_SHARE = 0.1
-"""Of `timeout`: for the table, and again for the slips."""
+"""Of `timeout`: for the table, again for the slips, and again for the inputs that are ignored."""
+_NEXT_TO_NONE = 0.1
+_MOST_CATEGORIES = 12
 _BATCHES = "all rows in one batch: use the scaler of training, and none that is fitted to each batch"
 
 
@@ -142,6 +153,49 @@ class Replay:
                         slips.append(Slip(cause if is_cure else _BATCHES, rms_error(known, better)))
         return min(slips, key=lambda each: each.error, default=None)
 
+    def ignored(self, name: str) -> tuple[str, float] | None:
+        """An input that hardly moves this output, with its effect in the table, over the variation."""
+        given, known, found = self.pairs(name)
+        inputs, scale = take(self.inputs, given), variation(known)
+        if any(column.ndim > 1 for column in inputs.values()):
+            return None
+        usual = self.found[name][:_SCREENED]
+        moves = {own: rms_error(usual, moved[name]) / scale for own, moved in self._shuffled.items()}
+        idle = [own for own, move in moves.items() if move <= _NEXT_TO_NONE * rms_error(known, found) / scale]
+        used = self._regressors({own: column for own, column in inputs.items() if own not in idle})
+        effects = {
+            own: unused_effect(used, self._regressors({own: inputs[own]}), known, found) for own in idle
+        }
+        clear = ((own, effect) for own, effect in effects.items() if moves[own] < _NEXT_TO_NONE * effect)
+        return max(clear, key=lambda each: each[1], default=None)
+
+    def _regressors(self, inputs: Columns) -> Columns:
+        """Categories have no order, so each is a column of its own."""
+        columns = dict(inputs)
+        for name, categories in self.target.categories.items():
+            if name in inputs and len(categories) <= _MOST_CATEGORIES:
+                codes = columns.pop(name)
+                columns |= {f"{name}={code}": 1.0 * (codes == code) for code in range(1, len(categories))}
+        return columns
+
+    @cached_property
+    def _shuffled(self) -> Mapping[str, Columns]:
+        """For each input, the answers to the first rows when it is taken from other rows."""
+        some, found = take(self.inputs, slice(_SCREENED)), {}
+        for name in self._in_time(some):
+            if np.ptp(some[name]):
+                with suppress(ModelFailure):
+                    found[name] = self.target.model({**some, name: np.roll(some[name], 1)})
+        return found
+
+    def _in_time(self, trials: Iterable[T]) -> Iterator[T]:
+        deadline = time.monotonic() + _TIME_SHARE * self.target.timeout
+        for trial in trials:
+            if time.monotonic() > deadline:
+                self.cut_short = True
+                return
+            yield trial
+
     def whole(self, name: str) -> Array:
         """All the known values of the table."""
         return np.asarray((known := self.known(name))[finite_rows(known)])
@@ -152,14 +206,8 @@ class Replay:
 
     def _screen(self) -> Iterator[tuple[str, Callable[[Columns], Columns], Columns]]:
         """A model may refuse an input that was changed, and then that was not its slip."""
-        some, deadline = (
-            take(self.inputs, slice(_SCREENED)),
-            time.monotonic() + _TIME_SHARE * self.target.timeout,
-        )
+        some = take(self.inputs, slice(_SCREENED))
         numbers = {n: c for n, c in self.training.sample_columns.items() if n not in self.target.categories}
-        for cause, undo in input_slips(numbers):
-            if time.monotonic() > deadline:
-                self.cut_short = True
-                return
+        for cause, undo in self._in_time(input_slips(numbers)):
             with suppress(ModelFailure):
                 yield cause, undo, self.target.model(undo(some))

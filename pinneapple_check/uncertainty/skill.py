@@ -10,7 +10,7 @@ import numpy as np
 from pinneapple_check.arrays import Floats
 
 LEAST_ROWS = 8
-_CLEARLY, _STANDARD_ERRORS, _CENTRED = 0.85, 3.0, 0.01
+_CLEARLY, STANDARD_ERRORS, _CENTRED = 0.85, 3.0, 0.01
 _KEPT = 0.5
 _MOST_TERMS = 200
 
@@ -38,12 +38,17 @@ def ranked(values: Floats, among: Floats) -> Floats:
 
 
 def learnable_share(inputs: Mapping[str, Floats], known: Floats) -> float:
-    """The R² of a polynomial of up to second degree in the ranks of the inputs, on rows that it has not seen.
+    """The R² of a plain regression, which noise keeps low.
 
-    Noise keeps it low. Fields come from solvers, so all of their variation is taken to be learnable.
+    Fields come from solvers, so all of their variation is taken to be learnable.
     """
     if any(column.ndim > 1 for column in inputs.values()):
         return 1.0
+    return max(0.0, 1 - float(left_out_errors(inputs, known).mean()) / variation(known) ** 2)
+
+
+def left_out_errors(inputs: Mapping[str, Floats], known: Floats) -> Floats:
+    """Each row's mean square error, by a quadratic in the ranks of the inputs that is fitted to the rest."""
     ranks = [np.ones(len(known)), *(ranked(column, column) - 0.5 for column in inputs.values())]
     room = min(_MOST_TERMS, len(known) // 3)
     if len(ranks) * (len(ranks) + 1) <= 2 * room:
@@ -52,7 +57,7 @@ def learnable_share(inputs: Mapping[str, Floats], known: Floats) -> float:
     basis, values = basis[:, sizes > 1e-9 * sizes[0]], known.reshape(len(known), -1)
     leverage = np.square(basis).sum(axis=1, keepdims=True)
     left_out = (values - basis @ (basis.T @ values)) / np.maximum(1 - leverage, 1e-9)
-    return max(0.0, 1 - float(np.square(left_out).mean()) / variation(known) ** 2)
+    return np.asarray(np.square(left_out).mean(axis=1))
 
 
 def clearly_smaller(known: Floats, better: Floats, worse: Floats) -> bool:
@@ -61,7 +66,7 @@ def clearly_smaller(known: Floats, better: Floats, worse: Floats) -> bool:
         return False
     errors = np.sqrt([row_errors(known, better), row_errors(known, worse)])
     gains = np.diff(ranked(errors, errors), axis=0)[0] if np.isfinite(errors).all() else np.ones(len(known))
-    return bool(gains.mean() > _STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
+    return bool(gains.mean() > STANDARD_ERRORS * gains.std() / np.sqrt(len(gains)))
 
 
 def orders_better(known: Floats, better: Floats, worse: Floats) -> bool:

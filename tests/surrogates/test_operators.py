@@ -50,6 +50,28 @@ def test_a_rollout_that_blows_up_is_reported_and_the_model_gets_no_nan():
     assert the_check(rolled(step), "PC403", "u").evidence["step"] == 3
 
 
+def explicit(u, number):
+    """Forward Euler for diffusion, with a small source: unstable above 0.5."""
+    return u + number * (np.roll(u, 1, 1) - 2 * u + np.roll(u, -1, 1)) + 1e-3 * (-1) ** np.arange(32)
+
+
+@pytest.mark.parametrize(
+    ("step", "keys", "status"),
+    [
+        pytest.param(lambda u: explicit(u, 0.6), {"conserved": "u"}, "fail", id="unstable"),
+        pytest.param(lambda u: u + np.tanh(u - 1), {}, "fail", id="saturated, and running away"),
+        pytest.param(lambda u: u + 0.3 * (50 - u), {}, "warn", id="settled far off"),
+        pytest.param(lambda u: u + 0.3 * (50 - u), {"bounds": {"u": (0, 60)}}, None, id="declared to"),
+        pytest.param(lambda u: u * np.exp(0.1), {"equation": "dt(u) = 5*u"}, None, id="growing by its law"),
+        pytest.param(lambda u: explicit(u, 0.4), {"conserved": "u"}, None, id="stable"),
+        pytest.param(lambda u: diffused(u) + 0.2, {}, None, id="heated"),
+    ],
+)
+def test_a_rollout_that_explodes_needs_no_training_table_to_be_caught(step, keys, status):
+    found = {check.rule: check.status for check in rolled(step, **keys).findings}
+    assert found == ({"PC601": status} if status else {})
+
+
 def test_a_rollout_of_numbers_needs_no_grid():
     def oscillator(q, p):
         return {"q1": q + 0.1 * p, "p1": p - 0.1 * q}

@@ -5,9 +5,11 @@ import numpy as np
 import pint
 import pytest
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 
 from pinneapple_check import check_model
@@ -74,6 +76,62 @@ def test_a_rough_model_and_noisy_data_are_no_fault(learner, noise):
     assert report.decision == "APPROVED", report.summary()
 
 
+@pytest.mark.parametrize("learner", LEARNERS)
+@pytest.mark.parametrize(
+    ("offset", "factor", "cause"),
+    [(0, 1.3, "too high"), (0, 0.7, "too low"), (table().G.mean(), 1.4, "too far"), (0, 1.03, None)],
+)
+def test_a_stray_factor_is_told_from_a_rough_fit(learner, offset, factor, cause):
+    frame = table(noise=0.3)
+    frame["G"] -= offset
+    scaled = make_pipeline(StandardScaler(), LEARNERS[learner]())
+    model = TransformedTargetRegressor(scaled, transformer=StandardScaler()).fit(
+        frame[INPUTS].values, frame.G
+    )
+
+    def replayed(**keys):
+        def predict(h, L, t):
+            return factor * model.predict(np.c_[h, L, t])
+
+        return the_check(check_model(predict, train_samples=frame, select="PC608", **keys), "PC608")
+
+    assert cause in replayed().message if cause else replayed().passed
+    assert replayed(tolerances={"replay": 0.9}).passed
+
+
+@pytest.mark.parametrize("loss", ["absolute_error", "squared_error", "log"])
+def test_a_loss_that_centres_skewed_errors_its_own_way_is_no_bias(loss):
+    frame = table(1000)
+    frame["G"] *= np.random.default_rng(0).lognormal(0, 1, len(frame))
+    model = GradientBoostingRegressor(
+        n_estimators=20, loss=loss.replace("log", "squared_error"), random_state=0
+    )
+    if loss == "log":
+        model = TransformedTargetRegressor(model, func=np.log, inverse_func=np.exp)
+    model.fit(frame[INPUTS], frame.G)
+    assert check_model(model, train_samples=frame, select="PC608").decision == "APPROVED"
+
+
+@pytest.mark.parametrize(("ignored", "fires"), [("L", True), ("material", True), ("batch", False)])
+def test_an_ignored_input_counts_where_the_table_shows_it_to_matter(ignored, fires):
+    frame = table(600, noise=0.2, materials=True)
+    frame.insert(0, "batch", np.random.default_rng(1).random(len(frame)))
+    if ignored == "material":
+        frame["G"] *= np.where(frame.material == "copper", 1.3, 1)
+    used = [name for name in frame if name not in ("G", ignored)]
+
+    def numbers(columns):
+        codes = np.unique(frame.material).searchsorted(columns["material"])
+        return np.column_stack([codes if name == "material" else columns[name] for name in used])
+
+    model = GradientBoostingRegressor(n_estimators=40, random_state=0).fit(numbers(frame), frame.G)
+    report = check_model(
+        lambda x: model.predict(numbers(x)), train_samples=frame, outputs="G", call="columns", select="PC608"
+    )
+    check = the_check(report, "PC608")
+    assert f"does not depend on {ignored}" in check.message if fires else check.passed
+
+
 def test_a_log_target_with_a_heavy_tail_is_quiet_and_a_forgotten_exp_is_named():
     frame = table()
     frame["G"] = frame.G**5 * np.random.default_rng(0).lognormal(0, 1, len(frame))
@@ -119,7 +177,8 @@ def test_a_test_set_is_judged_as_a_whole(key):
 
 
 @pytest.mark.parametrize(
-    ("width", "failing"), [(1.645, set()), (0.5, {"coverage"}), (-1, {"coverage", "order"})]
+    ("width", "failing"),
+    [(1.645, {}), (0.5, {"coverage": "warn"}), (-1, {"coverage": "warn", "order": "fail"})],
 )
 def test_quantiles_cover_and_do_not_cross(width, failing):
     half = width * 0.1 * table(500).G.std()
@@ -131,7 +190,7 @@ def test_quantiles_cover_and_do_not_cross(width, failing):
     report = check_model(
         band, domain=DOMAIN, quantiles=levels, observations=table(500, noise=0.1), budget=300
     )
-    assert {check.subject.split()[0] for check in report.findings} == failing
+    assert {check.subject.split()[0]: check.status for check in report.findings} == failing
 
 
 @pytest.mark.parametrize(
