@@ -181,6 +181,10 @@ class Structure:
     def size(self) -> int:
         return int(self.values.shape[1])
 
+    def place(self, node: int) -> dict[str, float]:
+        """In the file's own axes and unit."""
+        return dict(zip(self.axes, (self.points[node] / self.length).tolist(), strict=False))
+
     @property
     def is_linear(self) -> bool:
         """Whether its elements' forces follow from the stored field."""

@@ -12,11 +12,12 @@ from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.structure import Array, Entry, Omission, Structure
 from pinneapple_check.numerics.fem.validity import MeshFault, bodies
-from pinneapple_check.numerics.structure import recovery
 from pinneapple_check.numerics.structure.completion import with_storage, with_thickness
+from pinneapple_check.numerics.structure.energy import energy_ratio
 from pinneapple_check.numerics.structure.equilibrium import Equilibrium
 from pinneapple_check.numerics.structure.rigid import free_motion
 from pinneapple_check.numerics.terms import Equation
+from pinneapple_check.physics.consistency import Consistency
 from pinneapple_check.physics.findings import at, distant
 from pinneapple_check.records import RESOLVED, Check, judge, not_run, number
 
@@ -65,14 +66,9 @@ class Judged:
     def equilibrium(self) -> Equilibrium:
         return Equilibrium(self.structure)
 
-    def place(self, node: int) -> dict[str, float]:
-        return dict(
-            zip(
-                self.structure.axes,
-                (self.structure.points[node] / self.structure.length).tolist(),
-                strict=False,
-            )
-        )
+    @cached_property
+    def consistency(self) -> Consistency:
+        return Consistency(self.equilibrium, self.native)
 
     def omissions(self) -> list[Omission]:
         """The gravest first."""
@@ -165,7 +161,7 @@ class Judged:
         for entry, dofs, off, noise in measures:
             if np.isfinite(off).any():
                 worst = int(np.nanargmax(np.abs(off) - noise))
-                place, own = self.place(dofs[worst] // structure.size), found[dofs[worst]]
+                place, own = self.structure.place(dofs[worst] // structure.size), found[dofs[worst]]
                 name = structure.name if self.is_heat else f"{structure.name}{dofs[worst] % 3 + 1}"
                 check = judge(
                     f"the error of {self.subject} under {entry.name}",
@@ -211,10 +207,10 @@ class Judged:
         try:
             found, entry = self.equilibrium.residual(), self._load_entry()
         except CannotJudge:
-            if self.structure.is_linear or not (work := self._work):
+            if self.structure.is_linear or not (work := self.consistency.work):
                 raise
-            return replace(self._judged(*work, tolerance), subject=self.subject)
-        place = self.place(found.node)
+            return replace(self.consistency.judged(*work, tolerance), subject=self.subject)
+        place = self.structure.place(found.node)
         return judge(
             f"the residual of the nodal {'heat flows' if self.is_heat else 'forces'}",
             found.value,
@@ -238,7 +234,7 @@ class Judged:
         causes = list(self.equilibrium.causes())
         # A load and a modulus move the field alike. The stored stress tells which of them changed.
         if told := [
-            each.is_finding for each in self.consistency(consistency) if each.is_finding or each.passed
+            each.is_finding for each in self.consistency.checks(consistency) if each.is_finding or each.passed
         ]:
             causes = [each for each in causes if each[2] == any(told)] or causes
         if not causes:
@@ -252,110 +248,15 @@ class Judged:
             location=causes[0][0].location,
         )
 
-    @property
-    def _flows(self) -> bool:
-        """Whether it is plastic, and its field gives all its strains.
-
-        A layer's thickness and incompatible modes are not stored.
-        """
-        structure = self.structure
-        return (
-            {each.effect for each in structure.omissions} - {"local"} == {"plastic"}
-            and not (structure.finite and structure.temperatures)
-            and not any(
-                part.kind in ("plane-stress", "layer") or part.formulation.enrichment == "incompatible"
-                for part in structure.parts
-            )
-        )
-
-    @cached_property
-    def misfits(self) -> list[tuple[str, str, recovery.Misfit]]:
-        """Of each stored field, with what it was held against."""
-        structure, found = self.structure, []
-        forces = (
-            self.equilibrium.from_file
-            if self.native or not structure.is_linear
-            else structure.forces and structure.forces[1]
-        )
-        is_elastic = all(each.effect == "local" for each in structure.omissions)
-        is_objective = not (
-            structure.finite
-            and any(part.formulation.enrichment == "incompatible" for part in structure.parts)
-        )
-        law = f"{structure.name} and the {'conductivity' if self.is_heat else 'material'}"
-        if structure.stress and is_elastic and is_objective:
-            found.append((structure.stress[0], law, recovery.stress_misfit(structure, self.native)))
-        if structure.stress and self._flows:
-            found.append((structure.stress[0], law, recovery.plastic_misfit(structure)))
-        if structure.forces and forces is not None:
-            if structure.is_linear:
-                found.append(
-                    (structure.forces[0], law, recovery.force_misfit(structure, forces, self.native))
-                )
-            elif not found and self._work:
-                found.append(self._work)
-        return [(name, against, misfit) for name, against, misfit in found if misfit]
-
-    @cached_property
-    def _work(self) -> tuple[str, str, recovery.Misfit] | None:
-        """It takes every force on the body, and none that a contact or a spring adds."""
-        structure, equilibrium = self.structure, self.equilibrium
-        stress, forces, used = structure.stress, equilibrium.from_file, equilibrium.used
-        if not (
-            stress
-            and structure.forces
-            and forces is not None
-            and stress[1] == "points"
-            and equilibrium.is_complete
-        ):
-            return None
-        is_thin = any(part.kind in ("shell", "beam") for part in structure.parts)
-        if is_thin or (structure.loose.any() and (self.native or equilibrium.has_reactions_only)):
-            return None
-        found = np.isfinite(np.hstack([forces, stress[2]])[used]).all() and recovery.work_misfit(
-            structure, forces
-        )
-        return (stress[0], f"the work of {structure.forces[0]}", found) if found else None
-
-    def consistency(self, tolerance: float) -> Iterator[Check]:
-        return (self._judged(*each, tolerance) for each in self.misfits)
-
-    def _judged(self, name: str, against: str, misfit: recovery.Misfit, tolerance: float) -> Check:
-        value, uncertainty, node, factor, order, _, strength, is_mean = misfit
-        owner = next(
-            part
-            for part in self.structure.parts
-            if (part.nodes == node).any() or part is self.structure.parts[-1]
-        )
-        detail, entry = f"worst{at(self.place(node))}", owner.material.entry
-        if strength is not None:
-            entry = next(each.entry for each in self.structure.omissions if each.effect == "plastic")
-            detail = f"it was solved with {number(strength)} times the stresses of {entry.name}"
-        elif factor is not None:
-            detail = f"it is {number(factor)} times what they give: compare {entry.name} with the solver's"
-        elif order:
-            detail = f"its shear components are in the order {order}, where readers expect xy, yz, xz"
-        return judge(
-            f"the misfit of {'the mean stress in ' * is_mean}{name} with {against}",
-            value,
-            tolerance,
-            noise=uncertainty,
-            resolved=RESOLVED,
-            detail=detail,
-            evidence={"worst": self.place(node), "factor": strength or factor},
-            subject=f"{name} in {self.structure.step}" if self.structure.step else name,
-            location=entry.location,
-        )
-
     def locking(self, tolerance: float) -> Iterator[Check]:
         structure = self.structure
         if self.is_heat or not (
-            structure.is_linear and structure.is_compressible and (found := recovery.energy_ratio(structure))
+            structure.is_linear and structure.is_compressible and (found := energy_ratio(structure))
         ):
             return
-        ratio, place = found[0], self.place(found[1])
+        ratio, place = found[0], self.structure.place(found[1])
         if ratio > tolerance and any(
-            each.is_enriched and each.value < RESOLVED for _, _, each in self.misfits
+            each.is_enriched and each.value < RESOLVED for _, _, each in self.consistency.misfits
         ):
             return
         yield judge(

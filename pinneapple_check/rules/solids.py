@@ -47,7 +47,7 @@ def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
 
     Fix: Compare the material with the solver's input, or write the components in VTK's order.
     """
-    return for_each_structure(target, lambda each: each.consistency(target.tolerance("consistency")))
+    return for_each_structure(target, lambda each: each.consistency.checks(target.tolerance("consistency")))
 
 
 @rule(

@@ -124,7 +124,7 @@ def _confirmed(target: Target[Any], fits: Mapping[str, float]) -> tuple[str, str
         return None
     name = "k" if solid.is_heat else "E"
     with suppress(CannotJudge), found.judging():
-        for stored, _, misfit in solid.misfits:
+        for stored, _, misfit in solid.consistency.misfits:
             if name in fits and misfit.value < min(abs(1 / fits[name] - 1) / 3, RESOLVED):
                 return name, stored
     return None

@@ -246,7 +246,7 @@ def _far_strain(target: ResultTarget) -> Iterator[Check]:
         structure = each.structure
         if each.is_heat or not structure.is_linear or (each.native and not structure.loads):
             continue
-        from pinneapple_check.numerics.structure.recovery import typical_strain
+        from pinneapple_check.numerics.structure.energy import typical_strain
 
         if (strain := typical_strain(structure)) > _SMALL_STRAIN:
             entry = structure.parts[0].material.entry

@@ -1,4 +1,4 @@
-"""What follows from a structure's field and material alone: stresses, nodal forces and the strain energy."""
+"""What follows from a structure's field and material: stresses and nodal forces, against the stored ones."""
 
 from __future__ import annotations
 
@@ -9,13 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.fields.structure import Array, Part, Property, Structure
+from pinneapple_check.fields.structure import Array, Part, Structure
 from pinneapple_check.numerics.structure.elements import Elements, batches, formulations, shape_of_part
 from pinneapple_check.numerics.structure.equilibrium import STORED
 from pinneapple_check.numerics.structure.plasticity import mean_stress, with_strength
+from pinneapple_check.numerics.structure.sampling import sample
 
-_MOST_NODES = 1500
-"""Of a larger mesh, so many are compared."""
 _SURE = 0.3
 """Of a misfit: what a common factor or another order may leave of it, if that is to be its cause."""
 _AVERAGING = 3
@@ -48,42 +47,6 @@ def variants(structure: Structure, parts: list[Part], native: bool) -> Iterator[
         [""] if native else [name for name in names if name != "incompatible" or not structure.finite]
     ):
         yield [part._replace(formulation=formulations(part).get(name, part.formulation)) for part in parts]
-
-
-def _sample(structure: Structure, sizes: Array) -> tuple[Array, list[Part]]:
-    """Nodes throughout the mesh and where `sizes` are largest, with the elements round them."""
-    known = np.isfinite(sizes) & np.isfinite(structure.values).all(axis=1)
-    spoilt = np.zeros(len(known), bool)
-    for part in structure.parts:
-        spoilt[part.nodes[~np.isfinite(structure.values[:, 0])[part.nodes].all(axis=1)]] = True
-    used = np.zeros(len(known), bool)
-    for part in structure.parts:
-        used[part.nodes] = True
-    nodes = np.flatnonzero(known & used & ~spoilt)
-    if len(nodes) > _MOST_NODES:
-        largest = nodes[np.argpartition(-sizes[nodes], _MOST_NODES // 5)[: _MOST_NODES // 5]]
-        nodes = np.union1d(largest, np.random.default_rng(0).choice(nodes, _MOST_NODES, replace=False))
-    marked = np.isin(np.arange(len(known)), nodes)
-    return nodes, [
-        _only(part, rows)
-        for part in structure.parts
-        if len(rows := np.flatnonzero(marked[part.nodes].any(axis=1)))
-    ]
-
-
-def _only(part: Part, rows: Array) -> Part:
-    def of_rows(law: Property | None) -> Property | None:
-        return (lambda some, temperatures: law(rows[some], temperatures)) if law else None
-
-    material = part.material._replace(
-        tangent=of_rows(part.material.tangent), expansion=of_rows(part.material.expansion)
-    )
-    arrays = {
-        name: each[rows]
-        for name in ("nodes", "prestress", "prestrain", "cells")
-        if (each := getattr(part, name)) is not None
-    }
-    return part._replace(material=material, **arrays)
 
 
 def _at_nodes(elements: Elements, at_points: Array, way: str) -> Array:
@@ -158,7 +121,7 @@ def stress_misfit(structure: Structure, native: bool) -> Misfit | None:
     _, on, stored = structure.stress
     sizes = np.nansum(stored**2, axis=1) + 0 * stored[:, 0] if on == "points" else 0 * structure.values[:, 0]
     # A solver counts its springs and gaps among the elements round a node.
-    nodes, parts = _sample(structure, np.where(structure.loose & native, np.nan, sizes))
+    nodes, parts = sample(structure, np.where(structure.loose & native, np.nan, sizes))
     if not parts:
         return None
     extrapolates = native and all(part.kind == "solid" for part in parts)
@@ -200,7 +163,7 @@ def stress_misfit(structure: Structure, native: bool) -> Misfit | None:
 def plastic_misfit(structure: Structure) -> Misfit | None:
     """Of the mean stress or, where the hardening is known, of the whole: whichever is the surer."""
     assert structure.stress
-    nodes, parts = _sample(structure, np.where(structure.loose, np.nan, np.sum(structure.stress[2] ** 2, 1)))
+    nodes, parts = sample(structure, np.where(structure.loose, np.nan, np.sum(structure.stress[2] ** 2, 1)))
     if not parts:
         return None
     stored = structure.stress[2][nodes]
@@ -237,7 +200,7 @@ def plastic_misfit(structure: Structure) -> Misfit | None:
 @np.errstate(all="ignore")
 def force_misfit(structure: Structure, stored: Array, native: bool) -> Misfit | None:
     """At the nodes whose forces stand far above what rounding of the field can do."""
-    nodes, parts = _sample(structure, np.where(structure.loose & native, np.nan, np.abs(stored).sum(axis=1)))
+    nodes, parts = sample(structure, np.where(structure.loose & native, np.nan, np.abs(stored).sum(axis=1)))
     values, found, rounding = np.nan_to_num(structure.values), [], np.zeros(stored.shape)
     for variant in variants(structure, parts, native):
         found.append(forces := np.zeros(stored.shape))
@@ -286,59 +249,4 @@ def work_misfit(structure: Structure, forces: Array) -> Misfit | None:
         _AVERAGING * float(rough / largest) + STORED,
         node,
         work / wanted if wanted else None,
-    )
-
-
-def deflects_far(structure: Structure) -> bool:
-    """A solver that follows large rotations leaves a field whose Green strain takes less energy than its
-    linear one.
-    """
-    extents, values = np.ptp(structure.points, axis=0), structure.values
-    if not np.ptp(values, axis=0).max() > 0.02 * extents[extents > 0].min():
-        return False
-    energies, strain = np.zeros(2), 0.0
-    for part in _sample(structure, np.zeros(len(values)))[1]:
-        ways = formulations(part)
-        for each in batches(structure, part._replace(formulation=ways.get("reduced", ways["full"]))):
-            both = (each.strain(values), each.green_strain(values)[0])
-            energies += [
-                np.sum(e * (each.tangent @ e[..., None])[..., 0] * each.weights[..., None]) for e in both
-            ]
-            strain = max(strain, float(np.abs(both[1]).max()))
-    return bool(energies[1] < (0.98 - 4 * strain) * energies[0])
-
-
-def typical_strain(structure: Structure) -> float:
-    """The root mean square over the volume, of that part which takes stress."""
-    values, squares, volume = np.nan_to_num(structure.values), 0.0, 0.0
-    for part in _sample(structure, np.zeros(len(values)))[1]:
-        for each in batches(structure, part):
-            elastic = (np.linalg.pinv(each.tangent) @ each.stress(values)[..., None])[..., 0]
-            squares += np.sum(elastic**2 @ [1, 1, 1, 0.5, 0.5, 0.5] * each.weights)
-            volume += each.weights.sum()
-    return float(np.sqrt(squares / volume)) if volume else 0.0
-
-
-def energy_ratio(structure: Structure) -> tuple[float, int] | None:
-    """The strain energy by full over that by reduced integration, and a node where they differ most."""
-    values, energies = np.nan_to_num(structure.values), np.zeros((2, len(structure.points)))
-    rounding = 0.0
-    for part in _sample(structure, np.zeros(len(values)))[1]:
-        if "reduced" not in (ways := formulations(part)) or part.formulation.enrichment == "incompatible":
-            continue
-        for total, name in zip(energies, ("full", "reduced"), strict=True):
-            for each in batches(
-                structure, part._replace(formulation=ways[name], prestress=None, prestrain=None)
-            ):
-                strain = each.strain(values)
-                density = np.einsum("cqs,cqs->cq", strain, (each.tangent @ strain[..., None])[..., 0])
-                np.add.at(total, each.nodes[:, 0], (density * each.weights).sum(axis=1))
-                rounding += (
-                    np.sum(each.stress_rounding() ** 2 * each.weights[..., None]) / np.abs(each.tangent).max()
-                )
-    full, reduced = energies.sum(axis=1)
-    return (
-        (float(full / (reduced + rounding)), int(np.argmax(energies[0] - energies[1])))
-        if full > rounding
-        else None
     )

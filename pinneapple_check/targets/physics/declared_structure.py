@@ -29,7 +29,7 @@ from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.topology import ElementBlock, topology_of
 from pinneapple_check.numerics.interface import Condition
 from pinneapple_check.numerics.structure.elements import formulations_of
-from pinneapple_check.numerics.structure.recovery import deflects_far
+from pinneapple_check.numerics.structure.energy import deflects_far
 from pinneapple_check.numerics.terms import Variable, evaluate
 
 if TYPE_CHECKING:
