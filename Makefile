@@ -31,6 +31,7 @@ bench: .venv/dev
 	$(BIN)/python -m benchmarks
 
 arena: .venv/dev
+	$(PIP) --editable ".[torch]"
 	$(BIN)/python -m arena
 
 # pip reads dependency groups from 25.1 on.

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from importlib import import_module, util
 from typing import NamedTuple
 
-from arena import calculix, differences, fem, foam, trained, volumes
 from arena.cases import Case, Family, Plant, Solved, change
 from pinneapple_check.records import Report, Status
 
-FAMILIES = {
-    family.name: family
-    for module in (fem, volumes, differences, foam, calculix, trained)
-    for family in module.FAMILIES
+_MODULES = ["fem", "volumes", "differences", "foam", "calculix", *["trained"] * bool(util.find_spec("torch"))]
+FAMILIES: dict[str, Family] = {
+    family.name: family for name in _MODULES for family in import_module(f"arena.{name}").FAMILIES
 }
 _WORST_FIRST = (Status.FAIL, Status.NOT_RUN, Status.WARN, Status.PASS)
 

@@ -55,22 +55,25 @@ def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
     "locking-or-hourglass",
     on=["result"],
     severity="warning",
+    critical=True,
     tolerances=["locking"],
     claim=claims.RESOLVED,
 )
 def locking_or_hourglass(target: ResultTarget) -> Iterator[Check]:
     """The elements are far too stiff, or deform without energy.
 
-    Detects: Shear locking of fully integrated linear bricks and quadrilaterals in bending, and hourglassing
-    of reduced ones. Either solves its own equations exactly. The measure is the strain energy by full over
-    that by reduced integration, which is near 1 on an adequate mesh.
+    Detects: Shear locking of linear tetrahedra, triangles and fully integrated bricks in bending, and
+    hourglassing of reduced bricks. Either solves its own equations exactly. The measure is the strain energy
+    by full over that by reduced integration: near 1 on an adequate mesh, and in locking about the factor by
+    which the body is too stiff.
 
     Assumes: Linear `elasticity`, or a solver's deck. Elements with incompatible modes are left out, if the
     deck or the stored stress shows them.
 
-    Cannot see: The stiffness of linear triangles and tetrahedra. Without a deck, a body with `nu` over 0.45.
+    Cannot see: Without a deck, a body with `nu` over 0.45.
 
-    Method: Hooke's law on the stored displacement, at both sets of Gauss points.
+    Method: Hooke's law on the stored displacement, at both sets of Gauss points. Tetrahedra and triangles
+    are reduced to the mean strain round each node.
 
     Fix: Use quadratic elements, or those with incompatible modes, or make them shorter where the body bends.
     """

@@ -1,0 +1,51 @@
+"""Cantilevers of linear triangles and tetrahedra, solved by scikit-fem, against beam theory."""
+
+import meshio
+import numpy as np
+import pytest
+import skfem
+from skfem.models.elasticity import lame_parameters, linear_elasticity
+
+from tests.support import the_check
+
+KEYS = """
+[[result]]
+path = "beam.vtu"
+physics = "elasticity"
+parameters = { E = 1e9, nu = 0 }
+"""
+
+
+def stiffening(path, cells, along):
+    """Store a beam of 10 by 1 under a unit force at its tip. By what factor is it too stiff?"""
+    size = len(cells)
+    kind = skfem.MeshTet if size == 3 else skfem.MeshTri
+    mesh = kind.init_tensor(
+        *(np.linspace(0, n, count + 1) for n, count in zip((10, 1, 1), cells, strict=False))
+    )
+    basis = skfem.Basis(mesh, skfem.ElementVector(mesh.elem()))
+    tip, loads = basis.nodal_dofs[along, mesh.p[0] == 10], basis.zeros()
+    loads[tip] = 1 / len(tip)
+    matrix = linear_elasticity(*lame_parameters(1e9, 0)).assemble(basis)
+    motion = skfem.solve(*skfem.condense(matrix, loads, D=basis.get_dofs(lambda x: x[0] == 0)))
+    points, moved = (np.pad(each.T, [(0, 0), (0, 3 - size)]) for each in (mesh.p, motion[basis.nodal_dofs]))
+    meshio.write_points_cells(path, points, [("tetra" if size == 3 else "triangle", mesh.t.T)], {"D": moved})
+    return (4000 if along else 10) / 1e9 / motion[tip].mean()
+
+
+@pytest.mark.parametrize(
+    ("cells", "along", "locks"),
+    [
+        ((5, 1), 1, True),
+        ((6, 1, 1), 1, True),
+        ((40, 4), 1, False),
+        ((30, 3, 3), 1, False),
+        ((6, 1, 1), 0, False),
+    ],
+)
+def test_the_measure_is_about_the_factor_by_which_simplices_are_too_stiff(project, cells, along, locks):
+    factor = stiffening(project.root / "beam.vtu", cells, along)
+    report = project.check(KEYS)
+    assert the_check(report, "PC756").value == pytest.approx(factor, rel=0.5 if locks else 0.2)
+    assert the_check(report, "PC756").is_finding == locks
+    assert not locks or report.targets[0].decision == "REVIEW"
