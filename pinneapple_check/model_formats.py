@@ -30,23 +30,31 @@ class ModelFormat(NamedTuple):
     otherwise: Any = None
     """A plug-in's format for those other files."""
     is_program: bool = False
+    extra: str = ""
+    """Of this package, with the library that loads it."""
 
 
 _PICKLE = ModelFormat(f"{GROUP}.formats:load_pickled", pickled=True)
-_ONNX = ModelFormat(f"{GROUP}.formats:load_onnx")
-_XGBOOST = ModelFormat(f"{GROUP}.trees:load_xgboost", scanned=False, columns=f"{GROUP}.trees:xgboost_columns")
-_LIGHTGBM = _XGBOOST._replace(load=f"{GROUP}.trees:load_lightgbm", columns=f"{GROUP}.trees:lightgbm_columns")
+_ONNX = ModelFormat(f"{GROUP}.formats:load_onnx", extra="onnx")
+_XGBOOST = ModelFormat(
+    f"{GROUP}.trees:load_xgboost", scanned=False, columns=f"{GROUP}.trees:xgboost_columns", extra="xgboost"
+)
+_LIGHTGBM = _XGBOOST._replace(
+    load=f"{GROUP}.trees:load_lightgbm", columns=f"{GROUP}.trees:lightgbm_columns", extra="lightgbm"
+)
 _OWN = {
     ".onnx": _ONNX._replace(companions=f"{GROUP}.onnx:external_files", columns=f"{GROUP}.onnx:columns"),
     ".ort": _ONNX._replace(scanned=False),
-    **dict.fromkeys(
-        (".pt2", ".pt", ".pth", ".ckpt", ".skops", ".joblib", ".pkl", ".pickle", ".dill"), _PICKLE
-    ),
+    **dict.fromkeys((".pt2", ".pt", ".pth", ".ckpt"), _PICKLE._replace(extra="torch")),
+    ".skops": _PICKLE._replace(extra="skops"),
+    **dict.fromkeys((".joblib", ".pkl", ".pickle", ".dill"), _PICKLE._replace(extra="joblib")),
     ".json": _XGBOOST._replace(starts=rb'\s*\{\s*"learner"\s*:'),
     ".ubj": _XGBOOST,
     ".txt": _LIGHTGBM._replace(starts=rb"tree\r?\nversion="),
-    ".fmu": ModelFormat(f"{GROUP}.fmu:Fmu", scanned=False, columns=f"{GROUP}.fmu:columns", is_program=True),
-    ".safetensors": ModelFormat(f"{GROUP}.formats:load_safetensors", scanned=False),
+    ".fmu": ModelFormat(
+        f"{GROUP}.fmu:Fmu", scanned=False, columns=f"{GROUP}.fmu:columns", is_program=True, extra="fmu"
+    ),
+    ".safetensors": ModelFormat(f"{GROUP}.formats:load_safetensors", scanned=False, extra="safetensors"),
     **dict.fromkeys((".keras", ".mlmodel", ".tflite"), ModelFormat(scanned=False)),
 }
 

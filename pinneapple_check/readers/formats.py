@@ -84,6 +84,7 @@ FORMATS = (
     Format("text", "*", "tables:read_text", "table", signature=rb"\A\s*(node|cell)number[ ,]"),  # Fluent's
     Format("workbook", ".xlsx .xlsm .xlsb .xls .ods", "sheets:read_workbook", "table"),
     Format("Parquet", ".parquet", "sheets:read_parquet", "table", needs=("pyarrow", "parquet")),
+    Format("extended XYZ", ".xyz .extxyz", "xyz:read_xyz", "table", signature=rb"\A\s*\d+[ \t]*\r?\n.*="),
     Format("binary Tecplot", ".plt", signature=rb"\A#!TDV"),
     Format("Fluent's plots", ".xy .out", signature=rb'\A(\(title "|".*"\s+"(Iteration|Time Step)" )'),
     Format("a solver's own", ".grib .grib2 .odb .op2 .rth .szplt .xplt"),

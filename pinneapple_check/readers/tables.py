@@ -8,7 +8,7 @@ import tempfile
 import weakref
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +29,14 @@ _PROBE_MASK = "vtkValidPointMask"
 """ParaView writes NaN where a probe lies outside the mesh, and 0 in this column."""
 PIECE_BYTES = 2**21
 _LABEL = re.compile(r"(?i)(?:(?:sample|case|run|design|row|sim)[ _-]?(?:id|index|no|number)?|id|idx|index)")
+
+_ATOMIC = {
+    "positions": r"pos(itions?)?|coord(inate)?s?|xyz|R",
+    "energy": r"(total_|potential_|ref_|dft_)?energ(y|ies)|E",
+    "forces": r"(ref_|dft_)?forces?|F",
+    "numbers": r"(atomic_)?numbers|Z",
+    "cell": r"cell|lattice|box",
+}
 
 
 class Table:
@@ -58,8 +66,22 @@ class Table:
         """The columns that `with_curves` added, each with those that it was made of."""
 
     def find(self, name: str) -> str | None:
-        """The stored name that `name` means, whatever its case and spacing."""
-        return find_name(name, self.columns)
+        """The stored name that `name` means, whatever its case and spacing, or of atoms its synonym."""
+        meant = (own for role, own in self.atomic.items() if re.fullmatch(_ATOMIC[role], name, re.IGNORECASE))
+        return find_name(name, self.columns) or next(meant, None)
+
+    @cached_property
+    def atomic(self) -> dict[str, str]:
+        """The column for each role, if this is the table of an interatomic potential."""
+        if not any(column.shape[2:] in ((2,), (3,)) for column in self.columns.values()):
+            return {}
+        # The total energy comes last, and so wins over that of each atom.
+        names = sorted(self.columns, key=lambda name: -self.columns[name].size)
+        found = {
+            role: n for n in names for role, own in _ATOMIC.items() if re.fullmatch(own, n, re.IGNORECASE)
+        }
+        has_points = "positions" in found and self.columns[found["positions"]].shape[2:] in ((2,), (3,))
+        return found if has_points and "energy" in found else {}
 
     def column(self, name: str, key: Key = ()) -> NDArray[np.float64]:
         """`key` is the declaration that asks for the column."""

@@ -241,7 +241,11 @@ def _systematic(replay: Replay, name: str, error: float) -> tuple[str, float, fl
     cure = "look for a stray factor or offset, or a scaler from other data"
     if abs(level) > _BIAS:
         means = f"with a mean of {number(found.mean())} for {number(known.mean())}"
-        return f"{name} is too {'high' if level > 0 else 'low'}, {means}: {cure}", abs(level), _BIAS
+        return (
+            f"{name} is too {'high' if level > 0 else 'low'}, {means}: {cure}; or declare `quantiles`",
+            abs(level),
+            _BIAS,
+        )
     return (f"{name} swings {swing:.0%} too far: {cure}", swing, _BIAS) if swing > _BIAS else None
 
 

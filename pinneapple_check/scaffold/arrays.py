@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -12,7 +11,6 @@ from pinneapple_check.arrays import Floats
 from pinneapple_check.readers.tables import Table
 from pinneapple_check.targets.trajectories import frame_times
 
-_ATOMIC = (r"pos(itions?)?|coord(inate)?s?|xyz|R", r"(total_|potential_)?energ(y|ies)|E", r"forces?|F")
 _STEPPED = ("{}_next", "next_{}", "{}_new")
 _SEAM = 3
 """A periodic field bends across its ends by no more than this many times what it does elsewhere."""
@@ -22,6 +20,8 @@ class Potential(NamedTuple):
     positions: str
     energy: str
     forces: str | None
+    numbers: str | None
+    cell: str | None
 
 
 class Axis(NamedTuple):
@@ -41,11 +41,11 @@ class Arrays(NamedTuple):
 
     @property
     def outputs(self) -> list[str]:
-        return list(filter(None, self.potential[1:])) if self.potential else list(self.feed.values())
+        return list(filter(None, self.potential[1:3])) if self.potential else list(self.feed.values())
 
 
-def arrays_of(table: Table, inputs: Sequence[str]) -> Arrays:
-    """`inputs` are the columns that the model is known to take."""
+def arrays_of(table: Table, inputs: Sequence[str], outputs: Sequence[str]) -> Arrays:
+    """`inputs` are the columns that the model is known to take, and `outputs` its names for what it gives."""
     fields = {
         name: each for name, each in table.columns.items() if each.ndim > 1 and name not in table.curves
     }
@@ -62,7 +62,7 @@ def arrays_of(table: Table, inputs: Sequence[str]) -> Arrays:
     shared = [
         name for name, each in table.columns.items() if len(each) != table.rows or name in lines.values()
     ]
-    if potential := _potential(table):
+    if potential := _potential(table, [*inputs, *outputs]):
         return Arrays(potential, shared=shared)
     forms = ((name, table.find(form.format(name))) for name in fields for form in _STEPPED)
     found = Arrays(feed={name: output for name, output in forms if output}, shared=shared)
@@ -82,14 +82,11 @@ def arrays_of(table: Table, inputs: Sequence[str]) -> Arrays:
     return found._replace(grid=_grid(table, sample, lines, guess=bool(found.feed)))
 
 
-def _potential(table: Table) -> Potential | None:
-    positions, energy, forces = (
-        next((name for name in table.columns if re.fullmatch(pattern, name, re.IGNORECASE)), None)
-        for pattern in _ATOMIC
-    )
-    if positions and energy and table.columns[positions].shape[2:] in ((2,), (3,)):
-        return Potential(positions, energy, forces)
-    return None
+def _potential(table: Table, own: Sequence[str]) -> Potential | None:
+    """By the model's `own` names, where it has any."""
+    names = {table.find(name): name for name in own}
+    stored = (table.atomic.get(role) for role in Potential._fields)
+    return Potential._make(each and names.get(each, each) for each in stored) if table.atomic else None
 
 
 def _grid(table: Table, sample: Floats, lines: Mapping[str, str], guess: bool) -> dict[str, Axis]:

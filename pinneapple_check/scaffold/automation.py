@@ -1,14 +1,16 @@
 """A first workflow and a first pre-commit configuration."""
 
 import json
+from collections.abc import Collection
 
 PLACEHOLDER = "OWNER/pinneapple-check@main"
 
 
-def workflow(folder: str, action: str) -> str:
+def workflow(folder: str, action: str, extras: Collection[str] = ()) -> str:
     """`folder` holds the configuration, and is given from the repository's root."""
     # A JSON string is a YAML string. In a workflow, only an expression can spell the start of one.
     where = json.dumps(folder, ensure_ascii=False).replace("${{", "${{ '${{' }}")
+    needed = f"extras: {','.join(sorted(extras))}" if extras else "# extras: onnx,xgboost,vtk"
     return f"""\
 name: Physics
 
@@ -37,7 +39,7 @@ jobs:
       - uses: {json.dumps(action)}
         with:
           working-directory: {where}
-          # extras: onnx,xgboost,vtk  # for the formats that you use
+          {needed}  # for the formats that you use
           # upload-sarif: true  # needs code scanning
 """
 

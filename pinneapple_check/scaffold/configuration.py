@@ -70,7 +70,7 @@ def _model(found: FoundModel) -> Iterator[str]:
     path = {"build": _text(found.build), "weights": _text(found.path)}
     yield f"path = {_table(path) if found.build else _text(found.path)}"
     if trained := found.trained:
-        inputs, outputs = trained.inputs, trained.outputs
+        inputs, outputs = trained.inputs, list(trained.quantiles.values()) or trained.outputs
         remark = "  # a guess from the table: they must be in the model's order" * trained.is_guess
         yield f"inputs = [{', '.join(map(_text, inputs))}]{remark}"
         yield f"outputs = [{', '.join(map(_text, outputs))}]"
@@ -80,11 +80,16 @@ def _model(found: FoundModel) -> Iterator[str]:
                 _text(files) if isinstance(files, str) else _table({k: _text(v) for k, v in files.items()})
             )
             yield f"normalise.{side} = {value}"
-        if trained.test:
+        if trained.quantiles:
+            levels = _table({f"{level:g}": _text(name) for level, name in trained.quantiles.items()})
+            yield f"quantiles = {_table({trained.outputs[0]: levels})}"
+            observations = f"observations = {_text(trained.test or 'test.csv')}  # to test their coverage"
+            yield observations if trained.test else f"# {observations}"
+        elif trained.test:
             limits = _table(dict.fromkeys(outputs, "{ nrmse = 0.1 }"))
             yield f"# reference = {_table({'path': _text(trained.test), 'qoi': limits})}"
         if trained.arrays.potential:
-            yield from _potential(trained.arrays.potential)
+            yield from _potential(trained.arrays.potential, inputs, outputs)
             return
         if trained.arrays.grid:
             yield from _operator(trained)
@@ -98,15 +103,22 @@ def _model(found: FoundModel) -> Iterator[str]:
     yield "# ]"
 
 
-def _potential(names: Potential) -> Iterator[str]:
+def _potential(names: Potential, inputs: Sequence[str], outputs: Sequence[str]) -> Iterator[str]:
     """These hold of any atoms that no outer field acts on."""
-    positions, forces = _text(names.positions), [_text(names.forces)] if names.forces else []
+
+    def used(*wanted: str | None) -> str:
+        return ", ".join(_text(name) for name in wanted if name and name in (*inputs, *outputs))
+
+    positions, together = _text(names.positions), used(names.positions, names.numbers, names.forces)
     yield "relations = ["
-    if names.forces:
+    if names.forces and used(names.forces):
         slope = f"of = {_text(names.energy)}, by = {positions}, equals = {_text('-' + names.forces)}"
         yield f'    {{ kind = "derivative", {slope} }},'
-    yield f'    {{ kind = "rigid-motion", points = [{positions}], vectors = [{"".join(forces)}] }},'
-    yield f'    {{ kind = "reorder", together = [{", ".join([positions, *forces])}] }},  # of one species'
+    vectors = used(names.cell, names.forces)
+    yield f'    {{ kind = "rigid-motion", points = [{positions}], vectors = [{vectors}] }},'
+    yield f'    {{ kind = "reorder", together = [{together}] }},' + "  # of one species" * (
+        not used(names.numbers)
+    )
     yield "]"
 
 

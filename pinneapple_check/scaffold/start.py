@@ -6,10 +6,12 @@ import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from pinneapple_check import model_formats
 from pinneapple_check.config import is_config
 from pinneapple_check.config.finding import FILE_NAMES
 from pinneapple_check.errors import UsageError
 from pinneapple_check.files import relative, repository_root, write_atomically
+from pinneapple_check.readers import formats
 from pinneapple_check.scaffold import automation, json_schema
 from pinneapple_check.scaffold.configuration import configuration, is_declared
 from pinneapple_check.scaffold.survey import FoundModel, FoundResult, survey
@@ -33,6 +35,7 @@ def start(
         if not (workflow or hook or schema):
             raise UsageError(f"{relative(file)} exists and is left as it is: edit it, or move it away first")
         yield f"kept {relative(file)}"
+        findings = list(survey(folder)) if workflow else []
     else:
         findings = list(survey(folder))
         yield _create(file, configuration(findings, json_schema.FILE.name if schema else None))
@@ -43,7 +46,7 @@ def start(
     if workflow:
         path = root / ".github" / "workflows" / "pinneapple.yml"
         is_new = not os.path.lexists(path)
-        yield _create(path, automation.workflow(relative(folder, root), action))
+        yield _create(path, automation.workflow(relative(folder, root), action, _extras(folder, findings)))
         if is_new and action == automation.PLACEHOLDER:
             yield f"  replace {action} in it with the repository that holds your copy of the checker"
     if hook:
@@ -55,6 +58,12 @@ def start(
         elif not (path.is_file() and b"pinneapple-check" in path.read_bytes()):
             yield from ("  add this to its list of repos:", *automation.HOOK.splitlines())
     yield "next: run `pinneapple check`" + ("" if folder == Path.cwd() else f" in {relative(folder)}")
+
+
+def _extras(folder: Path, findings: Sequence[FoundResult | FoundModel]) -> set[str]:
+    paths = [folder / each.path for each in findings]
+    of_models = {known.extra for known in map(model_formats.format_of, paths) if known and known.extra}
+    return of_models | {known.needs[1] for known in map(formats.format_of, paths) if known and known.needs}
 
 
 def _create(path: Path, text: str) -> str:

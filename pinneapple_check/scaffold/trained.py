@@ -6,7 +6,7 @@ import ast
 import os
 import re
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +17,7 @@ from pinneapple_check.files import relative
 from pinneapple_check.model_formats import is_pickled
 from pinneapple_check.readers.tables import Table, read_table, with_curves
 from pinneapple_check.scaffold.arrays import Arrays, arrays_of
+from pinneapple_check.scaffold.quantiles import quantile_outputs
 from pinneapple_check.targets.defaults import other_columns
 
 _LARGEST = 2**27
@@ -38,6 +39,8 @@ class Trained(NamedTuple):
     """The model does not name its inputs, so the table's last columns were taken for the outputs."""
     test: str | None
     arrays: Arrays = Arrays()
+    quantiles: Mapping[float, str] = {}
+    """The model's outputs by their levels, if it predicts quantiles of the one in `outputs`."""
 
 
 def _near(model: Path, root: Path, *suffixes: str) -> list[Path]:
@@ -49,9 +52,13 @@ def _near(model: Path, root: Path, *suffixes: str) -> list[Path]:
 
 
 def _pickled(path: Path) -> bytes:
+    return _stored(path) if is_pickled(path.name) else b""
+
+
+def _stored(path: Path) -> bytes:
     """The bytes in which its names stand."""
     with suppress(OSError, zipfile.BadZipFile):
-        if not is_pickled(path.name) or path.stat().st_size > _LARGEST:
+        if path.stat().st_size > _LARGEST:
             return b""
         if not zipfile.is_zipfile(path):
             return path.read_bytes()
@@ -94,15 +101,17 @@ def is_state_dict(path: Path) -> bool:
 
 def trained_on(model: Path, root: Path, inputs: Sequence[str], outputs: Sequence[str]) -> Trained | None:
     """The table that has the model's inputs and more. Its name may say that it was held back."""
-    files = _near(model, root, ".csv", ".tsv", ".npz")
+    files = _near(model, root, ".csv", ".tsv", ".npz", ".xyz", ".extxyz")
     files.sort(key=lambda file: ("train" not in file.stem.lower(), not _TRAINING.search(file.stem)))
     pickled = _pickled(model)
     for file in [file for file in files if not _HELD_BACK.search(file.stem)][:_MOST_TABLES]:
         with suppress(PinneappleError, OSError):
             table = with_curves(read_table(file))
-            arrays = arrays_of(table, [name for name in inputs if name != "x" and table.find(name)])
+            arrays = arrays_of(table, [name for name in inputs if name != "x" and table.find(name)], outputs)
             names = other_columns(table, arrays.shared)
             own = [matching(inputs, names).get(name) for name in inputs]
+            if potential := arrays.potential:
+                own = [table.find(name) and name for name in inputs]
             if b"feature_name" in pickled:
                 own = [
                     name for name in names if any(_mentions(pickled, each) for each in _headings(table, name))
@@ -111,8 +120,13 @@ def trained_on(model: Path, root: Path, inputs: Sequence[str], outputs: Sequence
             if (is_guess and not _TRAINING.search(file.stem)) or len({*names, *arrays.outputs}) < 2:
                 continue
             given = [name for name in outputs if table.find(name)] or arrays.outputs
-            if is_guess:
-                made = given or _last_columns(table, names, max(1, len(outputs)))
+            stored = b"" if model.suffix == ".py" else _stored(model)
+            if potential:
+                taken = [potential.positions] if is_guess else list(filter(None, own))
+                made = given
+            elif is_guess:
+                count = 1 if quantile_outputs(stored, outputs, "") else max(1, len(outputs))
+                made = given or _last_columns(table, names, count)
                 taken = other_columns(table, [*made, *arrays.shared])
             else:
                 taken = list(filter(None, own))
@@ -121,7 +135,8 @@ def trained_on(model: Path, root: Path, inputs: Sequence[str], outputs: Sequence
             if taken and made:
                 held = (each for each in files if _HELD_BACK.search(each.stem) and each.suffix == file.suffix)
                 test = next((relative(each, root) for each in held), None)
-                return Trained(relative(file, root), taken, made, is_guess, test, arrays)
+                levels = quantile_outputs(stored, outputs, made[0]) if len(made) == 1 else {}
+                return Trained(relative(file, root), taken, made, is_guess, test, arrays, levels)
     return None
 
 

@@ -17,7 +17,7 @@ from pinneapple_check.errors import CannotJudge, DeclarationError, ModelFailure,
 from pinneapple_check.models.graphs import Graph
 from pinneapple_check.streams import stream
 from pinneapple_check.targets.defaults import other_columns
-from pinneapple_check.targets.training import Training
+from pinneapple_check.targets.training import Training, absent_in
 from pinneapple_check.uncertainty.misfits import unused_effect
 from pinneapple_check.uncertainty.skill import (
     LEAST_ROWS,
@@ -89,6 +89,8 @@ class Replay:
                 named.setdefault(levels[0.5], name)
         is_graph = isinstance(getattr(self.target.model, "function", None), Graph)
         anonymous = not self.target.spec.outputs and (is_graph or names[0].startswith(UNNAMED))
+        if not named and any(map(self.table.find, self.target.spec.quantiles)):
+            return {}  # with no median, only their coverage can judge them
         if not named and anonymous and len(names) == len(self.spare):
             return dict(zip(names, self.spare, strict=True))
         if not named:
@@ -108,6 +110,9 @@ class Replay:
             if known.ndim == 1 and self.found[name].ndim == 2:
                 cure = "give each of the model's columns a name in `outputs`, and declare any `quantiles`"
             raise DeclarationError(f"a known {name} has {shapes}: {cure}", ("train-samples",))
+        if (absent := absent_in(self.training.sample_columns)).shape == known.shape[:2]:
+            known = known.copy()
+            known[absent] = 0.0  # as in the model's answer
         return known.reshape(-1, *self.found[name].shape[1:])
 
     def pairs(self, name: str) -> tuple[Array, Array, Array]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
 from pinneapple_check.arrays import Floats
+from pinneapple_check.callables.batches import absent_points
 from pinneapple_check.callables.categories import Categories, encoded
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, Unreadable, UsageError, nearest
 from pinneapple_check.readers.names import find_name
@@ -22,6 +23,12 @@ from pinneapple_check.units import UnitError, unit
 if TYPE_CHECKING:
     from pinneapple_check.targets.model import ModelTarget
     from pinneapple_check.uncertainty.training_gaps import TrainingSamples
+
+
+def absent_in(columns: Mapping[str, Floats]) -> Any:
+    """By sample and point, those that only fill up the point sets among these inputs."""
+    sets = (each for each in columns.values() if each.ndim == 3 and each.shape[2] in (2, 3))
+    return next((absent for absent in map(absent_points, sets) if absent.any()), np.False_)
 
 
 class Training:
@@ -101,8 +108,11 @@ class Training:
         table = self.sample_table
         names = self.inputs or self.spec.train_range or other_columns(table, self.spec.outputs)
         columns = self.columns(table, names, "train_samples")
+        absent = absent_in(columns)
         for name, column in columns.items():
             wrong = ~np.isfinite(column) | ((column <= 0) & (name in self.log))
+            if absent.shape == column.shape[:2]:
+                wrong[absent] = False
             for row, *_ in np.argwhere(wrong)[:1]:
                 needed = "a positive number, as its scale is logarithmic" if name in self.log else "a number"
                 message = f"in training sample {row + 1}, {name} is not {needed}: correct or remove the row"

@@ -21,6 +21,7 @@ _CELSIUS = 273.15
 
 def _scalers(values: Floats) -> dict[str, Line]:
     """From scaled values to these."""
+    values = values[~np.isnan(values)]  # which fill up a point set
     low, span = float(values.min()), float(np.ptp(values)) or 1.0
     return {
         "standardised": (float(values.std()) or 1.0, float(values.mean())),

@@ -3,10 +3,19 @@
 import re
 import tomllib
 
+import ase.io
 import numpy as np
 import pytest
+from ase import Atoms
+from ase.calculators.emt import EMT
+from ase.cluster import Icosahedron
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 
 from pinneapple_check import check_model
+from pinneapple_check.errors import Unreadable
+from pinneapple_check.readers.tables import read_table
+from pinneapple_check.readers.xyz import read_xyz
 from pinneapple_check.scaffold.start import start
 from tests.support import fired, the_check
 
@@ -31,10 +40,11 @@ def energy_and_forces(positions):
 
 def from_init(project, code, more="", **arrays):
     project.write("model.py", code)
-    np.savez("train.npz", **arrays)
+    if arrays:
+        np.savez("train.npz", **arrays)
     list(start(project.root))
     entry = (project.root / "pinneapple.toml").read_text().partition("runs its code.\n")[2]
-    entry = re.sub(r"(?m)^# ", "", entry) + f"budget = 6000\n{more}"
+    entry = re.sub(r"(?m)^# ", "", entry) + f"budget = {6000 if arrays else 300}\n{more}"
     return tomllib.loads(entry)["model"][0], project.check(entry)
 
 
@@ -105,6 +115,67 @@ def test_a_potential_gets_its_relations(project, factor, findings):
     entry, report = from_init(project, SPRINGS.format(factor), **arrays)
     assert [each["kind"] for each in entry["relations"]] == ["derivative", "rigid-motion", "reorder"]
     assert fired(report) == findings
+
+
+CALCULATOR = """
+from ase import Atoms
+from ase.calculators.emt import EMT
+
+def predict({0}):
+    atoms = Atoms({1}, positions=positions, calculator=EMT())
+    return {{"E": {2} * atoms.get_potential_energy(), "F": atoms.get_forces()}}
+"""
+
+
+def write_clusters(symbols, sizes, **keys):
+    random, whole, frames = np.random.default_rng(0), Icosahedron("Cu", 2).positions, []
+    for size in sizes:
+        frames.append(
+            Atoms((symbols * size)[:size], random.normal(whole[:size], 0.1), calculator=EMT(), **keys)
+        )
+        frames[-1].get_forces()
+        frames[-1].info["config_type"] = 'a "small" cluster'
+    ase.io.write("train.xyz", frames)
+    return frames
+
+
+@pytest.mark.parametrize(
+    ("symbols", "keys", "arguments", "factor"),
+    [
+        (["Cu"], {}, ("positions", "f'Cu{len(positions)}'"), 1),
+        (["Cu"], {}, ("positions", "f'Cu{len(positions)}'"), 1.5),
+        (["Cu", "Au"], {}, ("numbers, positions", "numbers=numbers"), 1),
+        (["Cu"], {"cell": [9, 10, 11], "pbc": True}, ("Z, positions, cell", "Z, cell=cell, pbc=True"), 1),
+    ],
+)
+def test_a_potential_is_found_beside_extended_xyz(project, symbols, keys, arguments, factor):
+    write_clusters(symbols, [2, 3, 4] * 4, **keys)
+    entry, report = from_init(project, CALCULATOR.format(*arguments, factor))
+    assert entry["train-samples"] == "train.xyz" and entry["outputs"] == ["E", "F"]
+    assert fired(report) == (set() if factor == 1 else {"PC303", "PC608"}), report.summary()
+    assert the_check(report, "PC608", "F").value < 1e-6
+
+
+def test_extended_xyz_is_read_as_it_was_written(project):
+    frames = write_clusters(["Cu", "Au"], [2, 3], cell=[[9, 0, 0], [1, 9, 0], [2, 3, 9]])
+    columns = read_table("train.xyz").columns
+    assert columns["energy"].tolist() == [each.get_potential_energy() for each in frames]
+    assert np.array_equal(columns["numbers"], [[29, 79, np.nan], [29, 79, 29]], equal_nan=True)
+    assert np.allclose(columns["forces"][1], frames[1].get_forces()) and np.allclose(
+        columns["cell"], frames[0].cell
+    )
+
+
+@settings(max_examples=60, derandomize=True, deadline=None, suppress_health_check=list(HealthCheck))
+@given(st.integers(0, 600), st.integers(0, 40), st.sampled_from(["", "\n", "9" * 12, "=", ":", '"', "x"]))
+def test_damaged_extended_xyz_is_read_or_refused(project, start, length, text):
+    write_clusters(["Cu"], [2, 3])
+    whole = (project.root / "train.xyz").read_text()
+    path = project.write("train.xyz", whole[:start] + text + whole[start + length :])
+    try:
+        assert read_xyz(path).rows in (1, 2)
+    except Unreadable as error:
+        assert "train.xyz" in str(error)
 
 
 def test_a_potential_that_sums_over_a_batch_is_told_how_to_be_called():
