@@ -14,11 +14,21 @@ from numpy.typing import NDArray
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression, Name
-from pinneapple_check.numerics.terms import ZERO, Equation, Variable, variables
+from pinneapple_check.numerics.terms import ONE, ZERO, Equation, Variable, variables
 from pinneapple_check.numerics.weights import stencil_weights
 from pinneapple_check.records import Location, Uncertainty
 
 Array = NDArray[Any]
+
+
+class Outlier(NamedTuple):
+    """A stretch of a series whose measure stands far above that of the others."""
+
+    last: int
+    """The frame to select, to judge it alone."""
+    value: float
+    frame: int
+    """The one of its frames that is most at odds with its neighbours."""
 
 
 class Measure(NamedTuple):
@@ -48,6 +58,7 @@ class Measure(NamedTuple):
     """How far `uncertainty` may exceed the tolerance, and a value within it still pass."""
     size: float = 0.0
     """What `value` is relative to. Their product keeps growing with a fault, where `value` nears 1."""
+    outliers: Sequence[Outlier] = ()
 
 
 class Integral(NamedTuple):
@@ -122,6 +133,12 @@ class BoundaryValueProblem(NamedTuple):
         return variables(
             *self.equation.variables, *(each.value for each in self.conditions), *self.initial.values()
         )
+
+    def rest_free(self, unknowns: Sequence[Variable]) -> list[Condition]:
+        """No flux or traction, on what each unknown has no condition on."""
+        declared = (tuple(each.boundary for each in self.conditions if each.variable == u) for u in unknowns)
+        rests = (Boundary("", where=ONE, without=each) for each in declared)
+        return [Condition(unknown, rest, "flux") for unknown, rest in zip(unknowns, rests, strict=True)]
 
 
 class SolutionError(NamedTuple):
@@ -235,6 +252,10 @@ class Calculus:
     def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
         """The correction that removes the residual. Where nothing is declared, stored values are held."""
         raise CannotJudge("these data give no operator to solve with", Reason.UNSUPPORTED)
+
+    def phase_error(self, equation: Equation, tolerance: float) -> SolutionError | None:
+        """Where nothing can be solved for: the error of waves that run at another speed, if they do."""
+        return None
 
     def faces(self, boundary: Boundary) -> Sequence[Boundary]:
         """What to ask for the traces of a boundary. In a box, a region is parts of its flat faces."""

@@ -74,10 +74,11 @@ def mass_imbalance(target: Target[Any]) -> Iterator[Check]:
     """
 
     def checks() -> Iterator[Check]:
+        from pinneapple_check.numerics.estimate.outliers import by_frame
         from pinneapple_check.physics.findings import measured
 
-        equation, calculus, _ = bound_problem(target).flow()
-        measure = calculus.balance(equation, target.tolerance("mass"))
+        (equation, calculus, _), tolerance = bound_problem(target).flow(), target.tolerance("mass")
+        measure = by_frame(calculus, lambda: calculus.balance(equation, tolerance), tolerance)
         tolerance = target.tolerance("mass-interpolated" if measure.interpolated else "mass")
         yield measured("the mass imbalance", measure, equation, tolerance, calculus.axes)
 
@@ -112,12 +113,13 @@ def divergent_flow(target: Target[Any]) -> Iterator[Check]:
     """
 
     def checks() -> Iterator[Check]:
+        from pinneapple_check.numerics.estimate.outliers import by_frame
         from pinneapple_check.physics.findings import measured
         from pinneapple_check.physics.problem import with_shear
 
         tolerance = target.tolerance("model-divergence" if target.spec.kind == "model" else "divergence")
         equation, calculus, _ = bound_problem(target).flow()
-        measure = calculus.divergence(with_shear(equation), tolerance)
+        measure = by_frame(calculus, lambda: calculus.divergence(with_shear(equation), tolerance), tolerance)
         yield measured("the divergence of the velocity", measure, equation, tolerance, calculus.axes)
 
     if _has_flow(target):
@@ -128,6 +130,7 @@ def _balance(target: Target[Any], rule: str, key: str) -> Iterator[Check]:
     """Of each equation in divergence form: scalar ones under `energy`, and others under `momentum`."""
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+        from pinneapple_check.numerics.estimate.outliers import by_frame
         from pinneapple_check.physics.findings import measured, with_caveat
 
         own_key, name = (law.kind and law.kind.balance) or ("", "")
@@ -140,9 +143,10 @@ def _balance(target: Target[Any], rule: str, key: str) -> Iterator[Check]:
         if own_key != key or not (name or target.affords(rule, key)):
             return
         equation, calculus, caveat = case.form(law)
-        measure = calculus.balance(equation, target.tolerance(key))
-        if measure.value > target.tolerance(key) and law.kind and (layer := as_bricks(target)):
-            yield layer.balance(target.tolerance(key))
+        limit = target.tolerance(key)
+        measure = by_frame(calculus, lambda: calculus.balance(equation, limit), limit)
+        if measure.value > limit and law.kind and (layer := as_bricks(target)):
+            yield layer.balance(limit)
             return
         tolerance = target.tolerance(
             "mass-interpolated" if equation.is_continuity and measure.interpolated else key

@@ -208,7 +208,7 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     def checks(where: str, name: str, condition: BoundarySpec, key: Key) -> Iterator[Check]:
         calculus, scale, found = _traces(target, where, name, lambda calculus: calculus.normal_gradient)
         tolerance = bound_problem(target).limit(condition, "bc-gradient")
-        yield _gradient_error(f"{name} on {where}", calculus, found, scale, tolerance)
+        yield gradient_error(f"{name} on {where}", calculus, found, scale, tolerance)
 
     yield from _for_each_condition(target, ("gradient",), checks)
     natural = _loads_on_model if target.spec.kind == "model" else _natural
@@ -219,7 +219,7 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
         yield from guarded(target, where, natural(target, where), "bc", where)
 
 
-def _gradient_error(
+def gradient_error(
     subject: str, calculus: Calculus, found: Iterable[TraceComparison], scale: float, tolerance: float
 ) -> Check:
     import numpy as np
@@ -288,7 +288,7 @@ def _natural(target: Target[Any], where: str, name: str | None = None) -> Iterat
                     if name
                     else target.tolerance("bc-gradient")
                 )
-                check = _gradient_error(
+                check = gradient_error(
                     f"{variable.name} on {where}", calculus, found, case.scale(parts), tolerance
                 )
             except CannotJudge as error:

@@ -35,11 +35,12 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
     tolerance = target.tolerance("model-residual" if target.spec.kind == "model" else "residual")
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+        from pinneapple_check.numerics.estimate.outliers import by_frame
         from pinneapple_check.physics.findings import measured, with_caveat
 
         equation, calculus, caveat = case.form(law)
         calculus = calculus if points is None else cast("BoundModel", case).at(calculus, points)
-        measure = calculus.residual(equation, tolerance)
+        measure = by_frame(calculus, lambda: calculus.residual(equation, tolerance), tolerance)
         if measure.value > tolerance and law.kind and (layer := as_bricks(target)):
             yield layer.residual(tolerance)
             return
@@ -78,8 +79,8 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     Method: Terms are evaluated in flux form: by finite volumes on grids and cells, in the weak form of the
     stored element on meshes, and by local polynomial fits on clouds. They are also summed under smooth
     windows, as in the method of weighted residuals, and the smaller ratio counts. Between frames, the time
-    rule that fits best is used. A residual that round-off or the checker's own truncation error could
-    explain is `not_run`.
+    rule that fits best is used. Frames are pooled, and one that stands out is judged alone as well. A
+    residual that round-off or the checker's own truncation error could explain is `not_run`.
 
     Fix: Compare the declared parameters and units with the solver's input, starting with the one that the
     message fits. If they agree, run the solver to a tighter tolerance.

@@ -1,52 +1,135 @@
-"""PC206: the conditions that a model's problem lacks."""
+"""PC206: the conditions that a problem lacks."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
-from pinneapple_check.records import Check, verdict
+from pinneapple_check.records import Check, not_run, number, verdict
 from pinneapple_check.rules import claims
+from pinneapple_check.rules.boundaries import gradient_error
 from pinneapple_check.rules.registry import rule
-from pinneapple_check.rules.subjects import bound_problem, guarded
+from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law, guarded
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
+    from pinneapple_check.numerics.terms import Equation, Variable
+    from pinneapple_check.physics.problem import GoverningEquation
+    from pinneapple_check.targets.physics import BoundProblem
     from pinneapple_check.targets.physics.model import BoundModel
 
 
 @rule(
     "PC206",
     "open-boundary",
-    on=["model"],
+    on=FIELDS,
     severity="warning",
     critical=True,
     claim=claims.RuleClaim(claims.SOLUTION, "Its conditions fix the solution"),
 )
 def open_boundary(target: Target[Any]) -> Iterator[Check]:
-    """A model's equation lacks a condition that its solution depends on.
+    """An equation lacks a condition that its solution depends on.
 
     Detects: A face, a part of the edge of `where`, an initial value or an initial velocity that nothing
     declares. An equation has a solution for every value there, so a network that was trained without a wall
-    has a small residual and is wrong throughout. The finding withholds APPROVED.
+    has a small residual and is wrong throughout. Also a level that nothing fixes, as with a gradient on every
+    face. On a result these are `not_run`, and a face counts only if a flux or traction crosses it. Either
+    withholds APPROVED.
 
     Assumes: An outflow of a first-order equation, a periodic face and an axis need nothing. A pressure stands
     for the velocity at an outlet, and `reference.exact` for all conditions of its field.
 
-    Cannot see: Conditions that are enough in number and do not settle the solution, such as a gradient on
-    every face. Whether they hold is for PC201, PC202, PC204 and PC205.
+    Cannot see: A support or a load that is missing from both a result and its declaration, since a free face
+    needs no entry. Whether conditions hold is for PC201, PC202, PC204 and PC205.
 
     Method: At samples of the boundary, conditions are counted: one for each field that diffuses across it,
     two in an equation of fourth order, and one for each characteristic that comes in. Where diffusion
-    vanishes, Fichera's function decides.
+    vanishes, Fichera's function decides. What a result leaves undeclared is judged as if it
+    were declared free, as by PC204.
 
-    Fix: Declare what the model was trained with. `bc.boundary` is all of the boundary, and `bc.rest` what
+    Fix: Declare what the model was trained with, or the solver given; `integrals` may fix a level.
+    `bc.boundary` is all of the boundary, and `bc.rest` what
     no other entry names. If the equation alone is of interest, put PC206 in the target's `ignore`.
     """
-    if (target.spec.physics or target.spec.equation) and target.affords("PC206", ""):
+    if not (target.spec.physics or target.spec.equation) or not target.affords("PC206", ""):
+        return
+    if target.spec.kind == "model":
         yield from guarded(target, "", _lacking(target), "physics" if target.spec.physics else "equation")
+    elif not (
+        getattr(target, "case", None) or target.declaration.discovered
+    ):  # a case has its own conditions
+        yield from for_each_law(target, _undeclared)
+
+
+def _undeclared(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+    from pinneapple_check.numerics.estimate.weak_form import unknowns_of
+
+    with suppress(CannotJudge, DeclarationError):  # the rules for the equation and its conditions say why
+        equation, calculus, _ = case.form(law)
+        unknowns = unknowns_of(equation, calculus.axes)[: equation.rows]
+        if calculus.axes and (acting := _acting(case, law, unknowns)):
+            yield not_run(f"{acting}; the result is judged only given its values there, so add that to bc")
+        elif loose := _floating(case, [equation], unknowns):
+            yield not_run(loose)
+
+
+def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Variable]) -> str | None:
+    """What shows that the rest of the boundary is not free. A scalar's gradient does, and needs no solve."""
+    from pinneapple_check.numerics.estimate.solution_error import severity
+    from pinneapple_check.numerics.terms import ZERO, order
+    from pinneapple_check.physics.conditions import on_boundary
+    from pinneapple_check.physics.findings import at
+
+    (equation, calculus, _), name = case.form(law), unknowns[0].field
+    free = (problem := case.posed(equation, calculus.axes)).rest_free(unknowns)
+    if len(unknowns) == 1 and all(t.kind == "diffusion" for t in equation.terms if order(t.flux)):
+        with suppress(CannotJudge):
+            take = partial(calculus.normal_gradient, equation=equation)
+            if not (found := list(on_boundary(calculus, free[0].boundary, [(unknowns[0], ZERO)], take))):
+                return None
+            check = gradient_error(
+                name, calculus, found, case.scale(unknowns), case.target.tolerance("bc-gradient")
+            )
+            if check.is_finding:
+                slope = f"{number(check.evidence['found'])}{at(check.evidence['worst'])}"
+                return f"a flux crosses an undeclared boundary: the outward gradient of {name} is {slope}"
+            if check.passed:
+                return None
+    held = case.solution_error(law)
+    if not held.holds_stored or severity(held, case.error_tolerance)[0]:
+        return None
+    error = case.solved(law, calculus, problem._replace(conditions=[*problem.conditions, *free]))
+    if not severity(error, case.error_tolerance)[0]:
+        return None
+    change = (
+        f"{error.variables[0].field} would differ by {number(error.value * error.scale)}{at(error.worst)}"
+    )
+    return f"something holds or loads an undeclared boundary: if it were free, {change}"
+
+
+def _floating(case: BoundProblem, equations: Sequence[Equation], unknowns: Sequence[Variable]) -> str:
+    """Says of which unknowns any constant may be added to a solution."""
+    from pinneapple_check.numerics.terms import ZERO, variables
+    from pinneapple_check.numerics.terms.algebra import chain_rule, partial_derivative
+
+    spec, names, axes = case.spec, case.problem.names, case.calculus(unknowns).axes
+    fixed = {each for name in (spec.reference.exact if spec.reference else ()) for each in names.field(name)}
+    fixed.update(variables(*(names.integrand(each.of) for each in spec.integrals)))
+    for where, entries in spec.bc.items():
+        for name in (name for name, entry in entries.items() if not entry.periodic):
+            for variable, _, kind, value in case.entry(where, name, axes):
+                fixed.update([variable] if kind in ("value", "stored") else variables(value))
+    for term in (
+        term for each in equations for term in each.terms if term.kind not in ("diffusion", "stress")
+    ):
+        own = chain_rule(term.flux if term.time_order else term.expression)
+        fixed.update(each for each in unknowns if partial_derivative(own, each) != ZERO)
+    loose = ", ".join(each.name for each in unknowns if each not in fixed)
+    cure = "give a value in bc, or a total in integrals"
+    return loose and f"nothing fixes the level of {loose}, so the problem has many solutions or none; {cure}"
 
 
 def _lacking(target: Target[Any]) -> Iterator[Check]:
@@ -78,6 +161,6 @@ def _lacking(target: Target[Any]) -> Iterator[Check]:
         message = (
             f"the solution depends on {' and on '.join(gaps)}, which nothing declares; add that to {keys}"
         )
-        yield verdict(
-            not gaps, message if gaps else "every condition that the solution depends on is declared"
-        )
+        diffusing = [each for each in openings.unknowns if openings.order(each, calculus.axes) > 1]
+        lacking = message if gaps else _floating(case, equations, diffusing)
+        yield verdict(not lacking, lacking or "every condition that the solution depends on is declared")

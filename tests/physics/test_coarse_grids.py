@@ -34,7 +34,7 @@ def test_a_stored_conductivity_that_changes_on_a_node(inside):
     assert the_check(check(arrays, physics="heat", parameters={"k": "k"}), "PC301").passed
 
 
-@pytest.mark.parametrize(("factor", "status"), [(1, "not_run"), (1.5, "fail")])
+@pytest.mark.parametrize(("factor", "status"), [(1, "pass"), (1.5, "fail")])
 def test_a_shock_that_a_first_order_scheme_smeared(factor, status):
     def rusanov(u):
         left, right = u, np.roll(u, -1)

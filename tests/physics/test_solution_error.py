@@ -77,7 +77,7 @@ def test_the_solution_converges_at_its_order(kind, order):
 def test_the_message_is_in_the_users_terms_and_other_findings_stand_under_it():
     x = np.linspace(0, 0.1, 41)
     keys = {"physics": "heat", "units": {"T": "K", "x": "m"}, "parameters": {"k": 45, "q": 2e6}}
-    report = check({"x": x, "T": 300 + 2e6 / 30 * x * (0.1 - x) / 2}, **keys)
+    report = check({"x": x, "T": 300 + 2e6 / 30 * x * (0.1 - x) / 2}, **keys, bc={"boundary": {"T": 300}})
     message = "T is up to 27.8 K (50 % of its range) from the solution, at x = 0.05; k = 30, or q = 3e+06"
     assert the_check(report, "PC305").message == message + " would explain it"
     lines = render(report, "text").splitlines()
@@ -219,7 +219,7 @@ def test_a_linear_solution_on_finer_cells_is_judged_on_its_own(written):
         else CellBlock("line", nodes[:, [0, 2, 2, 1]].reshape(-1, 2))
     )
     data = result(Mesh(("x",), points, [block]), u=np.interp(points[:, 0], line, line * (1 - line)))
-    assert check(data, equation="-lap(u) = 2").decision == "APPROVED"
+    assert check(data, equation="-lap(u) = 2", bc=HELD).decision == "APPROVED"
     assert "PC305" in fired(check(data, equation="-lap(u) = 2.1"))
 
 

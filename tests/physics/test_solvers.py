@@ -63,7 +63,7 @@ def test_a_shock_by_godunovs_scheme(equation):
     arrays = {"x": x, "t": np.arange(25) * 0.025, "u": march(0.5 + np.sin(2 * np.pi * x), step, 480, 20)}
     keys = {"equation": equation, "conserved": "u", "bc": PERIODIC}
     assert check(arrays, **keys).decision == "APPROVED"
-    assert fired(check(arrays | {"t": 1.4 * arrays["t"]}, **keys)) == {"PC301"}
+    assert fired(check(arrays | {"t": 1.4 * arrays["t"]}, **keys)) == {"PC301", "PC305"}
 
 
 def test_a_square_wave_by_upwinding():

@@ -103,7 +103,8 @@ def test_a_vessel_under_pressure(body, pressure, rules):
         ),
     }[body]
     report = check(model, physics="elasticity", parameters={"E": 100, "nu": 0}, **keys)
-    assert judged(report) - ({"PC305"} if rules else set()) == rules
+    floats = set() if body == "sphere" else {"PC206"}  # nothing holds it in its place
+    assert judged(report) - ({"PC305"} if rules else set()) == rules | floats
 
 
 @pytest.mark.parametrize(("geometry", "rules"), [({"spherical": True}, set()), ({}, {"PC003"})])

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
+from pinneapple_check.numerics.estimate.outliers import JUMP, outliers
 from pinneapple_check.numerics.estimate.parameter_fit import fit
 from pinneapple_check.numerics.estimate.snapshots import Stencil, rules, stretches
 from pinneapple_check.numerics.interface import Array, Calculus, Measure
@@ -92,8 +93,9 @@ class _Tally:
     def __init__(self, equation: Equation) -> None:
         self.equation = equation
         self.members, self.summed = _membership(equation), summing(equation)
-        self.error = self.size = self.uncertainty = self.unresolved = 0.0
-        self.count = 0
+        self.squares: list[Array] = []
+        """Of the residual, the size, the uncertainty and the lead of the best time rule, by stretch."""
+        self.frames: list[Array] = []
         self.products = np.zeros((len(equation.terms),) * 2)
         self.worst: tuple[float, WeightedResidual, float | None] | None = None
 
@@ -103,15 +105,13 @@ class _Tally:
 
     def add(self, view: WeightedResidual, time: Any, bend: Array | None) -> None:
         net, size = self.parts(view)
-        errors = np.einsum("...ij,...ij->...", net, net)
-        self.error += float(errors.sum())
-        self.count += errors.size
-        self.size += float(np.vdot(size, size))
-        self.uncertainty += float(np.sum(np.broadcast_to(view.uncertainty, net.shape) ** 2))
-        if view.errors is not None:
-            self.uncertainty += float(np.sum(self.parts(view._replace(values=view.errors))[0] ** 2))
-        if bend is not None:
-            self.unresolved += float(np.sum(self.parts(view._replace(values=bend))[0] ** 2))
+        errors = _squares(net)
+        estimated, lead = (
+            0 * errors if each is None else _squares(self.parts(view._replace(values=each))[0])
+            for each in (view.errors, bend)
+        )
+        given = _squares(np.broadcast_to(view.uncertainty, net.shape))
+        self.squares.append(np.reshape([errors, _squares(size), given + estimated, lead], (4, -1)))
         terms = self.for_fit(view)
         terms = np.moveaxis(terms, -2, 0).reshape(len(self.products), -1)
         self.products += (terms @ terms.T) * (self.summed.T @ self.summed)
@@ -124,23 +124,19 @@ class _Tally:
 
     def of(self, view: WeightedResidual, axes: Sequence[str]) -> Measure:
         self.add(view, None, None)
+        (value, _, uncertainty, _), size = self.pooled(), math.sqrt(self.squares[0][1, 0])
         fits = fit(self.equation, self.products)
         return self.describe(axes)._replace(
-            size=math.sqrt(self.size),
-            uncertainty=self.relative(self.uncertainty),
-            method=view.name,
-            fits=fits,
+            value=value, uncertainty=uncertainty, method=view.name, fits=fits, size=size
         )
 
     def for_fit(self, view: WeightedResidual) -> Array:
         return view.values
 
-    def relative(self, squares: float) -> float:
-        return math.sqrt(squares / self.size) if self.size else 0.0
-
-    @property
-    def value(self) -> float:
-        return self.relative(self.error)
+    def pooled(self) -> list[float]:
+        """The root of each sum of `squares`, relative to the size."""
+        sums = np.hstack(self.squares).sum(axis=1)
+        return [math.sqrt(each / sums[1]) if sums[1] else 0.0 for each in sums]
 
     def describe(self, axes: Sequence[str]) -> Measure:
         assert self.worst
@@ -151,7 +147,7 @@ class _Tally:
         local = np.abs(net).max(axis=0) / (np.sqrt(np.mean(size**2)) or 1.0)
         shown = thinned(len(local), int(place))
         return Measure(
-            self.value,
+            0.0,
             worst=worst if time is None else {**worst, "t": time},
             terms=self.labelled(view.values[:, place], int(row)),
             map=(view.places[shown], local[shown]),
@@ -181,7 +177,12 @@ class _Balance(_Tally):
         _, view, time = self.worst
         row = int(np.argmax(np.abs(self.parts(view)[0])))
         terms = self.labelled(view.values.sum(axis=1), row)
-        return Measure(self.value, worst={} if time is None else {"t": time}, terms=terms)
+        return Measure(0.0, worst={} if time is None else {"t": time}, terms=terms)
+
+
+def _squares(values: Array) -> Array:
+    """Summed over rows and places."""
+    return np.asarray(np.einsum("...ij,...ij->...", values, values))
 
 
 def thinned(count: int, keep: int) -> Array:
@@ -208,23 +209,28 @@ def _best(
             if (key := (index, stencil.rule)) not in tallies:
                 tallies[key] = tally(equation)
             tallies[key].add(view, time, bend)
+            tallies[key].frames.append(np.column_stack([np.r_[each] for each in stencil.frames]))
     if not tallies:
         raise CannotJudge(
             "no point lies far enough inside the domain; store the fields on a finer mesh",
             Reason.UNDER_RESOLVED,
         )
-    (_, rule), best = min(tallies.items(), key=lambda item: item[1].value)
+    (_, rule), best = min(tallies.items(), key=lambda item: item[1].pooled()[0])
     finest = next(each for (_, its_rule), each in tallies.items() if its_rule == rule)
     assert best.worst
+    value, _, uncertainty, lead = best.pooled()
     measure = finest.describe(calculus.axes)._replace(
-        value=best.value,
-        size=math.sqrt(finest.size / finest.count),
-        uncertainty=best.relative(best.uncertainty),
+        value=value,
+        size=math.sqrt(np.hstack(finest.squares)[1].mean()),
+        uncertainty=uncertainty,
+        outliers=outliers(np.vstack(best.frames), *np.hstack(best.squares)),
         method=", ".join(filter(None, (best.worst[1].name, rule and f"by {rule} in time"))),
         fits=fit(equation, best.products),
     )
-    lead = best.relative(best.unresolved) * equation.time_order
+    lead *= equation.time_order
     in_time = lead if len(calculus.times) < 3 else _UNRESOLVED * lead**2
+    if tally is _Balance and all(order(term.flux) == 0 for term in equation.terms):
+        in_time = max(in_time, JUMP * lead)  # nothing smooths a front that crosses the boundary
     if in_time > measure.uncertainty:
         measure = measure._replace(remedy="store frames more often")
     return measure._replace(uncertainty=measure.uncertainty + in_time)

@@ -6,13 +6,17 @@ frames by each of several rules, and the one that fits the whole series best is 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.interface import Array
+
+_FEWEST_STRIDES = 4
+_SCATTER = 7919
+"""A prime, so that its multiples fall anywhere in a stride."""
 
 
 class Stencil(NamedTuple):
@@ -47,6 +51,27 @@ def stretches(known: Array, selected: Sequence[int], order: int) -> Array:
     if not len(ordered := frames[(np.diff(known[frames]) > 0).all(axis=1)]):
         raise CannotJudge("the times of the frames do not increase; store each frame with its own time")
     return np.asarray(ordered)
+
+
+def followed(
+    times: Sequence[float | None], most: int, read: Callable[[int], Array], tolerance: float
+) -> Sequence[int]:
+    """The frames to march through, up to the last and as far back as `most` steps can go.
+
+    Frames are skipped only where the rate of one step, picked at random, is that of the whole stride.
+    """
+    known, last = np.array(times, float), len(times) - 1
+    stride = -(-last // most) if most >= _FEWEST_STRIDES else 1
+    while stride > 1:
+        frames = np.arange(last, -1, -stride)[: most + 1]
+        probes = frames[1:] + np.arange(len(frames) - 1) * _SCATTER % stride
+        ends, before, after = (np.array([read(i) for i in f.tolist()]) for f in (frames, probes, probes + 1))
+        shares = -np.diff(known[frames]) / (known[probes + 1] - known[probes])
+        missed = np.abs(shares[:, None, None] * (after - before) + np.diff(ends, axis=0)).max(axis=(1, 2))
+        if (count := int(np.cumprod(missed <= tolerance / 2 * np.ptp(ends)).sum())) > most / 4:
+            return frames[count::-1].tolist()  # type: ignore[no-any-return]
+        stride //= 4
+    return range(last + 1)[-most - 1 :]
 
 
 def rules(known: Array, frames: tuple[Any, ...], order: int) -> list[Stencil]:

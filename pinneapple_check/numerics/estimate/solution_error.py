@@ -17,18 +17,17 @@ from pinneapple_check.numerics.estimate.correction import Correction
 from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.measures import thinned
 from pinneapple_check.numerics.estimate.scales import scale
+from pinneapple_check.numerics.estimate.snapshots import followed
 from pinneapple_check.numerics.estimate.systems import System
 from pinneapple_check.numerics.estimate.weak_form import conductance, unknowns_of
 from pinneapple_check.numerics.interface import (
     Array,
-    Boundary,
     BoundaryValueProblem,
     Calculus,
-    Condition,
     SolutionError,
 )
-from pinneapple_check.numerics.terms import ONE, Variable, evaluate
-from pinneapple_check.records import Uncertainty
+from pinneapple_check.numerics.terms import Variable, evaluate
+from pinneapple_check.records import RESOLVED, Uncertainty
 
 BEYOND = 0.25
 """Of the spread of the solutions: how far outside it another scheme's may lie."""
@@ -37,7 +36,7 @@ _SINGULAR_SHARE, _PEAK = 0.03, 3.0
 ROUGH_PRESSURE = 0.03
 """Of its range: how far a stabilised pressure may be off on any mesh."""
 MOST_FRAMES, MOST_VALUES = 65, 500_000
-"""Of a series with more, the latest frames are followed."""
+"""Of a series with more, some frames are skipped."""
 QUICK = {0: 0, 1: 20_000, 2: 20_000, 3: 2_500}
 AFFORDABLE = {0: 0, 1: 10**6, 2: 300_000, 3: 60_000}
 """The most unknowns of higher order: to give a passing mesh's error, and to clear a failing result."""
@@ -65,6 +64,8 @@ class _Solution(NamedTuple):
     between_nodes: Array
     """`(2, unknowns)`: at most, and away from singularities."""
     stands_apart: bool
+    is_coarse: bool = False
+    """It takes one step to a frame."""
 
 
 @np.errstate(all="ignore")
@@ -93,10 +94,7 @@ def with_free_boundary(
     if problem.equation.pressure:  # a flow sticks to its walls
         return None
     with suppress(CannotJudge):
-        conditions = list(problem.conditions)
-        for unknown in unknowns_of(problem.equation, calculus.axes):
-            declared = tuple(each.boundary for each in problem.conditions if each.variable == unknown)
-            conditions.append(Condition(unknown, Boundary("", where=ONE, without=declared), "flux"))
+        conditions = [*problem.conditions, *problem.rest_free(unknowns_of(problem.equation, calculus.axes))]
         found = estimate(calculus, problem._replace(conditions=conditions), offered, tolerance)
         if found.value <= tolerance:
             return found._replace(method=f"{found.method}, and the undeclared boundary free")
@@ -124,7 +122,8 @@ class _Comparison:
         self.followed: Sequence[int] = ()
         if self.equation.time_order:
             last = max(frames) or len(calculus.times) - 1
-            self.followed = range(last + 1)[-min(MOST_FRAMES, MOST_VALUES // self.first.held.size) - 1 :]
+            most = min(MOST_FRAMES, MOST_VALUES // self.first.held.size)
+            self.followed = followed(calculus.times[: last + 1], most, self.first.stored, tolerance)
             times = np.array([calculus.times[each] for each in self.followed], float)
             if len(times) < 2 or not (np.diff(times) > 0).all():
                 raise unsolvable("it needs two frames in order, of a size that can be solved for")
@@ -149,7 +148,7 @@ class _Comparison:
                 for solution, whole in self._solve(correction):
                     solutions.append(solution)
                     if self._distance(solution) <= self.tolerance:
-                        return self._passed(solution)
+                        return self._other_rate(solutions) or self._passed(solution)
                     if steady:
                         fits[solution.name], is_own = correction.explain(frame, whole, self.round_off)
                         own += [solution] * is_own
@@ -185,6 +184,22 @@ class _Comparison:
         worst = max(found, key=lambda each: severity(each, self.tolerance))
         return worst._replace(fits=fits.get(nearest.name, {}))
 
+    def _other_rate(self, solutions: Sequence[_Solution]) -> SolutionError | None:
+        """No pass, where frames that fit one coarse step each are also the solution at other times."""
+        accurate = next(each for each in reversed(solutions) if not each.is_coarse)
+        if self._distance(accurate) <= self.tolerance + RESOLVED:
+            return None
+        before = (self.followed[self.followed.index(each) - 1] for each in self.frames)
+        steps = self.stored - [self.first.stored(each)[:, self.compared] for each in before]
+        errors, found = self.stored - accurate.values, self._described(accurate, self.fields[0])
+        lags = np.sum(errors * steps, (1, 2), keepdims=True) / np.sum(steps**2, (1, 2), keepdims=True)
+        if _largest(errors - np.nan_to_num(lags) * steps) > self.tolerance * found.scale:
+            return None
+        return found._replace(
+            uncertainty=Uncertainty(discretisation=found.value),
+            remedy="a wrong rate and steps as long as these frames look alike, so store frames more often",
+        )
+
     def first_error(self) -> SolutionError:
         solution, whole = next(self._solve(self.first))
         found = self._described(solution, self.fields[0])
@@ -216,11 +231,14 @@ class _Comparison:
                 states = [correction.steady(self.frames[0], self.round_off)]
             between = np.array([_extent(system.between_nodes(each)) for each in states[-1]]).T
             found.append(np.array(states)[..., system.compared])
-            yield _Solution(system.name + name, found[-1], between, system.stands_apart), states[-1]
+            yield (
+                _Solution(system.name + name, found[-1], between, system.stands_apart, bool(name)),
+                states[-1],
+            )
         if len(found) > 1:  # marching by it would be unstable, and its error mirrors that of backward Euler
             mirrored = 2 * found[0] - found[1]
             yield (
-                _Solution(f"{system.name}, by forward Euler", mirrored, between, system.stands_apart),
+                _Solution(f"{system.name}, by forward Euler", mirrored, between, system.stands_apart, True),
                 states[-1],
             )
 

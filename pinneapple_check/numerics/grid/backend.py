@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -13,12 +14,12 @@ from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.numerics.estimate import measures, scales
 from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.rounding import Rounding
-from pinneapple_check.numerics.estimate.solution_error import Discretisations, estimate
+from pinneapple_check.numerics.estimate.solution_error import Discretisations, estimate, severity
 from pinneapple_check.numerics.grid import faces, reactions
 from pinneapple_check.numerics.grid.axes import UNIFORM
 from pinneapple_check.numerics.grid.coarsening import CoarseSystems
-from pinneapple_check.numerics.grid.fields import GridFields
-from pinneapple_check.numerics.grid.stencils import GridBlock, schemes
+from pinneapple_check.numerics.grid.fields import GridFields, is_hyperbolic
+from pinneapple_check.numerics.grid.stencils import FaceScheme, GridBlock, schemes
 from pinneapple_check.numerics.grid.sweeps import FrameSource, Sweep, contract, outer
 from pinneapple_check.numerics.grid.systems import GridSystems
 from pinneapple_check.numerics.interface import (
@@ -50,12 +51,46 @@ SEAM = 1.5
 class GridCalculus(GridFields):
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         return self._by_best_scheme(
-            equation, tolerance, lambda s: measures.residual(self, equation, s.residual)
+            equation, tolerance, lambda s: measures.residual(self, s.equation, s.residual)
         )
 
     def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
-        found = estimate(self, problem, self.discretisations(problem), tolerance)
+        self.require_lengths()
+        try:
+            found = estimate(self, problem, self.discretisations(problem), tolerance)
+        except CannotJudge:
+            if error := self._spike(problem.equation, tolerance):
+                return error
+            raise
+        if not severity(found, tolerance)[0]:
+            # Schemes that differ widely in their diffusion still agree on a speed.
+            phase = self.phase_error(problem.equation, tolerance) if found.value > tolerance else None
+            others = filter(None, (self._spike(problem.equation, tolerance), phase))
+            found = next((each for each in others if severity(each, tolerance)[0]), found)
         return found.on_planes() if self._is_masked else found
+
+    def phase_error(self, equation: Equation, tolerance: float) -> SolutionError | None:
+        from pinneapple_check.numerics.grid import phases
+
+        with suppress(CannotJudge):
+            if phases.carries_waves(equation, self.axes):
+                return phases.phase_error(self, equation, tolerance)
+        return None
+
+    def _spike(self, equation: Equation, tolerance: float) -> SolutionError | None:
+        """Where a solve may not take in every point of every frame."""
+        if math.prod(self.grid.shape) * len(self.selected) > MOST_SOLVED:
+            from pinneapple_check.numerics.grid.spikes import spike
+
+            with suppress(CannotJudge):
+                return spike(self, equation, tolerance)
+        return None
+
+    def layers(self, sweep: Sweep, frames: range) -> Iterator[tuple[slice, slice, Array]]:
+        """Some frames, some rows of the core, and the terms there: by frame, layer and place."""
+        for frame in frames:
+            for rows, _, layers, _ in sweep.slabs(frame, frame):
+                yield slice(frame, frame + 1), rows, np.array([layers])
 
     def faces(self, boundary: Boundary) -> Sequence[Boundary]:
         if boundary.where == ONE and self._is_masked:
@@ -92,7 +127,7 @@ class GridCalculus(GridFields):
                     for view in sweep.balance(frame, coefficient_frame)
                 ]
 
-            return measures.balance(self, equation, views)
+            return measures.balance(self, sweep.equation, views)
 
         return self._by_best_scheme(equation, tolerance, measure)._replace(interpolated=is_mass)
 
@@ -114,6 +149,9 @@ class GridCalculus(GridFields):
         best = min(tried.values(), key=lambda each: each.value)
         if refined.value <= tolerance:
             return refined
+        smeared = self._smeared(equation, source, measure) if is_hyperbolic(equation) and self.axes else None
+        if smeared and smeared.value <= tolerance:
+            return smeared
         # Exponential and hybrid schemes lie between central and upwind ones, and so may close a balance.
         nets = [np.sign(sum(each.terms.values())) * each.value for each in tried.values() if each.map is None]
         blended = float(np.ptp(nets)) if nets and min(nets) < 0 < max(nets) else 0.0
@@ -130,6 +168,17 @@ class GridCalculus(GridFields):
             fits=tried[central].fits or best.fits,
             notes=notes if self.grid.order_assumed else (),
         )
+
+    def _smeared(
+        self, equation: Equation, source: FrameSource, measure: Callable[[Sweep], Measure]
+    ) -> Measure | None:
+        """With the numerical diffusion of a scheme that has more of it than upwinding."""
+        from pinneapple_check.numerics.grid.phases import with_numerical_diffusion
+
+        with suppress(CannotJudge):
+            found = measure(Sweep(self.lines, with_numerical_diffusion(self, equation), source, FaceScheme()))
+            return found._replace(method=f"with numerical diffusion, {found.method}")
+        return None
 
     def _aliasing(self, source: FrameSource, uncertainty: float) -> float:
         """The truncation error of short waves."""

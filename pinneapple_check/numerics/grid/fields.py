@@ -32,14 +32,22 @@ SUDDEN = 0.25
 _LOOKED_AT = 200
 
 
+def is_hyperbolic(equation: Equation) -> bool:
+    """Of first order, so that any diffusion in it is the scheme's."""
+    return bool(equation.time_order) and all(order(term.expression) < 2 for term in equation.terms)
+
+
 class GridFields(Stored):
     def __init__(self, result: Result, periodic: Collection[str] = ()) -> None:
         super().__init__(result, periodic)
         grid = result.frames[self.selected[-1]].geometry
         assert isinstance(grid, Grid)
         self.grid, self.lines = grid, axes_of(grid, periodic)
-        self.typical = self.selected[len(self.selected) // 2]
         self._along, self._hidden = cache(self._read_along), cache(self._find_hidden)
+
+    @property
+    def typical(self) -> int:
+        return self.selected[len(self.selected) // 2]
 
     def values(self, variable: Variable, frame: int, slab: slice = slice(None)) -> Array:
         if self.field(variable, frame).shape[: len(self.axes)] != self.grid.shape:
@@ -75,7 +83,6 @@ class GridFields(Stored):
         unknowns = variables(*(term.of or term.flux for term in equation.terms if term.axis)) or used
         features = np.min([self._features(variable, frame) for variable in unknowns], axis=0)
         duration = float(np.ptp(np.array(self.times, float)))
-        is_hyperbolic = equation.time_order and all(order(term.expression) < 2 for term in equation.terms)
         return FrameSource(
             self.values,
             self.times,
@@ -83,7 +90,7 @@ class GridFields(Stored):
             features.tolist(),
             np.maximum(features, extents / MOST_WINDOWS).tolist(),
             {variable: self.rounding(variable, frame) for variable in used},
-            bool(is_hyperbolic and self.axes) and any(map(self._has_front, unknowns)),
+            is_hyperbolic(equation) and bool(self.axes) and any(map(self._has_front, unknowns)),
         )
 
     def reacts_between_frames(self, equation: Equation) -> bool:

@@ -60,14 +60,24 @@ class SeriesCalculus(GridCalculus):
 
     def residual(self, equation: Equation, tolerance: float) -> Measure:
         return self._by_best_scheme(
-            equation, tolerance, lambda s: measures.residual(self, equation, _Batches(self, s).residual, True)
+            equation,
+            tolerance,
+            lambda s: measures.residual(self, s.equation, _Batches(self, s).residual, True),
         )
 
     def balance(self, equation: Equation, tolerance: float) -> Measure:
         if equation.is_continuity or not self.axes:
             return super().balance(equation, tolerance)
         return self._by_best_scheme(
-            equation, tolerance, lambda s: measures.balance(self, equation, _Batches(self, s).balance, True)
+            equation, tolerance, lambda s: measures.balance(self, s.equation, _Batches(self, s).balance, True)
+        )
+
+    def _spike(self, equation: Equation, tolerance: float) -> None:
+        """In a small frame, the residual's windows show it."""
+
+    def layers(self, sweep: Sweep, frames: range) -> Iterator[tuple[slice, slice, Array]]:
+        return (
+            (each, slice(None), _Batches(self, sweep).layers(each, each)[1]) for each in self.batches(frames)
         )
 
     def integrals(self, integrand: Expression, frames: Sequence[int]) -> Integrals:
@@ -161,7 +171,7 @@ class _Batches:
         self.calculus, self.sweep = calculus, sweep
 
     def residual(self, frames: slice, coefficient_frames: slice) -> list[WeightedResidual]:
-        sweep, (_, layers) = self.sweep, self._layers(frames, coefficient_frames)
+        sweep, (_, layers) = self.sweep, self.layers(frames, coefficient_frames)
         flat = layers.reshape(*layers.shape[:2], -1)
         views = [sweep.view("point by point", flat * np.sqrt(sweep.volumes), sweep.places)]
         if sweep.axes:
@@ -171,7 +181,7 @@ class _Batches:
         return views
 
     def balance(self, frames: slice, coefficient_frames: slice) -> list[WeightedResidual]:
-        sweep, (block, layers) = self.sweep, self._layers(frames, coefficient_frames)
+        sweep, (block, layers) = self.sweep, self.layers(frames, coefficient_frames)
         terms, boxes = sweep.equation.terms, layers.reshape(*layers.shape[:2], -1) * sweep.volumes
         size = np.abs(boxes[:, : len(terms)] * sweep.numbers).sum(axis=2) @ [t.axis is None for t in terms]
         for i, axis in enumerate(sweep.axes):
@@ -186,7 +196,7 @@ class _Batches:
         least = np.sum(view.reference_scale, axis=-1, keepdims=True)
         return [view._replace(size=size[:, None, None], reference_scale=least)]
 
-    def _layers(self, frames: slice, coefficient_frames: slice) -> tuple[GridBlock, Array]:
+    def layers(self, frames: slice, coefficient_frames: slice) -> tuple[GridBlock, Array]:
         """The layers are by frame, layer and place."""
         sweep = self.sweep
         block, weighing = (

@@ -106,7 +106,7 @@ class Sweep:
         boxes = self._empty_boxes()
         smooth: Any = 0.0
         centres: list[Array] = []
-        for rows, _, layers, _ in self._slabs(frame, coefficient_frame):
+        for rows, _, layers, _ in self.slabs(frame, coefficient_frame):
             self._add_to_boxes(boxes, rows, layers)
             if self.axes:
                 centres, weights = map(list, zip(self.windows(0, rows), *self.across, strict=True))
@@ -118,7 +118,7 @@ class Sweep:
     def balance(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
         boxes, size = self._empty_boxes(), 0.0
         before: Any = False
-        for rows, block, layers, valid in self._slabs(frame, coefficient_frame):
+        for rows, block, layers, valid in self.slabs(frame, coefficient_frame):
             self._add_to_boxes(boxes, rows, layers)
             valid = np.broadcast_to(valid, layers[0].shape)
             widths = [self.widths[0][rows], *self.widths[1:]]
@@ -190,7 +190,7 @@ class Sweep:
                 sums = np.add.reduceat(sums, self.starts[i], axis=i)
             box[own[starts]] += sums
 
-    def _slabs(
+    def slabs(
         self, frame: int, coefficient_frame: int
     ) -> Iterator[tuple[slice, GridBlock, list[Array], Any]]:
         """Rows of the core, their block, their layers, and where they are not masked."""

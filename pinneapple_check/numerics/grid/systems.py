@@ -220,8 +220,15 @@ class GridSystems:
 
         mesh = Mesh(self.names, self.places, [CellBlock(kind, nodes)])
         found = ElementSystems(mesh, self.equation, read, self.round_off, self.frame, compared=self.compared)
-        found.locate, found.boxed = lambda boundary: placed(boundary, self.given), True
+        found.locate, found.boxed = lambda boundary: self._on_nodes(placed(boundary, self.given)), True
         return found
+
+    def _on_nodes(self, boundary: Boundary) -> Boundary:
+        """A face with no condition to impose, such as a periodic one, has no nodes beyond the cells."""
+        if boundary.axis and boundary.position is not None:
+            line = self.axes[self.names.index(boundary.axis)].positions
+            boundary = boundary._replace(position=float(np.clip(boundary.position, line[0], line[-1])))
+        return boundary._replace(without=tuple(map(self._on_nodes, boundary.without)))
 
 
 def _extended(axis: GridAxis, axes: Sequence[GridAxis], conditions: Sequence[Condition]) -> GridAxis:

@@ -30,7 +30,7 @@ from pinneapple_check.numerics.interface import (
 from pinneapple_check.numerics.model.boundaries import Boundaries
 from pinneapple_check.numerics.model.differences import answer, column
 from pinneapple_check.numerics.model.edges import outward
-from pinneapple_check.numerics.model.kinks import has_kinks, on_grids
+from pinneapple_check.numerics.model.kinks import fine_lines, has_kinks, on_grids
 from pinneapple_check.numerics.model.meshes import fitted, grid_of, placed, sampled
 from pinneapple_check.numerics.model.solutions import Discretised, Lines, settled_error
 from pinneapple_check.numerics.model.steps import Choice
@@ -126,6 +126,16 @@ class ModelCalculus(Boundaries):
             ),
             tolerance,
         )
+
+    def phase_error(self, equation: Equation, tolerance: float) -> SolutionError | None:
+        """Of a wave with a jump, whose error cannot be marched."""
+        if "t" not in self._box or not self.axes or not self._is_kinked(equation, deepest=1):
+            return None
+        for each in self.settings():
+            grid = each._on_grid(equation.variables, next(fine_lines(each.points, self._box)))
+            if found := grid.phase_error(equation, tolerance):
+                return found._replace(worst={**found.worst, **each.fixed})
+        return None
 
     def _worst_error(self, error: Callable[[Self], SolutionError], tolerance: float) -> SolutionError:
         found = ((error(each), each.fixed) for each in self.settings())

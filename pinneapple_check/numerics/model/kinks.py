@@ -6,13 +6,13 @@ Such a model is sampled on a grid and judged in flux form.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from pinneapple_check.callables.columns import Columns, Model, rows_of, take
 from pinneapple_check.numerics.grid import GridCalculus
-from pinneapple_check.numerics.interface import Calculus, Measure
+from pinneapple_check.numerics.interface import Array, Calculus, Measure
 from pinneapple_check.numerics.model.differences import answer, column
 from pinneapple_check.numerics.model.meshes import grid_of, narrowed, sampled
 from pinneapple_check.numerics.terms import Variable
@@ -54,6 +54,19 @@ def has_kinks(
     return bool(np.any((peaks[2] > uncertainty) & (peaks[2] > peaks[1] / ZOOM ** (min(order, 2) - 0.5))))
 
 
+def fine_lines(points: Columns, box: Mapping[str, Sequence[float]]) -> Iterator[dict[str, Array]]:
+    """The positions along each coordinate, of the finest grid first."""
+    rows = ROWS * rows_of(points)
+    # Between frames a front should cross several cells, or it seems to move in jerks.
+    frames = np.clip(rows ** (1 / len(box)) / 2, FEWEST_FRAMES, MOST_FRAMES) if "t" in box else 1
+    nodes = min((rows / frames) ** (1 / len(box.keys() - {"t"})), MOST_NODES)
+    for in_space, in_time in COARSER:
+        yield {
+            a: np.linspace(box[a][0], box[a][1], round(in_time * frames if a == "t" else in_space * nodes))
+            for a in box
+        }
+
+
 def on_grids(
     model: Model,
     points: Columns,
@@ -63,15 +76,8 @@ def on_grids(
     tolerance: float,
 ) -> Measure:
     """Over the `box` of coordinates, with the other inputs of the first point."""
-    rows, found = ROWS * rows_of(points), []
-    # Between frames a front should cross several cells, or it seems to move in jerks.
-    frames = np.clip(rows ** (1 / len(box)) / 2, FEWEST_FRAMES, MOST_FRAMES) if "t" in box else 1
-    nodes = min((rows / frames) ** (1 / len(box.keys() - {"t"})), MOST_NODES)
-    for in_space, in_time in COARSER:
-        lines = {
-            a: np.linspace(box[a][0], box[a][1], round(in_time * frames if a == "t" else in_space * nodes))
-            for a in box
-        }
+    found = []
+    for lines in fine_lines(points, box):
         found.append(measure(GridCalculus(sampled(model, points, grid_of(lines), lines.get("t"), variables))))
         if found[-1].value <= tolerance:
             break

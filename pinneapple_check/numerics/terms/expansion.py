@@ -69,7 +69,11 @@ def expand(
                     if (power := degree(part.substitute(tensors.hoops), name))
                 }
                 terms.append(term._replace(powers=powers))
-    return tuple(terms)
+    # In dt(u) + c*dx(u), a mere number carries the row's own unknown.
+    own = {(term.row, term.of) for term in terms if term.kind in ("storage", "diffusion")}
+    return tuple(
+        t._replace(kind="convection") if t.kind == "gradient" and (t.row, t.of) in own else t for t in terms
+    )
 
 
 def components(tree: Expression, meaning: Callable[[str], Value], axes: Sequence[str]) -> list[Expression]:

@@ -343,17 +343,20 @@ class BoundProblem:
         if law.key not in self._errors:
             equation, calculus, _ = self.form(law)
             try:
-                conditions = list(self.conditions(unknowns_of(equation, calculus.axes), calculus.axes))
-                native = getattr(self.spec, "discretization", None) == "native"
-                problem = BoundaryValueProblem(equation, conditions, native)
-                self._errors[law.key] = self._solved(law, calculus, problem)
+                self._errors[law.key] = self.solved(law, calculus, self.posed(equation, calculus.axes))
             except CannotJudge as refusal:
-                self._errors[law.key] = refusal
+                self._errors[law.key] = calculus.phase_error(equation, self.error_tolerance) or refusal
         if isinstance(found := self._errors[law.key], CannotJudge):
             raise found
         return found
 
-    def _solved(
+    def posed(self, equation: Equation, axes: Sequence[str]) -> BoundaryValueProblem:
+        conditions = list(self.conditions(unknowns_of(equation, axes), axes))
+        return BoundaryValueProblem(
+            equation, conditions, getattr(self.spec, "discretization", None) == "native"
+        )
+
+    def solved(
         self, law: GoverningEquation, calculus: Calculus, problem: BoundaryValueProblem
     ) -> SolutionError:
         return calculus.solution_error(problem, self.error_tolerance)

@@ -95,11 +95,11 @@ class BoundResult(BoundProblem):
                 message = f"the result has {cause}, so it is judged by its stress and nodal forces; {cure}"
                 raise CannotJudge(message, Reason.UNSUPPORTED)
 
-    def _solved(
+    def solved(
         self, law: GoverningEquation, calculus: Calculus, problem: BoundaryValueProblem
     ) -> SolutionError:
         """Structural codes enrich their linear bricks, which no quadrature of the plain ones matches."""
-        found = super()._solved(law, calculus, problem)
+        found = super().solved(law, calculus, problem)
         is_solid = law.kind and law.kind.is_solid and isinstance(self.frame.geometry, Mesh)
         if found.value <= self.error_tolerance or not (
             is_solid and (solid := structures_of(self.target).declared)
