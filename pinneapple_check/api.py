@@ -92,8 +92,10 @@ def check_result(result: Any, /, **keys: Any) -> Report:
 
 
 def trust_card(result: Any, /, **keys: Any) -> Report:
-    """`check_result` with the looser limits that suit one prediction of a surrogate."""
+    """`check_result` with the looser limits that suit one prediction of a surrogate, and without PC206."""
     keys = {kebab(key): value for key, value in keys.items()}
+    ignored = keys.get("ignore") or []
+    keys["ignore"] = [*([ignored] if isinstance(ignored, str) else ignored), "PC206"]
     own = {kebab(key): value for key, value in keys.pop("tolerances", {}).items()}
     return check_result(result, **{"min-coverage": TRUST_COVERAGE, **keys}, tolerances=TRUST_TOLERANCES | own)
 

@@ -34,7 +34,7 @@ path = "plate.npz"
 physics = "heat"
 parameters = { k = "45 W/(m K)" }
 units = { T = "K" }
-bc."x=min".T = 300
+bc.boundary.T = "300 + x*y"
 """
 
 
