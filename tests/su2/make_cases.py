@@ -5,6 +5,8 @@
 It needs `SU2_CFD` (8.5, from conda-forge) on the path. With FOLDER, the solved cases are kept there.
 """
 
+import cmath
+import math
 import subprocess
 import sys
 import tarfile
@@ -60,12 +62,38 @@ UNSTEADY = {
     "OUTPUT_WRT_FREQ": 1,
     "ITER": None,
 }
+HEATED = {
+    "INC_NONDIM": "INITIAL_VALUES",
+    "INC_ENERGY_EQUATION": "YES",
+    "INC_TEMPERATURE_INIT": 300,
+    "MARKER_HEATFLUX": "( roof, 0 )",
+    "MARKER_ISOTHERMAL": "( floor, 350 )",
+}
+TURBULENT = {
+    "SOLVER": "RANS",
+    "KIND_TURB_MODEL": "SA",
+    "REYNOLDS_NUMBER": 100000,
+    "REYNOLDS_LENGTH": 0.4,
+    "REF_DIMENSIONALIZATION": "FREESTREAM_VEL_EQ_MACH",
+    "AOA": 0,
+    "MARKER_EULER": None,
+    "MARKER_HEATFLUX": "( floor, 0 )",
+}
+CYLINDER = {
+    "MACH_NUMBER": 0.2,
+    "MARKER_FAR": "( roof )",
+    "FREESTREAM_PRESSURE": 90000,
+    "CONV_RESIDUAL_MINVAL": -6,
+}
 CASES = {
     "liquid": LIQUID,
     "stopped-early": LIQUID | {"ITER": 8},
     "scaled": LIQUID | {"INC_NONDIM": "INITIAL_VALUES", "TABULAR_FORMAT": "TECPLOT"},
     "gas": GAS | {"CONV_FIELD": "DRAG", "CONV_CAUCHY_ELEMS": 20, "CONV_CAUCHY_EPS": 1e-7},
     "unsteady": LIQUID | UNSTEADY,
+    "heated": LIQUID | HEATED,
+    "turbulent": GAS | TURBULENT,
+    "cylinder": GAS | CYLINDER,
 }
 
 
@@ -90,6 +118,24 @@ def mesh(along=32, across=16, length=0.4, height=0.1):
     return "\n".join(lines) + "\n"
 
 
+def ring(around=32, outward=16):
+    """Round a cylinder, the floor, to a far field at 50 radii, the roof."""
+    lines = ["NDIME= 2", f"NELEM= {around * outward}"]
+    edges = [(i, (i + 1) % around) for i in range(around)]
+    for j in range(0, around * outward, around):
+        lines += [f"9 {j + a} {j + around + a} {j + around + b} {j + b}" for a, b in edges]
+    points = [
+        cmath.rect(50 ** (j / outward), math.tau * i / around)
+        for j in range(outward + 1)
+        for i in range(around)
+    ]
+    lines += [f"NPOIN= {len(points)}", *(f"{z.real:.10g} {z.imag:.10g}" for z in points), "NMARK= 2"]
+    for name, first in (("floor", 0), ("roof", around * outward)):
+        lines += [f"MARKER_TAG= {name}", f"MARKER_ELEMS= {around}"]
+        lines += [f"3 {first + a} {first + b}" for a, b in edges]
+    return "\n".join(lines) + "\n"
+
+
 def solve(folder, options, grid):
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "duct.su2").write_text(grid)
@@ -101,7 +147,7 @@ def solve(folder, options, grid):
 def main(work):
     with tarfile.open(ARCHIVE, "w:xz", preset=9) as archive:
         for name, options in CASES.items():
-            solve(work / name, options, mesh())
+            solve(work / name, options, ring() if name == "cylinder" else mesh())
             archive.add(work / name, name, filter=anonymous)
 
 

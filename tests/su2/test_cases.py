@@ -76,9 +76,27 @@ def test_the_input_is_checked_before_a_run(case, project, old, new, message):
     assert message in the_check(project.check(), "PC207").message
 
 
-def test_a_viscosity_that_was_edited_after_the_run(case, project):
-    replace(case("liquid") / "duct.cfg", "MU_CONSTANT= 2.0", "MU_CONSTANT= 2.1")
-    assert the_check(project.check(), "PC209").is_finding
+@pytest.mark.parametrize(
+    ("name", "key", "old", "new", "was"),
+    [
+        ("liquid", "MU_CONSTANT", "2.0", "2.1", "2"),
+        ("liquid", "MARKER_INLET", "( inlet, 300, 0.5", "( inlet, 300, 0.6", "0.49"),
+        ("heated", "MARKER_ISOTHERMAL", "( floor, 350", "( floor, 355", "350"),
+        ("gas", "MACH_NUMBER", "0.5", "0.51", "0.5"),
+        ("cylinder", "AOA", "3", "3.5", "3"),
+        ("cylinder", "FREESTREAM_PRESSURE", "90000", "101325", "9e+04"),
+        ("turbulent", "REYNOLDS_NUMBER", "100000", "110000", "1e+05"),
+        ("turbulent", "KIND_TURB_MODEL", "SA", "SST", "SA"),
+    ],
+)
+def test_an_option_that_was_edited_after_the_run(case, project, name, key, old, new, was):
+    path = case(name) / "duct.cfg"
+    assert the_check(project.check(), "PC209").passed
+    replace(path, f"{key}= {old}", f"{key}= {new}")
+    found = the_check(project.check(), "PC209")
+    assert found.is_finding
+    assert f" {was}" in found.message.partition("but")[2]
+    assert path.read_text().splitlines()[found.location.line - 1].startswith(key)
 
 
 def test_options_as_people_type_them(case, project):

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from pinneapple_check import readers
 from pinneapple_check.errors import DeclarationError, Unreadable
@@ -19,6 +20,8 @@ from pinneapple_check.fields.result import Frame, Result
 from pinneapple_check.files import natural_order
 from pinneapple_check.readers import Layout
 from pinneapple_check.solvers.interface import Case, Flaw, NoResult
+from pinneapple_check.solvers.su2.changes import changed_options
+from pinneapple_check.solvers.su2.fluid import constants
 from pinneapple_check.solvers.su2.history import Convergence
 from pinneapple_check.solvers.su2.markers import NO_SLIP, Markers, marker_flaws, named_by, read_markers
 from pinneapple_check.solvers.su2.options import Options
@@ -110,39 +113,10 @@ class Su2Case(Case):
         result.declarations = self._problem(result.frames[result.selected[-1]])
         return result
 
-    @cached_property
-    def _scales(self) -> tuple[float, float]:
-        """The density and the speed by which an incompressible solution is divided."""
-        options = self._options
-        match options.choice("INC_NONDIM", "INITIAL_VALUES"):
-            case "INITIAL_VALUES":
-                speed = math.hypot(*options.numbers("INC_VELOCITY_INIT") or [1.0])
-                return options.number("INC_DENSITY_INIT", 1.2886), speed
-            case "REFERENCE_VALUES":
-                return options.number("INC_DENSITY_REF", 1.0), options.number("INC_VELOCITY_REF", 1.0)
-        return 1.0, 1.0
-
-    @property
-    def _fluid(self) -> dict[str, float]:
-        """The constants of an incompressible fluid, in the units of the solution."""
-        options, (density, speed) = self._options, self._scales
-        is_constant = (
-            options.solver in ("INC_NAVIER_STOKES", "INC_RANS")
-            and options.choice("INC_DENSITY_MODEL", "CONSTANT") == "CONSTANT"
-            and options.choice("VISCOSITY_MODEL") == "CONSTANT_VISCOSITY"
-            and options.choice("SYSTEM_MEASUREMENTS", "SI") == "SI"
-        )
-        if not (is_constant and density > 0 and speed > 0):
-            return {}
-        found = {
-            "rho": options.number("INC_DENSITY_INIT", 1.2886) / density,
-            "mu": options.number("MU_CONSTANT", 1.716e-5) / density / speed,
-        }
-        return found if all(0 < each < math.inf for each in found.values()) else {}
-
     def _problem(self, frame: Frame) -> dict[str, Any]:
         """Inlets and outlets are imposed weakly, so only walls hold their values."""
         options, mesh, markers = self._options, frame.geometry, self._markers
+        fluid = constants(options)
         if not (isinstance(mesh, Mesh) and {"Velocity", "Pressure"} <= frame.fields.keys()):
             return {}
         if markers and markers.point_count == len(mesh.points):
@@ -150,14 +124,14 @@ class Su2Case(Case):
             mesh.point_sets = {name: points for name, points in found.items() if points is not None}
         if options.choice("MUSCL_FLOW") == "NO" and options.choice("CONV_NUM_METHOD_FLOW") == "FDS":
             return {}  # the viscosity of a first-order scheme is a term of its own
-        if options.solver != "INC_NAVIER_STOKES" or not self._fluid or any(map(options.is_on, _OTHER_TERMS)):
+        if options.solver != "INC_NAVIER_STOKES" or not fluid or any(map(options.is_on, _OTHER_TERMS)):
             return {}
         walls = {name for key in NO_SLIP for name in named_by(options, key)} - {
             *options.words("MARKER_MOVING")
         }
         return {
             "physics": "incompressible-flow",
-            "parameters": self._fluid,
+            "parameters": fluid,
             "units": {"Velocity": "m/s", "Pressure": "Pa"},
             "bc": {name: {"U": [0] * len(mesh.axes)} for name in mesh.point_sets if name in walls},
         }
@@ -192,15 +166,9 @@ class Su2Case(Case):
             found.append(
                 Flaw("mesh", f"{counts}: run the solver again", self._options.locate("MESH_FILENAME"))
             )
-        stored = {"rho": ("Density", "INC_DENSITY_INIT"), "mu": ("Laminar_Viscosity", "MU_CONSTANT")}
-        for name, value in self._fluid.items():
-            field, key = stored[name]
-            if field in frame.fields and not math.isclose(
-                was := frame.fields[field].extremes.high, value, rel_tol=1e-4
-            ):
-                message = f"the options now give {field} = {value:g}, but the solution holds {was:g}"
-                found.append(Flaw(field, f"{message}: run the solver again", self._options.locate(key)))
-        return found if found or markers or self._fluid else None
+        is_settled = self._options.is_on("TIME_DOMAIN") or bool(self._convergence and self._convergence.met)
+        with np.errstate(all="ignore"):
+            return [*found, *changed_options(self._options, frame, mesh.point_sets, is_settled)]
 
     def history(self, frame: Frame) -> History:
         if self._convergence:

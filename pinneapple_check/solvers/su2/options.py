@@ -62,11 +62,13 @@ class Options:
 
     def numbers(self, key: str) -> list[float] | None:
         """`None` if it is not given, or holds anything else."""
-        try:
-            found = [float(word) for word in self.words(key)]
-        except ValueError:
-            return None
-        return found if found and all(abs(each) < 1e100 for each in found) else None
+        return _numbers(self.words(key))
+
+    def rows(self, key: str, width: int) -> list[tuple[str, list[float]]]:
+        """Each marker's name, with its numbers or else NaN."""
+        words = self.words(key)
+        rows = (words[at : at + width] for at in range(0, len(words) - width + 1, width))
+        return [(name, _numbers(rest) or [math.nan] * len(rest)) for name, *rest in rows]
 
     def number(self, key: str, default: float = math.nan) -> float:
         return (self.numbers(key) or [math.nan if self.words(key) else default])[0]
@@ -76,3 +78,11 @@ class Options:
         return Location(
             str(self.path), next((self.entries[key][1] for key in keys if key in self.entries), 1)
         )
+
+
+def _numbers(words: list[str]) -> list[float] | None:
+    try:
+        found = [float(word) for word in words]
+    except ValueError:
+        return None
+    return found if found and all(abs(each) < 1e100 for each in found) else None
