@@ -23,6 +23,7 @@ from pinneapple_check.numerics.cloud.residuals import Columns, Residuals, coeffi
 from pinneapple_check.numerics.cloud.stencils import FittedStencils
 from pinneapple_check.numerics.cloud.triangulation import triangulated
 from pinneapple_check.numerics.estimate import measures
+from pinneapple_check.numerics.estimate.hypotheses import with_a_factor
 from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.rounding import SAFETY, SINGULAR, Rounding
 from pinneapple_check.numerics.estimate.solution_error import estimate
@@ -83,18 +84,28 @@ class CloudCalculus(Stored):
         """On the Delaunay mesh, whose cells may be slivers, or cut across a notch."""
         if len(self.points) > MOST_POINTS:
             raise unsolvable("there are too many points to join up; store the mesh")
-        elements = self._on(self._meshes[np.inf] if self._fills_its_box else self._clear_of_gaps())
+        elements = self._on(mesh := self._meshes[np.inf] if self._fills_its_box else self._clear_of_gaps())
         # Only the faces of the box are sure to be the true boundary.
         usable = [each for each in problem.conditions if each.boundary.where or self._lies_on(each.boundary)]
         problem = BoundaryValueProblem(problem.equation, usable)
         offered = elements.discretisations(problem)
         offered.beyond, offered.boxed = _BEYOND, True
         found = estimate(elements, problem, offered, tolerance)
-        unseen = _UNSEEN_GAP / len(self.points) ** (1 / len(self.axes)) * (len(self.axes) > 1)
-        if max(tolerance, found.uncertainty.total) < found.value <= unseen:
+        if max(tolerance, found.uncertainty.total) < found.value <= (unseen := self._unseen(mesh, found)):
             found = found._replace(uncertainty=found.uncertainty._replace(sampling=unseen))
+        found = with_a_factor(elements, problem, offered, tolerance, found) or found
         imposed = [each for each in found.imposed if each.boundary.axis or self._fills_its_box]
         return found._replace(method=f"on the Delaunay mesh, {found.method}", imposed=imposed)
+
+    def _unseen(self, mesh: Mesh, found: SolutionError) -> float:
+        """What an unseen hole may explain. One as wide as the wider cells does so only round itself."""
+        if (dimension := len(self.axes)) == 1:
+            return 0.0
+        anywhere = _UNSEEN_GAP / len(self.points) ** (1 / dimension)
+        if found.map is None or np.median(np.abs(found.map[1])) > found.value * found.scale / 4:
+            return float(anywhere)
+        widths = np.ptp(self.points[mesh.blocks[0].nodes], axis=1) / np.ptp(self.points, axis=0)
+        return float(max(anywhere, math.sqrt(dimension) * np.quantile(widths.max(axis=1), 0.9)))
 
     @cached_property
     def _fills_its_box(self) -> bool:

@@ -92,18 +92,27 @@ def _assembled(entries: Iterable[Entries], free: Array) -> Any:
     if size <= _DENSE:
         index, dense = np.where(free, np.cumsum(free) - 1, size), np.zeros((size + 1, size + 1))
         for rows, columns, values in entries:
-            np.add.at(dense, (index[rows], index[columns]), values)
+            np.add.at(dense, (index[rows][:, :, None], index[columns][:, None]), values)
         return dense[:size, :size]
     from scipy.sparse import csr_matrix
 
     def summed(parts: list[Entries]) -> Any:
-        rows, columns, values = map(np.concatenate, zip(*parts, strict=True))
-        return csr_matrix((values, (rows, columns)), shape=(len(free),) * 2)
+        """A product that gathers the elements' rows is several times as quick as sorting the entries."""
+        rows = np.concatenate([each.ravel() for each, _, _ in parts])
+        columns = np.concatenate(
+            [np.broadcast_to(each[:, None], local.shape) for _, each, local in parts], None
+        )
+        widths = np.repeat([each.shape[1] for _, each, _ in parts], [each.size for each, _, _ in parts])
+        values, starts = np.concatenate([each for _, _, each in parts], None), np.append(0, np.cumsum(widths))
+        stacked = csr_matrix((values, columns, starts), (len(rows), len(free)))
+        gather = csr_matrix((np.ones(len(rows)), rows, np.arange(len(rows) + 1)), stacked.shape)
+        (found := gather.T.tocsr() @ stacked).sort_indices()
+        return found
 
     matrix, waiting, count = csr_matrix((len(free),) * 2), [], 0
     for part in entries:
         waiting.append(part)
-        if (count := count + len(part[0])) > max(_HELD_ENTRIES, matrix.nnz):
+        if (count := count + part[2].size) > max(_HELD_ENTRIES, matrix.nnz):
             matrix, waiting, count = matrix + summed(waiting), [], 0
     return (matrix + summed(waiting) if waiting else matrix)[free][:, free]
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,8 @@ MARGIN = 1.2
 """On a residual that counts as uncertainty, so that it never outweighs itself."""
 _FEWEST = 12
 """With fewer different values, or fewer uneven ones, round numbers may be exact."""
+_LEVELS = 200
+"""Values that take fewer even steps across their range may be a straight line on an even mesh."""
 
 
 class Rounding(NamedTuple):
@@ -34,8 +37,7 @@ class Rounding(NamedTuple):
     def of(cls, calculus: Stored, names: Iterable[Variable], frame: int, points: Array) -> Rounding:
         """A converter keeps the rounding of a text file and hides it, so the digits are counted too."""
         fields = {
-            name: max(calculus.precision(name, frame), _as_text(calculus.values(name, frame), endings=5))
-            for name in names
+            name: _precision(calculus.values(name, frame), calculus.precision(name, frame)) for name in names
         }
         # Mesh coordinates are often round in their own right, so they count as text only beside text.
         text = min(
@@ -64,7 +66,7 @@ class Rounding(NamedTuple):
 
 
 def hidden_rounding(lines: Sequence[Array], binary: float) -> float:
-    """Half the last place, if a grid's values were rounded to some decimals or digits and stored in binary.
+    """Half the last place, if a grid's values were rounded to decimals or digits, and perhaps scaled.
 
     `lines` are columns of values along each axis, and `binary` is the round-off of their type. A polynomial
     at round coordinates is round as well, but its sixth differences vanish.
@@ -75,18 +77,44 @@ def hidden_rounding(lines: Sequence[Array], binary: float) -> float:
     steps = 10.0 ** np.arange(0, -9, -1)[:, None]
     whole = (np.abs(values - steps * np.round(values / steps)) <= 4 * binary).all(axis=1)
     decimals = steps[whole & (steps[:, 0] > 16 * binary)].max(initial=0.0) / 2
-    half = decimals or float(half_unit(np.abs(values).max(), _as_text(values, endings=5)))
-    for each in lines if half else ():
+    digits = decimals or float(half_unit(np.abs(values).max(), _as_text(values, endings=5)))
+    for half, each in product(sorted({digits, _step(values, binary) / 2} - {0.0}, reverse=True), lines):
         uneven = (np.abs(np.diff(each, 6, axis=0)) > half + 64 * binary).sum(axis=0)
         if uneven.max() >= max(_FEWEST, len(each) // 5):
             return float(half)
     return 0.0
 
 
+def misplacement(coordinates: Array) -> float:
+    """Half the last place of coordinates with five or six digits. Any with fewer are taken to have five."""
+    return float(half_unit(np.abs(coordinates).max(), min(_as_text(coordinates), 5e-5)))
+
+
 def by_row(terms: Sequence[Term]) -> Array:
     """The matrix that adds up the terms of each component."""
     rows = np.array([term.row if term.kind != "scale_only" else -1 for term in terms])
     return np.asarray(1.0 * (rows == np.arange(rows.max() + 1)[:, None]))
+
+
+def _precision(values: Array, stored: float) -> float:
+    found, sample = max(stored, _as_text(values, endings=5)), values[:: len(values) // 1024 + 1]
+    largest = np.abs(sample := sample[np.isfinite(sample)]).max(initial=0.0)
+    if not (step := _step(sample, stored * largest)) or step * _LEVELS > np.ptp(sample):
+        return found
+    return max(found, float(step / 2 / 10 ** np.floor(np.log10(largest))))
+
+
+def _step(values: Array, round_off: float) -> float:
+    """Of the largest values, if they lie on even steps, as rounded ones do in any unit. Else zero."""
+    gaps = np.diff(np.sort(np.abs(values)))
+    gaps = gaps[gaps > 4 * round_off]
+    if len(gaps := gaps[-max(len(gaps) // 4, 2 * _FEWEST) :]) >= _FEWEST:
+        for step in gaps.min() / np.arange(1, 9):
+            slack = 4 * round_off * (1 + gaps / gaps.min())
+            telling = slack < step / 8
+            if telling.sum() >= _FEWEST and (np.abs(gaps - step * np.round(gaps / step)) <= slack).all():
+                return float(step)
+    return 0.0
 
 
 def _as_text(values: Array, endings: int = 1) -> float:

@@ -57,7 +57,7 @@ class Discretisations(Protocol):
     def round_off(self, variable: Variable, frame: int) -> float: ...
 
 
-class _Solution(NamedTuple):
+class Solution(NamedTuple):
     name: str
     values: Array
     """`(frames, unknowns, compared nodes)`"""
@@ -79,33 +79,16 @@ def estimate(
     """With `first_only`, by the most usual scheme alone, for a caller that refines the mesh itself."""
     few = [[frame] for frame in calculus.selected[:: -(len(calculus.selected) // 8 + 1)]]
     groups = [calculus.selected] if problem.equation.time_order else few
-    comparisons = (_Comparison(calculus, problem, offered, tolerance, frames) for frames in groups)
+    comparisons = (Comparison(calculus, problem, offered, tolerance, frames) for frames in groups)
     found = (each.first_error() if first_only else each.error() for each in comparisons)
     return max(found, key=lambda each: severity(each, tolerance))
-
-
-def with_free_boundary(
-    calculus: Calculus, problem: BoundaryValueProblem, offered: Discretisations, tolerance: float
-) -> SolutionError | None:
-    """A pass, if the fields are the solution with no flux where nothing is declared, as solvers leave it.
-
-    It settles what holding the stored boundary cannot, and a wrong result does not fit it by chance.
-    """
-    if problem.equation.pressure:  # a flow sticks to its walls
-        return None
-    with suppress(CannotJudge):
-        conditions = [*problem.conditions, *problem.rest_free(unknowns_of(problem.equation, calculus.axes))]
-        found = estimate(calculus, problem._replace(conditions=conditions), offered, tolerance)
-        if found.value <= tolerance:
-            return found._replace(method=f"{found.method}, and the undeclared boundary free")
-    return None
 
 
 def severity(error: SolutionError, tolerance: float) -> tuple[bool, float]:
     return error.value > max(tolerance, error.uncertainty.total), error.value
 
 
-class _Comparison:
+class Comparison:
     def __init__(
         self,
         calculus: Calculus,
@@ -136,18 +119,18 @@ class _Comparison:
 
     def error(self) -> SolutionError:
         steady, frame = not self.followed, self.frames[-1]
-        size = self._scale(self.stored, self.fields[0])
+        size = self.scale_of(self.stored, self.fields[0])
         if steady and (bound := self.first.bound(frame, self.tolerance * size) / size) < self.tolerance:
             return self._bounded(bound)
-        solutions: list[_Solution] = []
-        own: list[_Solution] = []
+        solutions: list[Solution] = []
+        own: list[Solution] = []
         fits: dict[str, dict[str, float]] = {}
         refusal = None
         for correction in self._corrections():
             try:
-                for solution, whole in self._solve(correction):
+                for solution, whole in self.solve(correction):
                     solutions.append(solution)
-                    if self._distance(solution) <= self.tolerance:
+                    if self.distance(solution) <= self.tolerance:
                         return self._other_rate(solutions) or self._passed(solution)
                     if steady:
                         fits[solution.name], is_own = correction.explain(frame, whole, self.round_off)
@@ -161,12 +144,12 @@ class _Comparison:
         native = self.problem.native or self.offered.is_native
         sure = native or bool(own)
         higher = [] if native else self._higher_order(QUICK if sure else AFFORDABLE)
-        if higher and self._distance(higher[0]) <= self.tolerance:
+        if higher and self.distance(higher[0]) <= self.tolerance:
             return self._passed(higher[0], solutions[0])
         if not (sure or higher or self.equation.rows == 1):
             raise unsolvable('the mesh is too large to refine; say discretization = "native"')
         solutions += higher
-        nearest = min(own or solutions, key=self._distance)
+        nearest = min(own or solutions, key=self.distance)
         found = []
         for field in self.fields:
             unsure = (
@@ -174,24 +157,24 @@ class _Comparison:
                 if own and not self._is_rough(field)
                 else self._unsure(field, nearest, solutions, native, bool(higher))
             )
-            one = self._described(nearest, field, unsure)
+            one = self.described(nearest, field, unsure)
             if higher and nearest is higher[0] and one.value <= one.uncertainty.total:
                 # No finding, so what counts is this solution's own error, about the square of the other's.
                 spread = _largest(self._robust((nearest.values - solutions[0].values)[:, field], field))
                 near = one.value * one.scale + spread * min(spread / one.scale, 1.0)
-                one = self._described(nearest, field, min(unsure, near))
+                one = self.described(nearest, field, min(unsure, near))
             found.append(one)
         worst = max(found, key=lambda each: severity(each, self.tolerance))
         return worst._replace(fits=fits.get(nearest.name, {}))
 
-    def _other_rate(self, solutions: Sequence[_Solution]) -> SolutionError | None:
+    def _other_rate(self, solutions: Sequence[Solution]) -> SolutionError | None:
         """No pass, where frames that fit one coarse step each are also the solution at other times."""
         accurate = next(each for each in reversed(solutions) if not each.is_coarse)
-        if self._distance(accurate) <= self.tolerance + RESOLVED:
+        if self.distance(accurate) <= self.tolerance + RESOLVED:
             return None
         before = (self.followed[self.followed.index(each) - 1] for each in self.frames)
         steps = self.stored - [self.first.stored(each)[:, self.compared] for each in before]
-        errors, found = self.stored - accurate.values, self._described(accurate, self.fields[0])
+        errors, found = self.stored - accurate.values, self.described(accurate, self.fields[0])
         lags = np.sum(errors * steps, (1, 2), keepdims=True) / np.sum(steps**2, (1, 2), keepdims=True)
         if _largest(errors - np.nan_to_num(lags) * steps) > self.tolerance * found.scale:
             return None
@@ -201,8 +184,8 @@ class _Comparison:
         )
 
     def first_error(self) -> SolutionError:
-        solution, whole = next(self._solve(self.first))
-        found = self._described(solution, self.fields[0])
+        solution, whole = next(self.solve(self.first))
+        found = self.described(solution, self.fields[0])
         if self.followed or found.value <= self.tolerance:
             return found
         return found._replace(fits=self.first.explain(self.frames[0], whole, self.round_off)[0])
@@ -211,7 +194,7 @@ class _Comparison:
         yield self.first
         yield from (Correction(self.calculus, self.problem, system) for system in self.systems)
 
-    def _solve(self, correction: Correction, finest: bool = False) -> Iterator[tuple[_Solution, Array]]:
+    def solve(self, correction: Correction, finest: bool = False) -> Iterator[tuple[Solution, Array]]:
         """By each rule in time. The first is nearly exact, but implicit enough to damp a sudden start."""
         system, steps = (
             correction.system,
@@ -232,25 +215,25 @@ class _Comparison:
             between = np.array([_extent(system.between_nodes(each)) for each in states[-1]]).T
             found.append(np.array(states)[..., system.compared])
             yield (
-                _Solution(system.name + name, found[-1], between, system.stands_apart, bool(name)),
+                Solution(system.name + name, found[-1], between, system.stands_apart, bool(name)),
                 states[-1],
             )
         if len(found) > 1:  # marching by it would be unstable, and its error mirrors that of backward Euler
             mirrored = 2 * found[0] - found[1]
             yield (
-                _Solution(f"{system.name}, by forward Euler", mirrored, between, system.stands_apart, True),
+                Solution(f"{system.name}, by forward Euler", mirrored, between, system.stands_apart, True),
                 states[-1],
             )
 
-    def _higher_order(self, limits: dict[int, int]) -> list[_Solution]:
+    def _higher_order(self, limits: dict[int, int]) -> list[Solution]:
         most = limits[len(self.calculus.axes)] // len(self.unknowns) // (1 + len(self.followed) // 8)
         with suppress(CannotJudge):
             if system := self.offered.higher_order(most):
-                return [next(self._solve(Correction(self.calculus, self.problem, system), finest=True))[0]]
+                return [next(self.solve(Correction(self.calculus, self.problem, system), finest=True))[0]]
         return []
 
     def _unsure(
-        self, field: slice, nearest: _Solution, solutions: list[_Solution], native: bool, refined: bool
+        self, field: slice, nearest: Solution, solutions: list[Solution], native: bool, refined: bool
     ) -> float:
         """What another discretisation could explain. The solutions bound it, whatever the fault."""
         solutions = [each for each in solutions if each.stands_apart == nearest.stands_apart]
@@ -262,12 +245,12 @@ class _Comparison:
         )
         between = np.max([np.linalg.norm(each.between_nodes[:, field], axis=1) for each in solutions], axis=0)
         if self._is_rough(field):
-            between[:] = ROUGH_PRESSURE * self._scale(nearest.values, field)
+            between[:] = ROUGH_PRESSURE * self.scale_of(nearest.values, field)
         elif self.problem.native:
             between[:] = 0.0
         elif not (native or refined) and self.calculus.axes:  # first order, as beside a re-entrant corner
             across = len(self.compared) ** (1 / len(self.calculus.axes))
-            between = np.maximum(between, self._scale(nearest.values, field) / (2 * across))
+            between = np.maximum(between, self.scale_of(nearest.values, field) / (2 * across))
         if len(self.followed) > 2:  # what the held values did between frames is not known
             held = self.first.undeclared[field]
             series = np.array([self.first.stored(each)[field][held] for each in self.followed])
@@ -277,19 +260,19 @@ class _Comparison:
         # A singular corner explains a large error beside it, but not one throughout the domain.
         return float(among + (mostly if _upper(outside, 4 * _SINGULAR_SHARE) > mostly else anywhere))
 
-    def _passed(self, solution: _Solution, other: _Solution | None = None) -> SolutionError:
-        field = max(self.fields, key=lambda each: self._distance(solution, each))
-        found, field = self._described(solution, field), self.fields[0]
+    def _passed(self, solution: Solution, other: Solution | None = None) -> SolutionError:
+        field = max(self.fields, key=lambda each: self.distance(solution, each))
+        found, field = self.described(solution, field), self.fields[0]
         if other or (other := next(iter(self._higher_order(QUICK)), None)):
             between = np.linalg.norm(np.maximum(solution.between_nodes, other.between_nodes)[1, field])
             error = max(
                 _extent(np.linalg.norm((solution.values - other.values)[:, field], axis=1))[1], between
             )
-            return found._replace(discretisation_error=float(error) / self._scale(solution.values, field))
+            return found._replace(discretisation_error=float(error) / self.scale_of(solution.values, field))
         return found
 
     def _bounded(self, bound: float) -> SolutionError:
-        size = self._scale(self.stored, self.fields[0])
+        size = self.scale_of(self.stored, self.fields[0])
         between = (
             float(_extent(self.first.system.between_nodes(self.first.stored(self.frames[0])[0]))[1]) / size
         )
@@ -300,7 +283,7 @@ class _Comparison:
             holds_stored=bool(self.first.undeclared.any()),
         )
 
-    def _scale(self, values: Array, field: slice) -> float:
+    def scale_of(self, values: Array, field: slice) -> float:
         own = values[:, field]
         size = _largest(own) if own.shape[1] > 1 else scale(float(own.min()), float(own.max()))
         if self.followed and own.shape[1] == 1 and not field.start:
@@ -324,11 +307,11 @@ class _Comparison:
                 for each in (viscosity, pressure)
             )
             length = np.ptp(self.first.system.places, axis=0).min()
-            size = max(size, float(viscous / factor * self._scale(values, self.fields[0]) / length))
+            size = max(size, float(viscous / factor * self.scale_of(values, self.fields[0]) / length))
         # A solution may be uniform, and no share of its range would then mean anything.
         return max(float(size), float(np.ptp(self.stored[:, field])) / 100) or 1.0
 
-    def _errors(self, solution: _Solution, field: slice) -> Array:
+    def _errors(self, solution: Solution, field: slice) -> Array:
         return self._robust((self.stored - solution.values)[:, field], field)
 
     def _is_rough(self, field: slice) -> bool:
@@ -340,12 +323,12 @@ class _Comparison:
         most = _upper(np.abs(errors), 0.1) if self._is_rough(field) else np.inf
         return np.asarray(np.clip(errors, -most, most))
 
-    def _distance(self, solution: _Solution, field: slice | None = None) -> float:
+    def distance(self, solution: Solution, field: slice | None = None) -> float:
         fields = [field] if field else self.fields
-        return max(_largest(self._errors(solution, f)) / self._scale(solution.values, f) for f in fields)
+        return max(_largest(self._errors(solution, f)) / self.scale_of(solution.values, f) for f in fields)
 
-    def _described(self, solution: _Solution, field: slice, unsure: float = 0.0) -> SolutionError:
-        errors, size = self._errors(solution, field), self._scale(solution.values, field)
+    def described(self, solution: Solution, field: slice, unsure: float = 0.0) -> SolutionError:
+        errors, size = self._errors(solution, field), self.scale_of(solution.values, field)
         sizes = np.linalg.norm(errors, axis=1)
         frame, node = np.unravel_index(np.argmax(sizes), sizes.shape)
         places, shown = self.first.system.places[self.compared], thinned(sizes.shape[1], int(node))
@@ -362,7 +345,7 @@ class _Comparison:
                 across
                 / 2
                 * float(np.linalg.norm(self.round_off[: field.start]))
-                / self._scale(solution.values, self.fields[0])
+                / self.scale_of(solution.values, self.fields[0])
             )
         since = f", from t = {self.calculus.times[self.followed[0]]:g}" if self.followed else ""
         return SolutionError(

@@ -19,7 +19,7 @@ from pinneapple_check.numerics.terms.algebra import partial_derivative
 State = Mapping[str, Any]
 """By name: values at the nodes or on the cells, or a number."""
 Entries = tuple[Array, Array, Array]
-"""Rows, columns and values of a matrix. Repeats add up."""
+"""Each element's rows, its columns, and its `(rows, columns)` of values. Repeats add up."""
 
 
 class Batch(NamedTuple):
@@ -131,9 +131,8 @@ class Assembler:
                 blocks[row, column] = blocks.get((row, column), 0.0) + local
             nodes = batch.nodes.astype(np.int32)
             for (row, column), local in blocks.items():
-                rows, columns = nodes[:, : local.shape[1], None], nodes[:, None]
-                spread = np.broadcast_arrays(rows + row * self.size, columns + column * self.size, local)
-                yield spread[0].ravel(), spread[1].ravel(), spread[2].ravel()
+                rows, columns = nodes[:, : local.shape[1]] + row * self.size, nodes + column * self.size
+                yield rows, columns, np.broadcast_to(local, (*rows.shape, columns.shape[1]))
 
     def leaves(self, value: Expression) -> list[Sampled]:
         """The unknowns in an integrand."""

@@ -13,16 +13,22 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Expression
+from pinneapple_check.numerics.estimate.hypotheses import (
+    as_native,
+    by_another_scheme,
+    with_a_factor,
+    with_free_boundary,
+)
 from pinneapple_check.numerics.estimate.linear import unsolvable
 from pinneapple_check.numerics.estimate.rounding import SAFETY, Rounding
-from pinneapple_check.numerics.estimate.solution_error import estimate, with_free_boundary
+from pinneapple_check.numerics.estimate.solution_error import estimate
 from pinneapple_check.numerics.fem.assembly import Assembly
 from pinneapple_check.numerics.fem.balances import balance
 from pinneapple_check.numerics.fem.faces import MeshFace
 from pinneapple_check.numerics.fem.gradients import from_reactions, from_slopes
 from pinneapple_check.numerics.fem.quadrature import chunks, nodal_gradient
 from pinneapple_check.numerics.fem.residuals import residual
-from pinneapple_check.numerics.fem.systems import ElementSystems
+from pinneapple_check.numerics.fem.systems import ElementSystems, ReducedQuadratic
 from pinneapple_check.numerics.fem.topology import topology_of
 from pinneapple_check.numerics.fem.weak import Sampler, fits_elements
 from pinneapple_check.numerics.interface import (
@@ -50,13 +56,27 @@ class ElementCalculus(Stored):
 
     def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
         posed = (self, problem, self.discretisations(problem), tolerance)
-        if not self.assembly.topology(self.selected[-1]).inner.any() and (free := with_free_boundary(*posed)):
+        is_thin = not self.assembly.topology(self.selected[-1]).inner.any()
+        if is_thin and (free := with_free_boundary(*posed)):
             return free
-        found = estimate(*posed)
-        is_open = found.holds_stored and tolerance < found.value <= found.uncertainty.total
-        return (is_open and with_free_boundary(*posed)) or found
+        try:
+            found = estimate(*posed)
+        except CannotJudge:
+            if is_thin and (fitted := with_a_factor(*posed, None)):
+                return fitted
+            raise
+        if found.value > tolerance and found.uncertainty.discretisation:
+            reduced = self.discretisations(problem, ReducedQuadratic)
+            if other := by_another_scheme(self, problem, reduced, tolerance):
+                return other
+        is_open = tolerance < found.value <= found.uncertainty.total
+        if is_open and (settled := (found.holds_stored and with_free_boundary(*posed)) or as_native(*posed)):
+            return settled
+        return with_a_factor(*posed, found) or found
 
-    def discretisations(self, problem: BoundaryValueProblem) -> ElementSystems:
+    def discretisations(
+        self, problem: BoundaryValueProblem, kind: type[ElementSystems] = ElementSystems
+    ) -> ElementSystems:
         last, equation = self.selected[-1], problem.equation
         if not self._has_weak_form(equation):
             raise unsolvable("these cells give no weak form of the equation")
@@ -76,7 +96,7 @@ class ElementCalculus(Stored):
 
         used = variables(*equation.variables, *(each.value for each in problem.conditions))
         cellwise = frozenset(each.name for each in used if self.field(each, last).on == "cells")
-        found = ElementSystems(mesh, equation, read, round_off, last, cellwise)
+        found = kind(mesh, equation, read, round_off, last, cellwise)
         found.assembled = lambda frame: self.assembly.nodal(equation, frame, frame)[:-1]
         return found
 

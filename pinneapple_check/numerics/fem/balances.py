@@ -8,9 +8,10 @@ from functools import partial
 import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
+from pinneapple_check.numerics.digits import half_unit
 from pinneapple_check.numerics.estimate import measures
 from pinneapple_check.numerics.estimate.measures import WeightedResidual
-from pinneapple_check.numerics.estimate.rounding import SAFETY, by_row
+from pinneapple_check.numerics.estimate.rounding import SAFETY, Rounding, by_row
 from pinneapple_check.numerics.fem.assembly import Assembly, reference_scale
 from pinneapple_check.numerics.fem.quadrature import boundary_chunks
 from pinneapple_check.numerics.fem.residuals import GALERKIN, UNCERTAIN, in_stages
@@ -60,7 +61,9 @@ def _reactions(
             f"from the nodal reactions{name}", values, topology.points[outer], nodal[-1].sum()
         )
         if stage == UNCERTAIN:
-            flows = flows._replace(uncertainty=_uncertainty(assembly, equation, frame, coefficient_frame))
+            uncertainty = _uncertainty(assembly, equation, frame, coefficient_frame)
+            flowing = np.linalg.norm(by_row(equation.terms) @ reactions, axis=0).sum()
+            flows = flows._replace(uncertainty=uncertainty + flowing * _stretch(assembly, equation, frame))
         found += [flows] if stage == GALERKIN else [flows, _with_cutoff(flows, topology, nodal)]
     return found
 
@@ -127,6 +130,14 @@ def _uncertainty(assembly: Assembly, equation: Equation, frame: int, coefficient
     topology, change = assembly.topology(frame), assembly.change(equation, frame, coefficient_frame)[:-1]
     singular = np.linalg.norm(assembly.singular(equation, frame, coefficient_frame)[:, topology.inner])
     return _SAFETY * _scatter(topology, by_row(equation.terms) @ change) + 2 * float(singular)
+
+
+def _stretch(assembly: Assembly, equation: Equation, frame: int) -> float:
+    """Of a cell, by rounding. The nodes of a flat face are all rounded alike, so it does not average out."""
+    topology = assembly.topology(frame)
+    rounding = Rounding.of(assembly.stored, equation.variables, frame, topology.points).coordinates
+    moved = half_unit(np.abs(topology.points).max(axis=0), rounding)
+    return float(2 * (moved / topology.spacing).max()) * topology.degree
 
 
 def _scatter(topology: Topology, change: Array) -> float:

@@ -8,7 +8,8 @@ from functools import cache, cached_property, partial
 import numpy as np
 
 from pinneapple_check.fields.geometry import CellBlock, Mesh
-from pinneapple_check.numerics.estimate.solution_error import BEYOND
+from pinneapple_check.numerics.estimate.linear import unsolvable
+from pinneapple_check.numerics.estimate.solution_error import BEYOND, QUICK
 from pinneapple_check.numerics.estimate.systems import Batch, Facets, System
 from pinneapple_check.numerics.estimate.weak_form import Variant, distances, unknowns_of
 from pinneapple_check.numerics.fem.faces import MeshFace
@@ -86,7 +87,7 @@ class ElementSystems:
             found[cells.first : cells.first + len(cells.nodes)] = pick(values[cells.nodes], axis=1)
         return found
 
-    def higher_order(self, most_nodes: int) -> System | None:
+    def higher_order(self, most_nodes: int, quadrature_offset: int = 0) -> System | None:
         topology = self.topology
         if self.is_native or len(self.compared) * 2 * topology.dimension > most_nodes:
             return None
@@ -103,7 +104,12 @@ class ElementSystems:
             is_material = variable in materials(self.equation)
             return np.concatenate([values, around.mean(axis=1) if is_material else middles])
 
-        system = self._system("with quadratic elements", mesh, read)
+        system = self._system(
+            "with quadratic elements" + ", by reduced integration" * (quadrature_offset < 0),
+            mesh,
+            read,
+            quadrature_offset,
+        )
         return system._replace(between_nodes=lambda values: _bend(topology_of(mesh), values))
 
     def _system(
@@ -152,6 +158,17 @@ class ElementSystems:
             reach=None if is_small or ties else _WINDING * float(np.linalg.norm(np.ptp(mesh.points, axis=0))),
             ties=ties,
         )
+
+
+class ReducedQuadratic(ElementSystems):
+    """Structural codes favour these bricks, and many writers keep only their vertices."""
+
+    def systems(self) -> Iterator[System]:
+        has_bricks = any(len(cells.shape.simplices) > 1 for cells in self.topology.blocks)
+        most = QUICK[2] // self.equation.rows
+        if not (has_bricks and self.equation.is_solid and (system := self.higher_order(most, -1))):
+            raise unsolvable("these cells have no reduced integration")
+        yield system
 
 
 def _fixed(topology: Topology) -> Array:

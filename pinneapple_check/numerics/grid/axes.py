@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pinneapple_check.fields.geometry import Grid
+from pinneapple_check.numerics.estimate.rounding import misplacement
 from pinneapple_check.numerics.estimate.scales import median
 from pinneapple_check.numerics.interface import Array
 
@@ -22,6 +23,8 @@ class GridAxis(NamedTuple):
     """Of each value's cell. Where values lie on nodes, the outer cells are halves."""
     centred: bool
     periodic: bool
+    rounding: float = 0.0
+    """How far few digits may have moved the stored positions."""
 
     @property
     def widths(self) -> Array:
@@ -41,20 +44,41 @@ class GridAxis(NamedTuple):
 
 
 def axes_of(grid: Grid, periodic: Collection[str]) -> list[GridAxis]:
-    lines = [_evened(np.asarray(line, float)) for line in grid.positions]
+    stored = [np.asarray(line, float) for line in grid.positions]
+    roundings = list(map(_rounding, stored))
+    lines = list(map(_evened, stored, roundings))
     cells = list(grid.edges or map(_cell_edges, lines))
     centred = grid.centering == "cell" if grid.centering else all(map(_looks_centred, lines, cells))
     return [
         GridAxis(
-            name, line, np.asarray(edges, float) if centred else node_edges(line), centred, name in periodic
+            name,
+            line,
+            np.asarray(edges, float) if centred else node_edges(line),
+            centred,
+            name in periodic,
+            rounding,
         )
-        for name, line, edges in zip(grid.axes, lines, cells, strict=True)
+        for name, line, edges, rounding in zip(grid.axes, lines, cells, roundings, strict=True)
     ]
 
 
-def _evened(line: Array) -> Array:
+def _rounding(line: Array) -> float:
+    """It matters far from the origin. Positions that are even, or only a last digit apart, are exact."""
+    gaps, half = np.diff(line), misplacement(line) if np.abs(line).min() > np.ptp(line) else 0.0
+    return half if len(line) > 2 and np.ptp(gaps) > half and 3 * half < gaps.min() else 0.0
+
+
+def _evened(line: Array, rounding: float) -> Array:
     even = np.linspace(line[0], line[-1], len(line))
-    return even if np.abs(line - even).max() * (len(line) - 1) <= UNIFORM * (line[-1] - line[0]) else line
+    if np.abs(line - even).max() * (len(line) - 1) <= UNIFORM * (line[-1] - line[0]):
+        return even
+    # Even or graded positions follow a smooth curve, which averages their rounding away.
+    across = np.linspace(-1, 1, len(line))
+    for degree in range(1, min(len(line) // 3, 6)) if rounding else ():
+        smooth = np.polyval(np.polyfit(across, line, degree), across)
+        if np.abs(line - smooth).max() <= 1.5 * rounding:
+            return smooth
+    return line
 
 
 def node_edges(line: Array) -> Array:

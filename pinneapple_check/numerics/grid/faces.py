@@ -37,7 +37,7 @@ def locate(axes: Sequence[GridAxis], boundary: Boundary) -> tuple[int, float]:
         raise DeclarationError(f"{boundary.name} lies outside the grid, where {extent}")
     nearest = int(np.argmin(np.abs(line - position)))
     position = 0.0 if abs(position) <= UNIFORM * axis.widths[nearest] else position
-    on_node = abs(line[nearest] - position) <= UNIFORM * axis.widths[nearest]
+    on_node = abs(line[nearest] - position) <= UNIFORM * axis.widths[nearest] + 1.5 * axis.rounding
     return names.index(axis.name), float(line[nearest] if on_node else position)
 
 
