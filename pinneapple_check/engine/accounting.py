@@ -66,8 +66,9 @@ def weighed(declaration: Declaration[Any], checks: Sequence[Check]) -> list[Chec
             return check
         # A small residual does not excuse an error that was measured over its limit.
         is_open = check.rule == _SOLUTION and check.value is not None
+        is_own = check.critical and check.rule == rule.id
         is_answered = rule.judges and _question(check) in answered and not is_open
-        return replace(check, weight=0 if is_answered else rule.weight)
+        return replace(check, weight=0 if is_answered else check.weight if is_own else rule.weight)
 
     return [weigh(check) for check in checks]
 

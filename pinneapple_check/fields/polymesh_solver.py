@@ -58,6 +58,8 @@ class Solver(NamedTuple):
     """Whether it solves for a viscous flow, and is not just given one."""
     averaged: bool = False
     """Whether its turbulence model is Reynolds-averaged."""
+    frozen_turbulence: bool = False
+    """Whether it solves for the flow with that model switched off."""
     needs_log_layer: bool = False
     """Whether that model fails in the viscous sublayer."""
     viscosity: Callable[[Callable[[str], Any]], Any] = lambda field: None

@@ -1,11 +1,12 @@
 """The one record of a judgement, and the one report of many."""
 
-from pinneapple_check.records.check import Check, Location, Status, plain
+from pinneapple_check.records.check import CRITICAL, Check, Location, Status, plain
 from pinneapple_check.records.figure import Curve, Figure, Mark, Points
 from pinneapple_check.records.report import Decision, Report, TargetSummary, counted, summarise
 from pinneapple_check.records.verdicts import RESOLVED, Uncertainty, judge, not_run, number, verdict
 
 __all__ = [
+    "CRITICAL",
     "RESOLVED",
     "Check",
     "Curve",

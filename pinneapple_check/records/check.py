@@ -11,6 +11,9 @@ from typing import Any, NamedTuple
 from pinneapple_check.errors import Reason
 from pinneapple_check.records.figure import Figure
 
+CRITICAL = 2
+"""The weight of a check without whose pass nothing is APPROVED. A rule may give it to one of its checks."""
+
 
 class Status(StrEnum):
     PASS = "pass"
@@ -80,7 +83,7 @@ class Check:
 
     @property
     def critical(self) -> bool:
-        return self.weight > 1
+        return self.weight >= CRITICAL
 
     def to_json(self, strict: bool = True) -> dict[str, Any]:
         names = dict.fromkeys(("rule", "target", "subject", *(each.name for each in fields(self))))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import TypeVar
@@ -14,6 +15,8 @@ Item = TypeVar("Item")
 _WORDS = {Status.FAIL: "error", Status.WARN: "warning", Status.NOT_RUN: "not run", Status.PASS: "passed"}
 _ONE_FAULT = ("PC305", "PC301", "PC302", "PC103", "PC104", "PC404")
 """Rules that see a broken equation, from the one that says most about it."""
+_CAUSE = re.compile(r"first \((PC\d+)\)|not (?:all )?finite")
+"""How a check that did not run names the finding that stopped it."""
 _ORDER = ("error", "warning", "baselined", "not run", "passed")
 
 
@@ -59,7 +62,7 @@ def by_target(checks: Iterable[Check]) -> dict[str, list[Check]]:
 
 
 def with_symptoms(checks: Sequence[Check]) -> list[tuple[Check, list[Check]]]:
-    """In order, each check with the findings of other rules that its fault explains, and those left out."""
+    """In order, each check with the checks of other rules that its fault explains, and those left out."""
     symptoms: dict[int, list[Check]] = {id(check): [] for check in checks}
     for own in by_target(check for check in checks if standing(check) == "error").values():
         leads: dict[str, Check] = {}
@@ -71,8 +74,12 @@ def with_symptoms(checks: Sequence[Check]) -> list[tuple[Check, list[Check]]]:
         for lead in leads.values():
             if condition and lead.rule == _ONE_FAULT[0] and not symptoms[id(lead)]:
                 symptoms[id(condition)].append(lead)
-        if broken := next((check for check in own if check.rule == "PC403"), None):
-            symptoms[id(broken)] += [c for c in own if c.rule == "PC004" and "(PC403)" in c.message]
+    errors = {(c.target, c.rule): c for c in reversed(checks) if standing(c) == "error"}
+    for check in (c for c in checks if c.rule == "PC004" or c.status is Status.NOT_RUN):
+        if (named := _CAUSE.search(check.message)) and (
+            cause := errors.get((check.target, named[1] or "PC403"))
+        ):
+            symptoms[id(cause)].append(check)
     under = {id(check) for each in symptoms.values() for check in each}
     return [(check, symptoms[id(check)]) for check in checks if id(check) not in under]
 

@@ -59,7 +59,10 @@ def _check(check: Check, symptoms: Sequence[Check], name_target: bool) -> Iterat
     if name_target and not (check.location and check.location.path == check.target):
         line.append((f"[{check.target}]", "dim"))
     yield line
-    more = [*details(check), *(f"also {each.rule}: {each.message}" for each in symptoms)]
+    alike: dict[str, dict[str, None]] = defaultdict(dict)
+    for each in symptoms:
+        alike[each.message][each.rule] = None
+    more = [*details(check), *(f"also {', '.join(rules)}: {message}" for message, rules in alike.items())]
     if check.status is not Status.PASS and not check.baselined and more:
         yield from ([("  |", "blue"), (text, "")] for text in more)
         yield []

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 SUBLAYER, BEYOND_THE_LAYER = 5.0, 2e4
 """The y+ at which the viscous sublayer ends, and that which no logarithmic layer reaches."""
+PART = 1 / 3
+"""Of a wall's area. On less, the shear may vanish where a sound flow stagnates or separates."""
 
 
 def _flow(target: ResultTarget) -> tuple[Solver, Snapshot] | None:
@@ -92,7 +94,7 @@ def wrong_regime(target: ResultTarget) -> Iterator[Check]:
 
     Detects: A laminar run of one phase whose Reynolds number is over 1e4 in a duct, or over 5e5 past a body
     or along one wall. The measure is that number, from the mean speed of an inlet and its width, or the
-    extent of the walls.
+    extent of the walls. A flow that was solved with its turbulence model switched off.
 
     Assumes: A finite-volume case with an inlet and a wall, which is not meant as a direct simulation.
 
@@ -104,6 +106,11 @@ def wrong_regime(target: ResultTarget) -> Iterator[Check]:
     Fix: Check the viscosity and the unit of the mesh. If they are right, choose a turbulence model.
     """
     solver = solver_of(target)
+    if solver and solver.frozen_turbulence and target.case:
+        flaws = target.case.flaws(target.geometry) if "PC207" in target.session.rules else None
+        if all(each.subject != "turbulence" for each in flaws or ()):
+            message = "the turbulence is off, so the eddy viscosity is not that of this flow; switch it on"
+            yield verdict(False, message, subject="turbulence", location=solver.locations.get("model"))
     if not solver or solver.turbulent or solver.gravity is not None or not solver.solves_flow:
         return
     if solver.other_mass or not (flow := _flow(target)):
@@ -135,17 +142,16 @@ def wrong_regime(target: ResultTarget) -> Iterator[Check]:
 def wall_resolution(target: ResultTarget) -> Iterator[Check]:
     """y+ does not suit the wall treatment.
 
-    Detects: A wall whose mean y+ is under 5 with a model that needs the logarithmic layer, such as k-epsilon;
-    over 5 with no wall function; over 20,000 with any; or outside a declared `y-plus`.
-    The measure is the factor by which it is outside.
+    Detects: A wall whose y+, on average or on a third of its area, is under 5 with a model that needs the
+    logarithmic layer, such as k-epsilon; over 5 with no wall function; over 20,000 with any; or outside a
+    declared `y-plus`. The measure is the factor by which it is outside.
 
     Assumes: A finite-volume case with a Reynolds-averaged model, or a declared `y-plus`. The textbook's 30 to
     300 is no default, since sound cases go far beyond it.
 
-    Cannot see: A small part of a wall that is badly resolved.
+    Cannot see: Under a third of a wall, as where the flow stagnates or separates.
 
-    Method: y+ of the first cell, from the shear stress of the stored velocity and eddy viscosity, averaged by
-    area over each patch.
+    Method: y+ of each first cell, from the shear stress of the stored velocity and eddy viscosity.
 
     Fix: Change the height of the first cell by the factor given, or choose a wall treatment for any y+, such
     as k-omega SST with `nutUSpaldingWallFunction`.
@@ -153,7 +159,7 @@ def wall_resolution(target: ResultTarget) -> Iterator[Check]:
     declared, solver = target.spec.y_plus, solver_of(target)
     if not (declared or (solver and solver.averaged and "nut" in target.fields)):
         return
-    from pinneapple_check.numerics.fvm.regime import no_slip_walls, y_plus
+    from pinneapple_check.numerics.fvm.regime import area_quantiles, no_slip_walls, y_plus
 
     if not (flow := _flow(target)) or not (walls := no_slip_walls(flow[1])):
         if declared:
@@ -166,12 +172,19 @@ def wall_resolution(target: ResultTarget) -> Iterator[Check]:
         if not math.isfinite(mean):
             raise CannotJudge(f"y+ on {patch.name} is not finite; it needs a viscosity above 0")
         low, high, whose = (*declared, "`y-plus`") if declared else _suited(solver, snapshot, patch)
-        excess = max(low / mean if mean else 0.0, mean / high if high else math.inf)
-        side = f"under the {low:g}" if mean < low else f"over the {high:g}"
-        cure = f"make the first cell {'thicker' if mean < low else 'thinner'}, or change the wall treatment"
+        least, most = area_quantiles(values, areas, [PART, 1 - PART])
+        reading, level = f"the mean y+ on {patch.name} is {number(mean)}", mean
+        if low <= mean <= high and not low <= least <= most <= high:
+            level, beyond = (least, "less") if least < low else (most, "more")
+            reading = f"y+ on a third of {patch.name} is {number(level)} or {beyond}"
+        excess = max(
+            low / level if level else math.inf if low and mean else 0.0, level / high if high else math.inf
+        )
+        side = f"under the {low:g}" if level < low else f"over the {high:g}"
+        cure = f"make the first cell {'thicker' if level < low else 'thinner'}, or change the wall treatment"
         yield verdict(
             excess <= 1,
-            f"the mean y+ on {patch.name} is {number(mean)}, "
+            f"{reading}, "
             + (f"which suits {whose}" if excess <= 1 else f"{side} that suits {whose}; {cure}"),
             subject=patch.name,
             value=excess,

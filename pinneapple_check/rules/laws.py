@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge
 from pinneapple_check.physics.kinds import KINDS
-from pinneapple_check.records import Check, judge
+from pinneapple_check.records import CRITICAL, Check, Status, judge
 from pinneapple_check.rules.subjects import bound_problem, guarded, solver_of
 from pinneapple_check.targets import Target
 
@@ -32,6 +33,13 @@ def _judged(
         raise CannotJudge(f"the last time lacks {min(missing)}, a field of {law.title}; write it")
     calculus = cast("VolumeCalculus", bound_problem(target).calculus(Variable(x, x) for x in needed))
     yield measured(what, measure_of(calculus), Equation(law.title, (), True, {}), limit, calculus.axes)
+
+
+def _sole(target: Target[Any], checks: Iterator[Check]) -> Iterator[Check]:
+    """A flow's residual is that of its momentum, so only a balance judges what it carries."""
+    is_sole = (solver := solver_of(target)) and solver.solves_flow and not target.spec.equation
+    for check in checks:
+        yield replace(check, weight=CRITICAL) if is_sole and check.status is Status.NOT_RUN else check
 
 
 def own_residuals(target: Target[Any]) -> Iterator[Check] | None:
@@ -71,7 +79,7 @@ def own_energy(target: Target[Any]) -> Iterator[Check]:
 
     interfaces: list[tuple[Law, Interface]] = []
     if laws := _laws(target):
-        yield from guarded(target, "T", checks(laws))
+        yield from _sole(target, guarded(target, "T", checks(laws)))
     for law, each in interfaces:
         yield from guarded(target, each.patch, across(law, each))
 
@@ -103,7 +111,7 @@ def own_totals(target: Target[Any]) -> Iterator[Check]:
 
     for law in laws.constituents() if laws else ():
         if law.unknown not in (*target.spec.conserved, *target.spec.flux):
-            yield from guarded(target, law.unknown, checks(target, law))
+            yield from _sole(target, guarded(target, law.unknown, checks(target, law)))
 
 
 def _is_closed(frame: Any, name: str) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from pinneapple_check.config import DEFAULT_TOLERANCES
-from pinneapple_check.records import Check
+from pinneapple_check.records import CRITICAL, Check
 from pinneapple_check.rules.claims import FURTHER, RuleClaim
 
 Judge = Callable[[Any], Iterable[Check]]
@@ -99,7 +99,7 @@ def rule(
             raise ValueError(f"two rules have the id {id}")
         if isinstance(tolerances, Mapping):
             DEFAULT_TOLERANCES.update({**tolerances, **DEFAULT_TOLERANCES})
-        weight = 2 if critical else int(scored)
+        weight = CRITICAL if critical else int(scored)
         doc = inspect.getdoc(function) or name
         RULES[id] = Rule(
             id,

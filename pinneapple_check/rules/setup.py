@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from pinneapple_check.records import Check, Status, verdict
+from pinneapple_check.records import CRITICAL, Check, Status, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 
@@ -33,7 +34,8 @@ def inconsistent_setup(target: ResultTarget | SetupTarget) -> Iterator[Check]:
 
     Detects: A patch with no condition, or with one that its type forbids. A field, a scheme or a linear
     solver that the model needs and the case lacks. Velocity and pressure both fixed on a subsonic patch, and
-    a pressure that nothing fixes. A high-Reynolds model with no wall function. Schemes without correction on
+    a pressure that nothing fixes. A high-Reynolds model with no wall function, and a model that is
+    switched off at its uniform first guess. Schemes without correction on
     a mesh with a mean non-orthogonality of over 20 degrees. Air under 60 K. A negative viscosity. A
     file that does not parse.
 
@@ -63,13 +65,16 @@ def stale_result(target: ResultTarget) -> Iterator[Check]:
 
     Detects: A boundary condition whose type or constant values differ from those in the result, and a
     turbulence model other than the one that the log names or whose fields the result holds. In OpenFOAM, a
-    `nu` other than the one that gave `nut` under `nutkWallFunction`, blocks with other cells or another size
-    than `log.blockMesh` and the mesh have, and a time beyond that at which the logged run converged or died.
+    model or a viscosity other than the one that gave `nut`, a model that was switched off during the run,
+    blocks with other cells, corners or grading than the mesh has, and a time beyond that at which the logged
+    run converged or died. A corner that only `transformPoints` may have moved, with no log of either tool, is
+    a warning that withholds APPROVED.
 
     Assumes: The run began from the initial conditions. After a restart, conditions are not compared.
 
     Cannot see: Conditions that vary in time or come from code. Any other change of a material or a scheme,
-    which PC301 finds where it is large enough and the equation can be formed.
+    which PC301 finds where it is large enough and the equation can be formed. Without a log, a change between
+    models whose `nut` is no fixed multiple of their fields.
 
     Method: What the solver wrote with its result is compared with its input. Dates of files are not used, as
     a checkout loses them.
@@ -78,4 +83,5 @@ def stale_result(target: ResultTarget) -> Iterator[Check]:
     """
     if target.case:
         frame = target.result.frames[target.result.selected[-1]]
-        yield from _checks(target.case.changes(frame), "the result agrees with the input beside it")
+        for check in _checks(target.case.changes(frame), "the result agrees with the input beside it"):
+            yield replace(check, weight=CRITICAL) if check.status is Status.WARN else check

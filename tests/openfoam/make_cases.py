@@ -40,6 +40,7 @@ SCHEMES = {
 SPLIT = {"system/decomposeParDict": "numberOfSubdomains 4; method simple; coeffs { n (2 2 1); }"}
 CENTRES = ("postProcess -latestTime -func writeCellCentres", "postProcess -latestTime -func writeCellVolumes")
 DARCY = "type DarcyForchheimer; d (200 -3 0); f (2 4 0);"
+ROUGH = "nutkRoughWallFunction; Ks uniform 0.001; Cs uniform 0.5"
 BOX = r.hump() | r.duct("6 4 4", lean=0.3, bulge=0.25, sides="wall") | r.fluid(0.05)
 
 # The files of each case, and the commands before its solver and after it.
@@ -69,6 +70,22 @@ CASES = {
     "warped": (BOX, (), CENTRES),
     "polyhedra": (BOX, ("polyDualMesh 60 -overwrite",), CENTRES),
     "turbulent": (r.turbulent(), (), ()),
+    "turbulence-off": (r.turbulent(switch="off"), (), ()),
+    "k-omega": (r.turbulent("kOmega", "nutUWallFunction"), (), ()),
+    "realizable": (r.turbulent("realizableKE", ROUGH), (), ()),
+    "spalding": (
+        r.turbulent(
+            "kEpsilon",
+            "nutUSpaldingWallFunction",
+            flow=r.start_up("pimpleFoam", "Euler", 0.02, 0.4, every=20),
+        ),
+        (),
+        (),
+    ),
+    "turbulent-gas": (r.turbulent_gas("nutkWallFunction"), (), ()),
+    "rough-gas": (r.turbulent_gas(ROUGH), (), ()),
+    "refined": (r.hump() | r.duct("5 3 1"), ("refineMesh -overwrite",), ()),
+    "renumbered": (r.hump() | r.duct("8 5 1"), ("renumberMesh -overwrite",), ()),
     "cavity": (r.cavity(), (), ()),
     "periodic": (r.periodic(), (), ()),
     "periodic-decomposed": (
@@ -82,6 +99,13 @@ CASES = {
     "crank-nicolson": (r.start_up("pimpleFoam", "CrankNicolson 0.9", 0.02, 0.3), (), ()),
     "large-steps": (r.start_up("pimpleFoam", "Euler", 0.25, 1), (), ()),
     "far-apart": (r.start_up("icoFoam", "Euler", 0.01, 0.3, every=10), (), ()),
+    "settling": (r.start_up("icoFoam", "Euler", 0.01, 0.24, nu=0.1, every=4), (), ()),
+    "warming-far-apart": (
+        r.conduction("Euler") | r.control("laplacianFoam", 8, 0.02, 5, more="purgeWrite 3;"),
+        (),
+        (),
+    ),
+    "pulsed": (r.pulsed(), (), ()),
     "just-stopped": (r.coasting(0.03, 0.01, 1), (), ()),
     "come-to-rest": (r.coasting(40, 0.1, 200), (), ()),
     "stalled": (r.hump(div="bounded Gauss MUSCL"), (), ()),

@@ -1,5 +1,7 @@
 """The dictionaries of the test cases. Each function gives the text of some files by their names."""
 
+import re
+
 VELOCITY, KINEMATIC_PRESSURE, KELVIN = "0 1 -1 0 0 0 0", "0 2 -2 0 0 0 0", "0 0 0 1 0 0 0"
 PASCAL, DIFFUSIVITY = "1 -1 -2 0 0 0 0", "0 2 -1 0 0 0 0"
 FREE = "type zeroGradient;"
@@ -158,17 +160,44 @@ def supersonic():
     }
 
 
-def turbulent():
-    wall = {"k": "kqRWallFunction", "omega": "omegaWallFunction", "nut": "nutkWallFunction"}
-    starts = {"k": (KINEMATIC_PRESSURE, 0.01), "omega": ("0 0 -1 0 0 0 0", 2), "nut": (DIFFUSIVITY, 0.005)}
-    files = hump(600, grad="cellLimited Gauss linear 1", normal="limited corrected 0.33")
+def turbulent(model="kOmegaSST", function="nutkWallFunction", switch="on", flow=None):
+    """`flow` is the laminar case to give the model to."""
+    rate = {"omega": ("0 0 -1 0 0 0 0", 2)} if "Omega" in model else {"epsilon": ("0 2 -3 0 0 0 0", 0.002)}
+    wall = {"k": "kqRWallFunction", "nut": function} | {name: f"{name}WallFunction" for name in rate}
+    starts = {"k": (KINEMATIC_PRESSURE, 0.01), **rate, "nut": (DIFFUSIVITY, 0.005)}
+    files = flow or hump(600, grad="cellLimited Gauss linear 1", normal="limited corrected 0.33")
     for name, (dimensions, start) in starts.items():
         ends = {"inlet": fixed(start), "outlet": FREE} if name != "nut" else {}
         ends = {"rest": f"type calculated; value uniform {start};", **ends}
         files[f"0/{name}"] = field(
             dimensions, start, **ends, wall=f"type {wall[name]}; value uniform {start};"
         )
-    return files | fluid(1e-5, "simulationType RAS; RAS { RASModel kOmegaSST; turbulence on; }")
+    return files | fluid(1e-5, f"simulationType RAS; RAS {{ RASModel {model}; turbulence {switch}; }}")
+
+
+def turbulent_gas(function):
+    flow = heated(1500) | {
+        "0/U": through_flow(inlet="(10 0 0)")["0/U"],
+        "0/alphat": field(
+            "1 -1 -1 0 0 0 0",
+            0,
+            rest="type calculated; value uniform 0;",
+            wall="type compressible::alphatWallFunction; value uniform 0;",
+        ),
+    }
+    files = turbulent("kEpsilon", function, flow=flow | thermo("const"))
+    files["constant/thermophysicalProperties"] = re.sub(
+        r"mu \S+;", "mu 1e-4;", files["constant/thermophysicalProperties"]
+    )
+    return files
+
+
+def pulsed():
+    """The inflow swings about its mean, and is written once in each period."""
+    swing = "frequency 1; amplitude 0.5; scale (1 0 0); level (1 0 0); t0 0.1;"
+    inlet = f"type uniformFixedValue; uniformValue sine; uniformValueCoeffs {{ {swing} }}"
+    files = start_up("pimpleFoam", "Euler", 0.02, 6, outer=3, nu=0.1, every=50)
+    return files | {"0/U": field(VELOCITY, "(0 0 0)", rest="type noSlip;", inlet=inlet, outlet=FREE)}
 
 
 def cavity(lid="(1 0 0)"):

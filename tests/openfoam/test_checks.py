@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from pinneapple_check.records import Status
+from pinneapple_check.report import render
 from tests.openfoam.editing import declared, replace, scale_vectors
 from tests.openfoam.make_cases import SCHEMES
 from tests.support import ROOT, checks_of, fired, the_check
@@ -155,14 +156,45 @@ def test_a_velocity_that_is_not_that_of_its_flux_is_caught_between_distant_times
     assert check.location.path == "case/0.3/U"
 
 
-@pytest.mark.parametrize(("start", "status"), [("(0 0 0)", Status.FAIL), ("(1 0 0)", Status.NOT_RUN)])
-def test_a_lasting_difference_from_the_flux_is_a_fault_in_a_run_from_rest(case, project, start, status):
+@pytest.mark.parametrize(("start", "is_blamed"), [("(0 0 0)", True), ("(1 0 0)", False)])
+def test_a_lasting_difference_from_the_flux_is_a_fault_in_a_run_from_rest(case, project, start, is_blamed):
     folder = case("far-apart")
     for path in folder.glob("0.*/U"):
         scale_vectors(path, 1.5)
     initial = folder / "0/U"
     initial.write_text(re.sub(r"(internalField\s+uniform) \(.*?\)", rf"\1 {start}", initial.read_text()))
-    assert the_check(project.check(), "PC301").status is status
+    assert ("between U and phi" in the_check(project.check(), "PC301").evidence["method"]) == is_blamed
+
+
+def test_times_that_are_a_few_steps_apart_give_a_rate_to_judge_by(case, project):
+    properties = case("settling") / "constant/transportProperties"
+    check = the_check(project.check(), "PC301")
+    assert check.passed and check.value < check.evidence["noise"] < check.tolerance
+    replace(properties, "nu 0.1", "nu 0.13")
+    check = the_check(project.check(), "PC301")
+    assert check.status is Status.FAIL and check.evidence["fits"]["nu"] == pytest.approx(1 / 1.3, rel=0.03)
+
+
+def test_such_a_rate_clears_a_budget_that_closes_and_no_other(case, project):
+    properties = case("warming-far-apart") / "constant/transportProperties"
+    assert the_check(project.check(), "PC103").passed
+    replace(properties, "DT 0.1", "DT 0.15")
+    report = project.check()
+    assert the_check(report, "PC103").status is Status.NOT_RUN and "PC301" in fired(report)
+
+
+def test_a_flow_that_is_written_once_in_each_period_is_not_taken_for_steady(case, project):
+    case("pulsed")
+    check = the_check(project.check(), "PC301")
+    assert check.status is Status.NOT_RUN and "period of its written times" in check.message
+
+
+def test_what_a_value_that_is_not_finite_stops_stands_under_its_finding(case, project):
+    path = case("heated") / "600/U"
+    path.write_text(re.sub(r"(?m)^\(\S+ (\S+ \S+)\)$", r"(nan \1)", path.read_text(), count=1))
+    text = render(project.check(), "text")
+    assert "(not run) U is not finite" not in text
+    assert re.search(r"\| also .*PC103.*PC301: U is not finite", text)
 
 
 @pytest.mark.parametrize("removed", [(), ("0.02",), ("0.01", "0.02")])

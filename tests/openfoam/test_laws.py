@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from pinneapple_check.records import Status
+from pinneapple_check.records import Decision, Status
 from tests.openfoam.editing import declared, latest, replace
 from tests.support import checks_of, fired, the_check
 
@@ -207,3 +207,12 @@ def test_times_that_are_far_apart_get_the_one_setting_for_their_write_control(ca
     shutil.rmtree(folder / "0.19")
     replace(folder / "system/controlDict", "writeControl timeStep", "writeControl runTime")
     assert "with `writeInterval 0.01` in" in the_check(project.check(select=["PC301"]), "PC301").message
+
+
+def test_no_heated_flow_is_approved_without_its_energy_balance(case, project):
+    folder = case("room")
+    assert project.check().decision is Decision.APPROVED
+    (folder / "constant/radiationProperties").write_text("radiation on; radiationModel P1;")
+    report = project.check()
+    assert the_check(report, "PC301").passed and not report.findings
+    assert report.decision is Decision.REVIEW and "PC103" in report.targets[0].reason

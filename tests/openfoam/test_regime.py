@@ -76,3 +76,13 @@ def test_one_phase_only(case, project):
         re.sub(r"(?s)nonuniform.*?\)\s*;", "uniform 0;", (folder / "0.1/alpha.water").read_text())
     )
     assert "alpha.water is 0 everywhere" in the_check(project.check(), "PC406").message
+
+
+def test_a_mean_y_plus_that_suits_does_not_cover_for_much_of_the_wall(case, project):
+    case("turbulent")
+    spread = the_check(project.check(), "PC753", "floor").evidence
+    assert the_check(
+        project.check(declared(f"y-plus = [{1.01 * spread['min']}, 1e4]")), "PC753", "floor"
+    ).passed
+    check = the_check(project.check(declared(f"y-plus = [{0.99 * spread['mean']}, 1e4]")), "PC753", "floor")
+    assert check.status is Status.WARN and "on a third of floor" in check.message

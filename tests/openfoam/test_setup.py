@@ -220,7 +220,10 @@ def test_no_damage_to_the_input_is_an_internal_error(unrun, name):
 
 @pytest.mark.parametrize(
     ("old", "new", "message"),
-    [(r"(hex \([\d ]+\) \()", r"\g<1>1", "blocks now have"), ("vertices", "scale 2; vertices", "now span")],
+    [
+        (r"(hex \([\d ]+\) \()", r"\g<1>1", "blocks now have"),
+        ("vertices", "scale 2; vertices", "now have a corner"),
+    ],
 )
 def test_blocks_that_were_edited_after_meshing(logged, project, old, new, message):
     folder = logged("turbulent")

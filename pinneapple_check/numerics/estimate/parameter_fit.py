@@ -20,13 +20,19 @@ def fit(equation: Equation, products: Array) -> dict[str, float]:
         powers = np.array([term.powers.get(name, 0.0) for term in equation.terms])
         if len(distinct := set(powers[powers != 0])) != 1:
             continue
-        power, scaled, rest = distinct.pop(), 1.0 * (powers != 0), 1.0 * (powers == 0)
-        own, cross, others = scaled @ products @ scaled, scaled @ products @ rest, rest @ products @ rest
-        if own <= 0 or others <= 0:
-            continue
-        factor, left = -cross / own, others - cross**2 / own
-        # A factor near zero only says that the other terms are small.
-        explains = left <= LEFT_OVER**2 * min(products.sum(), others)
-        if explains and 1 / WIDEST < abs(factor) < WIDEST and (factor > 0 or abs(power) == 1):
+        power, factor = distinct.pop(), factor_on(powers != 0, products)
+        if factor and (factor > 0 or abs(power) == 1):
             found[name] = float(factor ** (1 / power))
     return found
+
+
+def factor_on(chosen: Array, products: Array) -> float | None:
+    """The one on the chosen terms, if it fits."""
+    scaled, rest = 1.0 * chosen, 1.0 * ~chosen
+    own, cross, others = scaled @ products @ scaled, scaled @ products @ rest, rest @ products @ rest
+    if own <= 0 or others <= 0:
+        return None
+    factor, left = -cross / own, others - cross**2 / own
+    # A factor near zero only says that the other terms are small.
+    explains = left <= LEFT_OVER**2 * min(products.sum(), others)
+    return float(factor) if explains and 1 / WIDEST < abs(factor) < WIDEST else None

@@ -233,7 +233,22 @@ class VolumeCalculus(Stored):
         def at(index: int, level: float | None = None) -> Budget:
             return Budget(self._transport(index, form), partial(steps.rate, self.result.frames, index), level)
 
-        return at(frame).measure(tolerance, partial(at, frame - 1))
+        def estimated(order: int, name: str) -> steps.Rate:
+            if len(rates := list(steps.estimates(self.result.frames, frame, name))) <= order:
+                raise CannotJudge("too few times are written")
+            return rates[order]
+
+        try:
+            return at(frame).measure(tolerance, partial(at, frame - 1))
+        except steps.UnknownRate:
+            # An estimated rate can clear a budget. It cannot fault one, as it may have missed an oscillation.
+            for rate_of in (partial(estimated, order) for order in (0, 1)):
+                with suppress(CannotJudge):
+                    now = Transport(self.snapshot(frame), form, rate_of(form.unknown))
+                    found = Budget(now, rate_of).measure(tolerance, partial(at, frame - 1))
+                    if found.value + found.uncertainty <= tolerance:
+                        return found
+            raise
 
     def _continuity(self, frame: int, equation: Equation) -> MassConservation:
         return MassConservation(self.snapshot(frame), self.result.frames, frame, equation.variables[0].field)

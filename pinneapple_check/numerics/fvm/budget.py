@@ -25,7 +25,7 @@ class Budget:
     ) -> None:
         self.now, self.flows, self.rounded = now, dict[str, Array](), dict[str, float]()
         self._optional = {each.name for each in now.added if each.optional}
-        self._pressure_work = 0.0
+        self._pressure_work = self._unknown_storage = 0.0
         self._floor = now.least_size * float(now.volumes.sum())
         if now.flux and now.form.law and now.name != "T":  # else a phase at rest is noise over noise
             self._floor += FLOOR * float(now.flux.sums[1] @ abs(now.field.values[0]))
@@ -42,10 +42,18 @@ class Budget:
 
     def _store(self, rate: steps.Rate, rate_of: Callable[[str], steps.Rate]) -> None:
         now, everywhere = self.now, slice(None)
-        self.flows["storage"] = stored = now.capacity * now.volumes * rate.at(everywhere)[0]
-        if now.law.content:
-            content, density = (rate_of(name).at(everywhere)[0] for name in (now.law.content, "rho"))
-            self.flows["compression"] = (content - self.level * density) * now.volumes - stored
+
+        def kept(read: Callable[[steps.Rate], Array]) -> dict[str, Array]:
+            stored = now.capacity * now.volumes * read(rate)[0]
+            if not now.law.content:
+                return {"storage": stored}
+            content, density = (read(rate_of(name))[0] for name in (now.law.content, "rho"))
+            return {"storage": stored, "compression": (content - self.level * density) * now.volumes - stored}
+
+        self.flows |= kept(lambda each: each.at(everywhere))
+        if not rate.step:
+            doubts = kept(lambda each: (each.error or each.at)(everywhere)).values()
+            self._unknown_storage = sum(abs(float(each.sum())) for each in doubts)
         if now.law.specific:  # whether the enthalpy of a liquid feels it differs between versions
             self._pressure_work = abs(float(rate_of("p").at(everywhere)[0] @ now.volumes))
         error = now.capacity * rounding(now.stored, now.field.values[0])
@@ -113,11 +121,9 @@ class Budget:
 
     def measure(self, tolerance: float, before: Callable[[float], Budget]) -> Measure:
         """`before` gives the same a step earlier, about the same level."""
-        now, flows, rounded, lagging = self.now, self.flows, sum(self.rounded.values()), 0.0
-        if now.rate and not now.rate.step:
-            lagging = sum(abs(float(np.sum(flows.get(name, 0)))) for name in ("storage", "compression"))
-            if lagging > steps.STATIONARY * (self.scale - self._floor * self._is_off(tolerance)):
-                raise steps.still_changing(now.name, now.snapshot.step)
+        now, flows, rounded, lagging = self.now, self.flows, sum(self.rounded.values()), self._unknown_storage
+        if lagging > steps.STATIONARY * (self.scale - self._floor * self._is_off(tolerance)):
+            raise steps.still_changing(now.name, now.snapshot.step)
         if (held := now.unknown_cells) is not None:  # they get whatever their own equations lack
             lacking = sum(now.terms(slice(None)).values.values())
             flows["unknown sources"] = -(np.ravel(lacking) * now.volumes)[held].sum(keepdims=True)

@@ -15,6 +15,14 @@ from pinneapple_check.numerics.interface import Array
 
 MIRRORS = ("slip", "symmetry", "symmetryPlane")
 NO_SLIP = ("noSlip", "MRFnoSlip")
+_OPENINGS = (
+    "inletOutlet outletInlet totalPressure pressureInletOutletVelocity freestreamVelocity freestreamPressure"
+)
+_PLAIN = (
+    "fixedValue zeroGradient fixedGradient mixed calculated fixedFluxPressure empty wedge cyclic cyclicAMI"
+)
+TIMELESS = frozenset((*MIRRORS, *NO_SLIP, *_OPENINGS.split(), *_PLAIN.split()))
+"""Conditions that take no function of time."""
 SYMMETRIC = [0, 1, 2, 1, 3, 4, 2, 4, 5]
 """Where each of the nine entries of a symmetric tensor is among its six components."""
 

@@ -56,6 +56,10 @@ def y_plus(snapshot: Snapshot, patch: Patch) -> Array:
     return np.asarray(velocity.side.depth * np.sqrt(np.maximum(viscosity + eddy, 0) * slope) / viscosity)
 
 
+def area_quantiles(values: Array, areas: Array, shares: list[float]) -> list[float]:
+    return list(np.quantile(values, shares, weights=areas.astype(float), method="inverted_cdf").tolist())
+
+
 def courant(snapshot: Snapshot) -> Array | None:
     """Of each cell: half the sum of its face fluxes over a step, over what it holds."""
     flux, step = snapshot.flux(), snapshot.step.size

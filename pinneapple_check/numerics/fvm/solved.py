@@ -4,23 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
-from pinneapple_check.errors import CannotJudge
+from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.expressions import Call, Number
 from pinneapple_check.fields.polymesh import PatchedField
 from pinneapple_check.fields.polymesh_metrics import dot
+from pinneapple_check.fields.polymesh_solver import IMPLICIT_COURANT
 from pinneapple_check.fields.result import Frame
-from pinneapple_check.numerics.estimate.parameter_fit import fit
+from pinneapple_check.numerics.estimate.parameter_fit import factor_on, fit
 from pinneapple_check.numerics.fvm import steps
-from pinneapple_check.numerics.fvm.conditions import SYMMETRIC
+from pinneapple_check.numerics.fvm.conditions import SYMMETRIC, TIMELESS
 from pinneapple_check.numerics.fvm.convection import has_limiter
 from pinneapple_check.numerics.fvm.form import TransportEquation
 from pinneapple_check.numerics.fvm.mismatch import unexplained_mismatch
 from pinneapple_check.numerics.fvm.pooling import Pooled, Terms, pool
 from pinneapple_check.numerics.fvm.pressure import MAX_REFIT_CELLS, refitted
-from pinneapple_check.numerics.fvm.snapshot import Snapshot
+from pinneapple_check.numerics.fvm.regime import courant
+from pinneapple_check.numerics.fvm.snapshot import Derived, Snapshot
 from pinneapple_check.numerics.fvm.transport import Transport, unreproduced
 from pinneapple_check.numerics.interface import Array, Measure
 from pinneapple_check.numerics.terms import Equation
@@ -73,7 +76,7 @@ def residual(
     try:
         measure = _residual(transport(snapshot, form, frames, index), before, tolerance)
     except steps.UnknownRate:
-        if found := mismatch():
+        if found := mismatch() or _far_apart(snapshot, form, frames, index, before, tolerance):
             return found
         raise
     return (tolerance < measure.value <= measure.uncertainty and mismatch()) or measure
@@ -108,21 +111,91 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
                 remedy=SPLIT if rate.step else steps.remedy(now.snapshot.step),
             )
     is_turbulent, steady = now.form.is_momentum and now.solver.turbulent, now.solver.steady
-    if now.form.law:
-        fits = {}
-    elif is_turbulent:
-        fits = _fits(now, pool(mesh, _with_eddy_part(now), judged)) if measure.value > tolerance else {}
-    else:
-        fits = _fits(now, pooled)
-    line = "coefficient" if fits else "iterations" if steady else "pressure"
+    notes = list(_causes(now)) if steady else []
+    if is_turbulent and (steady or measure.value > tolerance):
+        pooled = pool(mesh, _with_eddy_part(now), judged)
+        factor = _diffusive_factor(pooled) or 1.0
+        if steady and measure.value <= tolerance < abs(factor - 1):  # the eddy viscosity hides it
+            measure = measure._replace(value=abs(factor - 1), uncertainty=0.0, size=0.0)
+            method += ", as a share of the molecular stress"
+        if now.form.law and factor != 1:
+            notes = [f"the fields fit {factor:.3g} times the molecular viscosity that the case gives"]
+    may_be_periodic = rate and not rate.step and measure.value > tolerance and not _is_unforced(now)
+    if may_be_periodic and not _diffusive_factor(pooled):
+        raise steps.UnknownRate(
+            f"{now.name} may be driven with the period of its written times, which then hide its rate; "
+            + steps.remedy(now.snapshot.step),
+            Reason.UNDER_RESOLVED,
+        )
+    fits = _fits(now, pooled)
+    return _described(now, measure._replace(method=method), fits, notes)
+
+
+def _described(now: Transport, measure: Measure, fits: dict[str, float], notes: list[str]) -> Measure:
+    line = "coefficient" if fits else "iterations" if now.solver.steady else "pressure"
     is_declared = fits and now.form.diffusivity != Number(now.solver.coefficient or math.nan)
     return measure._replace(
-        method=method,
         terms={now.form.label(kind): value for kind, value in measure.terms.items()},
         fits=fits,
-        notes=list(_causes(now)) if steady and not fits else [],
+        notes=[] if fits else notes,
         location=None if is_declared else now.solver.locations.get(line),
     )
+
+
+def _far_apart(
+    snapshot: Snapshot,
+    form: TransportEquation,
+    frames: Sequence[Frame],
+    index: int,
+    before: Callable[[], Snapshot],
+    tolerance: float,
+) -> Measure | None:
+    """The residual with an estimated rate, if it decides the matter whatever that is off by."""
+    now = Transport(snapshot, form)
+    name = now.law.content if form.is_momentum and now.law.content else form.unknown
+    mesh, judged, step = now.cells.mesh, _judged(now), snapshot.step.size
+    if not step or not (rates := list(steps.estimates(frames, index, name))):
+        return None
+
+    def with_error(rate: steps.Rate, cells: slice) -> Terms:
+        assert rate.error
+        now.rate = rate
+        return now.terms(cells)._replace(
+            splitting_error=now.stored_per_time(rate.error(cells), cells)[now.rows]
+        )
+
+    tried = [(pool(mesh, partial(with_error, rate), judged), rate) for rate in rates]
+    pooled, now.rate = min(tried, key=lambda each: each[0].splitting_error)
+    measure, rate = pooled.measure, now.rate
+    assert rate
+    margin = measure.uncertainty + pooled.splitting_error
+    method = f"under the solver's own schemes{outside(now)}, with the rate taken from the written times"
+    if measure.value + margin <= tolerance:
+        return _described(now, measure._replace(uncertainty=margin, method=method), {}, [])
+    if measure.value <= max(tolerance, margin):
+        return None
+    margin += _splitting(now, before(), judged)
+    if now.form.is_momentum and now.solver.turbulent:
+        pooled = pool(mesh, _with_eddy_part(now), judged)
+    if measure.value <= margin or not (_is_followed(now, rate.interval, step) or _diffusive_factor(pooled)):
+        return None
+    return _described(now, measure._replace(uncertainty=margin, method=method), _fits(now, pooled), [])
+
+
+def _is_unforced(now: Transport) -> bool:
+    """Whether no condition can vary in time. If one does, a flow is often written once in each period."""
+    names = (now.name, now.form.velocity, now.form.pressure and now.form.pressure[0])
+    fields = map(now.snapshot.frame.fields.get, filter(None, names))
+    kinds = {x.kind for each in fields if isinstance(each, PatchedField) for x in each.conditions.values()}
+    return kinds <= TIMELESS
+
+
+def _is_followed(now: Transport, interval: float, step: float) -> bool:
+    """Whether nothing can have come and gone between two writes, such as a vortex, a sound or a wave."""
+    if now.form.law or now.added or not _is_unforced(now):
+        return False
+    numbers = courant(now.snapshot) if now.flux else np.zeros(1)
+    return numbers is not None and bool(numbers.max() * interval / step <= IMPLICIT_COURANT)
 
 
 def _with_lost_digits(now: Transport, judged: Array | None, tolerance: float) -> Transport | None:
@@ -164,34 +237,43 @@ def _splitting(now: Transport, snapshot: Snapshot, judged: Array | None) -> floa
     ]
     if snapshot.step.initial or not all(name in snapshot.frame.fields for name in needed):
         return math.inf
-    assert now.rate and now.rate.step
-    before, step = Transport(snapshot, form), now.rate.step
+    assert now.rate and now.snapshot.step.size
+    before, step = Transport(snapshot, form), now.snapshot.step.size
+    share = step / now.rate.interval
 
     def with_change(cells: slice) -> Terms:
         terms = now.terms(cells)
         change = sum(abs(terms.values[kind] - old) for kind, old in before.terms(cells).values.items())
         stiffness = now.exchange(cells) * step / now.capacity[cells]
-        return terms._replace(splitting_error=change * (1 + stiffness))
+        return terms._replace(splitting_error=change * share * (1 + stiffness))
 
     return pool(now.cells.mesh, with_change, judged).splitting_error
 
 
 def _with_eddy_part(now: Transport) -> Callable[[slice], Terms]:
     """Only the molecular part of the stress is a multiple of nu. It is what a second such part would add."""
-    doubled = now.form._replace(diffusivity=Call("*", (Number(2.0), now.form.diffusivity)))
+    own = now.form.diffusivity
+    doubled = now.form._replace(diffusivity=Call("+", (own, Derived("mu") if now.form.law else own)))
     other = Transport(now.snapshot, doubled, now.rate)
 
     def terms(cells: slice) -> Terms:
-        own = now.terms(cells)
-        whole = own.values["diffusion"]
-        molecular = other.terms(cells).values["diffusion"] - whole
-        return own._replace(values={**own.values, "diffusion": molecular, "eddy": whole - molecular})
+        found = now.terms(cells)
+        whole = found.values["diffusion"]
+        molecular = other.diffusion(cells)[now.rows] - whole
+        return found._replace(values={**found.values, "diffusion": molecular, "eddy": whole - molecular})
 
     return terms
 
 
+def _diffusive_factor(pooled: Pooled) -> float | None:
+    """On the diffusion, if one removes the residual."""
+    factor = factor_on(np.array([kind == "diffusion" for kind in pooled.measure.terms]), pooled.products)
+    return factor if factor and factor > 0 else None
+
+
 def _fits(now: Transport, pooled: Pooled) -> dict[str, float]:
-    equation = now.form.equation
+    if not (equation := now.form.equation).terms:
+        return {}
     by_kind, blank = {str(term.kind): term for term in equation.terms}, equation.terms[0]._replace(powers={})
     terms = tuple(by_kind.get(kind, blank) for kind in pooled.measure.terms)
     return fit(equation._replace(terms=terms), pooled.products)

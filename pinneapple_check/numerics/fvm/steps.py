@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,6 +31,8 @@ class Rate(NamedTuple):
     """The solver's time step, if this is its own derivative and not a mean between two writes."""
     interval: float
     """Between the values that were differenced."""
+    error: Callable[[slice], Array] | None = None
+    """What `at` may be off by, where it is an estimate from times that are far apart."""
 
 
 def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
@@ -62,6 +64,24 @@ def rate(frames: Sequence[Frame], index: int, name: str) -> Rate:
         raise still_changing(name, now.step)
     assert now.time is not None and before.time is not None
     return Rate(_combination([(1 / (now.time - before.time), field, old)]), None, now.time - before.time)
+
+
+def estimates(frames: Sequence[Frame], index: int, name: str) -> Iterator[Rate]:
+    """Where the times are far apart: the mean rate, which may be off by all of it, and then that rate carried
+    on from the interval before, which may be off by their difference."""
+    now, before = frames[index], _earlier(frames, index, name)
+    if before is None or before.step.initial:  # the start is often a jolt
+        return
+    assert isinstance(now, SolvedFrame) and now.time is not None and before.time is not None
+    field, old, interval = now.known(name), before.known(name), now.time - before.time
+    mean = _combination([(1 / interval, field, old)])
+    yield Rate(mean, None, interval, mean)
+    if (first := _earlier(frames, index - 1, name)) and not first.step.initial:
+        assert first.time is not None
+        earlier, older = before.time - first.time, first.known(name)
+        reach = interval / (interval + earlier)
+        at = _combination([((1 + reach) / interval, field, old), (-reach / earlier, old, older)])
+        yield Rate(at, None, interval, _combination([(1 / interval, field, old), (-1 / earlier, old, older)]))
 
 
 def still_changing(name: str, step: Step) -> UnknownRate:

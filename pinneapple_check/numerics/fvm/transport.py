@@ -77,7 +77,7 @@ class Transport:
         """Keyed by their kinds."""
         own, per_volume = self.field.values[:, cells], 1 / self.volumes[cells]
         by_axis, exchange = self._diffusion.by_axis[..., cells], self.exchange(cells)
-        values = {"diffusion": by_axis.sum(axis=0) * -per_volume}
+        values = {"diffusion": self.diffusion(cells)}
         size = abs(by_axis).sum(axis=0) * per_volume + self.least_size
         fluxes = self._diffusion.fluxes[None, cells] * per_volume
         rounded = 2 * exchange * (error := rounding(self.stored, own))
@@ -101,16 +101,20 @@ class Transport:
                 )
         values |= {name: each[:, cells] for name, each in self.sources.items()}
         if self.rate:
-            values["storage"] = self.rate.at(cells) * (
-                1.0 if self.law.content and self.form.is_momentum else self.capacity[cells]
-            )
-            rounded += error * (2 * self.capacity[cells] / (self.rate.step or math.inf))
+            values["storage"] = self.stored_per_time(self.rate.at(cells), cells)
+            rounded += error * (2 * self.capacity[cells] / self.rate.interval)
         for kind in values.keys() - {"diffusion", "convection"}:
             size += abs(values[kind])
         rows = slice(None) if len(self.rows) == len(own) else self.rows
         return Terms(
             {kind: each[rows] for kind, each in values.items()}, size[rows], fluxes[rows], rounded[rows]
         )
+
+    def stored_per_time(self, rate: Array, cells: slice) -> Array:
+        return rate if self.law.content and self.form.is_momentum else rate * self.capacity[cells]
+
+    def diffusion(self, cells: slice) -> Array:
+        return np.asarray(self._diffusion.by_axis[..., cells].sum(axis=0) * (-1 / self.volumes[cells]))
 
     def exchange(self, cells: slice) -> Array:
         """Per unit volume, the weight of a cell's own value in the fluxes through its faces."""

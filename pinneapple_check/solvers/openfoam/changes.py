@@ -12,11 +12,12 @@ from pinneapple_check.fields.polymesh_solver import SolvedFrame
 from pinneapple_check.records import Location
 from pinneapple_check.solvers.interface import Flaw
 from pinneapple_check.solvers.openfoam import needs
+from pinneapple_check.solvers.openfoam.blocks import changed_blocks
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary
 from pinneapple_check.solvers.openfoam.fields import Fields
 from pinneapple_check.solvers.openfoam.inputs import Inputs, condition_in, constant
-from pinneapple_check.solvers.openfoam.logs import Log, solver_log, start_of, turbulence_model
-from pinneapple_check.solvers.openfoam.traces import changed_blocks, changed_viscosity
+from pinneapple_check.solvers.openfoam.logs import Log, solver_log, turbulence_model
+from pinneapple_check.solvers.openfoam.traces import changed_viscosity, foreign_eddy_viscosity
 
 _SETTINGS = (
     "uniformValue uniformGradient freestreamValue massFlowRate volumetricFlowRate meanVelocity meanValue "
@@ -40,13 +41,13 @@ def find_changes(inputs: Inputs, frame: SolvedFrame, first: Callable[[], SolvedF
     log = solver_log(inputs.case, settings.application)
     if frame.step.initial or settings.application == "potentialFoam":
         return None
-    assert isinstance(frame.geometry, PolyMesh)
-    found = [*changed_viscosity(frame), *changed_blocks(inputs, frame.geometry)]
+    assert isinstance(frame.fields, Fields)
+    found = [*changed_viscosity(settings, frame), *changed_blocks(inputs, frame.fields.stored)]
     if log and (log.reached or 0.0) < (frame.time or 0.0) * (1 - 1e-5):
         found += _left_over(frame, log)
         log = None
     found += _model(inputs, frame, log)
-    if not inputs.folders or _is_restart(inputs, log):
+    if not inputs.folders or inputs.is_restart(log):
         return found or None
     changed = list(_conditions(inputs, frame))
     may_be_restart = not log and settings.control.word("startFrom") == "latestTime"
@@ -66,13 +67,6 @@ def _left_over(frame: SolvedFrame, log: Log) -> Iterator[Flaw]:
         yield Flaw("log", message, Location(str(log.path)))
 
 
-def _is_restart(inputs: Inputs, log: Log | None) -> bool:
-    """People then edit the conditions in the time that they start from."""
-    control, first = inputs.settings.control, float(inputs.settings.initial_time)
-    start = control.number("startTime") if control.word("startFrom") == "startTime" else None
-    return max(start or first, (log and start_of(log)) or first) > first
-
-
 def _model(inputs: Inputs, frame: SolvedFrame, log: Log | None) -> Iterator[Flaw]:
     settings = inputs.settings
     model, solved = settings.model, needs.transported(settings)
@@ -86,13 +80,26 @@ def _model(inputs: Inputs, frame: SolvedFrame, log: Log | None) -> Iterator[Flaw
     logged = turbulence_model(log) if log and not inputs.region else None
     foreign = [name for name in _SIGNATURES if name in frame.fields and name not in solved]
     lacking = [name for name in solved if name not in frame.fields]
+    why: str | None = None
     if logged and now and logged not in (now, model.kind):
         why = f"the log names {logged}"
     elif not logged and foreign and "nut" in frame.fields and (now == "laminar" or lacking):
         why = " and no ".join([f"time {frame.time:g} holds {foreign[0]}", *lacking])
-    else:
-        return
-    yield Flaw("model", f"the model is now {now}, but {why}: run the solver again", model.location)
+    elif needs.updates_model(settings) and solved and not lacking:
+        if _was_switched_off(inputs, frame, log, solved[0]):
+            message = f"the turbulence is now on, but {solved[0]} was not solved for: run the solver again"
+            yield Flaw("model", message, model.keys.locate("turbulence") or model.location)
+            return
+        why = foreign_eddy_viscosity(settings, frame)
+    if why:
+        yield Flaw("model", f"the model is now {now}, but {why}: run the solver again", model.location)
+
+
+def _was_switched_off(inputs: Inputs, frame: SolvedFrame, log: Log | None, name: str) -> bool:
+    if log and log.closed and log.solved and not inputs.region:
+        return not any(each.startswith(name) for each in log.solved)
+    start, (low, high, _) = constant(inputs.field(name), "internalField"), frame.fields[name].extremes
+    return start is not None and 1e-12 < low == high and bool(np.allclose(start, low, rtol=1e-5, atol=0))
 
 
 def _conditions(inputs: Inputs, frame: SolvedFrame) -> Iterator[Flaw]:

@@ -43,7 +43,7 @@ class Fields(Mapping[str, PatchedField]):
     """A field is described from the first lines of its file. The rest is read when a value is needed."""
 
     def __init__(self, store: Store, instance: str, stored: StoredMesh, settings: Settings) -> None:
-        self._store, self._instance, self._stored, self._settings = store, instance, stored, settings
+        self._store, self._instance, self.stored, self._settings = store, instance, stored, settings
         self._described: dict[str, PatchedField] = {}
         self._contents: dict[str, Callable[[], Contents]] = {}
 
@@ -80,7 +80,7 @@ class Fields(Mapping[str, PatchedField]):
 
     def _from_flux(self, patch: str, condition: Condition) -> Condition:
         """A velocity along the normal is not written, but follows from a volume flux."""
-        flux, mesh = self.get("phi"), self._stored.mesh
+        flux, mesh = self.get("phi"), self.stored.mesh
         if condition.value is not None or not flux or (flux.powers or (1,))[0]:
             return condition
         area, through = mesh.metrics.areas[:, mesh.patches[patch].faces], flux.conditions[patch].value
@@ -95,11 +95,11 @@ class Fields(Mapping[str, PatchedField]):
             load(path)  # a damaged gzip stream has its own message
             raise Unreadable("no header gives the class of a field: the file is empty or damaged", path)
         width, on_cells = WIDTHS[kind[2][0].lower() + kind[2][1:]], kind[1] == "vol"
-        mesh, before, _, after = self._stored.mesh, *text.partition("internalField")
+        mesh, before, _, after = self.stored.mesh, *text.partition("internalField")
         count = mesh.cell_count if on_cells else mesh.inner_count
         factor, powers = Dimensions(_entry("dimensions", text).strip("[]")).resolve() or (0, None)
         known = factor == 1 and _entry("dimensions", text).startswith("[")
-        contents = cache(partial(_read, self._store, self._instance, name, self._stored, on_cells, width))
+        contents = cache(partial(_read, self._store, self._instance, name, self.stored, on_cells, width))
         self._contents[name] = contents
 
         @cache
@@ -110,7 +110,7 @@ class Fields(Mapping[str, PatchedField]):
             normal = {
                 key: self._from_flux(key, x) for key, x in own.items() if x.kind == "surfaceNormalFixedValue"
             }
-            return turn_walls(own | normal, self._settings, self._stored)
+            return turn_walls(own | normal, self._settings, self.stored)
 
         return PatchedField(
             name,

@@ -33,7 +33,7 @@ def find_flaws(inputs: Inputs) -> list[Flaw]:
     found += [*_uncorrected(inputs), *_negative_properties(inputs)]
     # After its scripts, a case has a mesh and the fields that the solver will read.
     if inputs.folders and (inputs.mesh or not inputs.is_scripted):
-        checks = (_absent, _conditions, _wall_treatment, _overdetermined, _pressure, _cold_air)
+        checks = (_absent, _conditions, _idle_model, _wall_treatment, _overdetermined, _pressure, _cold_air)
         found += [flaw for check in checks for flaw in check(inputs)]
     # A utility's dictionary may be a template.
     damaged = [
@@ -113,6 +113,23 @@ def _without_entry(inputs: Inputs, name: str, patch: Patch, file: Dictionary) ->
     return Flaw(
         f"{name} on {patch.name}", f"{name} has no condition on the patch {patch.name}: {cure}", place
     )
+
+
+def _idle_model(inputs: Inputs) -> Iterator[Flaw]:
+    """A developed field, as from an earlier run, may be frozen on purpose."""
+    settings, model = inputs.settings, inputs.settings.model
+    if not (needs.is_switched_off(settings) and needs.solves_pressure(settings)):
+        return
+    starts = [
+        constant(inputs.field(name), "internalField") for name in needs.transported(settings) or ["nut"]
+    ]
+    may_go_on = settings.control.word("startFrom") == "latestTime" or inputs.is_restart(None)
+    if all(each is not None for each in starts) and not may_go_on:
+        message = (
+            f"the turbulence is off, so {model.name} keeps its uniform first guess as the eddy viscosity: "
+            "switch it on, or set simulationType laminar"
+        )
+        yield Flaw("turbulence", message, model.keys.locate("turbulence"))
 
 
 def _wall_treatment(inputs: Inputs) -> Iterator[Flaw]:

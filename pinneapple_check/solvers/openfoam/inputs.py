@@ -15,6 +15,7 @@ import numpy as np
 from pinneapple_check.fields.polymesh import Patch, PolyMesh
 from pinneapple_check.solvers.openfoam.dictionary import Dictionary, Dimensions, Entry
 from pinneapple_check.solvers.openfoam.layout import listing
+from pinneapple_check.solvers.openfoam.logs import Log, start_of
 from pinneapple_check.solvers.openfoam.settings import Settings
 from pinneapple_check.solvers.openfoam.sources import find
 
@@ -33,6 +34,10 @@ _MESHERS = re.compile(
     r"|surfaceToPatch|foamy|cartesian|meshDict|PDR|NonConformal|polyMesh|blockMeshDict\.|-dict\b|-region\b"
 )
 """What may give the mesh other patches than `blockMeshDict` lists."""
+_RESHAPERS = re.compile(
+    r"(?i)transformPoints|refine|(?:rotate|move|flatten|dual)Mesh|deform|collapse|\bpoints\b"
+)
+"""What may change its cells or points, and keep its patches."""
 _RUNS = re.compile(r"run(?:Application|Parallel) +(?:-\w+ +(?:[\w.$]+ +)?)*([A-Za-z]\w*)")
 _ADD_NO_FIELD = re.compile(r".*(?:Mesh|Foam|Par|Run|Patch|Set|Zones|Points)|surface.*|setFields|foamTo.*")
 
@@ -55,6 +60,27 @@ class Inputs:
     def is_scripted(self) -> bool:
         """Whether the files may be changed before the solver reads them."""
         return bool(_EDITS.search(self._tools))
+
+    @cached_property
+    def _traces(self) -> str:
+        return " ".join([self._tools, *listing(self.case, folders=False)])
+
+    @property
+    def may_be_remeshed(self) -> bool:
+        """Whether a script, a dictionary or a log tells of a tool that changes what blockMesh made."""
+        return self.may_be_reshaped or bool(_MESHERS.search(self._traces))
+
+    @property
+    def may_be_reshaped(self) -> bool:
+        moves = self.settings.constant("dynamicMeshDict")
+        is_dynamic = moves.entries.keys() - {"FoamFile"} and moves.word("dynamicFvMesh") != "staticFvMesh"
+        return bool(is_dynamic or _RESHAPERS.search(self._traces))
+
+    def is_restart(self, log: Log | None) -> bool:
+        """People then edit the conditions in the time that they start from."""
+        control, first = self.settings.control, float(self.settings.initial_time)
+        start = control.number("startTime") if control.word("startFrom") == "startTime" else None
+        return max(start or first, (log and start_of(log)) or first) > first
 
     @property
     def may_gain_fields(self) -> bool:

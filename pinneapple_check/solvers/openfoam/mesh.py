@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -164,9 +165,14 @@ class StoredMesh:
             raise Unreadable(f"it names a cell that does not exist; {_AGAIN}", self._path("neighbour"))
         return join([*(self._cells(rank, part) for rank, part in enumerate(parts)), *self._behind_seams])
 
+    @cached_property
+    def points(self) -> list[NDArray[Any]]:
+        """`(points, 3)` of each rank."""
+        return [_read_points(each) for each in self._store.open(self._points, "polyMesh/points")]
+
     def _polygons(self) -> Polygons:
         faces = [_read_faces(parser) for parser in self._open("faces")]
-        points = [_read_points(each) for each in self._store.open(self._points, "polyMesh/points")]
+        points = [np.ascontiguousarray(each.T, float) for each in self.points]
         self._same_ranks(faces, points)
         self._same_ranks(faces, self._face_counts)
         for (nodes, starts), own, count in zip(faces, points, self._face_counts, strict=True):
@@ -264,7 +270,7 @@ def _read_labels(parser: Parser) -> NDArray[Any]:
 
 
 def _read_points(parser: Parser) -> NDArray[Any]:
-    points = np.ascontiguousarray(_read_list(parser, "vector").T, float)
+    points = _read_list(parser, "vector")
     if not np.isfinite([points.min(initial=0), points.max(initial=0)]).all():
         raise Unreadable(f"a point is not finite; {_AGAIN}", parser.source.path)
     return points

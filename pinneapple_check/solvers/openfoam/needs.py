@@ -56,6 +56,20 @@ def transported(settings: Settings) -> tuple[str, ...]:
     return MODEL_FIELDS.get(model.name, ()) if has_model(settings) and model.kind in ("RAS", "LES") else ()
 
 
+def is_switched_off(settings: Settings) -> bool:
+    """Whether the turbulence model keeps the fields that it starts with. An algebraic one has no switch."""
+    model = settings.model
+    has_switch = transported(settings) or (
+        has_model(settings) and model.kind == "RAS" and model.name != "laminar"
+    )
+    return bool(has_switch) and not model.keys.switch("turbulence", True)
+
+
+def updates_model(settings: Settings) -> bool:
+    is_turbulent = has_model(settings) and settings.model.kind in ("RAS", "LES")
+    return is_turbulent and solves_pressure(settings) and not is_switched_off(settings)
+
+
 def solves_pressure(settings: Settings) -> bool:
     """Under `frozenFlow`, a solver only carries its scalars along."""
     algorithms = settings.system("fvSolution").children()

@@ -9,7 +9,7 @@ from typing import Any
 from pinneapple_check.fields.polymesh_solver import IMPLICIT_COURANT, Solver, Step
 from pinneapple_check.solvers.openfoam import fluid, options
 from pinneapple_check.solvers.openfoam.layout import Store
-from pinneapple_check.solvers.openfoam.needs import is_solid, solves_flow
+from pinneapple_check.solvers.openfoam.needs import is_solid, is_switched_off, solves_flow, solves_pressure
 from pinneapple_check.solvers.openfoam.settings import FLUID_FILES, Settings
 from pinneapple_check.solvers.openfoam.solvers import (
     EDDY_VISCOSITY_MODELS,
@@ -94,6 +94,7 @@ class Run:
             and (bool(settings.turbulence.entries) or self._is_steady()),
             turbulent=settings.model.kind != "laminar",
             averaged=settings.model.kind == "RAS" and settings.model.keys.switch("turbulence", True),
+            frozen_turbulence=is_switched_off(settings) and solves_pressure(settings),
             needs_log_layer=settings.model.name in LOG_LAYER_MODELS,
             solves_flow=solves_flow(settings) and self._application != "potentialFoam",
             viscosity=partial(fluid.viscosity, settings),
