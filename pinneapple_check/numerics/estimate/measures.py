@@ -15,8 +15,8 @@ import numpy as np
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.estimate.outliers import JUMP, outliers
-from pinneapple_check.numerics.estimate.parameter_fit import fit
-from pinneapple_check.numerics.estimate.snapshots import Stencil, rules, stretches
+from pinneapple_check.numerics.estimate.parameter_fit import LEFT_OVER, fit
+from pinneapple_check.numerics.estimate.snapshots import THETA_RULES, Stencil, rules, stretches
 from pinneapple_check.numerics.interface import Array, Calculus, Measure
 from pinneapple_check.numerics.terms import Equation, order
 from pinneapple_check.records.figure import MAX_POINTS
@@ -215,7 +215,7 @@ def _best(
             "no point lies far enough inside the domain; store the fields on a finer mesh",
             Reason.UNDER_RESOLVED,
         )
-    (_, rule), best = min(tallies.items(), key=lambda item: item[1].pooled()[0])
+    (index, rule), best = min(tallies.items(), key=lambda item: item[1].pooled()[0])
     finest = next(each for (_, its_rule), each in tallies.items() if its_rule == rule)
     assert best.worst
     value, _, uncertainty, lead = best.pooled()
@@ -231,9 +231,23 @@ def _best(
     in_time = lead if len(calculus.times) < 3 else _UNRESOLVED * lead**2
     if tally is _Balance and all(order(term.flux) == 0 for term in equation.terms):
         in_time = max(in_time, JUMP * lead)  # nothing smooths a front that crosses the boundary
+    if _between_rules(*(tallies.get((index, each)) for each in THETA_RULES)) < LEFT_OVER * value:
+        in_time = max(in_time, value)
     if in_time > measure.uncertainty:
         measure = measure._replace(remedy="store frames more often")
     return measure._replace(uncertainty=measure.uncertainty + in_time)
+
+
+def _between_rules(forward: _Tally | None, trapezoid: _Tally | None, backward: _Tally | None) -> float:
+    """The least measure by any theta method, which is how a few Euler steps to a frame look."""
+    if not (forward and trapezoid and backward):
+        return math.inf
+    low, middle, high = (np.hstack(each.squares)[0].sum() for each in (forward, trapezoid, backward))
+    slope, bend = (high - low) / 2, (high + low) / 2 - middle
+    theta = np.clip(-slope / (2 * bend), -1, 1)
+    return float(
+        np.sqrt(abs(middle + theta * slope + theta**2 * bend) / np.hstack(trapezoid.squares)[1].sum())
+    )
 
 
 def _in_time(

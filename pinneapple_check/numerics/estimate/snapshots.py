@@ -14,6 +14,7 @@ import numpy as np
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.numerics.interface import Array
 
+THETA_RULES = ("forward Euler", "the trapezoid rule", "backward Euler")
 _FEWEST_STRIDES = 4
 _SCATTER = 7919
 """A prime, so that its multiples fall anywhere in a stride."""

@@ -50,6 +50,11 @@ SEAM = 1.5
 
 class GridCalculus(GridFields):
     def residual(self, equation: Equation, tolerance: float) -> Measure:
+        if math.prod(self.grid.shape) > MOST_SOLVED:  # a right result seldom needs a closer look
+            self.require_lengths()
+            sweep = Sweep(self.lines, equation, self.source(equation), FaceScheme())
+            if (found := measures.residual(self, equation, sweep.windowed)).value <= tolerance / 10:
+                return found
         return self._by_best_scheme(
             equation, tolerance, lambda s: measures.residual(self, s.equation, s.residual)
         )

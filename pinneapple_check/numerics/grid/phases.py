@@ -179,7 +179,7 @@ class _Fit:
         yield self.column(moving, (-1, 0, 1)), (-EULER * self.orders.max(), EULER * self.orders.max())
         for i, axis in enumerate(self.grid.axes):
             if (along := np.array([term.axis == axis for term in terms])).any():
-                yield self.column(along, mean, 3 * i + 1), _FREE
+                yield self.column(along & [not order(term.flux) for term in terms], mean, 3 * i + 1), _FREE
                 yield from ((self.column(along, mean, 3 * j + 2), DISPERSION) for j in range(self.count))
             if self.orders.max() == 1:
                 yield from ((self.column(self.stored, mean, 3 * i + k), _FREE) for k in (2, 3))

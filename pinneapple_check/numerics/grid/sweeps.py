@@ -46,12 +46,12 @@ class FrameSource(NamedTuple):
 def contract(values: Array, weights: Sequence[Array]) -> Array:
     """Apply a `(sums, points)` matrix along each of the last axes."""
     for back, matrix in enumerate(reversed(weights), 1):
-        values = (
-            values @ matrix.T
-            if back == 1
-            else np.moveaxis(matrix @ np.moveaxis(values, -back, -2), -2, -back)
-        )
+        values = _along(values, matrix, back)
     return values
+
+
+def _along(values: Array, matrix: Array, back: int) -> Array:
+    return values @ matrix.T if back == 1 else (matrix @ values.swapaxes(-back, -2)).swapaxes(-2, -back)
 
 
 def outer(lines: Sequence[Array]) -> Array:
@@ -114,6 +114,33 @@ class Sweep:
         means = boxes.reshape(len(boxes), -1) / np.sqrt(self.volumes)
         views = [self.view("point by point" if self.box == 1 else "in small boxes", means, self.places)]
         return [*views, self.view("under smooth windows", smooth, lattice(centres))] if self.axes else views
+
+    def windowed(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
+        """The last view of `residual`, at a fraction of its cost. It is NaN where anything is masked."""
+        smooth: Any = 0.0
+        others = self._blocks(coefficient_frame) if coefficient_frame != frame else None
+        for rows, block in self._blocks(frame):
+            centres, weights = zip(self.windows(0, rows), *self.across, strict=True)
+            weighing = next(others)[1] if others else block
+            sums = [self._under(weights, term, block, weighing) for term in self.equation.terms]
+            smooth = smooth + np.reshape(
+                [*sums, outer([w.sum(axis=1) for w in weights])], (len(sums) + 1, -1)
+            )
+        return [self.view("under smooth windows", smooth, lattice(centres))]
+
+    def _under(self, weights: Sequence[Array], term: Term, block: GridBlock, weighing: GridBlock) -> Array:
+        """A linear term is summed along the other axes first, which leaves few values to differentiate."""
+        is_linear = term.of and not (term.coefficient.names or term.factor.names)
+        if not (term.of and is_linear and term.axis in block.index):
+            layer = self._term(term, block, weighing)
+            return contract(np.broadcast_to(layer, tuple(map(len, block.core))), weights)
+        i, values = block.index[term.axis], block.values[term.of]
+        for j in (j for j in reversed(range(len(weights))) if j != i):
+            inside = (slice(None),) * j + (slice(self.halo[j], self.halo[j] + len(block.core[j])),)
+            values = _along(values[inside], weights[j], len(weights) - j)
+        lines = {term.of: np.moveaxis(values, i, -1)}
+        line = GridBlock([self.axes[i]], [block.core[i]], [block.origin[i]], lines, block.time)
+        return np.moveaxis(line.term(term, self.scheme) @ weights[i].T, -1, i)
 
     def balance(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
         boxes, size = self._empty_boxes(), 0.0
@@ -212,14 +239,14 @@ class Sweep:
         return [np.broadcast_to(each, shape) for each in (*layers, 1.0 * valid)], valid
 
     def _terms(self, block: GridBlock, weighing: GridBlock) -> list[Any]:
-        """Constant factors are left for later, when there are fewer values to multiply."""
-        found = []
-        for term in self.equation.terms:
-            values = block.term(term, self.scheme)
-            if not isinstance(term.factor, Number):
-                values = values * (weighing if term.time_order else block).at(term.factor, block.centre)
-            found.append(values)
-        return found
+        return [self._term(term, block, weighing) for term in self.equation.terms]
+
+    def _term(self, term: Term, block: GridBlock, weighing: GridBlock) -> Any:
+        """A constant factor is left for later, when there are fewer values to multiply."""
+        values = block.term(term, self.scheme)
+        if isinstance(term.factor, Number):
+            return values
+        return values * (weighing if term.time_order else block).at(term.factor, block.centre)
 
     def _refine(self, fine: list[Any], block: GridBlock, weighing: GridBlock) -> list[Any]:
         def again(values: Mapping[Variable, Array], stride: int) -> list[Any]:
