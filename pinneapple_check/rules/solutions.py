@@ -48,10 +48,11 @@ def solution_error(target: Target[Any]) -> Iterator[Check]:
 
     Assumes: An elliptic or parabolic equation, or one in time alone. Where no condition is declared, the
     stored boundary values are right. A smooth model may also be of a wave, of advection or of a system in
-    time, whose error is marched from its residual. For other equations PC301 and PC302 judge alone.
+    time, whose error is marched from its residual. Of waves on a grid, only the speed is judged. For other
+    equations PC301 and PC302 judge alone.
 
-    Cannot see: A wrong value or load on a boundary that nothing declares, so declare all of it, with
-    `bc.rest = "free"` for what is left. An error that another discretisation on this mesh could make,
+    Cannot see: A wrong value or load on a boundary that nothing declares, which PC206 reports as not
+    judged. An error that another discretisation on this mesh could make,
     unless `discretization = "native"` or the residual shows the mesh to be the solver's own.
 
     Method: Newton's method from the stored fields, with the Dirichlet and Neumann conditions as declared:
