@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from pinneapple_check.numerics.grid import sweeps
+from pinneapple_check.numerics.grid.sweeps import Sweep
 from tests.physics.test_solvers import check, march
 from tests.support import fired, the_check
 
@@ -69,3 +71,17 @@ def test_a_small_patch_in_a_large_grid(frames, patch, rules):
     report = check({"t": t, "x": x, "y": x, "u": u}, axes=["t", "x", "y"], **HEAT | {"equation": equation})
     assert fired(report) == rules
     assert not rules or the_check(report, "PC305").evidence["worst"]["x"] == pytest.approx(0.275, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    "equation", ["(1 + t)*dt(u) + 2*dx(u) + y*dy(u) = 0.1*lap(u)", "dt(u) + dx(u**2) = dy(dy(dy(u)))"]
+)
+def test_a_large_grid_under_windows_alone_gives_the_same_sums(monkeypatch, equation):
+    seen, residual = [], Sweep.residual
+    monkeypatch.setattr(Sweep, "residual", lambda *given: seen.append(given) or residual(*given))
+    monkeypatch.setattr(sweeps, "SLAB_TERMS", 1_000)
+    x, y, t = np.linspace(0, 1, 30) ** 1.2, np.linspace(0, 2, 25), np.linspace(0, 1, 3)
+    u = np.sin(3 * x[:, None] + 2 * y + t[:, None, None])
+    check({"t": t, "x": x, "y": y, "u": u}, equation=equation, select="PC301")
+    sweep, *frames = seen[0]
+    assert sweep.windowed(*frames)[0].values == pytest.approx(residual(sweep, *frames)[1].values)

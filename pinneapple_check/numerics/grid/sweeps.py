@@ -140,7 +140,7 @@ class Sweep:
             values = _along(values[inside], weights[j], len(weights) - j)
         lines = {term.of: np.moveaxis(values, i, -1)}
         line = GridBlock([self.axes[i]], [block.core[i]], [block.origin[i]], lines, block.time)
-        return np.moveaxis(line.term(term, self.scheme) @ weights[i].T, -1, i)
+        return np.moveaxis(np.asarray(line.term(term, self.scheme) @ weights[i].T), -1, i)
 
     def balance(self, frame: int, coefficient_frame: int) -> list[WeightedResidual]:
         boxes, size = self._empty_boxes(), 0.0
