@@ -95,10 +95,10 @@ def as_native(
     Only where a finer solution would not meet them does that show the mesh to be the solver's own.
     """
     with suppress(CannotJudge):
-        if problem.equation.time_order or offered.is_native:
+        if problem.equation.time_order:
             return None
         fit = _Fit(calculus, problem, offered, tolerance)
-        if fit.is_small and fit.share_met() > _MET:
+        if fit.finer and fit.share_met() > _MET:
             return estimate(calculus, problem._replace(native=True), offered, tolerance)
     return None
 
@@ -131,10 +131,6 @@ class _Fit:
         frames = self.calculus.selected[0 if self.problem.equation.time_order else -1 :]
         return Comparison(self.calculus, self.problem, self.offered, self.tolerance, frames)
 
-    @property
-    def is_small(self) -> bool:
-        return bool(self.comparison.stored[0].size <= _MOST_VALUES)
-
     def share_met(self) -> float:
         own, frame = self.comparison, self.calculus.selected[-1]
         system, finer = own.first.system, own.first.stored(frame)
@@ -151,7 +147,7 @@ class _Fit:
     def best(self) -> _Factor | None:
         """The closest fit that is a finding. There is none if a scheme needs no factor."""
         own = self.comparison
-        if not self.is_small or any(
+        if own.stored[0].size > _MOST_VALUES or any(
             own.distance(each) <= self.tolerance for _, some in self._schemes for each in some[:1]
         ):
             return None
@@ -189,9 +185,12 @@ class _Fit:
 
     @cached_property
     def _schemes(self) -> list[tuple[System, list[Solution]]]:
-        higher = self.offered.higher_order(_MOST_VALUES // len(self.comparison.unknowns))
-        systems = [*self.offered.systems(), *([higher] if higher else [])]
+        systems = [*self.offered.systems(), *([self.finer] if self.finer else [])]
         return [(each, self._solutions(each)) for each in systems]
+
+    @cached_property
+    def finer(self) -> System | None:
+        return self.offered.higher_order(_MOST_VALUES // len(self.comparison.unknowns))
 
     def _solutions(self, system: System, kinds: tuple[str, ...] = (), factor: float = 1.0) -> list[Solution]:
         """By each rule in time."""
@@ -226,6 +225,11 @@ class _Fit:
         ]
         # The noise that rounding makes in a pressure is in what is left.
         rounded = errors[0].uncertainty.round_off
+        # With no finer solution to compare, stiff cells could pass for a modulus, so the fit must be exact.
+        if not self.finer and np.linalg.norm(left) > _EXACT * np.linalg.norm(
+            shift * self._weights
+        ) + rounded * np.sqrt(left.size):
+            return None
         errors = [each._replace(uncertainty=each.uncertainty._replace(round_off=rounded)) for each in errors]
         error = max(errors, key=lambda each: severity(each, self.tolerance))
         if not severity(error, self.tolerance)[0]:

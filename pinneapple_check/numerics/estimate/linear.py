@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -159,7 +160,8 @@ def _multigrid(matrix: Any, modes: Array) -> Solve:
 
     def solve(right: Array) -> Array:
         method = "cg" if symmetric else "bicgstab"
-        found, failed = levels.solve(sign * right, tol=1e-4, maxiter=300, accel=method, return_info=True)
+        with warnings.catch_warnings(record=True):  # PyAMG overrides any filter, and `failed` says it too
+            found, failed = levels.solve(sign * right, tol=1e-4, maxiter=300, accel=method, return_info=True)
         if failed:
             raise unsolvable("multigrid does not converge on this problem")
         return np.asarray(found)

@@ -67,6 +67,11 @@ def test_few_euler_steps_between_frames_are_not_taken_for_a_rate():
     assert the_check(report(COOLING, {"element": "line", "theta": 1.0, "steps a frame": 2}), "PC305").passed
 
 
+def test_the_locking_of_a_clouds_own_cells_is_not_taken_for_a_modulus():
+    traits = {"element": "tetra10", "fineness": 1.4, "jitter": 0.2, "aspect": 4, "poisson": 0.45}
+    assert "PC305" not in fired(report(SOLID, traits | {"layout": "cloud"}))
+
+
 def test_the_vertices_of_bricks_with_reduced_integration_are_their_solution():
     found = report(
         SOLID, VERTICES | {"element": "hexahedron20", "reduced": True, "cut": "hole", "aspect": 0.25}
