@@ -211,3 +211,11 @@ def test_long_binary_lists_are_judged_where_they_lie_as_their_copies_are(case, p
     monkeypatch.setattr("pinneapple_check.solvers.openfoam.lists.MAPPED_BYTES", 0)
     assert not latest(folder).fields["U"].values.flags.writeable
     assert [(check.rule, check.status, check.value) for check in project.check().checks] == copied
+
+
+def test_lists_that_span_many_pieces_read_the_same(solved, monkeypatch):
+    whole = latest(solved / "hump")
+    velocity, volumes = whole.fields["U"].values, whole.geometry.volumes
+    monkeypatch.setattr("pinneapple_check.solvers.openfoam.sources.PIECE", 64)
+    pieced = latest(solved / "hump")
+    assert (pieced.fields["U"].values == velocity).all() and (pieced.geometry.volumes == volumes).all()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +40,8 @@ def changed_blocks(inputs: Inputs, stored: StoredMesh) -> Iterator[Flaw]:
         return
     count = sum(math.prod(each.cells) for each in blocks)
     corners = None if inputs.may_be_reshaped else _corners(keys, blocks)
-    lost = None if corners is None else _lost(stored, np.unique(corners.reshape(-1, 3), axis=0))
+    slack = 0.0 if corners is None else 2e-5 * abs(corners).max()  # points may have six digits
+    lost = None if corners is None else _lost(stored, np.unique(corners.reshape(-1, 3), axis=0), slack)
     if count != mesh.cell_count:
         if cells or _is_numbered_by_blocks(stored):
             message = f"the blocks now have {count:,} cells, but the result has {mesh.cell_count:,}: {_CURE}"
@@ -53,7 +55,9 @@ def changed_blocks(inputs: Inputs, stored: StoredMesh) -> Iterator[Flaw]:
                 f"the blocks now have a corner at {lost} m, where the result has no point: {_CURE}{other}"
             )
             yield Flaw("mesh", message, keys.locate("vertices"), is_as_made)
-    elif is_alone and corners is not None and (lost := _lost(stored, _midpoints(keys, blocks, corners))):
+    elif (
+        is_alone and corners is not None and (lost := _lost(stored, _midpoints(keys, blocks, corners), slack))
+    ):
         message = f"the blocks now put a point at {lost} m, where the result has none: {_CURE}"
         yield Flaw("mesh", message, keys.locate("blocks"))
 
@@ -118,14 +122,12 @@ def _midpoints(keys: Dictionary, blocks: list[Block], corners: Any) -> Iterator[
                 yield places[0] + share * (places[end] - places[0])
 
 
-def _lost(stored: StoredMesh, probes: Any) -> str | None:
-    """The first of them that is no point of the mesh, whose points may have six digits."""
-    slack = 2e-5 * max(max(-each.min(initial=0), each.max(initial=0)) for each in stored.points)
-    for _, probe in zip(range(MOST_PROBES), probes, strict=False):
-        near = (
-            each[(each[:, 0] >= probe[0] - slack) & (each[:, 0] <= probe[0] + slack)]
-            for each in stored.points
-        )
+def _lost(stored: StoredMesh, probes: Any, slack: float) -> str | None:
+    """The first of them that is no point of the mesh."""
+    abscissae = [np.ascontiguousarray(each[:, 0]) for each in stored.points]
+    for probe in islice(probes, MOST_PROBES):
+        beside = ((x >= probe[0] - slack) & (x <= probe[0] + slack) for x in abscissae)
+        near = (each[np.flatnonzero(chosen)] for each, chosen in zip(stored.points, beside, strict=True))
         if not any((abs(each - probe) <= slack).all(axis=1).any() for each in near):
             return f"({' '.join(f'{each:.4g}' for each in probe)})"
     return None

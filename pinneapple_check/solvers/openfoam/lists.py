@@ -124,10 +124,10 @@ def _enclosed(
     data, position, last, end, commented = source.data, start, -1, -1, False
     while nested or last < 0:
         if end < position:
-            end = data.find(b";", position, source.stop)
+            end = source.find(b";", position, source.stop)
             end = source.stop if end < 0 else end
-        slash = data.find(b"/", position, end)
-        search = data.rfind if nested else data.find
+        slash = source.find(b"/", position, end)
+        search = data.rfind if nested else source.find
         if (found := search(closing, position, end if slash < 0 else slash)) >= 0:
             last, commented = found, position > start
         if slash < 0:

@@ -37,6 +37,13 @@ class Source(NamedTuple):
         span = np.frombuffer(self.data, np.uint8, stop - start, start)
         return sum(int(np.count_nonzero(span[at : at + PIECE] == 10)) for at in range(0, len(span), PIECE))
 
+    def find(self, mark: bytes, start: int, stop: int) -> int:
+        """Of one byte, a piece at a time: a mapped file's own search is twenty times as slow."""
+        for at in range(start, stop, PIECE):
+            if (found := self.data[at : min(at + PIECE, stop)].find(mark)) >= 0:
+                return at + found
+        return -1
+
     def damaged(self, problem: str, offset: int) -> Unreadable:
         return Unreadable(problem, self.path, 1 + self.newlines(0, min(offset, self.stop)))
 
