@@ -66,4 +66,8 @@ def test_a_cached_run_and_a_commit_of_other_files_load_neither_numpy_nor_pydanti
     assert libraries_of(project) == {"click", "platformdirs"}
     libraries_of(project, "README.md")
     project.write("README.md", "# changed")
-    assert libraries_of(project, "docs/guide.md", "src/main.py") == {"click", "platformdirs"}
+    project.write("requirements.txt", "numpy>=2.1,<3\nscipy==1.13.0\n")
+    assert libraries_of(project, "docs/guide.md", "src/main.py", "requirements.txt") == {
+        "click",
+        "platformdirs",
+    }

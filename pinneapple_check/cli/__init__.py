@@ -1,9 +1,12 @@
 """The command line. Each subcommand is the `command` of the module of its name."""
 
+import atexit
+import contextlib
 import gc
 import os
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Sequence
 from importlib import import_module
@@ -28,8 +31,13 @@ def _start(commands: Sequence[str], program: str) -> NoReturn:
             stream.reconfigure(errors="backslashreplace")
     # A cancelled job unwinds, which stops the workers and removes drafts and locks.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    # pydantic would search every installed package for plug-ins, and let them watch our tables.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     try:
         _dispatch(commands, program)
+    except SystemExit as end:
+        _leave(end.code)
+        raise
     except PinneappleError as error:
         _complain(str(error))
     except Exception:
@@ -37,6 +45,16 @@ def _start(commands: Sequence[str], program: str) -> NoReturn:
     finally:
         gc.freeze()  # or Python would search all that was imported for garbage, on its way out
     sys.exit(2)
+
+
+def _leave(status: object) -> None:
+    """What Python does at exit, less the unloading of libraries, which is a twentieth of a small run."""
+    if isinstance(status, int) and threading.active_count() == 1:
+        atexit._run_exitfuncs()
+        with contextlib.suppress(OSError, ValueError, AttributeError):  # Python reports a stream that fails
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status)
 
 
 def _dispatch(commands: Sequence[str], program: str) -> None:

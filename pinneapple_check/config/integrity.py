@@ -1,12 +1,11 @@
-"""`[integrity]`, and the targets that are files and nothing more."""
+"""`[integrity]`."""
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, Self
 
 from pydantic import model_validator
 
-from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.config.values import PathText
 from pinneapple_check.schema import TEXT, Several, Table, read_with, shown
 
@@ -31,31 +30,3 @@ class IntegritySpec(Table):
         if self.public_key and not self.signed:
             raise ValueError('`public-key` verifies nothing alone: add signed = ["models/*.onnx"]')
         return self
-
-
-class ArtefactSpec(TargetSpec):
-    """A discovered model file, which is scanned and never loaded."""
-
-    kind: ClassVar[str] = "artefact"
-
-
-class SetupSpec(TargetSpec):
-    """A discovered case of a solver that has not run."""
-
-    kind: ClassVar[str] = "setup"
-
-    region: str | None = None
-
-
-class UnreadSpec(TargetSpec):
-    """What discovery passed over."""
-
-    kind: ClassVar[str] = "unread"
-
-    cause: str
-
-
-class ReleaseSpec(TargetSpec):
-    """Everything that `[integrity]` covers, as one target."""
-
-    kind: ClassVar[str] = "integrity"

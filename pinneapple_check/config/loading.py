@@ -20,7 +20,7 @@ from pinneapple_check.config.document import (
     target_spec,
 )
 from pinneapple_check.config.finding import ConfigError, config_text
-from pinneapple_check.config.integrity import IntegritySpec, ReleaseSpec
+from pinneapple_check.config.integrity import IntegritySpec
 from pinneapple_check.config.positions import Positions, scan
 from pinneapple_check.config.target import TargetSpec
 from pinneapple_check.errors import nearest
@@ -112,6 +112,8 @@ class _Loader:
             lines = (f"{relative(self.path)}:{line}: {text}" for line, text in sorted(set(self.errors)))
             raise ConfigError("\n".join(lines))
         if covered := project.integrity.manifest or next(iter(project.integrity.signed), None):
+            from pinneapple_check.config.files import ReleaseSpec
+
             keys = {"name": "integrity", "path": covered}
             declarations.append(Declaration(validate(ReleaseSpec, keys), project, keys, at_integrity))
         return Config(project, declarations)

@@ -155,7 +155,7 @@ def _declared_files(declaration: Declaration[Any]) -> list[str]:
 
 def _discovered(kind: str, keys: dict[str, str], project: Project) -> Declaration[Any]:
     from pinneapple_check.config import Declaration
-    from pinneapple_check.config.integrity import ArtefactSpec, SetupSpec, UnreadSpec
+    from pinneapple_check.config.files import ArtefactSpec, SetupSpec, UnreadSpec
     from pinneapple_check.config.result import ResultSpec
     from pinneapple_check.schema import validate
 

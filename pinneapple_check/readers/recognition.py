@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from pinneapple_check.errors import PinneappleError
 from pinneapple_check.extras import MissingExtra, is_installed, missing
-from pinneapple_check.fields.limits import kind_of
 from pinneapple_check.fields.quantities import is_field_name
 from pinneapple_check.files import decode, placeholder
 from pinneapple_check.readers.formats import Format, format_of, plugins
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 
 _COMPUTED = re.compile(r"(?<![\w.])\d+\.(?:\d{7,}|\d+[eE][-+]\d+)\b")
 """A number as a program prints it, with more digits than a price or a map has."""
+_NUMBER = re.compile(r'(?<![^\s,;|"])[-+]?\.?\d|(?<=\d)-\d|(?i:\bnan\b)')
 _BUSINESS = re.compile(r"(?i)(?<![a-z])(?:year|quarter|price|revenue|sales|profit|salary|qty)(?![a-z])")
 _SIGNATURES = (b"PK\x03\x04", b"\x93NUMPY", b"\x89HDF", b"CDF", b"MATLAB")
 _HEAD_BYTES = 2**16
@@ -100,6 +100,8 @@ def _sheet(path: Path, format: Format, named: bool) -> Sighting | None:
 
 def _is_physical(table: Table) -> bool:
     """A known quantity in a fitting unit, or a usual field name beside a coordinate."""
+    from pinneapple_check.fields.limits import kind_of
+
     placed = any(axis_of(name) in ("x", "y", "z") for name in table.columns)
     return (placed and any(map(is_field_name, table.columns))) or any(
         kind_of(name, unit) for name, unit in table.units.items() if unit != "%"
@@ -119,10 +121,12 @@ def _has_physical_unit(table: Table) -> bool:
 
 def _text(head: bytes, named: bool, is_text: bool) -> Sighting | None:
     """`is_text`: its suffix is also that of notes and logs, so only its header can vouch for it."""
-    from pinneapple_check.readers.tables import parse_table
-
     lines = decode(head if len(head) < _HEAD_BYTES else head[: head.rfind(b"\n") & ~1]).splitlines() or [""]
     text = "\n".join(lines[: _HEAD_LINES if len(head) < _HEAD_BYTES else min(_HEAD_LINES, len(lines) - 1)])
+    if is_text and not any(len(_NUMBER.findall(line)) > 1 for line in text.splitlines()):
+        return None  # without NumPy, for the notes and lists of a commit
+    from pinneapple_check.readers.tables import parse_table
+
     try:
         table = parse_table(text)
     except PinneappleError as error:

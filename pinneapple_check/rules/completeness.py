@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.fields.coverage import Extent
 from pinneapple_check.records import Check, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.reference import comparison_of
@@ -46,6 +45,8 @@ def incomplete_result(target: ResultTarget) -> Iterator[Check]:
     Fix: Fix what stopped the run, and finish it. If the result is meant to cover only a part of its
     reference, set `partial = true` there, or list its `fields`.
     """
+    from pinneapple_check.fields.coverage import Extent
+
     if ending := target.result.ending:
         yield from _ending(ending)
     else:

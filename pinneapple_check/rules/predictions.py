@@ -43,11 +43,13 @@ def impossible_output(target: ModelTarget) -> Iterator[Check]:
 
 @variant("PC503", on=["model"])
 def implausible_output(target: ModelTarget) -> Iterator[Check]:
+    if not (target.spec.units and target.spec.domain):
+        return
     from pinneapple_check.fields.limits import plausible_ceiling
     from pinneapple_check.metamorphic.claims import Constraint, within
 
     spec = target.spec
-    for name, text in spec.units.items() if spec.domain else ():
+    for name, text in spec.units.items():
         is_output = name in spec.outputs if spec.outputs else name not in (*target.inputs, *spec.parameters)
         if is_output and (ceiling := plausible_ceiling(name, text)):
             plausible = within(name, -ceiling[0], ceiling[0])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pinneapple_check.config.integrity import ArtefactSpec, ReleaseSpec
+from pinneapple_check.config.files import ArtefactSpec, ReleaseSpec
 from pinneapple_check.errors import Unreadable
 from pinneapple_check.files import expand
 from pinneapple_check.integrity.guard import Guard

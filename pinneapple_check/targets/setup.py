@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import cached_property
 
 from pinneapple_check import solvers
-from pinneapple_check.config.integrity import SetupSpec
+from pinneapple_check.config.files import SetupSpec
 from pinneapple_check.fields.geometry import Geometry
 from pinneapple_check.solvers.interface import Case
 from pinneapple_check.targets.base import Target
