@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from pinneapple_check.fields.digits import binary_precision, half_digit
 from pinneapple_check.fields.ending import Ending
 from pinneapple_check.fields.geometry import Geometry, Grid
 from pinneapple_check.records import Location
@@ -143,12 +144,8 @@ class Field:
         return np.asarray(self._rounding_of(largest))
 
     def _rounding_of(self, largest: Any) -> Any:
-        stored = self.read(slice(0, 1)).dtype
-        binary = (float(np.finfo(stored).eps) / 2 if stored.kind == "f" else 0.0) * largest
-        if not self.digits:
-            return binary
-        with np.errstate(divide="ignore"):
-            return np.maximum(binary, 5 * 10.0 ** (np.floor(np.log10(largest)) - self.digits))
+        binary = binary_precision(self.read(slice(0, 1)).dtype) * largest
+        return np.maximum(binary, half_digit(largest, self.digits)) if self.digits else binary
 
 
 @dataclass(eq=False)

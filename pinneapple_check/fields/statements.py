@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pinneapple_check.arrays import complete_rows
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.expressions import Call, Expression, Number
+from pinneapple_check.expressions.conditions import margin, meets
 from pinneapple_check.fields.geometry import AXES
 from pinneapple_check.fields.places import Spot, spot_at, when
 from pinneapple_check.fields.result import Field, Frame
@@ -65,8 +67,7 @@ def _slabs(
     host = host_of(expression, frame) or next(iter(frame.fields.values()))
     for rows in host.slabs():
         first, values = slab_values(expression, frame, host, rows)
-        present = [np.isfinite(each).reshape(len(each), -1).all(axis=1) for each in values.values()]
-        yield first, values, np.logical_and.reduce(present or [[True]])
+        yield first, values, complete_rows(values) if values else np.array([True])
 
 
 def _with_totals(node: Expression, frame: Frame) -> Expression:
@@ -98,30 +99,18 @@ def breaches(condition: Expression, frame: Frame) -> tuple[int, int, Spot | None
     if not condition.names:
         if np.all(condition.evaluate({})):
             return 0, 1, None, {}
-        return 1, 1, Spot(float(np.max(_margin(condition, {}))), when(frame)), {}
+        return 1, 1, Spot(float(np.max(margin(condition, {})[0])), when(frame)), {}
     host = host_of(condition, frame) or next(iter(frame.fields.values()))
     count = total = 0
     worst: Spot | None = None
     shown: dict[str, Any] = {}
     for first, values, present in _slabs(condition, frame):
-        holds = np.asarray(condition.evaluate(values))
-        if holds.dtype.kind != "b":
-            raise DeclarationError(f"{condition} is no condition: compare it with something, as in T > 0")
-        broken = present & ~holds.reshape(len(present), -1).all(axis=1)
+        broken = present & ~meets(condition, values, len(present))
         count, total = count + int(broken.sum()), total + int(present.sum())
         if broken.any():
-            margins = (
-                np.broadcast_to(_margin(condition, values), holds.shape).reshape(len(present), -1).max(axis=1)
-            )
+            margins = margin(condition, values)[0].reshape(len(present), -1).max(axis=1)
             at = int(np.argmax(np.where(broken, np.nan_to_num(margins), -1.0)))
             if worst is None or margins[at] > worst.value:
                 worst = spot_at(frame, host, first + at, float(margins[at]))
                 shown = {name: values[name][at] for name in sorted(values) if name in frame.fields}
     return count, total, worst, shown
-
-
-def _margin(condition: Expression, values: Mapping[str, Any]) -> Any:
-    """How far a comparison is from holding. Other conditions just fail."""
-    if isinstance(condition, Call) and condition.function in ("<", "<=", ">", ">=", "=="):
-        return np.abs(Call("-", condition.arguments).evaluate(values))
-    return 1.0

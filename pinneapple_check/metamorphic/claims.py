@@ -10,9 +10,9 @@ import numpy as np
 from pinneapple_check.callables.columns import Array, Columns, Model, paired, rows_of
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.expressions import Call, Expression, Name, Number
+from pinneapple_check.expressions.conditions import margin, parts
 from pinneapple_check.metamorphic.domain import Domain, Input, all_entries
 from pinneapple_check.metamorphic.fields import flat, magnitude
-from pinneapple_check.metamorphic.margins import margin, parts
 from pinneapple_check.metamorphic.space import Axis
 
 

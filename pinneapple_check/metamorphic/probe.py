@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinneapple_check.arrays import finite_rows
 from pinneapple_check.callables.columns import Array, Columns, rows_of, take
 from pinneapple_check.errors import DeclarationError
 from pinneapple_check.metamorphic.budget import SearchBudget
 from pinneapple_check.metamorphic.claims import Comparison, Counterexample, SearchClaim, TrialBatch
-from pinneapple_check.metamorphic.domain import BATCH_ENTRIES, all_entries
+from pinneapple_check.metamorphic.domain import BATCH_ENTRIES
 from pinneapple_check.metamorphic.fields import flat, hashed, magnitude
 from pinneapple_check.metamorphic.region import Region
 from pinneapple_check.metamorphic.scales import GAP, LEAD, REACH, RESIDUAL, SIZE, SURE, TRACE, Scales
@@ -185,7 +186,7 @@ class Probe:
         finite = np.ones(rows_of(batch.drawn), bool)
         for answer in batch.answers:
             for name in self.claim.judged(answer):
-                finite &= all_entries(np.isfinite(answer[name]))
+                finite &= finite_rows(answer[name])
         return ~finite
 
     def _reach(self, batch: TrialBatch) -> tuple[Array, Columns]:

@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from pinneapple_check.arrays import finite_rows
 from pinneapple_check.callables.columns import Array, Columns, rows_of
 from pinneapple_check.errors import DeclarationError
+from pinneapple_check.expressions.conditions import margin
 from pinneapple_check.metamorphic.claims import SearchClaim
-from pinneapple_check.metamorphic.domain import all_entries
 from pinneapple_check.metamorphic.fields import flat
-from pinneapple_check.metamorphic.margins import margin
 from pinneapple_check.metamorphic.space import Space, rounded
 from pinneapple_check.metamorphic.strategies.draws import mixed
 
@@ -44,7 +44,7 @@ class Region:
             for name, values in changed.items():
                 given = domain.inputs[name]
                 if claim.extrapolate or given.samples is not None:
-                    inside &= all_entries(np.isfinite(values)) | (name in domain.point_sets)
+                    inside &= finite_rows(values) | (name in domain.point_sets)
                 elif claim.line is None:
                     inside &= given.contains(values)
                     changed[name] = np.minimum(np.maximum(values, given.low), given.high)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pinneapple_check.arrays import finite_rows
 from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.metamorphic.claims import Comparison, SearchClaim
 from pinneapple_check.metamorphic.fields import flat
@@ -29,7 +30,7 @@ class Moments:
         self._means = self._variances = np.empty(0)
 
     def add(self, values: Array) -> None:
-        rows = flat(values)[np.isfinite(flat(values)).all(axis=1)]
+        rows = flat(values)[finite_rows(values)]
         self._means = np.append(self._means, rows.mean(axis=1))
         self._variances = np.append(self._variances, rows.var(axis=1))
 

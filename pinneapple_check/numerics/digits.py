@@ -1,4 +1,4 @@
-"""What storing a number has done to it."""
+"""The rounding of stored values as a relative precision, which is quick to apply to each of very many."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from pinneapple_check.fields.digits import binary_precision, half_digit
 from pinneapple_check.fields.result import Field
 from pinneapple_check.numerics.interface import Array
 
@@ -13,14 +14,10 @@ TEXT = 1e-7
 """Only text is coarser than float32."""
 
 
-def binary_precision(dtype: np.dtype[np.generic]) -> float:
-    return float(np.finfo(dtype.name if dtype.kind == "f" else "float64").eps) / 2
-
-
 def precision_of(field: Field) -> float:
     """The largest relative error of a stored value."""
     binary = binary_precision(field.read(slice(0, 1)).dtype if field.shape else np.dtype(float))
-    return max(binary, 5 * 10.0**-field.digits if field.digits else 0.0)
+    return max(binary, float(half_digit(1.0, field.digits)) if field.digits else 0.0)
 
 
 def half_unit(values: Array, precision: float) -> Array:

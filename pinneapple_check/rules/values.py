@@ -240,7 +240,7 @@ def constraint_broken(target: ResultTarget) -> Iterator[Check]:
     """A declared constraint does not hold.
 
     Detects: Places of a stored result, or inputs of a model, at which a condition in `constraints` is false.
-    For a comparison, the measure is the largest difference between its sides where it fails.
+    The measure is the largest difference between the sides of the comparison that makes it fail.
 
     Assumes: Fields and coordinates are in their stored units, and parameters in SI. In a result, `max`,
     `min`, `sum` and `mean` of a scalar field run over the frame, unweighted. Absent values are left out.

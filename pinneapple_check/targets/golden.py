@@ -9,6 +9,7 @@ import numpy as np
 from pinneapple_check.arrays import finite_rows
 from pinneapple_check.callables.columns import Array, Columns, join, take
 from pinneapple_check.errors import DeclarationError, PinneappleError, Unreadable, nearest
+from pinneapple_check.fields.digits import half_digit
 from pinneapple_check.readers.tables import Table
 from pinneapple_check.targets.defaults import other_columns
 from pinneapple_check.targets.training import Training
@@ -119,8 +120,7 @@ def _rounding(values: Array, digits: int | None) -> Array:
     """Half a unit of the last digit, whether the table keeps significant digits or decimals."""
     if digits is None or not values.any():
         return np.zeros(len(values))
-    with np.errstate(divide="ignore"):
-        last = 10.0 ** (np.floor(np.log10(np.abs(values))) + 1 - digits)
+    last = 2 * half_digit(values, digits)
     steps = (last.max() / 10**finer for finer in range(digits))
     decimal = next(
         (step for step in steps if np.allclose(values / step, np.rint(values / step), 1e-14, 1e-6)), 0

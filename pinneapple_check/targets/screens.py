@@ -16,8 +16,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pinneapple_check.arrays import finite_rows
+from pinneapple_check.arrays import complete_rows
 from pinneapple_check.errors import CannotJudge, PinneappleError
+from pinneapple_check.expressions.conditions import meets
 from pinneapple_check.fields.excess import SampleRanges
 from pinneapple_check.fields.geometry import Grid
 from pinneapple_check.fields.limits import physical_limit, plausible_ceiling, plausible_floor
@@ -81,7 +82,7 @@ class Screens:
         return self._largest(scores)
 
     def not_finite(self) -> Array:
-        return self._largest(np.where(finite_rows(values), 0.0, np.inf) for values in self.values.values())
+        return np.where(complete_rows(self.values), 0.0, np.inf)
 
     def implausible(self) -> Array:
         ceilings = {name: plausible_ceiling(name, self.first.unit_text(name)) for name in self.values}
@@ -97,10 +98,7 @@ class Screens:
         conditions = [with_parameters(each, parameters) for each in self.spec.constraints]
         if not all(np.ndim(self.values.get(name, 0)) == 1 for each in conditions for name in each.names):
             return None
-        return self._largest(
-            np.broadcast_to(2.0 * np.logical_not(each.evaluate(self.values)), self.count)
-            for each in conditions
-        )
+        return self._largest(2.0 * ~meets(each, self.values, self.count) for each in conditions)
 
     @cached_property
     def _posed(self) -> Any:

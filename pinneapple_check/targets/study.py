@@ -11,6 +11,7 @@ import numpy as np
 from pinneapple_check.arrays import Floats
 from pinneapple_check.config.study import StudySpec
 from pinneapple_check.errors import CannotJudge, DeclarationError, Reason, Unreadable
+from pinneapple_check.fields.digits import half_digit
 from pinneapple_check.readers.names import describes_the_run
 from pinneapple_check.readers.numerals import reports_failure
 from pinneapple_check.readers.tables import read_table
@@ -108,7 +109,7 @@ class StudyTarget(Target[StudySpec]):
         digits = next(
             (d for d in range(_LEAST_DIGITS, 15) if all(float(f"{v:.{d}g}") == v for v in values[:10])), 15
         )
-        rounding = 0.5 * 10 ** (np.floor(np.log10(abs(values[0]) or 1e-300)) + 1 - digits)
+        rounding = half_digit(values[0], digits)
         return Series(name, self.h[known], values, rounding, self.exact.get(name))
 
     def _stored(self, name: str, *key: str) -> str:

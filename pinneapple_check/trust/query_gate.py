@@ -12,6 +12,7 @@ from pinneapple_check.arrays import Floats, complete_rows
 from pinneapple_check.callables.columns import rows_of, take
 from pinneapple_check.errors import ModelFailure, UsageError
 from pinneapple_check.expressions import Name
+from pinneapple_check.expressions.conditions import meets
 from pinneapple_check.fields.excess import SampleRanges
 from pinneapple_check.metamorphic.domain import all_entries
 from pinneapple_check.records import Report, Status
@@ -115,7 +116,7 @@ class QueryGate:
 
     def _constraints(self, values: Mapping[str, Floats]) -> dict[str, Mask]:
         spec, known = self._target.spec, {**self._target.parameters, **values}
-        met = {str(each): np.asarray(each.evaluate(known), bool) for each in spec.constraints}
+        met = {str(each): meets(each, known, rows_of(values)) for each in spec.constraints}
         for name, (low, high) in spec.bounds.items():
             value = np.atleast_1d(Name(name).evaluate(known))
             inside = SampleRanges.of(value).beyond(low, high).by == 0

@@ -149,6 +149,14 @@ def test_constraints_see_fields_coordinates_and_parameters(constraint, count):
     assert the_check(report, "PC405").evidence.get("count", 0) == count
 
 
+@pytest.mark.parametrize(
+    ("constraint", "excess"), [("T > 0 and T < 5", 3), ("T < 5 or T > 9", 1), ("not T > 8", 0)]
+)
+def test_a_compound_constraint_is_measured_by_the_part_that_decides(constraint, excess):
+    report = check_result({"x": np.arange(3.0), "T": np.array([1.0, 2.0, 8.0])}, constraints=[constraint])
+    assert the_check(report, "PC405").value == excess and report.passed == (not excess)
+
+
 @pytest.mark.parametrize("constraint", ["Q > 0", "T + 1"])
 def test_a_constraint_that_cannot_be_tested_is_no_pass(constraint):
     report = check_result(series(T=changing()), constraints=[constraint])

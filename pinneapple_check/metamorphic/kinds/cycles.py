@@ -6,10 +6,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from pinneapple_check.arrays import complete_rows
 from pinneapple_check.callables.columns import Array, Columns, Model, rows_of, take
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.metamorphic.claims import Comparison, Counterexample, TrialBatch
-from pinneapple_check.metamorphic.domain import Input, all_entries
+from pinneapple_check.metamorphic.domain import Input
 from pinneapple_check.metamorphic.fields import spread
 from pinneapple_check.metamorphic.kinds.base import LoadInverse, Relation
 from pinneapple_check.metamorphic.wording import loading
@@ -38,10 +39,6 @@ def answer_where(model: Model, columns: Columns, usable: Array, like: Columns | 
     return whole
 
 
-def _finite(answer: Columns) -> Array:
-    return np.asarray(np.all([all_entries(np.isfinite(values)) for values in answer.values()], axis=0))
-
-
 class Identity(Relation):
     """The outputs equal the inputs."""
 
@@ -65,7 +62,7 @@ class Idempotence(Relation):
     def ask(self, drawn: Columns, sides: Sequence[Columns]) -> TrialBatch:
         once = self.model(sides[0])
         again = {**sides[0], **{name: once[output] for output, name in paired(once, sides[0]).items()}}
-        usable = _finite(again) & (self.extrapolate or self.domain.contains(again))
+        usable = complete_rows(again) & (self.extrapolate or self.domain.contains(again))
         twice = answer_where(self.model, again, usable, once)
         twice = {name: np.where(spread(usable, each), each, once[name]) for name, each in twice.items()}
         return TrialBatch({**drawn, "": usable}, [sides[0], again], [once, twice])
@@ -98,7 +95,7 @@ class RoundTrip(Relation):
             self._inverse = self._load_inverse(self.spec.inverse, tuple(outputs), tuple(inputs))
             inverse = loading(self.spec.inverse, "inverse", {"inputs": list(outputs)})
             self.callers = (*self.callers, inverse + "({0} | model({0}))")
-        back = answer_where(self._inverse, {**inputs, **outputs}, _finite(outputs), inputs)
+        back = answer_where(self._inverse, {**inputs, **outputs}, complete_rows(outputs), inputs)
         return TrialBatch(drawn, sides, [outputs, back])
 
     def judged(self, answer: Columns) -> Collection[str]:

@@ -10,6 +10,7 @@ import numpy as np
 from pinneapple_check.callables.columns import Array, Columns
 from pinneapple_check.errors import DeclarationError, nearest
 from pinneapple_check.expressions import Call, Expression, Name, Number
+from pinneapple_check.expressions.conditions import parts
 from pinneapple_check.expressions.functions import align
 from pinneapple_check.metamorphic.claims import (
     Comparison,
@@ -22,7 +23,6 @@ from pinneapple_check.metamorphic.claims import (
 from pinneapple_check.metamorphic.domain import Input
 from pinneapple_check.metamorphic.fields import coarsen, spread
 from pinneapple_check.metamorphic.kinds.base import LoadInverse, Relation
-from pinneapple_check.metamorphic.margins import parts
 from pinneapple_check.units import BASE_UNITS, unit
 
 

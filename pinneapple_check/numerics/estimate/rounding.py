@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pinneapple_check.numerics.digits import TEXT, binary_precision, half_unit
+from pinneapple_check.fields.digits import binary_precision
+from pinneapple_check.numerics.digits import TEXT, half_unit
 from pinneapple_check.numerics.interface import Array
 from pinneapple_check.numerics.stored import Stored
 from pinneapple_check.numerics.terms import Term, Variable

@@ -1,4 +1,4 @@
-"""How far a condition is from turning false, which gives a search something to follow."""
+"""Which samples meet a condition, and by how much: for stored fields, data sets, gates and searches."""
 
 from __future__ import annotations
 
@@ -6,12 +6,21 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from pinneapple_check.callables.columns import Array
-from pinneapple_check.expressions import Call, Expression
+from pinneapple_check.errors import DeclarationError
 from pinneapple_check.expressions.functions import COMPARISONS, align
+from pinneapple_check.expressions.tree import Call, Expression
 
+Array = NDArray[Any]
 _OPPOSITE = {"<": ">=", "<=": ">", ">": "<=", ">=": "<", "==": "!=", "!=": "==", "and": "or", "or": "and"}
+
+
+def meets(condition: Expression, values: Mapping[str, Any], rows: int) -> Array:
+    """For each row, whether the condition is true of all its entries."""
+    if (holds := np.asarray(condition.evaluate(values))).dtype.kind != "b":
+        raise DeclarationError(f"{condition} is no condition: compare it with something, as in T > 0")
+    return np.broadcast_to(holds.all(axis=tuple(range(1, holds.ndim))), rows)
 
 
 def margin(condition: Expression, values: Mapping[str, Any], negated: bool = False) -> tuple[Array, Array]:
