@@ -6,9 +6,9 @@ modified equation. They are fitted, with and without a factor on some of the equ
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -62,6 +62,7 @@ def carries_waves(equation: Equation, axes: tuple[str, ...]) -> bool:
     return bool(storage) and is_plain and moves and all(t.factor.names <= set(axes) for t in storage)
 
 
+@np.errstate(all="ignore")
 def phase_error(grid: GridCalculus, equation: Equation, tolerance: float) -> SolutionError | None:
     """Never a pass, since a right phase does not make the field right."""
     sweep, frames = _series(grid, equation)
@@ -86,6 +87,7 @@ def phase_error(grid: GridCalculus, equation: Equation, tolerance: float) -> Sol
     return undecided
 
 
+@np.errstate(all="ignore")
 def with_numerical_diffusion(grid: GridCalculus, equation: Equation) -> Equation:
     """As much of it as fits the frames, and as a scheme on this grid may have."""
     if not carries_waves(equation, grid.axes):
@@ -147,6 +149,8 @@ class _Fit:
                 weights[:1] = [each[:, rows] for each in weights[:1]]
                 own = contract(layers[:, : shape[2]], weights)
                 sums[batch] += own.reshape(len(layers), *shape[2:]) * sweep.numbers
+        if not _size(self.sums) < np.inf:
+            raise CannotJudge("the terms overflow")
         self.orders = np.array([term.time_order for term in self.equation.terms])
         self.stored = self.orders == self.orders.max()
         thirds = (slice(0, -2), slice(1, -1), slice(2, None))
@@ -157,11 +161,11 @@ class _Fit:
         radians = _size(np.diff(series, axis=0)) / (_size(series - series.mean(axis=0)) or 1.0)
         self.joined = int(np.clip(0.5 / (radians or 1.0), 1, max(len(frames) // 12, 1)))
 
-    def column(self, chosen: Array, weights: object, kind: int = 0) -> Array:
+    def column(self, chosen: Array, weights: Sequence[Any], kind: int = 0) -> Array:
         """The sum of the `chosen` terms, with these weights on the three frames of each stretch."""
         sums = (summing(self.equation) * chosen) @ self.sums[kind]
         spans = self.times[2:] - self.times[:-2]
-        thirds = zip(weights, self.rule.frames, strict=True)  # type: ignore[call-overload]
+        thirds = zip(weights, self.rule.frames, strict=True)
         values = sum((spans * weight)[:, None, None] * sums[third] for weight, third in thirds)
         return np.add.reduceat(values, np.arange(0, len(spans), self.joined)).ravel()
 
@@ -201,6 +205,10 @@ class _Fit:
         errors, bounds = map(list, zip(*self._of_schemes(implicit), strict=True))
         if not (size := _size(storage)) or len(residual) <= len(errors) + 2:
             return None
+        duration, cell = self._travel(size)
+        least = cell / 2 / duration  # no front is placed to better than half a cell
+        if abs(residual @ storage) <= least / 2 * size**2:
+            return None
         _, without = _least_squares(errors, bounds, residual)
         found = []
         for name, power, chosen in self._suspects():
@@ -212,9 +220,9 @@ class _Fit:
                 found.append((left * (1 + 0.01 * (not name)), factor * share, unsure * abs(share), fits))
         if not found:
             return None
-        (_, share, unsure, fits), (duration, cell) = min(found, key=lambda each: each[0]), self._travel(size)
+        _, share, unsure, fits = min(found, key=lambda each: each[0])
         rule = (share < 0) * (_size(errors[0]) / 12 / size) ** 2  # Simpson's rule itself sees a lag
-        unsure = max(unsure + rule, cell / 2 / duration)  # no front is placed to better than half a cell
+        unsure = max(unsure + rule, least)
         return Slip(share, unsure / abs(share), duration, fits) if unsure < abs(share) else None
 
     def smearing(self) -> Array:
