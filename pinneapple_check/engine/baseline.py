@@ -51,7 +51,8 @@ class BaselineEntry(NamedTuple):
             # With no measure, another message is another fault.
             if self.message != check.message:
                 return was
-        elif not _within(check.value, self.value):
+        # The value of a search is that of one counterexample, and its extent that of all.
+        elif not (_within(check.value, self.value) or (self.vicinity and self.extent and check.extent)):
             return was
         for name, size in check.extent.items():
             known = None if self.extent is None else self.extent.get(name, 0.0)

@@ -160,6 +160,13 @@ def test_an_accepted_gap_outlasts_a_narrower_run(project):
     assert the_check(project.check(), "PC004").baselined
 
 
+@pytest.mark.parametrize(("gap", "at", "covered"), [(1, 2, True), (2, 2, False), (1, 5, False)])
+def test_a_search_goes_by_all_its_violations_and_not_by_the_one_shown(project, gap, at, covered):
+    write(project, finding(value=0.1, extent={"T": 1}, evidence={"vicinity": {"k": [[1, 3]]}}))
+    check = finding(value=0.5, extent={"T": gap}, evidence={"places": {"k": [[at, at]]}})
+    assert is_covered(project, check) == covered
+
+
 def test_two_writers_keep_each_others_changes(project):
     write(project, finding())
     first, second = Baseline(project.root / FILE), Baseline(project.root / FILE)
