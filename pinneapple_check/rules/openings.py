@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
-from pinneapple_check.records import Check, not_run, number, verdict
+from pinneapple_check.records import RESOLVED, Check, not_run, number, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.boundaries import gradient_error
 from pinneapple_check.rules.registry import rule
@@ -83,6 +83,9 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
     from pinneapple_check.physics.conditions import on_boundary
     from pinneapple_check.physics.findings import at
 
+    with suppress(CannotJudge):
+        if "PC305" in case.target.session.rules and not case.solution_error(law).holds_stored:
+            return None
     (equation, calculus, _), name = case.form(law), unknowns[0].field
     free = (problem := case.posed(equation, calculus.axes)).rest_free(unknowns)
     if len(unknowns) == 1 and all(t.kind == "diffusion" for t in equation.terms if order(t.flux)):
@@ -96,18 +99,22 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
             if check.is_finding:
                 slope = f"{number(check.evidence['found'])}{at(check.evidence['worst'])}"
                 return f"a flux crosses an undeclared boundary: the outward gradient of {name} is {slope}"
-            if check.passed:
+            if check.passed and check.evidence["allowed"] <= RESOLVED:
                 return None
-    held = case.solution_error(law)
-    if not held.holds_stored or severity(held, case.error_tolerance)[0]:
-        return None
+    held, tolerance = case.solution_error(law), case.error_tolerance
+    if not held.holds_stored or held.value > max(
+        tolerance, min(held.uncertainty.total, tolerance + RESOLVED)
+    ):
+        return None  # PC305 withholds APPROVED itself
     error = case.solved(law, calculus, problem._replace(conditions=[*problem.conditions, *free]))
-    if not severity(error, case.error_tolerance)[0]:
+    is_sure = severity(error, tolerance)[0]
+    if not is_sure and error.value <= tolerance + RESOLVED:
         return None
     change = (
         f"{error.variables[0].field} would differ by {number(error.value * error.scale)}{at(error.worst)}"
     )
-    return f"something holds or loads an undeclared boundary: if it were free, {change}"
+    acts = "holds or loads" if is_sure else "may hold or load"
+    return f"something {acts} an undeclared boundary: if it were free, {change}"
 
 
 def _floating(case: BoundProblem, equations: Sequence[Equation], unknowns: Sequence[Variable]) -> str:
