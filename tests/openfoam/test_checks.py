@@ -175,6 +175,13 @@ def test_times_that_are_a_few_steps_apart_give_a_rate_to_judge_by(case, project)
     assert check.status is Status.FAIL and check.evidence["fits"]["nu"] == pytest.approx(1 / 1.3, rel=0.03)
 
 
+@pytest.mark.parametrize(("name", "nu"), [("hump", 0.01), ("cavity", 0.05), ("settling", 0.1)])
+@pytest.mark.parametrize(("factor", "status"), [(1.02, Status.PASS), (1.08, Status.FAIL)])
+def test_larger_terms_do_not_hide_a_wrong_viscosity(case, project, name, nu, factor, status):
+    replace(case(name) / "constant/transportProperties", f"nu {nu}", f"nu {nu * factor}")
+    assert the_check(project.check(select=["PC301"]), "PC301").status is status
+
+
 def test_such_a_rate_clears_a_budget_that_closes_and_no_other(case, project):
     properties = case("warming-far-apart") / "constant/transportProperties"
     assert the_check(project.check(), "PC103").passed

@@ -102,7 +102,9 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
     measure = pooled.measure
     if pooled.splitting_error > steps.STATIONARY:
         raise steps.still_changing(now.name, now.snapshot.step)
-    if rate and measure.value > tolerance:
+    measure, steady = measure._replace(method=method), now.solver.steady
+    pooled, factor = _viscosity_fit(now, pooled, judged, tolerance)
+    if rate and max(measure.value, abs(factor - 1)) > tolerance:
         splitting_error = _splitting(now, before(), judged) if rate.step else pooled.splitting_error
         if splitting_error > measure.uncertainty:
             measure = measure._replace(
@@ -110,16 +112,8 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
                 resolved=0.0,
                 remedy=SPLIT if rate.step else steps.remedy(now.snapshot.step),
             )
-    is_turbulent, steady = now.form.is_momentum and now.solver.turbulent, now.solver.steady
-    notes = list(_causes(now)) if steady else []
-    if is_turbulent and (steady or measure.value > tolerance):
-        pooled = pool(mesh, _with_eddy_part(now), judged)
-        factor = _diffusive_factor(pooled) or 1.0
-        if steady and measure.value <= tolerance < abs(factor - 1):  # the eddy viscosity hides it
-            measure = measure._replace(value=abs(factor - 1), uncertainty=0.0, size=0.0)
-            method += ", as a share of the molecular stress"
-        if now.form.law and factor != 1:
-            notes = [f"the fields fit {factor:.3g} times the molecular viscosity that the case gives"]
+    if steady or measure.value > measure.uncertainty:
+        measure = _against_viscous_stress(measure, factor, tolerance)
     may_be_periodic = rate and not rate.step and measure.value > tolerance and not _is_unforced(now)
     if may_be_periodic and not _diffusive_factor(pooled):
         raise steps.UnknownRate(
@@ -127,11 +121,33 @@ def _residual(now: Transport, before: Callable[[], Snapshot], tolerance: float) 
             + steps.remedy(now.snapshot.step),
             Reason.UNDER_RESOLVED,
         )
-    fits = _fits(now, pooled)
-    return _described(now, measure._replace(method=method), fits, notes)
+    return _described(now, measure, pooled, factor)
 
 
-def _described(now: Transport, measure: Measure, fits: dict[str, float], notes: list[str]) -> Measure:
+def _viscosity_fit(
+    now: Transport, pooled: Pooled, judged: Array | None, tolerance: float
+) -> tuple[Pooled, float]:
+    """The terms with the molecular stress by itself, and the factor on it that removes the residual, or 1."""
+    if now.form.is_momentum and now.solver.turbulent:
+        if not (now.solver.steady or pooled.measure.value > tolerance):  # nut lags by more than nu adds
+            return pooled, 1.0
+        parted = pool(now.cells.mesh, _with_eddy_part(now), judged)
+        pooled = parted._replace(splitting_error=pooled.splitting_error)
+    return pooled, (now.form.is_momentum and _diffusive_factor(pooled)) or 1.0
+
+
+def _against_viscous_stress(measure: Measure, factor: float, tolerance: float) -> Measure:
+    """Larger terms would hide a wrong viscosity, so a residual that is all its doing is measured by it."""
+    if not measure.value <= tolerance < abs(factor - 1):
+        return measure
+    method = f"{measure.method}, as a share of the molecular stress"
+    return measure._replace(value=abs(factor - 1), uncertainty=0.0, size=0.0, method=method)
+
+
+def _described(now: Transport, measure: Measure, pooled: Pooled, factor: float) -> Measure:
+    fits, notes = _fits(now, pooled), list(_causes(now)) if now.solver.steady else []
+    if factor != 1:
+        notes = [f"the fields fit {factor:.3g} times the molecular viscosity that the case gives"]
     line = "coefficient" if fits else "iterations" if now.solver.steady else "pressure"
     is_declared = fits and now.form.diffusivity != Number(now.solver.coefficient or math.nan)
     return measure._replace(
@@ -170,16 +186,15 @@ def _far_apart(
     assert rate
     margin = measure.uncertainty + pooled.splitting_error
     method = f"under the solver's own schemes{outside(now)}, with the rate taken from the written times"
-    if measure.value + margin <= tolerance:
-        return _described(now, measure._replace(uncertainty=margin, method=method), {}, [])
-    if measure.value <= max(tolerance, margin):
+    pooled, factor = _viscosity_fit(now, pooled, judged, tolerance)
+    if measure.value > margin and max(measure.value, abs(factor - 1)) > tolerance:
+        doubt = margin + _splitting(now, before(), judged)
+        if measure.value > doubt and (_is_followed(now, rate.interval, step) or _diffusive_factor(pooled)):
+            measure = measure._replace(uncertainty=doubt, method=method)
+            return _described(now, _against_viscous_stress(measure, factor, tolerance), pooled, factor)
+    if measure.value + margin > tolerance:
         return None
-    margin += _splitting(now, before(), judged)
-    if now.form.is_momentum and now.solver.turbulent:
-        pooled = pool(mesh, _with_eddy_part(now), judged)
-    if measure.value <= margin or not (_is_followed(now, rate.interval, step) or _diffusive_factor(pooled)):
-        return None
-    return _described(now, measure._replace(uncertainty=margin, method=method), _fits(now, pooled), [])
+    return _described(now, measure._replace(uncertainty=margin, method=method), pooled, factor)
 
 
 def _is_unforced(now: Transport) -> bool:
