@@ -18,6 +18,8 @@ BASE_UNITS = {
     "[luminosity]": "cd",
 }
 MAX_LENGTH = 100
+_MULTIPLE = re.compile(r"x ((?=[\d.]*[1-9])\d+(?:\.\d+)?(?:e[-+]\d\d)?) (.+)")
+"""Of values that were divided by a reference, as in "x 0.005 m/s". A heading's `(300 K)` is no unit."""
 
 
 class UnitError(DeclarationError):
@@ -45,6 +47,8 @@ def unit(text: str) -> Unit:
     spelling = text.strip()
     if len(spelling) > MAX_LENGTH:
         raise UnitError(f"a unit may have {MAX_LENGTH} characters at most, unlike '{spelling[:20]}...'")
+    if multiple := _MULTIPLE.fullmatch(spelling):
+        return unit(multiple[2])._replace(factor=float(multiple[1]) * unit(multiple[2]).factor)
     respelt = _respell(spelling)
     if coherent := _coherent_powers(respelt):
         return Unit(1.0, 0.0, coherent)
@@ -57,6 +61,10 @@ def unit(text: str) -> Unit:
         return Unit(float(factor), float(zero.magnitude), powers)
     except Exception:  # pint's parser raises assertions and token errors as well as its own
         raise UnitError(f"unknown unit '{spelling}'; write it like m/s, W/(m2 K), Pa s, degC or 1") from None
+
+
+def multiple_of(name: str, factor: float) -> str:
+    return name if factor == 1 else f"x {factor:.9g} {name}"
 
 
 def si_name(powers: tuple[float, ...]) -> str:

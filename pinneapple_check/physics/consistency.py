@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from pinneapple_check.numerics.structure import recovery
 from pinneapple_check.numerics.structure.equilibrium import Equilibrium
+from pinneapple_check.numerics.structure.plasticity import NO_YIELD
 from pinneapple_check.physics.findings import at
 from pinneapple_check.records import RESOLVED, Check, judge, number
 
@@ -82,6 +84,18 @@ class Consistency:
         )
         return (stress[0], f"the work of {structure.forces[0]}", found) if found else None
 
+    def _fits_other_strain(self, tolerance: float) -> bool:
+        """Whether the stress follows from the linear strain in place of Green's, or the reverse."""
+        structure = self.structure
+        if (
+            structure.size == 1
+            or not structure.stress
+            or any(e.effect != "local" for e in structure.omissions)
+        ):
+            return False
+        other = recovery.stress_misfit(replace(structure, finite=not structure.finite), self.native)
+        return bool(other and other.value < tolerance)
+
     def checks(self, tolerance: float) -> Iterator[Check]:
         return (self.judged(*each, tolerance) for each in self.misfits)
 
@@ -95,11 +109,16 @@ class Consistency:
         detail, entry = f"worst{at(self.structure.place(node))}", owner.material.entry
         if strength is not None:
             entry = next(each.entry for each in self.structure.omissions if each.effect == "plastic")
-            detail = f"it was solved with {number(strength)} times the stresses of {entry.name}"
+            how = "without" if strength == NO_YIELD else f"with {number(strength)} times the stresses of"
+            detail = f"it was solved {how} {entry.name}: run the job again"
         elif factor is not None:
             detail = f"it is {number(factor)} times what they give: compare {entry.name} with the solver's"
         elif order:
             detail = f"its shear components are in the order {order}, where readers expect xy, yz, xz"
+        elif self.native and value > tolerance and self._fits_other_strain(tolerance):
+            detail = (
+                f"it was solved {'without' if self.structure.finite else 'with'} NLGEOM: run the job again"
+            )
         return judge(
             f"the misfit of {'the mean stress in ' * is_mean}{name} with {against}",
             value,
@@ -107,7 +126,10 @@ class Consistency:
             noise=uncertainty,
             resolved=RESOLVED,
             detail=detail,
-            evidence={"worst": self.structure.place(node), "factor": strength or factor},
+            evidence={
+                "worst": self.structure.place(node),
+                "factor": factor if strength in (None, NO_YIELD) else strength,
+            },
             subject=f"{name} in {self.structure.step}" if self.structure.step else name,
             location=entry.location,
         )

@@ -96,6 +96,18 @@ def test_plastic_flow_is_quiet_whatever_its_history(project, job, name):
     assert any(check.passed for check in checks_of(report, "PC306"))
 
 
+@pytest.mark.parametrize(
+    ("name", "old", "new", "cause"),
+    [
+        ("pressure", "*DENSITY", "*PLASTIC\n2,0\n*DENSITY", "solved without *PLASTIC"),
+        ("far", "*STEP,NLGEOM", "*STEP", "solved with NLGEOM"),
+    ],
+)
+def test_a_kind_of_analysis_that_changed_is_named(project, job, name, old, new, cause):
+    job(name, old, new)
+    assert cause in next(check for check in checks_of(project.check(), "PC306") if check.is_finding).message
+
+
 def test_a_changed_yield_stress_is_named_at_its_card(project, job):
     deck = job("burst", "200,0\n400,0.1", "250,0\n500,0.1")
     [found] = [check for check in checks_of(project.check(), "PC306") if check.is_finding]

@@ -82,6 +82,9 @@ def test_the_input_is_checked_before_a_run(case, project, old, new, message):
         ("liquid", "MU_CONSTANT", "2.0", "2.1", "2"),
         ("liquid", "MARKER_INLET", "( inlet, 300, 0.5", "( inlet, 300, 0.6", "0.49"),
         ("heated", "MARKER_ISOTHERMAL", "( floor, 350", "( floor, 355", "350"),
+        ("heated", "MARKER_HEATFLUX", "( roof, 20000", "( roof, 0", "2e+04"),
+        ("heated", "THERMAL_CONDUCTIVITY_CONSTANT", "500", "510", "500"),
+        ("scaled", "MARKER_OUTLET", "( outlet, 0", "( outlet, 50", ""),
         ("gas", "MACH_NUMBER", "0.5", "0.51", "0.5"),
         ("cylinder", "AOA", "3", "3.5", "3"),
         ("cylinder", "FREESTREAM_PRESSURE", "90000", "101325", "9e+04"),
@@ -97,6 +100,21 @@ def test_an_option_that_was_edited_after_the_run(case, project, name, key, old, 
     assert found.is_finding
     assert f" {was}" in found.message.partition("but")[2]
     assert path.read_text().splitlines()[found.location.line - 1].startswith(key)
+
+
+@pytest.mark.parametrize(("viscosity", "rules"), [(2, set()), (4, {"PC301", "PC305"})])
+def test_what_is_declared_in_si_holds_of_a_scaled_solution(case, project, viscosity, rules):
+    case("heated")
+    keys = f'parameters.mu = "{viscosity} Pa s"\nbc.floor.Temperature = {{ value = "350 K", tol = 0.01 }}'
+    assert fired(project.check(f'[[result]]\npath = "case"\n{keys}')) == rules
+
+
+def test_an_unsteady_run_that_ended_before_both_its_limits(case, project):
+    path = case("unsteady") / "duct.cfg"
+    replace(path, "TIME_ITER= 4", "TIME_ITER= 8")
+    assert "PC005" in fired(project.check())
+    replace(path, "TIME_ITER= 8", "TIME_ITER= 8\nMAX_TIME= 0.04")
+    assert "PC005" not in fired(project.check())
 
 
 def test_options_as_people_type_them(case, project):

@@ -10,6 +10,8 @@ import numpy as np
 
 from pinneapple_check.fields.structure import Array, Part
 
+NO_YIELD = 1e9
+"""A multiple of the yield stress that nothing reaches."""
 _NORMAL = np.array([1.0, 1, 1, 0, 0, 0])
 
 

@@ -12,7 +12,7 @@ import numpy as np
 from pinneapple_check.fields.structure import Array, Part, Structure
 from pinneapple_check.numerics.structure.elements import Elements, batches, formulations, shape_of_part
 from pinneapple_check.numerics.structure.equilibrium import STORED
-from pinneapple_check.numerics.structure.plasticity import mean_stress, with_strength
+from pinneapple_check.numerics.structure.plasticity import NO_YIELD, mean_stress, with_strength
 from pinneapple_check.numerics.structure.sampling import sample
 
 _SURE = 0.3
@@ -105,7 +105,7 @@ def _misfit(
         (np.linalg.norm(stored - factor * each) / size, factor)
         for factor, each in zip(factors, derived, strict=True)
     )
-    if left < _SURE * value:
+    if left < _SURE * min(value, np.linalg.norm(stored) / size):
         return found._replace(factor=factor)
     for order in list(permutations(range(3)))[1:] if stored.shape[1] == 6 else ():
         if np.linalg.norm(stored - nearest[:, [0, 1, 2, *np.add(order, 3)]]) / size < _SURE * value:
@@ -169,9 +169,8 @@ def plastic_misfit(structure: Structure) -> Misfit | None:
     stored = structure.stress[2][nodes]
 
     def derived(strength: float) -> Array:
-        return np.array(_recovered(structure, [with_strength(each, strength) for each in parts], "full"))[
-            :, nodes
-        ]
+        scaled = [with_strength(each, strength) for each in parts]
+        return np.array(_recovered(structure, scaled, "full"))[:, nodes]
 
     found, rounding = derived(1.0)
     mean = _misfit(mean_stress(stored), [mean_stress(found)], mean_stress(rounding) / 2, nodes, True, 0.0)
@@ -182,11 +181,12 @@ def plastic_misfit(structure: Structure) -> Misfit | None:
     is_known = structure.is_first_loading and all(each is None or len(each) for each in curves)
     if is_known and (whole := _misfit(stored, [found], rounding / 2, nodes, True, 0.0)):
         slope = (derived(1.01)[0] - found) / 0.01
-        strength = 1 + float(np.vdot(slope, stored - found) / (np.vdot(slope, slope) or np.inf))
+        fitted = 1 + float(np.vdot(slope, stored - found) / (np.vdot(slope, slope) or np.inf))
         # All that flowed may since have unloaded; round a neck or a hinge by one factor, but not within it.
         order = np.inf if structure.finite else 2
-        left, before = (
-            np.linalg.norm((stored - each).ravel(), order) for each in (derived(strength)[0], found)
+        before = np.linalg.norm((stored - found).ravel(), order)
+        left, strength = min(
+            (np.linalg.norm((stored - derived(each)[0]).ravel(), order), each) for each in (fitted, NO_YIELD)
         )
         unloading = float(np.linalg.norm(slope) / np.linalg.norm(found))
         misfits.append(

@@ -21,7 +21,7 @@ from pinneapple_check.files import natural_order
 from pinneapple_check.readers import Layout
 from pinneapple_check.solvers.interface import Case, Flaw, NoResult
 from pinneapple_check.solvers.su2.changes import changed_options
-from pinneapple_check.solvers.su2.fluid import constants
+from pinneapple_check.solvers.su2.fluid import constants, units
 from pinneapple_check.solvers.su2.history import Convergence
 from pinneapple_check.solvers.su2.markers import NO_SLIP, Markers, marker_flaws, named_by, read_markers
 from pinneapple_check.solvers.su2.options import Options
@@ -132,7 +132,7 @@ class Su2Case(Case):
         return {
             "physics": "incompressible-flow",
             "parameters": fluid,
-            "units": {"Velocity": "m/s", "Pressure": "Pa"},
+            "units": {name: text for name, text in units(options).items() if name in frame.fields},
             "bc": {name: {"U": [0] * len(mesh.axes)} for name in mesh.point_sets if name in walls},
         }
 

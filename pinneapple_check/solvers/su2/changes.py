@@ -40,7 +40,8 @@ def changed_options(
     traces = list(_fluid(options, stored))
     if not any(map(options.is_on, _MOVES)) and options.choice("SYSTEM_MEASUREMENTS", "SI") == "SI":
         traces += _free_stream(options, stored)
-        traces += _conditions(options, stored, markers) if is_settled else ()
+        for conditions in (_inflow, _outlets, _walls) if is_settled else ():
+            traces += conditions(options, stored, markers)
     for name, key, now, was, margin in traces:
         if abs(now - was) > margin:
             message = f"the options now give {name} = {now:g}, but the solution holds {was:.4g}"
@@ -72,9 +73,21 @@ class _Stored(dict[str, Array]):
 
 
 def _fluid(options: Options, stored: _Stored) -> Iterator[Trace]:
-    names = {"rho": ("Density", "INC_DENSITY_INIT"), "mu": ("Laminar_Viscosity", "MU_CONSTANT")}
-    for name, value in constants(options).items():
-        yield Trace(*names[name], value, float(stored[names[name][0]].max()), _SINGLE * value)
+    if not (fluid := constants(options)):
+        return
+    density, speed, _ = scales(options)
+    rho, mu, capacity, conductivity = (
+        float(stored[name].max())
+        for name in ("Density", "Laminar_Viscosity", "Heat_Capacity", "Thermal_Conductivity")
+    )
+    yield _exact("the density", "INC_DENSITY_INIT", fluid["rho"], rho * density)
+    yield _exact("the viscosity", "MU_CONSTANT", fluid["mu"], mu * density * speed)
+    key = "THERMAL_CONDUCTIVITY_CONSTANT"
+    is_constant = options.choice("CONDUCTIVITY_MODEL") == "CONSTANT_CONDUCTIVITY"
+    # A turbulent run stores its eddies' conductivity too.
+    if is_constant and options.is_on("INC_ENERGY_EQUATION") and options.solver != "INC_RANS" and capacity:
+        was = conductivity / capacity * density * speed * options.number("SPECIFIC_HEAT_CP", 1004.703)
+        yield _exact("the conductivity", key, options.number(key), was)
 
 
 def _free_stream(options: Options, stored: _Stored) -> Iterator[Trace]:
@@ -83,14 +96,14 @@ def _free_stream(options: Options, stored: _Stored) -> Iterator[Trace]:
     if not is_gas or options.choice("FLUID_MODEL", "STANDARD_AIR") not in ("STANDARD_AIR", "IDEAL_GAS"):
         return
     pressure, coefficient = stored["Pressure"], stored["Pressure_Coefficient"]
-    if not np.ptp(pressure) > _SINGLE * pressure.max() or not np.ptp(coefficient) > 0:
+    if not np.ptp(pressure) > _SINGLE / 10 * pressure.max() or not np.ptp(coefficient) > 0:
         return
     dynamic, static = map(float, np.polyfit(coefficient, pressure, 1))
     ratio = options.number("GAMMA_VALUE", 1.4) if options.choice("FLUID_MODEL") == "IDEAL_GAS" else 1.4
     if not min(dynamic, static, ratio) > 0:
         return
     mach = math.sqrt(2 * dynamic / static / ratio)
-    yield Trace("the Mach number", "MACH_NUMBER", options.number("MACH_NUMBER"), mach, _SINGLE * mach)
+    yield _exact("the Mach number", "MACH_NUMBER", options.number("MACH_NUMBER"), mach)
     is_scaled = options.choice("REF_DIMENSIONALIZATION", "DIMENSIONAL") != "DIMENSIONAL"
     if options.choice("FREESTREAM_OPTION", "TEMPERATURE_FS") != "TEMPERATURE_FS":
         return
@@ -105,10 +118,10 @@ def _free_stream(options: Options, stored: _Stored) -> Iterator[Trace]:
             yield Trace("the Reynolds number", "REYNOLDS_NUMBER", now, float(was), _NEAR * now)
     elif not is_scaled:
         now = options.number("FREESTREAM_PRESSURE", 101325.0)
-        yield Trace("the free stream's pressure", "FREESTREAM_PRESSURE", now, static, _SINGLE * now)
+        yield _exact("the free stream's pressure", "FREESTREAM_PRESSURE", now, static)
 
 
-def _conditions(options: Options, stored: _Stored, markers: Mapping[str, Array]) -> Iterator[Trace]:
+def _inflow(options: Options, stored: _Stored, markers: Mapping[str, Array]) -> Iterator[Trace]:
     velocity = stored["Velocity"]
     if velocity.ndim < 2:
         return
@@ -121,7 +134,7 @@ def _conditions(options: Options, stored: _Stored, markers: Mapping[str, Array])
             angles = (np.degrees(np.arctan2(upward, own[:, 0])) - now + 180) % 360 - 180 + now
             yield _weak("the angle of attack", "AOA", now, angles, 0.1)
         return
-    _, speed, temperature = scales(options)
+    speed = scales(options)[1]
     kinds = [each.upper() for each in options.words("INC_INLET_TYPE")]
     for (name, values), kind in zip(options.rows("MARKER_INLET", 6), kinds, strict=False):
         if name in markers and kind == "VELOCITY_INLET" and not options.is_on("SPECIFIED_INLET_PROFILE"):
@@ -129,10 +142,39 @@ def _conditions(options: Options, stored: _Stored, markers: Mapping[str, Array])
             yield _weak(
                 f"the speed on {name}", "MARKER_INLET", abs(values[1]), speeds, _NEAR * abs(values[1])
             )
-    for name, [now] in options.rows("MARKER_ISOTHERMAL", 2) if options.is_on("INC_ENERGY_EQUATION") else ():
+
+
+def _outlets(options: Options, stored: _Stored, markers: Mapping[str, Array]) -> Iterator[Trace]:
+    density, speed, _ = scales(options)
+    if options.solver.startswith("INC_"):
+        pressure = stored["Pressure"] * density * speed**2
+        is_set = {each.upper() for each in options.words("INC_OUTLET_TYPE")} == {"PRESSURE_OUTLET"}
+    else:
+        pressure = stored["Pressure"]
+        is_set = options.choice("REF_DIMENSIONALIZATION", "DIMENSIONAL") == "DIMENSIONAL"
+    for name, [now] in options.rows("MARKER_OUTLET", 2) if is_set else ():
+        # A supersonic outlet takes no pressure.
+        if name in markers and not stored["Mach"][markers[name]].max() > 0.8:
+            least = _NEAR * float(np.ptp(pressure)) + _SINGLE * abs(now)
+            yield _weak(f"the pressure on {name}", "MARKER_OUTLET", now, pressure[markers[name]], least)
+
+
+def _walls(options: Options, stored: _Stored, markers: Mapping[str, Array]) -> Iterator[Trace]:
+    """A gas follows its wall's temperature too loosely to tell. A flux is stored with either sign."""
+    if not (options.solver.startswith("INC_") and options.is_on("INC_ENERGY_EQUATION")):
+        return
+    for name, [now] in options.rows("MARKER_ISOTHERMAL", 2):
         if name in markers:
-            found = temperature * stored["Temperature"][markers[name]]
+            found = scales(options)[2] * stored["Temperature"][markers[name]]
             yield _weak(f"the temperature on {name}", "MARKER_ISOTHERMAL", now, found, _SINGLE * now)
+    for name, [now] in () if options.is_on("INTEGRATED_HEATFLUX") else options.rows("MARKER_HEATFLUX", 2):
+        found = np.abs(stored["Heat_Flux"][markers[name]]) if name in markers else np.full(1, np.nan)
+        if np.mean(found == np.median(found)) > 0.5:  # it is the option's, and not the gradient's
+            yield _exact(f"the heat flux on {name}", "MARKER_HEATFLUX", abs(now), float(np.median(found)))
+
+
+def _exact(name: str, key: str, now: float, was: float) -> Trace:
+    return Trace(name, key, now, was, _SINGLE * abs(now))
 
 
 def _weak(name: str, key: str, now: float, found: Array, least: float) -> Trace:

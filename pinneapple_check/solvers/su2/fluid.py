@@ -1,10 +1,11 @@
-"""An incompressible fluid, in the units of its solution."""
+"""An incompressible fluid, and the references by which SU2 divides its solution."""
 
 from __future__ import annotations
 
 import math
 
 from pinneapple_check.solvers.su2.options import Options
+from pinneapple_check.units import multiple_of
 
 _DENSITY, _VISCOSITY, _TEMPERATURE = 1.2886, 1.716e-5, 288.15
 """SU2's defaults."""
@@ -28,18 +29,28 @@ def scales(options: Options) -> tuple[float, float, float]:
 
 
 def constants(options: Options) -> dict[str, float]:
-    """Its density and viscosity, if both are constant."""
-    density, speed, _ = scales(options)
+    """Its density and viscosity in SI, if both are constant."""
     is_constant = (
         options.solver in ("INC_NAVIER_STOKES", "INC_RANS")
         and options.choice("INC_DENSITY_MODEL", "CONSTANT") == "CONSTANT"
         and options.choice("VISCOSITY_MODEL") == "CONSTANT_VISCOSITY"
         and options.choice("SYSTEM_MEASUREMENTS", "SI") == "SI"
     )
-    if not (is_constant and density > 0 and speed > 0):
-        return {}
     found = {
-        "rho": options.number("INC_DENSITY_INIT", _DENSITY) / density,
-        "mu": options.number("MU_CONSTANT", _VISCOSITY) / density / speed,
+        "rho": options.number("INC_DENSITY_INIT", _DENSITY),
+        "mu": options.number("MU_CONSTANT", _VISCOSITY),
     }
-    return found if all(0 < each < math.inf for each in found.values()) else {}
+    return (
+        found
+        if is_constant and all(1e-30 < each < 1e30 for each in (*found.values(), *scales(options)))
+        else {}
+    )
+
+
+def units(options: Options) -> dict[str, str]:
+    density, speed, temperature = scales(options)
+    return {
+        "Velocity": multiple_of("m/s", speed),
+        "Pressure": multiple_of("Pa", density * speed**2),
+        "Temperature": multiple_of("K", temperature),
+    }

@@ -21,6 +21,8 @@ from pinneapple_check.solvers.su2.options import Options
 
 ROUND_OFF = -13.0
 """A residual whose logarithm never passes this is noise."""
+_BLOW_UP = 6.0
+"""Decades by which a residual has risen in a run that SU2 gave up."""
 _RESIDUALS = {
     "DENSITY": "Rho",
     "ENERGY": "RhoE",
@@ -124,13 +126,23 @@ class Convergence:
         goal, every = options.number(key), options.number("HISTORY_WRT_FREQ_INNER", 1.0)
         if math.isnan(goal) or self.reached is None or options.solver == "MULTIPHYSICS":
             return Ending(steady=self.steady)
-        # An unsteady run may also end at MAX_TIME, or when its averages settle.
-        may_stop = self.met if self.steady else None
+        may_stop = self.met if self.steady else self._may_end_at(self.reached)
         closed = True if self.reached + every > goal or may_stop else may_stop
         log = Location(str(self._path))
+        residuals = (each.values for name, each in self.columns.items() if name.startswith("rms["))
+        cause = "divergence" if any(not each[-1] < each[0] + _BLOW_UP for each in residuals) else None
         return Ending(
-            self.reached, goal, key, options.locate(key), None, log, closed, self.reached, None, self.steady
+            self.reached, goal, key, options.locate(key), None, log, closed, self.reached, cause, self.steady
         )
+
+    def _may_end_at(self, step: float) -> bool | None:
+        """An unsteady run also ends at MAX_TIME, or when its averages settle."""
+        options = self._options
+        is_early = (step + 1) * options.number("TIME_STEP") < options.number("MAX_TIME", 1.0)
+        is_dual = options.choice("TIME_MARCHING").startswith("DUAL") and not options.number(
+            "UNST_CFL_NUMBER", 0.0
+        )
+        return False if is_early and is_dual and not options.is_on("WINDOW_CAUCHY_CRIT") else None
 
 
 def _columns(path: Path) -> dict[str, NDArray[Any]]:
