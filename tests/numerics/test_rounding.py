@@ -54,6 +54,12 @@ def test_five_digits_far_from_the_origin(project, kind, grading):
     assert found(32)
 
 
+def test_five_digits_of_points_that_follow_no_curve(project):
+    x = np.linspace(0, 0.3, 57) + np.random.default_rng(0).uniform(-1e-3, 1e-3, 57)
+    np.savez("rod.npz", x=rounded(x + 27.4), u=rounded(40 * x))
+    assert not fired(check_result("rod.npz", equation="lap(u) = 0")) - {"PC004"}
+
+
 def test_round_positions_that_are_uneven_stay_where_they_are():
     line = np.array([1000.0, 1001, 1002, 1004, 1005, 1006])
     assert np.array_equal(axes_of(Grid(("x",), [line]), ())[0].positions, line)

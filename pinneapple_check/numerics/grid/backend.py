@@ -134,12 +134,7 @@ class GridCalculus(GridFields):
 
             return measures.balance(self, sweep.equation, views)
 
-        found = self._by_best_scheme(equation, tolerance, measure)
-        # A flow through the boundary is a difference over one spacing, whose ends may both be rounded.
-        stretch = max(
-            (2 * axis.rounding / axis.widths.mean() for axis in self.lines if axis.rounding), default=0.0
-        )
-        return found._replace(uncertainty=found.uncertainty + stretch, interpolated=is_mass)
+        return self._by_best_scheme(equation, tolerance, measure)._replace(interpolated=is_mass)
 
     def _by_best_scheme(
         self, equation: Equation, tolerance: float, measure: Callable[[Sweep], Measure]

@@ -89,7 +89,7 @@ class GridFields(Stored):
             scales.reference_scale(equation, value, float(np.linalg.norm(extents)), duration),
             features.tolist(),
             np.maximum(features, extents / MOST_WINDOWS).tolist(),
-            {variable: self.rounding(variable, frame) for variable in used},
+            {variable: self.rounding(variable, frame) + self._misplaced(variable) for variable in used},
             is_hyperbolic(equation) and bool(self.axes) and any(map(self._has_front, unknowns)),
         )
 
@@ -119,6 +119,14 @@ class GridFields(Stored):
 
     def rounding(self, variable: Variable, frame: int) -> float:
         return max(self.field(variable, frame).rounding, self._hidden(variable) if self.axes else 0.0)
+
+    def _misplaced(self, variable: Variable) -> float:
+        """What a value is off by at its stored place, along the axes that no smooth curve has mended."""
+        return sum(
+            self._steepest(variable, i) * axis.rounding / axis.widths.mean()
+            for i, axis in enumerate(self.lines)
+            if axis.rounding and np.array_equal(axis.positions, self.grid.positions[i])
+        )
 
     def _find_hidden(self, variable: Variable) -> float:
         field = self.field(variable, self.typical)
