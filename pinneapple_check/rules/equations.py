@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, Reason
 from pinneapple_check.physics.kinds import KINDS
-from pinneapple_check.records import Check, judge, verdict
+from pinneapple_check.records import Check, judge, not_run, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.laws import own_residuals
 from pinneapple_check.rules.registry import rule
@@ -90,7 +90,7 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
     is_posed = (
         target.spec.physics or target.spec.equation or ((found := structures(target)) and found.is_known)
     )
-    if getattr(target, "case", None) and not is_posed:
+    if (case := getattr(target, "case", None)) and not is_posed:
         if (solver := solver_of(target)) and solver.physics:
             raise CannotJudge(f"the last time lacks a field of the {solver.physics} equation; write them all")
         raise CannotJudge(
@@ -101,7 +101,15 @@ def pde_residual(target: Target[Any]) -> Iterator[Check]:
         if each.native or not each.structure.is_linear:
             yield each.residual(target.tolerance("residual"))
 
-    return chain(residual_checks(target), for_each_structure(target, checks, _is_solid(target)))
+    others = (
+        not_run(
+            f"the solver's {name} equation is not known; declare it as `equation`",
+            Reason.UNSUPPORTED,
+            subject=name,
+        )
+        for name in (case.unposed() if case and not target.spec.equation else ())
+    )
+    return chain(residual_checks(target), for_each_structure(target, checks, _is_solid(target)), others)
 
 
 def _is_solid(target: Target[Any]) -> bool:

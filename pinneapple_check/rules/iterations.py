@@ -64,7 +64,12 @@ def _residuals(target: ResultTarget, history: History) -> Iterator[Check]:
     if not (found := trends(history.residuals)):
         return
     limit = target.tolerance("solver-residual")
-    graded = [(*each.grade(limit, history.met), each) for each in found]
+    # A criterion on some residuals does not speak for another that was still falling.
+    has_goals = any(each.series.goal for each in found)
+    left_out = {
+        each.series.name for each in found if has_goals and not each.series.goal and each.course == "falling"
+    }
+    graded = [(*each.grade(limit, history.met and each.series.name not in left_out), each) for each in found]
     status, own_limit, worst = max(
         graded, key=lambda each: (each[0] is Status.FAIL, each[0] is Status.WARN, each[2].level / each[1])
     )
@@ -83,6 +88,7 @@ def _residuals(target: ResultTarget, history: History) -> Iterator[Check]:
             "stalled": "the flow may be unsteady, or a limiter may be switching to and fro",
         }
         advice = "tighten the criterion" if history.met else cure.get(worst.course, _GOING_ON)
+        advice = f"add {series.name} to the criterion" if history.met and series.name in left_out else advice
         message += f" and {worst.course}, over {asked}; {advice}"
     yield Check(
         status,

@@ -72,6 +72,10 @@ class Case(ABC):
         """Where the input is no longer the one that gave this frame."""
         return None
 
+    def unposed(self) -> Sequence[str]:
+        """The equations that it solved beside those of its `declarations`, such as "energy"."""
+        return ()
+
     def history(self, frame: Frame) -> History | None:
         """The residuals and monitors of the steps up to this frame."""
         return None

@@ -94,6 +94,9 @@ CASES = {
     "gas": GAS | {"CONV_FIELD": "DRAG", "CONV_CAUCHY_ELEMS": 20, "CONV_CAUCHY_EPS": 1e-7},
     "unsteady": LIQUID | UNSTEADY,
     "heated": LIQUID | HEATED,
+    "lukewarm": LIQUID
+    | HEATED
+    | {"INC_TEMPERATURE_INIT": 900, "THERMAL_CONDUCTIVITY_CONSTANT": 50, "CONV_RESIDUAL_MINVAL": -7},
     "turbulent": GAS | TURBULENT,
     "cylinder": GAS | CYLINDER,
 }

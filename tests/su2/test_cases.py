@@ -109,6 +109,20 @@ def test_what_is_declared_in_si_holds_of_a_scaled_solution(case, project, viscos
     assert fired(project.check(f'[[result]]\npath = "case"\n{keys}')) == rules
 
 
+def test_heat_is_approved_only_once_its_equation_is_declared(case, project):
+    case("heated")
+    assert project.check().targets[0].decision == "REVIEW"
+    keys = (
+        'equation = "dot(Velocity, grad(Temperature)) = alpha*lap(Temperature)"\nparameters.alpha = 5.53e-4'
+    )
+    assert project.check(f'[[result]]\npath = "case"\n{keys}').targets[0].decision == "APPROVED"
+
+
+def test_a_criterion_on_the_pressure_does_not_speak_for_the_heat(case, project):
+    case("lukewarm")
+    assert "add h to the criterion" in the_check(project.check(), "PC755", "residuals").message
+
+
 def test_an_unsteady_run_that_ended_before_both_its_limits(case, project):
     path = case("unsteady") / "duct.cfg"
     replace(path, "TIME_ITER= 4", "TIME_ITER= 8")

@@ -170,6 +170,10 @@ class Su2Case(Case):
         with np.errstate(all="ignore"):
             return [*found, *changed_options(self._options, frame, mesh.point_sets, is_settled)]
 
+    def unposed(self) -> list[str]:
+        keys = {"energy": "INC_ENERGY_EQUATION", "species": "KIND_SCALAR_MODEL"}
+        return [name for name, key in keys.items() if self._options.is_on(key)]
+
     def history(self, frame: Frame) -> History:
         if self._convergence:
             return self._convergence.history()
