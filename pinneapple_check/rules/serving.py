@@ -128,7 +128,8 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     standard deviation, so a constant scores 1. It may reach `replay` where a plain regression explains the
     table, and up to 1 where noise keeps that from doing so. Unless `replay` is set, a fit that is only pulled
     towards the table's mean, as by a strong penalty, may reach 0.93. A smaller error is a finding too if
-    undoing one of those mistakes cuts it by 15 % or more, beyond chance. The message then names the mistake.
+    undoing one of those mistakes cuts it by 15 % or more, beyond chance, or by two thirds if it only
+    stretches a fit that has the right mean. The message then names the mistake.
     An output that a `rollout` feeds back must also have under 0.93 of the error of taking no step.
     Unless `replay` is raised, two errors that no fit leaves have lower limits. Answers that are too high,
     too low or swing too far may be off by 0.2. An input that the model ignores may have an effect of 0.3

@@ -22,6 +22,7 @@ from pinneapple_check.uncertainty.misfits import unused_effect
 from pinneapple_check.uncertainty.skill import (
     LEAST_ROWS,
     clearly_smaller,
+    is_shrunk,
     orders_better,
     ranked,
     rms_error,
@@ -141,6 +142,8 @@ class Replay:
         undone = [(cause, undo(found)) for cause, undo in output_slips(name, self.whole(name))]
         cause, best = min(undone, key=lambda each: rms_error(known, each[1]))
         slips = [Slip(cause, rms_error(known, best))] if clearly_smaller(known, best, found) else []
+        if is_shrunk(known, found, self.whole(name), 0.0):  # a penalised fit gains by almost any stretch
+            slips = [each for each in slips if each.error < rms_error(known, found) / 3]
         few = given < _SCREENED
 
         def on_ranks(answer: Array) -> float:

@@ -43,13 +43,16 @@ def _bias(known: Floats, found: Floats, centre: Callable[[Floats], Any], usual: 
 
     A heavy tail makes the variation larger than the `usual` value, which is then the scale.
     """
-    # Tukey's resistant line, through the lowest and the highest third.
     wanted, given = ((each - each.mean(axis=0)).ravel() for each in (known, found))
-    errors, ordered, third = (given - wanted)[np.argsort(given)], np.sort(wanted), wanted.size // 3
-    rise, span = (centre(each[-third:]) - centre(each[:third]) for each in (errors, ordered))
+    errors = (given - wanted)[np.argsort(given)]
     chance = 1.5 * centre(np.abs(errors - centre(errors))) / np.sqrt(len(known))
+    if centre is np.mean:
+        rise, span, doubt = np.mean((given - wanted) * given) / (given.std() or np.inf), wanted.std(), chance
+    else:  # Tukey's resistant line, through the lowest and the highest third
+        third, doubt = wanted.size // 3, np.sqrt(6) * chance
+        rise, span = (centre(each[-third:]) - centre(each[:third]) for each in (errors, np.sort(wanted)))
     scales = [min(variation(known), usual or np.inf), span or np.inf]
-    return np.asarray(np.array([[centre(found - known), rise], [chance, np.sqrt(6) * chance]]) / scales)
+    return np.asarray(np.array([[centre(found - known), rise], [chance, doubt]]) / scales)
 
 
 def unused_effect(

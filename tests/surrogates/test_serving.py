@@ -132,6 +132,24 @@ def test_an_ignored_input_counts_where_the_table_shows_it_to_matter(ignored, fir
     assert f"does not depend on {ignored}" in check.message if fires else check.passed
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_straight_line_through_a_heavy_tail_does_not_swing_too_far(seed):
+    frame = table(60, seed)
+    frame["G"] **= 6
+    report = check_model(Ridge(1e-12).fit(frame[INPUTS], frame.G), train_samples=frame, select="PC608")
+    assert "too far" not in the_check(report, "PC608").message
+
+
+@pytest.mark.parametrize(("alpha", "factor", "passes"), [(120, 1, True), (1e-9, 1 / 1.6, False)])
+def test_a_penalty_on_a_centred_output_is_not_blamed_on_a_scaler(alpha, factor, passes):
+    frame = table()
+    x = (frame[INPUTS] - frame[INPUTS].mean()) / frame[INPUTS].std()
+    y = x.h + x.L
+    y = 1.6 * y / y.std()
+    model = Ridge(alpha).fit(x, factor * y)
+    assert check_model(model, train_samples=x.assign(y=y), select="PC608").passed == passes
+
+
 def test_a_log_target_with_a_heavy_tail_is_quiet_and_a_forgotten_exp_is_named():
     frame = table()
     frame["G"] = frame.G**5 * np.random.default_rng(0).lognormal(0, 1, len(frame))
