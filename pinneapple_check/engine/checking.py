@@ -15,7 +15,6 @@ from pinneapple_check.errors import PinneappleError, Reason, Unreadable
 from pinneapple_check.records import Check, Location, Status, not_run
 from pinneapple_check.rules import RULES
 from pinneapple_check.rules.faults import fault, not_judged, nothing_applied
-from pinneapple_check.solvers import case_at
 from pinneapple_check.targets import Session, Target, target_class
 from pinneapple_check.targets.mentions import unused_parameters
 
@@ -160,6 +159,8 @@ def stamp(check: Check, id: str, target: Target[Any], plan: Plan) -> Check:
 def _own_file(target: Target[Any]) -> Location | None:
     if not target.declaration.discovered:
         return None
+    from pinneapple_check.solvers import case_at
+
     path = target.path(target.spec.path)
     case = case_at(path) if path.is_dir() else None  # an annotation needs a file
     return Location(str(case.main_file if case else path))
