@@ -153,6 +153,7 @@ def stamp(check: Check, id: str, target: Target[Any], plan: Plan) -> Check:
         weight=check.weight if check.critical and not check.rule else RULES[id].weight,
         reason=(check.reason or Reason.MISSING_DATA) if check.status is Status.NOT_RUN else None,
         location=check.location or target.locate() or _own_file(target),
+        cure=(check.cure or RULES[id].cure) if check.is_finding else "",
     )
 
 

@@ -105,13 +105,9 @@ def distant(
         )
         label = ("found - solution" if len(error.variables) == 1 else "distance") + (unit and f" in{unit}")
         figure = error.map and map_figure(f"the error of {name}", label, axes, *error.map)
-        cure = (
-            "correct that value in the declaration, or in the run"
-            if cause
-            else "compare the run's conditions with those declared; if they agree, converge or train further"
-        )
-        notes = [f"the limit is {_percent(tolerance)}; solved {error.method}", cure]
-        return replace(check, message=message, notes=notes, figure=figure, extent={"error": size})
+        notes = [f"the limit is {_percent(tolerance)}; solved {error.method}"]
+        cure = "Correct that value in the declaration, or in the run." * bool(cause)
+        return replace(check, message=message, notes=notes, cure=cure, figure=figure, extent={"error": size})
     if check.passed and error.value <= tolerance:
         held = " that has its undeclared boundary values" * error.holds_stored
         check = replace(check, message=f"{name} is within {amount} of the solution{held}")

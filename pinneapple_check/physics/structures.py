@@ -228,7 +228,8 @@ class Judged:
 
     def error(self, tolerance: float, consistency: float) -> Check:
         check = distant(self.equilibrium.error(), Equation("", ()), tolerance, AXES, None)
-        check = replace(check, subject=self.subject)
+        cure = "Run the job again, or undo the change to its input." * self.native
+        check = replace(check, subject=self.subject, cure=cure)
         if not check.is_finding:
             return check
         causes = list(self.equilibrium.causes())

@@ -67,6 +67,8 @@ class Check:
     fail, or the excess on each side. A baseline covers none that is larger, or new."""
     decisive: bool = True
     """Its pass is evidence enough for APPROVED, which a finite value or a sound unit is not."""
+    cure: str = ""
+    """What to do about a finding, where its message does not say."""
 
     @property
     def is_finding(self) -> bool:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pinneapple_check.records import Check, Decision, Report, TargetSummary
 from pinneapple_check.report import View
 from pinneapple_check.report.counterexample import tabulate
-from pinneapple_check.report.outline import by_decision, fit, shown, standing, worst_first
+from pinneapple_check.report.outline import by_decision, fit, remarks, shown, standing, worst_first
 from pinneapple_check.report.text import harmless
 
 MAX_BYTES = 900_000
@@ -85,5 +85,5 @@ def _check(check: Check) -> Iterator[str]:
     if check.counterexample:
         headings, rows = tabulate(check.counterexample)
         yield table(["", *headings], ([f"{'→ ' * row.is_output}{row.name}", *row.cells] for row in rows))
-    if notes := [line for note in check.notes for line in note.splitlines() if line.strip()]:
+    if notes := [line for line in remarks(check) if line.strip()]:
         yield "\\\n".join(f"> {escape(line)}" for line in notes)

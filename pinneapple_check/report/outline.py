@@ -85,9 +85,14 @@ def with_symptoms(checks: Sequence[Check]) -> list[tuple[Check, list[Check]]]:
 
 
 def details(check: Check) -> list[str]:
-    """The lines of plain text under a check: its counterexample, then its notes."""
+    """The lines of plain text under a check: its counterexample, its notes and its cure."""
     table = tabulate(check.counterexample).lines() if check.counterexample else []
-    return table + [line for note in check.notes for line in note.splitlines()]
+    return table + remarks(check)
+
+
+def remarks(check: Check) -> list[str]:
+    notes = [*check.notes, *[f"fix: {check.cure}"] * bool(check.cure)]
+    return [line for note in notes for line in note.splitlines()]
 
 
 def fit(items: Sequence[Item], write: Callable[[Sequence[Item]], str], fits: Callable[[bytes], bool]) -> str:

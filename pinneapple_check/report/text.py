@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from pinneapple_check.records import Check, Decision, Report, Status
 from pinneapple_check.report import View
@@ -37,8 +38,11 @@ def harmless(text: str) -> str:
 
 def write(report: Report, view: View) -> str:
     lines: list[Line] = []
+    cures: set[str] = set()
     for check, symptoms in with_symptoms(list(shown(report.checks, view.show_passed))):
-        lines += _check(check, symptoms, name_target=len(report.targets) > 1)
+        once = replace(check, cure="") if check.cure in cures else check
+        lines += _check(once, symptoms, name_target=len(report.targets) > 1)
+        cures.add("" if check.baselined else check.cure)
     lines += ([("note:", "bold cyan"), (notice, "")] for notice in report.notices)
     for error in report.errors:
         first, *rest = error.splitlines() or [""]

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     critical=True,
     stage="first",
     claim=claims.RuleClaim(claims.CODE, "It is complete"),
+    names_cure=True,
 )
 def incomplete_result(target: ResultTarget) -> Iterator[Check]:
     """A run died or ended early, or a result lacks fields, rows or frames.

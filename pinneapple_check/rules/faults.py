@@ -35,7 +35,7 @@ def fault(target: Target[Any], error: PinneappleError, subject: str = "") -> Che
     return replace(check, subject=target.show(file), location=location or Location(str(file)))
 
 
-@rule("PC001", "unreadable-target", critical=True, judges=["path"], claim=claims.CHECKABLE)
+@rule("PC001", "unreadable-target", critical=True, judges=["path"], claim=claims.CHECKABLE, names_cure=True)
 def unreadable_target(error: PinneappleError) -> Iterator[Check]:
     """A target cannot be read or loaded.
 
@@ -59,6 +59,7 @@ def unreadable_target(error: PinneappleError) -> Iterator[Check]:
     "nothing-applied",
     severity="warning",
     claim=claims.RuleClaim(claims.CODE, "Something is declared that can be checked"),
+    names_cure=True,
 )
 def nothing_applied(target: Target[Any]) -> Iterator[Check]:
     """No rule applied to a target, so its silence means nothing.
@@ -78,7 +79,7 @@ def nothing_applied(target: Target[Any]) -> Iterator[Check]:
     yield verdict(False, message, rule="PC002", subject=target.spec.shown_path)
 
 
-@rule("PC003", "unusable-declaration", judges=["path"], claim=claims.CHECKABLE)
+@rule("PC003", "unusable-declaration", judges=["path"], claim=claims.CHECKABLE, names_cure=True)
 def unusable_declaration(error: DeclarationError) -> Iterator[Check]:
     """A declaration cannot be honoured, so what it asks for was not checked.
 
@@ -106,7 +107,7 @@ def unusable_declaration(error: DeclarationError) -> Iterator[Check]:
     )
 
 
-@rule("PC004", "not-judged", claim=claims.CHECKABLE)
+@rule("PC004", "not-judged", claim=claims.CHECKABLE, names_cure=True)
 def not_judged(gap: tuple[str, Sequence[Check]]) -> Iterator[Check]:
     """Something is declared, and no selected rule could judge it.
 
@@ -145,7 +146,7 @@ def not_judged(gap: tuple[str, Sequence[Check]]) -> Iterator[Check]:
     )
 
 
-@rule("PC006", "unread-file", on=["unread"], severity="warning", claim=claims.CHECKABLE)
+@rule("PC006", "unread-file", on=["unread"], severity="warning", claim=claims.CHECKABLE, names_cure=True)
 def unread_file(target: Target[Any]) -> Iterator[Check]:
     """Discovery passed over something that looks like a result or a model.
 

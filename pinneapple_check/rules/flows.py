@@ -51,6 +51,7 @@ def _setting(snapshot: Snapshot, name: str, patch: Any) -> Any:
     severity="warning",
     tolerances=["backflow"],
     claim=claims.RuleClaim(claims.SOLUTION, "Nothing flows in through an outlet"),
+    names_cure=True,
 )
 def outlet_backflow(target: ResultTarget) -> Iterator[Check]:
     """Flow comes in through an outlet.
@@ -88,6 +89,7 @@ def outlet_backflow(target: ResultTarget) -> Iterator[Check]:
     severity="warning",
     critical=True,
     claim=claims.RuleClaim(claims.SOLUTION, "Its model suits the flow"),
+    names_cure=True,
 )
 def wrong_regime(target: ResultTarget) -> Iterator[Check]:
     """The model does not suit the flow.
@@ -138,6 +140,7 @@ def wrong_regime(target: ResultTarget) -> Iterator[Check]:
     judges=["y-plus"],
     critical=True,
     claim=claims.RESOLVED,
+    names_cure=True,
 )
 def wall_resolution(target: ResultTarget) -> Iterator[Check]:
     """y+ does not suit the wall treatment.
@@ -212,6 +215,7 @@ def _suited(solver: Solver, snapshot: Snapshot, patch: Any) -> tuple[float, floa
     judges=["courant"],
     critical=True,
     claim=claims.RESOLVED,
+    names_cure=True,
 )
 def large_time_step(target: ResultTarget) -> Iterator[Check]:
     """The Courant number is too high for the scheme.

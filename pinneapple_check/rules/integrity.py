@@ -50,6 +50,7 @@ def _passes_as_one(checks: Iterable[Check], summary: str) -> Iterator[Check]:
     stage="before-load",
     decisive=True,
     claim=claims.RELEASED,
+    names_cure=True,
 )
 def hash_mismatch(target: Target[Any]) -> Iterator[Check]:
     """A file is not the one whose hash was recorded.
@@ -97,6 +98,7 @@ def manifest_mismatch(target: Target[Any]) -> Iterator[Check]:
     stage="before-load",
     decisive=True,
     claim=claims.RELEASED,
+    names_cure=True,
 )
 def bad_signature(target: Target[Any]) -> Iterator[Check]:
     """A file that must be signed has no signature, or one that does not verify.
@@ -127,7 +129,15 @@ def unsigned_release(target: Target[Any]) -> Iterator[Check]:
         yield replace(check, location=at)
 
 
-@rule("PC803", "unsafe-pickle", on=["model"], critical=True, stage="before-load", claim=claims.RELEASED)
+@rule(
+    "PC803",
+    "unsafe-pickle",
+    on=["model"],
+    critical=True,
+    stage="before-load",
+    claim=claims.RELEASED,
+    names_cure=True,
+)
 def unsafe_pickle(target: ModelTarget) -> Iterator[Check]:
     """Loading a model file would import something outside the allow-list.
 
@@ -168,7 +178,13 @@ def unsafe_release(target: Target[Any]) -> Iterator[Check]:
 
 
 @rule(
-    "PC804", "unlisted-file", on=["integrity"], severity="warning", stage="before-load", claim=claims.RELEASED
+    "PC804",
+    "unlisted-file",
+    on=["integrity"],
+    severity="warning",
+    stage="before-load",
+    claim=claims.RELEASED,
+    names_cure=True,
 )
 def unlisted_file(target: Target[Any]) -> Iterator[Check]:
     """A file lies in the manifest's folder, and the manifest does not list it.

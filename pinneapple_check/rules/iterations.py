@@ -25,6 +25,7 @@ _GOING_ON = "raise the number of iterations"
     tolerances=["solver-residual", "monitor-drift"],
     decisive=True,
     claim=claims.RuleClaim(claims.SOLUTION, "Its iterations converged"),
+    names_cure=True,
 )
 def not_converged(target: ResultTarget) -> Iterator[Check]:
     """A steady run's residuals or monitors had not settled.

@@ -26,6 +26,7 @@ MESHED = ("result", "setup")
     on=MESHED,
     critical=True,
     claim=claims.RESOLVED,
+    names_cure=True,
 )
 def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """Cells are inverted or tangled, or parts are not joined.
@@ -65,6 +66,7 @@ def invalid_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     severity="warning",
     tolerances=["non-orthogonality", "skewness"],
     claim=claims.RESOLVED,
+    names_cure=True,
 )
 def poor_mesh(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """Cells are too skewed or non-orthogonal to trust.

@@ -212,7 +212,9 @@ def quantity_differs(target: ResultTarget) -> Iterator[Check]:
     return _judged(target, True, check) if target.spec.reference else iter(())
 
 
-@rule("PC703", "unusable-reference", on=["result"], severity="warning", claim=claims.REPRODUCED)
+@rule(
+    "PC703", "unusable-reference", on=["result"], severity="warning", claim=claims.REPRODUCED, names_cure=True
+)
 def unusable_reference(target: ResultTarget) -> Iterator[Check]:
     """A reference cannot be compared with its target.
 
@@ -267,7 +269,7 @@ def local_difference(target: ResultTarget) -> Iterator[Check]:
 
     Method: The maximum norm of the difference that PC701 measures.
 
-    Fix: Look at the place given. If the change is intended, replace the reference.
+    Fix: Find what changed at that place. If the change is intended, replace the reference.
     """
     applies = target.spec.reference and "max-error" in target.spec.tolerances
     return _judged(target, False, largest_check) if applies else iter(())

@@ -33,6 +33,12 @@ class Rule(NamedTuple):
     runs_model: bool = True
     per_sample: bool = False
     claim: RuleClaim = FURTHER
+    names_cure: bool = False
+
+    @property
+    def cure(self) -> str:
+        """For a finding that has none of its own."""
+        return "" if self.names_cure else " ".join(self.sections.get("Fix", "").split())
 
     @property
     def summary(self) -> str:
@@ -76,6 +82,7 @@ def rule(
     runs_model: bool = True,
     per_sample: bool = False,
     claim: RuleClaim = FURTHER,
+    names_cure: bool = False,
 ) -> Callable[[F], F]:
     """Register a rule for the kinds of target in `on`. Its docstring is its manual page.
 
@@ -91,7 +98,8 @@ def rule(
     A model is loaded only if a selected rule `runs_model`.
 
     A rule for results that is `per_sample` also judges each sample of a data set, and each case of a monitor.
-    `claim` is what its pass says on a credibility card.
+    `claim` is what its pass says on a credibility card. A finding is followed by the docstring's "Fix",
+    unless the rule `names_cure` in its messages.
     """
 
     def register(function: F) -> F:
@@ -114,6 +122,7 @@ def rule(
             runs_model and stage in ("first", "main"),
             per_sample,
             claim,
+            names_cure,
         )
         return variant(id, on=on)(function)
 

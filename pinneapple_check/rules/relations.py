@@ -100,6 +100,7 @@ def broken_relation(target: ModelTarget) -> Iterator[Check]:
     on=["model"],
     severity="warning",
     claim=claims.RuleClaim(claims.CODE, "No relation holds merely because nothing moves", item="physics"),
+    names_cure=True,
 )
 def vacuous_relation(target: ModelTarget) -> Iterator[Check]:
     """A relation holds for a reason that says nothing about the model.

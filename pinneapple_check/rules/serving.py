@@ -38,6 +38,7 @@ _POINTS_DRAWN = 300
     tolerances=["repeat"],
     stage="first",
     claim=claims.RuleClaim(claims.CODE, "It gives one input one answer"),
+    names_cure=True,
 )
 def not_repeatable(target: ModelTarget) -> Iterator[Check]:
     """A model that is not declared stochastic gives one input two answers.
@@ -119,6 +120,7 @@ def _compared(target: ModelTarget, inputs: Columns, first: Columns, second: Colu
     tolerances=["replay"],
     judges=["train-samples"],
     claim=claims.RuleClaim(claims.CODE, "It fits the table that it was trained on"),
+    names_cure=True,
 )
 def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     """A model is grossly wrong on the table that it was trained on.

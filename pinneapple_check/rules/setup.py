@@ -28,6 +28,7 @@ def _checks(flaws: Sequence[Flaw] | None, sound: str) -> Iterator[Check]:
     "inconsistent-setup",
     on=["result", "setup"],
     claim=claims.RuleClaim(claims.SOLUTION, "Its set-up is consistent"),
+    names_cure=True,
 )
 def inconsistent_setup(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     """A solver's input cannot give a right answer. It needs no result.
@@ -59,6 +60,7 @@ def inconsistent_setup(target: ResultTarget | SetupTarget) -> Iterator[Check]:
     "stale-result",
     on=["result"],
     claim=claims.RuleClaim(claims.CODE, "It was made by the input beside it"),
+    names_cure=True,
 )
 def stale_result(target: ResultTarget) -> Iterator[Check]:
     """A result was not made by the input that lies beside it.

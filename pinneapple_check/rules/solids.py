@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     claim=claims.RuleClaim(
         claims.SOLUTION, "Its stored stresses and fluxes follow from its fields", item="physics"
     ),
+    names_cure=True,
 )
 def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
     """A stored stress, flux or reaction contradicts the field that it derives from.
@@ -58,6 +59,7 @@ def inconsistent_fields(target: ResultTarget) -> Iterator[Check]:
     critical=True,
     tolerances=["locking"],
     claim=claims.RESOLVED,
+    names_cure=True,
 )
 def locking_or_hourglass(target: ResultTarget) -> Iterator[Check]:
     """The elements are far too stiff, or deform without energy.

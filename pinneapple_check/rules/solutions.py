@@ -60,8 +60,8 @@ def solution_error(target: Target[Any]) -> Iterator[Check]:
     marched from its first frame. docs/verdicts.md says how the uncertainty is found. A solver's deck is
     solved with its own elements, and each card that cannot be reproduced is `not_run`.
 
-    Fix: Compare the parameter that the message names with the solver's input. If there is none, run the
-    solver to a tighter tolerance, or train further.
+    Fix: Compare the conditions and parameters of the run, or of the training, with those declared. If they
+    agree, converge or train further.
     """
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:

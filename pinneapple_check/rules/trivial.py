@@ -26,6 +26,7 @@ TRACE = 1e-6
     critical=True,
     per_sample=True,
     claim=claims.RuleClaim(claims.SOLUTION, "Something happened in it"),
+    names_cure=True,
 )
 def trivial_result(target: ResultTarget) -> Iterator[Check]:
     """Nothing happened: all is zero, or there is one phase only.

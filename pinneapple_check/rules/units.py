@@ -94,7 +94,15 @@ def unit_mismatch(target: ResultTarget) -> Iterator[Check]:
             yield verdict(False, message, subject=name, location=target.locate("units", name))
 
 
-@rule("PC502", "missing-unit", on=["result"], severity="warning", scored=False, claim=claims.RIGHT_UNITS)
+@rule(
+    "PC502",
+    "missing-unit",
+    on=["result"],
+    severity="warning",
+    scored=False,
+    claim=claims.RIGHT_UNITS,
+    names_cure=True,
+)
 def missing_unit(target: ResultTarget) -> Iterator[Check]:
     """A field that a physics check uses has no unit.
 

@@ -43,8 +43,8 @@ def out_of_bounds(target: ResultTarget) -> Iterator[Check]:
 
     Method: The least and the greatest value are compared with the bounds.
 
-    Fix: Look at the place given. An overshoot beside a front usually comes from an unbounded convection
-    scheme or too long a time step, and a uniform offset from a unit.
+    Fix: Retrain a model near the counterexample. In a result, an overshoot beside a front comes from an
+    unbounded scheme or too long a time step, and a uniform offset from a unit.
     """
     for declared, (low, high) in target.spec.bounds.items():
         try:
@@ -109,8 +109,8 @@ def impossible_value(target: ResultTarget) -> Iterator[Check]:
 
     Method: The least and the greatest value are compared with the limits of the quantity.
 
-    Fix: A negative temperature is often in Celsius and labelled kelvin: correct the values or `units`.
-    Otherwise the scheme is unbounded or the run is diverging.
+    Fix: Check `units`: a negative temperature is often Celsius, labelled kelvin. Otherwise bound the scheme,
+    or the model's output.
     """
     from pinneapple_check.fields.limits import physical_limit
 
@@ -179,8 +179,7 @@ def not_finite(target: ResultTarget) -> Iterator[Check]:
 
     Method: Every value is tested.
 
-    Fix: Find the first time or iteration at which it appears, and shorten the time step or relax the solver
-    there. If the values mark places outside the domain, set `mask = "nan"`.
+    Fix: Shorten the time step or relax the solver where it first appears, or narrow a model's `domain`.
     """
     for name, cause in target.result.unread.items():
         yield not_run(f"{name} was not read, as {cause}", Reason.UNSUPPORTED, subject=name)
@@ -250,7 +249,7 @@ def constraint_broken(target: ResultTarget) -> Iterator[Check]:
 
     Method: The condition is evaluated at every stored place.
 
-    Fix: Look at the place given, and correct the solver's set-up or the constraint.
+    Fix: Correct the solver's set-up, the model or the constraint.
     """
     for index, condition in enumerate(target.spec.constraints):
         try:

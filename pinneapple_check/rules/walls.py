@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     severity="warning",
     tolerances=["wall-velocity"],
     claim=claims.RuleClaim(claims.SOLUTION, "Its walls hold the fluid"),
+    names_cure=True,
 )
 def undeclared_wall_velocity(target: ResultTarget) -> Iterator[Check]:
     """Fluid moves on a wall, and nothing declares that it should.
