@@ -35,12 +35,15 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
     tolerance = target.tolerance("model-residual" if target.spec.kind == "model" else "residual")
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
-        from pinneapple_check.numerics.estimate.outliers import by_frame
+        from pinneapple_check.numerics.estimate.outliers import by_frame, past_the_start
         from pinneapple_check.physics.findings import measured, with_caveat
 
         equation, calculus, caveat = case.form(law)
         calculus = calculus if points is None else cast("BoundModel", case).at(calculus, points)
-        measure = by_frame(calculus, lambda: calculus.residual(equation, tolerance), tolerance)
+        diffuses = equation.time_order == 1 and any(term.kind == "diffusion" for term in equation.terms)
+        measure = (past_the_start if diffuses and target.spec.kind != "model" else by_frame)(
+            calculus, lambda: calculus.residual(equation, tolerance), tolerance
+        )
         if measure.value > tolerance and law.kind and (layer := as_bricks(target)):
             yield layer.residual(tolerance)
             return

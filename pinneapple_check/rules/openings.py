@@ -16,6 +16,7 @@ from pinneapple_check.rules.subjects import FIELDS, bound_problem, for_each_law,
 from pinneapple_check.targets import Target
 
 if TYPE_CHECKING:
+    from pinneapple_check.numerics.interface import Condition
     from pinneapple_check.numerics.terms import Equation, Variable
     from pinneapple_check.physics.problem import GoverningEquation
     from pinneapple_check.targets.physics import BoundProblem
@@ -77,36 +78,34 @@ def _undeclared(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
 
 
 def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Variable]) -> str | None:
-    """What shows that the rest of the boundary is not free. A scalar's gradient does, and needs no solve."""
+    """What shows that the rest of the boundary is not free."""
     from pinneapple_check.numerics.estimate.solution_error import severity
-    from pinneapple_check.numerics.terms import ZERO, order
-    from pinneapple_check.physics.conditions import on_boundary
     from pinneapple_check.physics.findings import at
 
     with suppress(CannotJudge):
         if "PC305" in case.target.session.rules and not case.solution_error(law).holds_stored:
             return None
-    (equation, calculus, _), name = case.form(law), unknowns[0].field
+    equation, calculus, _ = case.form(law)
     free = (problem := case.posed(equation, calculus.axes)).rest_free(unknowns)
-    if len(unknowns) == 1 and all(t.kind == "diffusion" for t in equation.terms if order(t.flux)):
-        with suppress(CannotJudge):
-            take = partial(calculus.normal_gradient, equation=equation)
-            if not (found := list(on_boundary(calculus, free[0].boundary, [(unknowns[0], ZERO)], take))):
-                return None
-            check = gradient_error(
-                name, calculus, found, case.scale(unknowns), case.target.tolerance("bc-gradient")
-            )
-            if check.is_finding:
-                slope = f"{number(check.evidence['found'])}{at(check.evidence['worst'])}"
-                return f"a flux crosses an undeclared boundary: the outward gradient of {name} is {slope}"
-            if check.passed and check.evidence["allowed"] <= RESOLVED:
-                return None
-    held, tolerance = case.solution_error(law), case.error_tolerance
-    if not held.holds_stored or held.value > max(
-        tolerance, min(held.uncertainty.total, tolerance + RESOLVED)
-    ):
-        return None  # PC305 withholds APPROVED itself
-    error = case.solved(law, calculus, problem._replace(conditions=[*problem.conditions, *free]))
+    crossing, slope = None, _gradient(case, law, free)
+    if slope and slope.is_finding:
+        found = f"{number(slope.evidence['found'])}{at(slope.evidence['worst'])}"
+        crossing = (
+            f"a flux crosses an undeclared boundary: the outward gradient of {unknowns[0].name} is {found}"
+        )
+        if not equation.time_order:  # in a series it has no nodal reactions to go by
+            return crossing
+    elif slope and slope.passed and slope.evidence.get("allowed", 0.0) <= RESOLVED:
+        return None
+    try:
+        held, tolerance = case.solution_error(law), case.error_tolerance
+        if not held.holds_stored or held.value > max(
+            tolerance, min(held.uncertainty.total, tolerance + RESOLVED)
+        ):
+            return None  # PC305 withholds APPROVED itself
+        error = case.solved(law, calculus, problem._replace(conditions=[*problem.conditions, *free]))
+    except CannotJudge:
+        return crossing
     is_sure = severity(error, tolerance)[0]
     if not is_sure and error.value <= tolerance + RESOLVED:
         return None
@@ -114,7 +113,23 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
         f"{error.variables[0].field} would differ by {number(error.value * error.scale)}{at(error.worst)}"
     )
     acts = "holds or loads" if is_sure else "may hold or load"
-    return f"something {acts} an undeclared boundary: if it were free, {change}"
+    return crossing or f"something {acts} an undeclared boundary: if it were free, {change}"
+
+
+def _gradient(case: BoundProblem, law: GoverningEquation, free: Sequence[Condition]) -> Check | None:
+    """Of one diffusing scalar, which needs no solve."""
+    from pinneapple_check.numerics.terms import ZERO, order
+    from pinneapple_check.physics.conditions import on_boundary
+
+    (equation, calculus, _), (unknown, rest, *_) = case.form(law), free[0]
+    with suppress(CannotJudge):
+        if len(free) == 1 and all(t.kind == "diffusion" for t in equation.terms if order(t.flux)):
+            take = partial(calculus.normal_gradient, equation=equation)
+            if not (found := list(on_boundary(calculus, rest, [(unknown, ZERO)], take))):
+                return verdict(True, "all of the boundary is declared")
+            limit = case.target.tolerance("bc-gradient")
+            return gradient_error(unknown.name, calculus, found, case.scale([unknown]), limit)
+    return None
 
 
 def _floating(case: BoundProblem, equations: Sequence[Equation], unknowns: Sequence[Variable]) -> str:

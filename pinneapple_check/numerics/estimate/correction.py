@@ -101,8 +101,17 @@ class Correction:
         values = tied(self._set(start, round_off), self.system.ties)
         return self._solve(values, 0.0, self.terms(frame).sum(axis=0) if (values == start).all() else None)
 
-    def march(self, frames: Sequence[int], implicit: float, steps: int) -> Iterator[Array]:
-        """At each frame after the first, by the theta method with so many steps between frames."""
+    def is_sudden(self, frame: int, round_off: Array) -> bool:
+        """Whether a frame does not yet have the Dirichlet values."""
+        return bool((self._set(start := self._load({frame: 1.0}), round_off) != start).any())
+
+    def march(
+        self, frames: Sequence[int], implicit: float, steps: int, ramped: bool = False
+    ) -> Iterator[Array]:
+        """At each frame after the first, by the theta method with so many steps between frames.
+
+        If `ramped`, the first step takes the boundary from its stored values to the declared ones.
+        """
         times, now = np.array([self.calculus.times[each] for each in frames], float), self.stored(frames[0])
         ties = self.system.ties
         for i, (start, end) in enumerate(pairwise(times)):
@@ -111,6 +120,7 @@ class Correction:
             for time in start + step * (np.arange(steps) + implicit):
                 weights = stencil_weights(times[near] - time, 0)
                 given = self._set(self._load(dict(zip(frames[near], weights, strict=True))), 0.0)
+                given = now + implicit * (given - now) if ramped and not i else given
                 self.state |= {earlier(each).name: row for each, row in zip(self.unknowns, now, strict=True)}
                 within = self._solve(tied(np.where(self.held, given, now), ties), 1 / (implicit * step))
                 now = np.where(self.held, within, now + (within - now) / implicit)

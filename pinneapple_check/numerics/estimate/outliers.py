@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -33,14 +33,10 @@ def outliers(stretches: Array, errors: Array, sizes: Array, unsure: Array, leads
 
 def by_frame(calculus: Calculus, take: Callable[[], Measure], tolerance: float) -> Measure:
     """What `take` measures of the selected frames, or of one that stands out and fails when judged alone."""
-    pooled, selected = take(), calculus.selected
+    pooled = take()
     least = max(tolerance, APART * pooled.uncertainty)
     for last, value, frame in (each for each in pooled.outliers if each.value > least):
-        calculus.selected = [last]
-        try:
-            alone = take()
-        finally:
-            calculus.selected = selected
+        alone = _of([last], calculus, take)
         if (value := min(value, alone.value)) > max(tolerance, alone.uncertainty):
             fails = pooled.value > max(tolerance, pooled.uncertainty)
             found, time = pooled if fails else alone._replace(value=value, fits={}), calculus.times[frame]
@@ -48,3 +44,22 @@ def by_frame(calculus: Calculus, take: Callable[[], Measure], tolerance: float) 
             worst = alone.worst if time is None else {**alone.worst, "t": time}
             return found._replace(worst=worst, terms=alone.terms, map=alone.map, notes=[note, *found.notes])
     return pooled
+
+
+def past_the_start(calculus: Calculus, take: Callable[[], Measure], tolerance: float) -> Measure:
+    """As `by_frame`, for diffusion. After a sudden start, no rule integrates it from the first frame."""
+    found, later = by_frame(calculus, take, tolerance), [each for each in calculus.selected if each > 2]
+    if found.value <= max(tolerance, found.uncertainty) or len(later) in (0, len(calculus.selected)):
+        return found
+    rest = _of(later, calculus, lambda: by_frame(calculus, take, tolerance))
+    if rest.value > max(tolerance, rest.uncertainty):
+        return found
+    return found._replace(uncertainty=found.value, remedy="store frames more often just after the start")
+
+
+def _of(frames: Sequence[int], calculus: Calculus, take: Callable[[], Measure]) -> Measure:
+    selected, calculus.selected = calculus.selected, frames
+    try:
+        return take()
+    finally:
+        calculus.selected = selected

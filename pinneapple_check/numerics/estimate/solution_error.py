@@ -80,8 +80,23 @@ def estimate(
     few = [[frame] for frame in calculus.selected[:: -(len(calculus.selected) // 8 + 1)]]
     groups = [calculus.selected] if problem.equation.time_order else few
     comparisons = (Comparison(calculus, problem, offered, tolerance, frames) for frames in groups)
-    found = (each.first_error() if first_only else each.error() for each in comparisons)
+    found = (each.first_error() if first_only else _past_the_start(each) for each in comparisons)
     return max(found, key=lambda each: severity(each, tolerance))
+
+
+def _past_the_start(whole: Comparison) -> SolutionError:
+    """Schemes differ widely just after a sudden start. What lies among them, the later frames settle."""
+    found, times = whole.error(), whole.calculus.times
+    for skipped in (1, 2):
+        is_open = whole.tolerance < found.value <= found.uncertainty.total
+        if not (is_open and len(whole.followed) > 2 * skipped + 1):
+            break
+        if found.worst.get("t") not in [times[each] for each in whole.followed[: skipped + 1]]:
+            break
+        found = Comparison(
+            whole.calculus, whole.problem, whole.offered, whole.tolerance, whole.frames, skipped
+        ).error()
+    return found
 
 
 def severity(error: SolutionError, tolerance: float) -> tuple[bool, float]:
@@ -96,6 +111,7 @@ class Comparison:
         offered: Discretisations,
         tolerance: float,
         frames: Sequence[int],
+        skipped: int = 0,
     ) -> None:
         self.calculus, self.problem, self.offered, self.tolerance = calculus, problem, offered, tolerance
         self.equation, self.unknowns = problem.equation, unknowns_of(problem.equation, calculus.axes)
@@ -106,7 +122,7 @@ class Comparison:
         if self.equation.time_order:
             last = max(frames) or len(calculus.times) - 1
             most = min(MOST_FRAMES, MOST_VALUES // self.first.held.size)
-            self.followed = followed(calculus.times[: last + 1], most, self.first.stored, tolerance)
+            self.followed = followed(calculus.times[: last + 1], most, self.first.stored, tolerance)[skipped:]
             times = np.array([calculus.times[each] for each in self.followed], float)
             if len(times) < 2 or not (np.diff(times) > 0).all():
                 raise unsolvable("it needs two frames in order, of a size that can be solved for")
@@ -165,7 +181,9 @@ class Comparison:
                 one = self.described(nearest, field, min(unsure, near))
             found.append(one)
         worst = max(found, key=lambda each: severity(each, self.tolerance))
-        return worst._replace(fits=fits.get(nearest.name, {}))
+        remedy = "store a finer mesh or more digits" if self.problem.native else worst.remedy
+        remedy = remedy if steady else "store frames more often, or a finer mesh"
+        return worst._replace(fits=fits.get(nearest.name, {}), remedy=remedy)
 
     def _other_rate(self, solutions: Sequence[Solution]) -> SolutionError | None:
         """No pass, where frames that fit one coarse step each are also the solution at other times."""
@@ -201,12 +219,14 @@ class Comparison:
             int(np.clip(MOST_FRAMES // max(len(self.followed), 1), 2, 8 // self.equation.rows)),
         )
         rules = {
-            "": (0.55, steps),
-            ", by backward Euler": (1.0, 1),
-            ", by Crank and Nicolson's rule": (0.5, 1),
+            "": (0.55, steps, False),
+            ", by backward Euler": (1.0, 1, False),
+            ", by Crank and Nicolson's rule": (0.5, 1, False),
         }
+        if self.followed and not self.followed[0] and correction.is_sudden(0, self.round_off):
+            rules[", by Crank and Nicolson's rule from the stored boundary"] = (0.5, 1, True)
         found: list[Array] = []
-        for name, rule in list(rules.items())[: 3 if self.followed and not finest else 1]:
+        for name, rule in list(rules.items())[: None if self.followed and not finest else 1]:
             if self.followed:
                 marched = zip(self.followed[1:], correction.march(self.followed, *rule), strict=True)
                 states = [state for frame, state in marched if frame in self.frames]
