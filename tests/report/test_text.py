@@ -103,3 +103,18 @@ def test_plain_text_does_not_import_rich():
         "render(Report([], []), 'text'); sys.exit('rich' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, check=False).returncode == 0
+
+
+def test_a_rule_s_cure_follows_the_first_finding_that_names_none(project):
+    project.write("a.csv", "x,T,p\n0,1,1\n1,9,9\n")
+    report = project.check(
+        '[[result]]\npath = "a.csv"\nbounds = { T = [0, 2], p = [0, 2] }\nreference = "b.csv"'
+    )
+    assert [(each.rule, bool(each.cure)) for each in report.findings] == [
+        ("PC004", False),
+        ("PC401", True),
+        ("PC401", True),
+        ("PC703", False),
+    ]
+    assert render(report, "text").count("  | fix: ") == 1
+    assert render(report, "github").count("%0Afix: ") == 2
