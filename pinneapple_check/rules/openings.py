@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     severity="warning",
     critical=True,
     claim=claims.RuleClaim(claims.SOLUTION, "Its conditions fix the solution"),
+    names_cure=True,
 )
 def open_boundary(target: Target[Any]) -> Iterator[Check]:
     """An equation lacks a condition that its solution depends on.
