@@ -27,6 +27,7 @@ def test_a_case_repeats_is_quiet_and_differs_from_its_twin(name):
 
 
 def test_the_list_of_faults_names_real_rules_and_every_planted_kind():
+    pytest.importorskip("torch")  # which trains the surrogates
     assert {kind for family in FAMILIES.values() for kind in family.faults} == set(FAULTS)
     assert {rule for fault in FAULTS.values() for rule in fault.rules} <= set(RULES)
 

@@ -207,6 +207,8 @@ class _Fit:
         own, power, factor = self.comparison, _SCALED[kinds], _TRIAL
         for _ in range(2 if own.followed or own.equation.pressure else 1):
             tried = self._solutions(system, kinds, factor)
+            if np.abs(tried[0].values - declared[0].values).max() < 1e-6 * np.abs(declared[0].values).max():
+                return None  # with no load, the solution does not depend on the factor
             stepping = [tried[1].values - tried[0].values] if own.followed else []
             fits = []
             for before, after in zip(declared, tried, strict=True):
