@@ -45,7 +45,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: python -m pip install uv
-      - run: uv venv
+      - run: uv venv --seed  # the plug-in's test calls pip
       - run: uv pip install --resolution lowest-direct --editable ".[all]"
       - name: Add what the tests need, without moving those versions
         run: |

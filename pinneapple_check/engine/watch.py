@@ -137,7 +137,7 @@ def _add_code(reads: Reads, earlier: set[str], inherited: set[str]) -> None:
     own = {path for path in reads.files | (modules - earlier) if not path.startswith(_installed())}
     sources = [path for path in own if path.endswith(".py")]
     compiled = {
-        Path(path).relative_to(folder).parts[0]
+        Path(path).relative_to(folder).parts[0].partition(".")[0]
         for name, path in files.items()
         for folder in _packages()
         if path.endswith((".so", ".pyd")) and not name.endswith("__mypyc") and path.startswith(folder)
