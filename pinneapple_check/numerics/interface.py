@@ -217,6 +217,7 @@ class Calculus:
     times: Sequence[float | None]
     selected: Sequence[int]
     """The frames to judge. Their neighbours serve for time derivatives."""
+    periodic: Collection[str] = ()
     fixed: Mapping[str, float] = {}
     """The inputs that one of a model's `settings` holds."""
 
@@ -349,6 +350,11 @@ class Calculus:
         raise CannotJudge(
             "these data have no boundary; store the fields on a grid or a mesh", Reason.UNSUPPORTED
         )
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether every axis is periodic."""
+        return bool(self.axes) and set(self.axes) <= set(self.periodic)
 
     def extremes_over(self, variable: Variable, frames: Sequence[int]) -> Array:
         """By interior and boundary, least and greatest, and frame."""

@@ -109,7 +109,7 @@ def distant(
         cure = "Correct that value in the declaration, or in the run." * bool(cause)
         return replace(check, message=message, notes=notes, cure=cure, figure=figure, extent={"error": size})
     if check.passed and error.value <= tolerance:
-        held = " that has its undeclared boundary values" * error.holds_stored
+        held = " that has its own boundary values" * error.holds_stored
         check = replace(check, message=f"{name} is within {amount} of the solution{held}")
     if check.passed and (mesh := error.discretisation_error) is not None:
         return replace(

@@ -1,4 +1,4 @@
-"""The maximum principle: diffusion makes no new extremes."""
+"""The maximum principle: neither diffusion nor transport makes new extremes."""
 
 from __future__ import annotations
 
@@ -39,6 +39,29 @@ def diffused(equation: Equation, axes: tuple[str, ...]) -> Variable | None:
     return unknown
 
 
+def carried(equation: Equation) -> Variable | None:
+    """The unknown of a scalar equation that only moves it about."""
+    unknown = next((term.flux for term in equation.terms if term.time_order == 1), None)
+    if equation.rows > 1 or len(equation.terms) < 2 or not isinstance(unknown, Variable):
+        return None
+    is_plain = all(
+        term.axis and term.time_order < 2 and not order(term.factor) and term.flux.names == {unknown.name}
+        for term in equation.terms
+    )
+    return unknown if is_plain and not any(order(term.flux) for term in equation.terms) else None
+
+
+def growth(unknown: Variable, calculus: Calculus) -> Overshoot | None:
+    """Of a carried field, in ranges of its start. Only where nothing can come in between two frames."""
+    frames = sorted({0, *calculus.selected})
+    extremes = np.fmax(*calculus.extremes_over(unknown, frames) * [[-1.0], [1.0]])
+    if not (calculus.is_closed and (start := extremes[:, 0]).sum() > 0):
+        return None
+    row, at = np.unravel_index(np.nanargmax(extremes - start[:, None]), extremes.shape)
+    found = _overshoot(calculus, unknown, frames[at], int(row), start[row])
+    return found._replace(amount=found.amount / start.sum())
+
+
 def overshoots(equation: Equation, unknown: Variable, calculus: Calculus) -> Iterator[Overshoot]:
     """For each side, the frame in which the interior passes its bound most, while no source pushes."""
 
@@ -77,11 +100,16 @@ def overshoots(equation: Equation, unknown: Variable, calculus: Calculus) -> Ite
         is_start = np.isin(frames, [0, *earlier])
         edge = np.fmax.accumulate(np.where(is_start, np.fmax(inside, edge), edge), axis=1)
         exempt = np.logical_or.accumulate(exempt, axis=1) | is_start
-    for row, side in ((1, 1.0), (0, -1.0)):
+    for row in (1, 0):
         if not exempt[row].all():
             at = int(np.argmax(np.where(exempt[row], -np.inf, inside[row] - edge[row])))
-            span, _ = calculus.extremes(unknown, frames[at])
-            found, place = (span.high, span.high_at) if row else (span.low, span.low_at)
-            time = {} if (when := calculus.times[frames[at]]) is None else {"t": when}
-            where = dict(zip(calculus.axes, place, strict=False)) | time | dict(calculus.fixed)
-            yield Overshoot(side * found - float(edge[row, at]), found, side * float(edge[row, at]), where)
+            yield _overshoot(calculus, unknown, frames[at], row, edge[row, at])
+
+
+def _overshoot(calculus: Calculus, unknown: Variable, frame: int, row: int, bound: float) -> Overshoot:
+    """Of the greatest value or, in row 0, of the least, whose `bound` is negated."""
+    span, _ = calculus.extremes(unknown, frame)
+    side, found, place = (1.0, span.high, span.high_at) if row else (-1.0, span.low, span.low_at)
+    time = {} if (when := calculus.times[frame]) is None else {"t": when}
+    where = dict(zip(calculus.axes, place, strict=False)) | time | dict(calculus.fixed)
+    return Overshoot(side * found - float(bound), found, side * float(bound), where)

@@ -241,7 +241,7 @@ def force_imbalance(target: Target[Any]) -> Iterator[Check]:
     "PC105",
     "total-drift",
     on=FIELDS,
-    tolerances=["total-drift"],
+    tolerances=["total-drift", "energy"],
     judges=["conserved", "flux"],
     per_sample=True,
     claim=claims.CONSERVED,
@@ -254,7 +254,8 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
     absolute value in the first frame.
 
     Assumes: Nothing crosses the boundary, apart from the declared `flux`. The phases and inert species of
-    an OpenFOAM case need no declaration: where they can leave, their budget is taken as for PC103.
+    an OpenFOAM case need no declaration: where they can leave, their budget is taken as for PC103. Nor
+    does a stored scalar with no source on a periodic domain, whose limit is `energy`.
 
     Cannot see: A quantity that moves to the wrong place, and losses and gains that cancel.
 
@@ -272,9 +273,20 @@ def total_drift(target: Target[Any]) -> Iterator[Check]:
             target, name, _drift(target, name), "conserved" if name in spec.conserved else "flux"
         )
     yield from own_totals(target)
+    if spec.kind == "result" and any(each.periodic for own in spec.bc.values() for each in own.values()):
+        yield from for_each_law(target, _leak)
 
 
-def _drift(target: Target[Any], name: str) -> Iterator[Check]:
+def _leak(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
+    """A loss that is small beside the fluxes passes PC103, and still adds up where nothing can leave."""
+    target = case.target
+    with suppress(CannotJudge, DeclarationError):  # the rules for the equation say why
+        equation, calculus, _ = case.form(law)
+        if calculus.is_closed and (name := equation.conserved) and name not in target.spec.conserved:
+            yield from (each for each in _drift(target, name, "energy") if each.is_finding)
+
+
+def _drift(target: Target[Any], name: str, key: str = "total-drift") -> Iterator[Check]:
     import numpy as np
 
     from pinneapple_check.numerics.estimate.measures import thinned
@@ -289,7 +301,7 @@ def _drift(target: Target[Any], name: str) -> Iterator[Check]:
     check = judge(
         f"the drift of the total of {name}",
         drift.value,
-        target.tolerance("total-drift"),
+        target.tolerance(key),
         noise=drift.uncertainty,
         detail=f"it is {found:.6g}{at(place)}, where {expected:.6g} is expected",
         remedy="raise n-points" if target.spec.kind == "model" else "store more points or frames",

@@ -54,6 +54,10 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
     return for_each_law(target, checks)
 
 
+_RIPPLES = 1.0
+"""Of a jump: central differences overshoot it by up to about two thirds."""
+
+
 @rule(
     "PC301",
     "pde-residual",
@@ -162,14 +166,15 @@ def model_residual(target: Target[Any]) -> Iterator[Check]:
     claim=claims.CONSTRAINED,
 )
 def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
-    """A diffusing field has an extreme that nothing could have made.
+    """A field that diffuses or is carried has an extreme that nothing could have made.
 
     Detects: An interior value above the greatest or below the least value on the boundary and, in a series,
     at the start. The measure is the overshoot over the field's scale. With a source of one sign, only the
-    other side is checked.
+    other side is checked. Stable schemes ripple behind a front, so a stored field that is only carried
+    round a periodic domain is reported once it overshoots by its whole range.
 
-    Assumes: A scalar equation with diffusion along every axis, no reaction, and no stored velocity inside a
-    divergence. In a series, the frames show the extremes that the boundary went through.
+    Assumes: A scalar equation with diffusion along every axis or none, no reaction, and no stored velocity
+    inside a divergence. In a series, the frames show the extremes that the boundary went through.
 
     Cannot see: An error that stays within the boundary's range.
 
@@ -182,21 +187,29 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
         from pinneapple_check.physics.findings import at, with_caveat
-        from pinneapple_check.physics.principle import diffused, overshoots
+        from pinneapple_check.physics.principle import carried, diffused, growth, overshoots
 
         if law.kind and not law.kind.is_scalar:
             return
         equation, calculus, caveat = case.form(law)
-        if (unknown := diffused(equation, calculus.axes)) is None:
-            return
-        found = (each for setting in calculus.settings() for each in overshoots(equation, unknown, setting))
-        if (worst := max(found, key=lambda each: each.amount, default=None)) is None:
+        limit, ripples = target.tolerance("maximum-principle"), 0.0
+        if unknown := diffused(equation, calculus.axes):
+            found = (
+                each for setting in calculus.settings() for each in overshoots(equation, unknown, setting)
+            )
+            worst, scale = (
+                max(found, key=lambda each: each.amount, default=None),
+                case.scale([unknown]) or 1.0,
+            )
+        elif target.spec.kind == "result" and (unknown := carried(equation)):
+            worst, scale, ripples = growth(unknown, calculus), 1.0, _RIPPLES
+        if not unknown or not worst or (ripples and worst.amount <= ripples):
             return
         bound = "the boundary and the start reach" if equation.time_order else "the boundary reaches"
         check = judge(
             f"the interior overshoot of {unknown.name}",
-            max(0.0, worst.amount) / (case.scale([unknown]) or 1.0),
-            target.tolerance("maximum-principle"),
+            max(0.0, worst.amount) / scale,
+            limit,
             detail=f"it is {worst.found:.6g}{at(worst.place)}, and {bound} only {worst.bound:.6g}",
             evidence={"worst": worst.place, "found": worst.found, "bound": worst.bound},
         )

@@ -96,10 +96,11 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
         )
         if not equation.time_order:  # in a series it has no nodal reactions to go by
             return crossing
-    elif slope and slope.passed and slope.evidence.get("allowed", 0.0) <= RESOLVED:
-        return None
+    looks_free = slope and slope.passed and slope.evidence.get("allowed", 0.0) <= RESOLVED
     try:
         held, tolerance = case.solution_error(law), case.error_tolerance
+        if looks_free and held.value <= tolerance:
+            return None
         if not held.holds_stored or held.value > max(
             tolerance, min(held.uncertainty.total, tolerance + RESOLVED)
         ):
@@ -113,6 +114,8 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
     change = (
         f"{error.variables[0].field} would differ by {number(error.value * error.scale)}{at(error.worst)}"
     )
+    if looks_free:  # its stored values hid most of the error
+        return f"an undeclared boundary looks free, but if it is, {change}"
     acts = "holds or loads" if is_sure else "may hold or load"
     return crossing or f"something {acts} an undeclared boundary: if it were free, {change}"
 

@@ -106,6 +106,18 @@ class Equation(NamedTuple):
         return bool(fluxes) and all(isinstance(term.factor, Number) for term in fluxes)
 
     @property
+    def conserved(self) -> str | None:
+        """The scalar field whose total only fluxes change."""
+        stored = [term for term in self.terms if term.time_order]
+        if self.rows > 1 or self.weight != ONE or not self.in_divergence_form or len(stored) != 1:
+            return None
+        field, factor = stored[0].flux, stored[0].factor
+        is_plain = (
+            self.time_order == 1 and isinstance(factor, Number) and all(term.axis for term in self.terms)
+        )
+        return field.field if is_plain and isinstance(field, Variable) and field.component is None else None
+
+    @property
     def is_continuity(self) -> bool:
         """Whether it is the divergence of a stored vector, and no more."""
         return self.rows == 1 and all(term.kind in ("gradient", "scale_only") for term in self.terms)
