@@ -10,8 +10,9 @@ import numpy as np
 from pinneapple_check.expressions import Expression, Number
 from pinneapple_check.numerics.interface import Calculus
 from pinneapple_check.numerics.terms import Equation, Variable, order, variables
-from pinneapple_check.numerics.terms.algebra import total
+from pinneapple_check.numerics.terms.algebra import product, total
 from pinneapple_check.physics.conditions import value_at
+from pinneapple_check.records import RESOLVED
 
 
 class Overshoot(NamedTuple):
@@ -60,6 +61,13 @@ def growth(unknown: Variable, calculus: Calculus) -> Overshoot | None:
     row, at = np.unravel_index(np.nanargmax(extremes - start[:, None]), extremes.shape)
     found = _overshoot(calculus, unknown, frames[at], int(row), start[row])
     return found._replace(amount=found.amount / start.sum())
+
+
+def gains_variance(unknown: Variable, calculus: Calculus) -> bool:
+    """Which no stable scheme does to a conserved field, however much it ripples."""
+    deviation = total([unknown, Number(-float(np.mean(calculus.sample(unknown, 0).values)))])
+    start, end = calculus.integrals(product(deviation, deviation), [0, calculus.selected[-1]]).values[0]
+    return bool(end > (1 + RESOLVED) ** 2 * start)
 
 
 def overshoots(equation: Equation, unknown: Variable, calculus: Calculus) -> Iterator[Overshoot]:

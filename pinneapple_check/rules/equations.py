@@ -171,7 +171,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
     Detects: An interior value above the greatest or below the least value on the boundary and, in a series,
     at the start. The measure is the overshoot over the field's scale. With a source of one sign, only the
     other side is checked. Stable schemes ripple behind a front, so a stored field that is only carried
-    round a periodic domain is reported once it overshoots by its whole range.
+    round a periodic domain is reported only if its variance grows too, or it overshoots by its whole range.
 
     Assumes: A scalar equation with diffusion along every axis or none, no reaction, and no stored velocity
     inside a divergence. In a series, the frames show the extremes that the boundary went through.
@@ -187,12 +187,12 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
         from pinneapple_check.physics.findings import at, with_caveat
-        from pinneapple_check.physics.principle import carried, diffused, growth, overshoots
+        from pinneapple_check.physics.principle import carried, diffused, gains_variance, growth, overshoots
 
         if law.kind and not law.kind.is_scalar:
             return
         equation, calculus, caveat = case.form(law)
-        limit, ripples = target.tolerance("maximum-principle"), 0.0
+        limit, worst, scale = target.tolerance("maximum-principle"), None, 1.0
         if unknown := diffused(equation, calculus.axes):
             found = (
                 each for setting in calculus.settings() for each in overshoots(equation, unknown, setting)
@@ -202,8 +202,11 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
                 case.scale([unknown]) or 1.0,
             )
         elif target.spec.kind == "result" and (unknown := carried(equation)):
-            worst, scale, ripples = growth(unknown, calculus), 1.0, _RIPPLES
-        if not unknown or not worst or (ripples and worst.amount <= ripples):
+            grown = growth(unknown, calculus)
+            if grown and grown.amount > limit:
+                is_unstable = equation.conserved and gains_variance(unknown, calculus)
+                worst = grown if is_unstable or grown.amount > _RIPPLES else None
+        if not (unknown and worst):
             return
         bound = "the boundary and the start reach" if equation.time_order else "the boundary reaches"
         check = judge(

@@ -34,7 +34,7 @@ def square(x):
     [
         (pulse, 1, 0, 1000, None),
         (square, 1, 0, 400, None),
-        (pulse, 0, 0, 260, "PC404"),
+        (pulse, 0, 0, 100, "PC404"),
         (pulse, 1, 0.05, 1000, "PC105"),
     ],
     ids=["right", "ripples", "unstable", "leaking"],
