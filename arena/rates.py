@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from arena.faults import EDITS, FAULTS
@@ -66,11 +67,11 @@ def tables(trials: Sequence[Trial]) -> str:
     """By family, and by kind of fault."""
     large = [each for each in trials if each.plant.kind and each.change >= LARGE]
 
-    def of_family(name: str) -> list[str]:
-        correct = [each for each in trials if not each.plant.kind and each.case.family.name == name]
-        twins = _by_origin([each for each in large if must_be_caught(each) and each.case.family.name == name])
+    def of_group(title: str, own: Sequence[Trial]) -> list[str]:
+        correct = [each for each in own if not each.plant.kind]
+        twins = _by_origin([each for each in own if must_be_caught(each)])
         return [
-            f"`{name}`",
+            title,
             _count(each.flagged for each in correct),
             _count(each.declined for each in correct),
             *(_count(each.flagged for each in some) for some in twins.values()),
@@ -86,11 +87,16 @@ def tables(trials: Sequence[Trial]) -> str:
         ]
 
     heads = ["Family", "False alarms", "PC004", "Solver faults caught, 10 % or more", "Edits caught"]
-    families = dict.fromkeys(each.case.family.name for each in trials)
+    groups = defaultdict(list)
+    for each in trials:
+        groups[f"`{each.case.family.name}`"].append(each)
+    for each in trials:
+        is_reduced = each.case.traits.get("layout") in ("cloud", "vertices")
+        groups["all saved as a cloud, or at the vertices" if is_reduced else "all others"].append(each)
     kinds = sorted(FAULTS, key=lambda kind: kind in EDITS)
     return "\n\n".join(
         [
-            _markdown(heads, list(map(of_family, families))),
+            _markdown(heads, [of_group(*each) for each in groups.items()]),
             _markdown(
                 ["Fault of 10 % or more", "What is wrong", "Caught", "APPROVED"], list(map(of_fault, kinds))
             ),

@@ -5,7 +5,17 @@ import numpy as np
 import pytest
 
 from pinneapple_check.errors import UsageError
-from pinneapple_check.records import Check, Curve, Figure, Location, Report, Status, judge, summarise
+from pinneapple_check.records import (
+    Check,
+    Curve,
+    Figure,
+    Location,
+    Report,
+    Status,
+    is_outweighed,
+    judge,
+    summarise,
+)
 
 
 @pytest.mark.parametrize(
@@ -56,3 +66,10 @@ def test_a_report_is_strict_json_and_reads_back():
     assert Report.from_json(data).to_json() == data
     with pytest.raises(UsageError, match="upgrade"):
         Report.from_json({**data, "schema_version": 2})
+
+
+@pytest.mark.parametrize(
+    ("error", "tolerance", "stands"), [(3e-6, 0.05, False), (3e-3, 0.05, True), (3e-6, 1e-6, True)]
+)
+def test_a_residual_gives_way_only_to_a_solution_far_closer_than_its_limit(error, tolerance, stands):
+    assert is_outweighed(judge("the residual", 0.5, tolerance), error) != stands

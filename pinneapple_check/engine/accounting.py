@@ -9,7 +9,7 @@ from typing import Any
 
 from pinneapple_check.config import Declaration
 from pinneapple_check.errors import Reason
-from pinneapple_check.records import Check, Status, not_run
+from pinneapple_check.records import Check, Status, is_outweighed, not_run
 from pinneapple_check.rules import RULES, Rule
 from pinneapple_check.schema import kebab
 
@@ -55,8 +55,8 @@ def unsupported(declaration: Declaration[Any], ids: Iterable[str]) -> Iterator[C
 
 def weighed(declaration: Declaration[Any], checks: Sequence[Check]) -> list[Check]:
     """Mark the checks that are evidence, and leave out a `not_run` whose question another rule answered."""
-    solved = {check.subject for check in checks if _is_whole_solution(check)}
-    checks = [_beside_solution(check) if check.subject in solved else check for check in checks]
+    solved = {check.subject: check.value or 0.0 for check in checks if _is_whole_solution(check)}
+    checks = [_beside_solution(c, solved[c.subject]) if c.subject in solved else c for c in checks]
     answered = _answered(checks)
 
     def weigh(check: Check) -> Check:
@@ -79,9 +79,9 @@ def _is_whole_solution(check: Check) -> bool:
     return check.rule == _SOLUTION and is_within and not check.evidence.get("holds_stored", True)
 
 
-def _beside_solution(check: Check) -> Check:
+def _beside_solution(check: Check, error: float) -> Check:
     """A faint residual or imbalance gives way, but not in a series, of which a solve may follow a part."""
-    is_faint = (check.value or 0.0) < _CLEAR * check.evidence.get("noise", 0.0)
+    is_faint = is_outweighed(check, error) or (check.value or 0.0) < _CLEAR * check.evidence.get("noise", 0.0)
     if not (check.is_finding and is_faint and check.rule in _SYMPTOMS) or "t" in check.evidence.get(
         "worst", ()
     ):

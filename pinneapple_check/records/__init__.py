@@ -3,7 +3,15 @@
 from pinneapple_check.records.check import CRITICAL, Check, Location, Status, plain
 from pinneapple_check.records.figure import Curve, Figure, Mark, Points
 from pinneapple_check.records.report import Decision, Report, TargetSummary, counted, summarise
-from pinneapple_check.records.verdicts import RESOLVED, Uncertainty, judge, not_run, number, verdict
+from pinneapple_check.records.verdicts import (
+    RESOLVED,
+    Uncertainty,
+    is_outweighed,
+    judge,
+    not_run,
+    number,
+    verdict,
+)
 
 __all__ = [
     "CRITICAL",
@@ -20,6 +28,7 @@ __all__ = [
     "TargetSummary",
     "Uncertainty",
     "counted",
+    "is_outweighed",
     "judge",
     "not_run",
     "number",

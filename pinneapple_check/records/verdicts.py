@@ -37,6 +37,11 @@ def not_run(message: str, reason: Reason = Reason.MISSING_DATA, **details: Any) 
     return Check(Status.NOT_RUN, message, reason=reason, **details)
 
 
+def is_outweighed(finding: Check, error: float) -> bool:
+    """Whether the field is so near the solution that only a coarse mesh can have made this finding."""
+    return error < 1e-3 * (finding.tolerance or 0.0)
+
+
 def judge(
     what: str,
     value: float,

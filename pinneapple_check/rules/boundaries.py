@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, DeclarationError, Key, Reason
 from pinneapple_check.physics.kinds import KINDS
-from pinneapple_check.records import Check, Status, not_run, number, verdict
+from pinneapple_check.records import Check, is_outweighed, not_run, number, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.solutions import by_solution
@@ -47,11 +47,9 @@ def _for_each_condition(
 
 def _or_by_solution(target: Target[Any], where: str, name: str | None, check: Check) -> Check:
     """What a face cannot show, the whole field does, if it is the solution with that condition."""
-    if (
-        check.status is not Status.NOT_RUN
-        or not (whole := by_solution(target, where, name))
-        or not whole.passed
-    ):
+    if check.passed or not (whole := by_solution(target, where, name)) or not whole.passed:
+        return check
+    if check.is_finding and not is_outweighed(check, whole.value or 0.0):
         return check
     message = (
         f"the condition on {where} holds as far as the field shows: it is the solution with that condition"

@@ -6,6 +6,7 @@ import pytest
 import skfem
 from skfem.models.elasticity import lame_parameters, linear_elasticity
 
+from pinneapple_check import check_result
 from tests.support import the_check
 
 KEYS = """
@@ -49,3 +50,22 @@ def test_the_measure_is_about_the_factor_by_which_simplices_are_too_stiff(projec
     assert the_check(report, "PC756").value == pytest.approx(factor, rel=0.5 if locks else 0.2)
     assert the_check(report, "PC756").is_finding == locks
     assert not locks or report.targets[0].decision == "REVIEW"
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+@pytest.mark.parametrize(("modulus", "is_wrong"), [(1e9, False), (2e9, True)])
+def test_triangles_on_a_lattice_are_not_taken_for_its_cells(mirrored, modulus, is_wrong):
+    mesh = skfem.MeshTri.init_tensor(np.linspace(0, 4, 9), np.linspace(0, 1, 5))
+    mesh = skfem.MeshTri(np.array([mesh.p[0], 1 - mesh.p[1]]), mesh.t) if mirrored else mesh
+    basis = skfem.Basis(mesh, skfem.ElementVector(mesh.elem()))
+    weight = skfem.LinearForm(lambda v, _: -1e3 * v[1]).assemble(basis)
+    matrix = linear_elasticity(*lame_parameters(1e9, 0.3)).assemble(basis)
+    motion = skfem.solve(*skfem.condense(matrix, weight, D=basis.get_dofs(lambda x: x[0] == 0)))
+    report = check_result(
+        {"points": mesh.p.T, "D": motion[basis.nodal_dofs].T},
+        physics="elasticity",
+        parameters={"E": modulus, "nu": 0.3, "body-force": [0, -1e3]},
+        bc={"x=min": {"D": [0, 0]}, "rest": "free"},
+    )
+    assert the_check(report, "PC305").is_finding == is_wrong
+    assert is_wrong or "linear triangles" in the_check(report, "PC305").evidence["method"]

@@ -62,14 +62,20 @@ class GridCalculus(GridFields):
     def solution_error(self, problem: BoundaryValueProblem, tolerance: float) -> SolutionError:
         self.require_lengths()
         try:
-            found = estimate(self, problem, self.discretisations(problem), tolerance)
+            found = estimate(self, problem, offered := self.discretisations(problem), tolerance)
         except CannotJudge:
             if error := self._spike(problem.equation, tolerance):
                 return error
             raise
+        is_far = found.value > tolerance
+        for cut in offered.in_triangles() if is_far and isinstance(offered, GridSystems) else ():
+            from pinneapple_check.numerics.estimate.hypotheses import by_another_scheme
+
+            if other := by_another_scheme(self, problem, cut, tolerance):
+                return other._replace(method="with linear triangles")
         if not severity(found, tolerance)[0]:
             # Schemes that differ widely in their diffusion still agree on a speed.
-            phase = self.phase_error(problem.equation, tolerance) if found.value > tolerance else None
+            phase = self.phase_error(problem.equation, tolerance) if is_far else None
             others = filter(None, (self._spike(problem.equation, tolerance), phase))
             found = next((each for each in others if severity(each, tolerance)[0]), found)
         return found.on_planes() if self._is_masked else found

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pinneapple_check.fields.geometry import CellBlock, Mesh
-from pinneapple_check.numerics.estimate.solution_error import BEYOND
+from pinneapple_check.numerics.estimate.solution_error import BEYOND, Discretisations
 from pinneapple_check.numerics.estimate.systems import Batch, Facets, System
 from pinneapple_check.numerics.estimate.weak_form import Variant, distances, unknowns_of
 from pinneapple_check.numerics.estimate.windows import lattice
@@ -92,6 +92,11 @@ class GridSystems:
                 name="by differences that are one-sided on the boundary"
             )
             yield next(self._elements.systems())._replace(name="with multilinear elements")
+
+    def in_triangles(self) -> Iterator[Discretisations]:
+        """Cut along either diagonal. In a plane solid they are far stiffer than the cells."""
+        if len(self.axes) == 2 and self.equation.rows > 1 and not self.equation.pressure:
+            yield from (self._meshed((np.array([[0, 1, 2], [2, 3, 0]]) + first) % 4) for first in (0, 1))
 
     def higher_order(self, most_nodes: int) -> System | None:
         affordable = self.axes and len(self.compared) * 2 * len(self.axes) <= most_nodes
@@ -205,6 +210,10 @@ class GridSystems:
     @cached_property
     def _elements(self) -> ElementSystems:
         """Fluxes that mix the axes, and a pressure, call for elements."""
+        return self._meshed()
+
+    def _meshed(self, halves: Array | None = None) -> ElementSystems:
+        """`halves` are the corners of two triangles that each cell is cut into."""
         from pinneapple_check.numerics.fem.systems import ElementSystems
 
         kind, corners = _CELLS[len(self.axes)]
@@ -214,6 +223,8 @@ class GridSystems:
         )
         nodes = np.stack([self.index[each].ravel() for each in spans], axis=1)
         nodes = nodes[self.valid.ravel()[nodes].all(axis=1)]
+        if halves is not None:
+            kind, nodes = "triangle", nodes[:, halves].reshape(-1, 3)
 
         def read(variable: Variable, frame: int) -> Array:
             return np.nan_to_num(self._padded(variable, frame, variable in self.unknowns)).ravel()
