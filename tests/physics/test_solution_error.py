@@ -255,8 +255,8 @@ def test_a_robin_condition(slope, status):
 
 
 def test_a_pass_says_what_it_held_and_a_mask_has_no_known_edge():
-    assert "undeclared boundary" in error(on_grid(hump), equation=POISSON).message
-    assert "undeclared boundary" not in error(on_grid(hump), equation=POISSON, bc=HELD).message
+    assert "its own boundary values" in error(on_grid(hump), equation=POISSON).message
+    assert "its own boundary values" not in error(on_grid(hump), equation=POISSON, bc=HELD).message
     holed = on_grid(lambda x, y: np.ma.masked_where(np.hypot(x - 0.5, y - 0.5) < 0.2, hump(x, y)))
     assert the_check(check(holed, bc=HELD), "PC201").status == "not_run"
 
