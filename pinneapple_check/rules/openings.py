@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from pinneapple_check.targets.physics import BoundProblem
     from pinneapple_check.targets.physics.model import BoundModel
 
+_UNSEEN = "these data do not show where all of the boundary is"
+
 
 @rule(
     "PC206",
@@ -73,7 +75,8 @@ def _undeclared(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
         equation, calculus, _ = case.form(law)
         unknowns = unknowns_of(equation, calculus.axes)[: equation.rows]
         if calculus.axes and (acting := _acting(case, law, unknowns)):
-            yield not_run(f"{acting}; the result is judged only given its values there, so add that to bc")
+            cure = "store the mesh" if acting == _UNSEEN else "add that to bc"
+            yield not_run(f"{acting}; the result is judged only given its values there, so {cure}")
         elif loose := _floating(case, [equation], unknowns):
             yield not_run(loose)
 
@@ -99,18 +102,19 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
     looks_free = slope and slope.passed and slope.evidence.get("allowed", 0.0) <= RESOLVED
     try:
         held, tolerance = case.solution_error(law), case.error_tolerance
-        if looks_free and held.value <= tolerance:
-            return None
-        if not held.holds_stored or held.value > max(
-            tolerance, min(held.uncertainty.total, tolerance + RESOLVED)
-        ):
-            return None  # PC305 withholds APPROVED itself
-        error = case.solved(law, calculus, problem._replace(conditions=[*problem.conditions, *free]))
     except CannotJudge:
         return crossing
+    if not held.holds_stored:
+        return None
+    if held.value > max(tolerance, min(held.uncertainty.total, tolerance + RESOLVED)):
+        return None  # PC305 withholds APPROVED itself
+    try:  # on a thin body, stored boundary values pin the field to within any limit
+        error = case.solved(law, calculus, problem._replace(conditions=[*problem.conditions, *free]))
+    except CannotJudge:
+        return None if looks_free else crossing or "nothing shows whether an undeclared boundary is free"
     is_sure = severity(error, tolerance)[0]
     if not is_sure and error.value <= tolerance + RESOLVED:
-        return None
+        return _UNSEEN if error.holds_stored else None
     change = (
         f"{error.variables[0].field} would differ by {number(error.value * error.scale)}{at(error.worst)}"
     )

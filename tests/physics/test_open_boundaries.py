@@ -38,6 +38,27 @@ def test_a_support_that_nothing_declares_withholds_approved(propped):
     assert ["holds or loads" in each.message for each in checks_of(report, "PC206")] == [True] * propped
 
 
+@pytest.mark.parametrize(("inflow", "decision"), [(0, "APPROVED"), (0.04, "REVIEW")])
+def test_stored_values_on_a_face_that_looks_free_do_not_hide_an_error(inflow, decision):
+    """A weak flux enters through the insulated face of a strip, and moves the field by 2 %."""
+    y = X / 4
+    mode = np.outer(np.sin(np.pi * X), np.cosh(np.pi * (y - y[-1]))) / (np.pi * np.sinh(np.pi * y[-1]))
+    keys = {"axes": ["x", "y"], "equation": "lap(u) = 0", "bc": ENDS | {"y=min": {"u": {"gradient": 0}}}}
+    report = check({"x": X, "y": y, "u": X[:, None] + inflow * mode}, **keys)
+    assert report.decision == decision
+    assert ["looks free" in each.message for each in checks_of(report, "PC206")] == [True] * bool(inflow)
+
+
+@pytest.mark.parametrize(("hole", "decision"), [(0, "APPROVED"), (0.2, "REVIEW")])
+def test_a_cloud_does_not_show_what_crosses_the_wall_of_a_hole(hole, decision):
+    x, y = (each.ravel() for each in np.meshgrid(X, X))
+    shifts = np.random.default_rng(0).uniform(-0.01, 0.01, (2, x.size)) * (x * y * (1 - x) * (1 - y) > 0)
+    x, y = (np.array([x, y]) + shifts)[:, np.hypot(x - 0.5, y - 0.5) >= hole]
+    report = check({"x": x, "y": y, "u": x}, equation="lap(u) = 0", bc=ENDS)
+    assert report.passed and report.decision == decision
+    assert ["store the mesh" in each.message for each in checks_of(report, "PC206")] == [True] * bool(hole)
+
+
 SLOPES = {"x=min": {"u": {"gradient": 0}}, "x=max": {"u": {"gradient": 2}}}
 
 
