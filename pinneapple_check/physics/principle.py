@@ -14,6 +14,9 @@ from pinneapple_check.numerics.terms.algebra import product, total
 from pinneapple_check.physics.conditions import value_at
 from pinneapple_check.records import RESOLVED
 
+_RIPPLES = 1.0
+"""Of a jump: central differences overshoot it by up to about two thirds."""
+
 
 class Overshoot(NamedTuple):
     amount: float
@@ -52,22 +55,36 @@ def carried(equation: Equation) -> Variable | None:
     return unknown if is_plain and not any(order(term.flux) for term in equation.terms) else None
 
 
-def growth(unknown: Variable, calculus: Calculus) -> Overshoot | None:
-    """Of a carried field, in ranges of its start. Only where nothing can come in between two frames."""
+def instability(equation: Equation, unknown: Variable, calculus: Calculus, limit: float) -> Overshoot | None:
+    """The growth of a carried field past its start and its boundary, in their range, unless it is ripples."""
     frames = sorted({0, *calculus.selected})
-    extremes = np.fmax(*calculus.extremes_over(unknown, frames) * [[-1.0], [1.0]])
-    if not (calculus.is_closed and (start := extremes[:, 0]).sum() > 0):
+    inside, edge = calculus.extremes_over(unknown, frames) * [[-1.0], [1.0]]
+    reached = np.fmax(inside, edge)
+    bounds = np.fmax(reached[:, :1], np.full_like(edge, np.nan) if calculus.is_closed else edge)
+    bounds = np.fmax.accumulate(bounds, axis=1)
+    if not (size := bounds[:, -1].sum()) > 0:
         return None
-    row, at = np.unravel_index(np.nanargmax(extremes - start[:, None]), extremes.shape)
-    found = _overshoot(calculus, unknown, frames[at], int(row), start[row])
-    return found._replace(amount=found.amount / start.sum())
+    excess = (reached - bounds) / size
+    row, at = map(int, np.unravel_index(np.nanargmax(excess), excess.shape))
+    if not (amount := float(excess[row, at])) > limit:
+        return None
+    if calculus.is_closed:
+        unfed, level = frames[-1:], float(np.mean(calculus.sample(unknown, 0).values))
+    elif amount < 2 * excess[row, np.argmax(excess[row] > limit)]:
+        return None  # what came in unseen between two frames is there at once, and grows no more
+    else:
+        is_level = np.fmax.accumulate(edge, axis=1).sum(axis=0) <= limit * size
+        unfed, level = frames[: is_level.sum()][-1:], float(edge[1, 0])
+    if amount > _RIPPLES or (equation.conserved and _gains_variance(unknown, calculus, unfed, level)):
+        return _overshoot(calculus, unknown, frames[at], row, bounds[row, at])._replace(amount=amount)
+    return None
 
 
-def gains_variance(unknown: Variable, calculus: Calculus) -> bool:
-    """Which no stable scheme does to a conserved field, however much it ripples."""
-    deviation = total([unknown, Number(-float(np.mean(calculus.sample(unknown, 0).values)))])
-    start, end = calculus.integrals(product(deviation, deviation), [0, calculus.selected[-1]]).values[0]
-    return bool(end > (1 + RESOLVED) ** 2 * start)
+def _gains_variance(unknown: Variable, calculus: Calculus, frames: list[int], level: float) -> bool:
+    """Which no stable scheme does to a conserved field that nothing feeds, however much it ripples."""
+    deviation = total([unknown, Number(-level)])
+    start, *later = calculus.integrals(product(deviation, deviation), [0, *frames]).values[0]
+    return any(each > (1 + RESOLVED) ** 2 * start for each in later)
 
 
 def overshoots(equation: Equation, unknown: Variable, calculus: Calculus) -> Iterator[Overshoot]:

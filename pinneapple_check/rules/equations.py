@@ -54,10 +54,6 @@ def residual_checks(target: Target[Any], points: Mapping[str, Any] | None = None
     return for_each_law(target, checks)
 
 
-_RIPPLES = 1.0
-"""Of a jump: central differences overshoot it by up to about two thirds."""
-
-
 @rule(
     "PC301",
     "pde-residual",
@@ -171,7 +167,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
     Detects: An interior value above the greatest or below the least value on the boundary and, in a series,
     at the start. The measure is the overshoot over the field's scale. With a source of one sign, only the
     other side is checked. Stable schemes ripple behind a front, so a stored field that is only carried
-    round a periodic domain is reported only if its variance grows too, or it overshoots by its whole range.
+    is reported only if its variance grows while nothing comes in, or it overshoots by its whole range.
 
     Assumes: A scalar equation with diffusion along every axis or none, no reaction, and no stored velocity
     inside a divergence. In a series, the frames show the extremes that the boundary went through.
@@ -187,7 +183,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
         from pinneapple_check.physics.findings import at, with_caveat
-        from pinneapple_check.physics.principle import carried, diffused, gains_variance, growth, overshoots
+        from pinneapple_check.physics.principle import carried, diffused, instability, overshoots
 
         if law.kind and not law.kind.is_scalar:
             return
@@ -202,10 +198,7 @@ def maximum_principle_broken(target: Target[Any]) -> Iterator[Check]:
                 case.scale([unknown]) or 1.0,
             )
         elif target.spec.kind == "result" and (unknown := carried(equation)):
-            grown = growth(unknown, calculus)
-            if grown and grown.amount > limit:
-                is_unstable = equation.conserved and gains_variance(unknown, calculus)
-                worst = grown if is_unstable or grown.amount > _RIPPLES else None
+            worst = instability(equation, unknown, calculus, limit)
         if not (unknown and worst):
             return
         bound = "the boundary and the start reach" if equation.time_order else "the boundary reaches"

@@ -1,4 +1,4 @@
-"""A pulse on a ring, whose every step nearly meets the equation while its faults add up."""
+"""A carried pulse, whose every step nearly meets the equation while its faults add up."""
 
 import numpy as np
 import pytest
@@ -42,3 +42,31 @@ def square(x):
 def test_growth_and_loss_are_judged_over_the_whole_series(start, diffusion, sink, steps, rule):
     found = fired(check_result(carried(start, diffusion, sink, steps, 2), centering="cell", **RING))
     assert found & {"PC105", "PC404"} == {rule} - {None}
+
+
+def through_a_pipe(start, inflow, diffusion, steps, every, courant=0.5):
+    x = np.linspace(0, 2, 201)
+    u, frames, times = start(x), [], np.arange(steps + 1) * courant * x[1]
+    for time in times:
+        u[0] = inflow(time)
+        frames.append(u)
+        inner = u[1:-1] - courant / 2 * (u[2:] - u[:-2]) + diffusion * courant**2 / 2 * np.diff(u, 2)
+        u = np.r_[0, inner, u[-1] - courant * (u[-1] - u[-2])]
+    return {"t": times[::every], "x": x, "u": np.array(frames[::every])}
+
+
+@pytest.mark.parametrize(
+    ("start", "inflow", "diffusion", "steps", "every", "grows"),
+    [
+        (pulse, lambda t: 0, 0, 150, 5, True),
+        (pulse, lambda t: 0, 0, 500, 5, True),
+        (pulse, lambda t: 0, 1, 500, 5, False),
+        (square, lambda t: 0, 1, 300, 5, False),
+        (np.zeros_like, lambda t: 1, 1, 300, 5, False),
+        (lambda x: pulse(x) / 10, lambda t: np.sin(2 * np.pi * t), 1, 300, 100, False),
+    ],
+    ids=["unstable", "unstable and gone", "right", "ripples", "a front comes in", "an inflow between frames"],
+)
+def test_growth_in_an_open_domain_is_told_from_what_came_in(start, inflow, diffusion, steps, every, grows):
+    arrays = through_a_pipe(start, inflow, diffusion, steps, every)
+    assert ("PC404" in fired(check_result(arrays, equation=RING["equation"], units="SI"))) == grows
