@@ -9,11 +9,14 @@ from typing import Any
 
 from pinneapple_check.config import Declaration
 from pinneapple_check.errors import Reason
-from pinneapple_check.records import Check, Status, is_outweighed, not_run
+from pinneapple_check.records import CRITICAL, Check, Status, is_outweighed, not_run
 from pinneapple_check.rules import RULES, Rule
 from pinneapple_check.schema import kebab
 
 _SOLUTION, _SYMPTOMS = "PC305", ("PC103", "PC104", "PC301")
+_RESIDUAL, _CONVERGENCE = "PC301", "PC755"
+_SETTLED = 0.1
+"""Of its limit: a converged run's residual, under the solver's own schemes, is far smaller."""
 _CLEAR = 3
 """A measure of so many times its uncertainty stands, whatever a solve shows."""
 
@@ -58,12 +61,19 @@ def weighed(declaration: Declaration[Any], checks: Sequence[Check]) -> list[Chec
     solved = {check.subject: check.value or 0.0 for check in checks if _is_whole_solution(check)}
     checks = [_beside_solution(c, solved[c.subject]) if c.subject in solved else c for c in checks]
     answered = _answered(checks)
+    is_unsettled = any(
+        c.rule == _RESIDUAL
+        and (c.value or 0.0) > max(_SETTLED * (c.tolerance or 0.0), c.evidence.get("noise", 0.0))
+        for c in checks
+    )
 
     def weigh(check: Check) -> Check:
         rule = _rule_behind(check)
         check = replace(check, decisive=rule.decisive or bool(declared_keys(declaration, rule)))
         if check.status is not Status.NOT_RUN:
             return check
+        if check.rule == _CONVERGENCE and is_unsettled and not solved:
+            return replace(check, weight=CRITICAL)
         # A small residual does not excuse an error that was measured over its limit.
         is_open = check.rule == _SOLUTION and check.value is not None
         is_own = check.critical and check.rule == rule.id

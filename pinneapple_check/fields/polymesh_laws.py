@@ -24,6 +24,8 @@ class Source(NamedTuple):
     """A declared source stands for it."""
     optional: bool = False
     """Only some versions of the solver have it."""
+    is_frame: bool = False
+    """It comes of a rotating frame, and so is in no equation that is typed."""
 
 
 class Carried(NamedTuple):

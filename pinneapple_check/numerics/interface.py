@@ -189,6 +189,8 @@ class Trace(NamedTuple):
 
     others: Sequence[Array] = ()
     """The values by other schemes that a solver may have used."""
+    is_exact: bool = False
+    """They are the solver's own, and no estimate."""
 
     @property
     def abrupt(self) -> Array:

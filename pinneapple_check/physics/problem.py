@@ -130,7 +130,10 @@ class Problem:
             n: v if isinstance(v, Expression) else Call("vector", tuple(v)) for n, v in values.items()
         }
         pressure = None if self.radius else self._pressure(law, terms)
-        equation = Equation(law.name, terms, law.kind is not None, parameters, pressure, self.weight)
+        states_source = bool(law.kind and set(law.kind.optional) & set(used))
+        equation = Equation(
+            law.name, terms, law.kind is not None, parameters, pressure, self.weight, states_source
+        )
         if not (terms and equation.variables):
             raise DeclarationError(
                 f"{law.name} has no term with a field in it, so it checks nothing", law.key

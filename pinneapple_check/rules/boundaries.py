@@ -154,6 +154,11 @@ def wrong_initial_value(target: Target[Any]) -> Iterator[Check]:
         calculus = case.calculus(parts := case.problem.names.field(field, key))
         if (start := calculus.times[0]) is None:
             raise CannotJudge("there are no times, so no frame is known to be the start; add t")
+        if calculus.steady and (target.spec.physics or target.spec.equation):
+            raise CannotJudge(
+                "the solver sought a steady state, so its times are iterations and no history; "
+                "solve with a time scheme, or remove ic"
+            )
         scale = case.scale(parts, with_start=True)
         per = (case.problem.names.field_table.unit_of("t") or unit("s")) if of_rate else None
         if of_rate:
@@ -188,6 +193,7 @@ def wrong_boundary_gradient(target: Target[Any]) -> Iterator[Check]:
     Detects: A Neumann condition that does not hold: an insulated or "free" face that leaks, and a flux of the
     wrong size or sign. The measure is the largest difference of the outward normal derivative, over the
     larger of the declared gradient and the field's scale divided by the depth of the domain behind the face.
+    On a patch of an OpenFOAM case, the depth of a thin body is its length squared over eight thicknesses.
 
     Assumes: `gradient` is the outward derivative. A `flux` or a film is divided by the conductivity to give
     one. A pressure, traction or force holds if PC305 finds the field to be the solution that has it. A
@@ -229,6 +235,8 @@ def gradient_error(
     def typical(each: TraceComparison) -> float:
         normals = each.trace.normals
         depth = extents.max() if normals is None else np.mean(np.abs(normals) @ extents)
+        if each.trace.is_exact:  # along a thin body a leak adds up, as a source between two held ends does
+            depth = max(depth, extents.max() ** 2 / (8 * depth))
         return float(max(np.nanmax(np.abs(each.wanted)), scale / depth))
 
     found = (each._replace(name=f"the gradient of {each.name}") for each in found)

@@ -38,6 +38,7 @@ def not_converged(target: ResultTarget) -> Iterator[Check]:
 
     Assumes: The solver's log or history lies with its result. A criterion that the solver met is good enough,
     unless it is over ten times `solver-residual`. A monitor that oscillates is judged by its mean.
+    With nothing to judge by, APPROVED is withheld if PC301 finds over a tenth of its limit.
 
     Cannot see: A run that creeps so slowly that it seems to stand, as under very strong relaxation. A
     converged solution of the wrong problem.

@@ -111,6 +111,8 @@ CASES = {
     "stalled": (r.hump(div="bounded Gauss MUSCL"), (), ()),
     "supersonic": (r.supersonic(), (), ()),
     "conduction": (r.conduction(), (), ()),
+    "strip": (r.leaking_strip(), (), ()),
+    "nearly-converged": (r.hump(15), (), ()),
     "conduction-stopped-early": (
         r.conduction()
         | r.control("laplacianFoam", 1)

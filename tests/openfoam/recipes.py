@@ -252,6 +252,17 @@ def conduction(time="steadyState", **chosen):
     }
 
 
+def leaking_strip():
+    """A hundred times as long as it is thick. What leaves through its roof cools it by 19 K."""
+    files, leak = conduction() | duct("30 3 1", grading=1), "type fixedGradient; gradient uniform -0.75;"
+    return files | {
+        "system/blockMeshDict": files["system/blockMeshDict"]
+        .replace(" 1 0)", " 0.02 0)")
+        .replace(" 1 0.1)", " 0.02 0.1)"),
+        "0/T": field(KELVIN, 300, rest=FREE, inlet=fixed(400), outlet=fixed(300), roof=leak),
+    }
+
+
 def two_materials():
     files = conduction()
     return files | {

@@ -57,7 +57,9 @@ class Tracer:
         location, first = None, chosen[0][0]
         if isinstance(self.stored, PatchedField):
             location = self.stored.locate_setting(first) or self.stored.conditions[first.name].location
-        return Trace(places, values, uncertainty, normals, location=location)
+        return Trace(
+            places, values, uncertainty, normals, location=location, is_exact=bool(self.snapshot.solver)
+        )
 
     def _solved(self, side: Faces, gradient: bool) -> tuple[Array, Array]:
         assert side.patch

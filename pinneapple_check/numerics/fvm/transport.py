@@ -139,9 +139,12 @@ class Transport:
 
     @cached_property
     def added(self) -> list[Source]:
-        """By the case, but for those that a declared source stands for."""
-        listed = self.snapshot.laws.sources(self.name)
-        return [each for each in listed if not (each.declarable and self.form.has_sources)]
+        """By the case, but for those that a declared source or a typed equation stands for."""
+        listed, equation = self.snapshot.laws.sources(self.name), self.form.equation
+        if not equation.is_built_in:
+            return [each for each in listed if each.is_frame]
+        is_stated = equation.states_source or self.form.has_sources
+        return [each for each in listed if not (each.declarable and is_stated)]
 
     @cached_property
     def sources(self) -> dict[str, Array]:

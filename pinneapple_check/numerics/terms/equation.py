@@ -87,6 +87,8 @@ class Equation(NamedTuple):
     """The field that keeps the unknown free of divergence, which makes this a momentum equation."""
     weight: Expression = ONE
     """The power of the radius that all terms have been multiplied by."""
+    states_source: bool = False
+    """Its source was declared, if only as zero."""
 
     @property
     def rows(self) -> int:

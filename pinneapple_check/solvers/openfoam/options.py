@@ -274,14 +274,14 @@ def source(o: Option, field: str, mesh: StoredMesh) -> Source | None:
     """Of one that is not reproduced, only the cells are known. Code may act on any."""
     name = o.name if o.kind == "SRF" else f"{'frame' if o.kind == 'MRF' else 'source'} '{o.name}'"
     declarable = TERMS.get(o.kind, {}).get("U") not in (_coriolis, _porosity)
+    unread = Source(name, None, declarable=declarable, is_frame=o.kind in ("MRF", "SRF"))
     try:
         rate = _formula(o, field)
-        return rate and Source(
-            name, rate, o.cells(mesh), declarable, optional=o.kind == "MRF" and field != "U"
-        )
+        optional = o.kind == "MRF" and field != "U"
+        return rate and unread._replace(rate=rate, cells=o.cells(mesh), optional=optional)
     except Unread:
         is_local = "coded" not in o.kind.lower() and o.kind != "MRF" and not o.keys.find("points")
-        return Source(name, None, o.cells(mesh) if is_local else slice(None), declarable)
+        return unread._replace(cells=o.cells(mesh)) if is_local else unread
 
 
 def turn_walls(conditions: Mapping[str, Condition], settings: Settings, stored: StoredMesh) -> dict[str, Any]:
