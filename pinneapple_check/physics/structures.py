@@ -19,7 +19,7 @@ from pinneapple_check.numerics.structure.rigid import free_motion
 from pinneapple_check.numerics.terms import Equation
 from pinneapple_check.physics.consistency import Consistency
 from pinneapple_check.physics.findings import at, distant
-from pinneapple_check.records import RESOLVED, Check, judge, not_run, number
+from pinneapple_check.records import RESOLVED, Check, Status, judge, not_run, number
 
 _MOST_NAMED = 20
 _ADRIFT = 0.01
@@ -256,15 +256,21 @@ class Judged:
         ):
             return
         ratio, place = found[0], self.structure.place(found[1])
-        if ratio > tolerance and any(
+        if ratio > tolerance / 2 and any(
             each.is_enriched and each.value < RESOLVED for _, _, each in self.consistency.misfits
         ):
             return
-        yield judge(
+        cure = f"most{at(place)}: use quadratic ones, or more of them, and store all of their nodes"
+        check = judge(
             "the ratio of the strain energies by full and by reduced integration",
             ratio,
             tolerance,
-            detail=f"the elements lock or hourglass, most{at(place)}: use quadratic ones, or more of them",
+            detail=f"the elements lock or hourglass, {cure}",
             evidence={"worst": place},
             subject=self.subject,
         )
+        # Correct bricks with incompatible modes reach 1.9, and plain ones that lock by half little more.
+        if check.passed and ratio > tolerance / 2:
+            message = f"{check.message}, but the elements may lock or hourglass, {cure}"
+            check = replace(check, status=Status.NOT_RUN, reason=Reason.UNDER_RESOLVED, message=message)
+        yield check

@@ -5,6 +5,7 @@ from pinneapple_check.records.figure import Curve, Figure, Mark, Points
 from pinneapple_check.records.report import Decision, Report, TargetSummary, counted, summarise
 from pinneapple_check.records.verdicts import (
     RESOLVED,
+    TOO_COARSE,
     Uncertainty,
     is_outweighed,
     judge,
@@ -16,6 +17,7 @@ from pinneapple_check.records.verdicts import (
 __all__ = [
     "CRITICAL",
     "RESOLVED",
+    "TOO_COARSE",
     "Check",
     "Curve",
     "Decision",

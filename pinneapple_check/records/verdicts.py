@@ -9,6 +9,8 @@ from pinneapple_check.records.check import Check, Status
 
 RESOLVED = 0.05
 """A field that agrees only to within more than this, beyond its tolerance, has not been judged."""
+TOO_COARSE = 0.25
+"""With this discretisation error, a solution of a scheme's equations says little of the declared ones."""
 
 
 class Uncertainty(NamedTuple):

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from pinneapple_check.errors import CannotJudge, DeclarationError
-from pinneapple_check.records import RESOLVED, Check, not_run, number, verdict
+from pinneapple_check.records import RESOLVED, TOO_COARSE, Check, not_run, number, verdict
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.boundaries import gradient_error
 from pinneapple_check.rules.registry import rule
@@ -114,6 +114,8 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
         return None if looks_free else crossing or "nothing shows whether an undeclared boundary is free"
     is_sure = severity(error, tolerance)[0]
     if not is_sure and error.value <= tolerance + RESOLVED:
+        if (mesh := error.discretisation_error or 0.0) > TOO_COARSE:
+            return f"with the undeclared boundary free, the discretisation error is about {100 * mesh:.0f} %"
         return _UNSEEN if error.holds_stored else None
     change = (
         f"{error.variables[0].field} would differ by {number(error.value * error.scale)}{at(error.worst)}"

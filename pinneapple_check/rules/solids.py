@@ -67,7 +67,7 @@ def locking_or_hourglass(target: ResultTarget) -> Iterator[Check]:
     Detects: Shear locking of linear tetrahedra, triangles and fully integrated bricks in bending, and
     hourglassing of reduced bricks. Either solves its own equations exactly. The measure is the strain energy
     by full over that by reduced integration: near 1 on an adequate mesh, and in locking about the factor by
-    which the body is too stiff.
+    which the body is too stiff. Over half of the limit it is `not_run`, which also withholds APPROVED.
 
     Assumes: Linear `elasticity`, or a solver's deck. Elements with incompatible modes are left out, if the
     deck or the stored stress shows them.

@@ -8,8 +8,8 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from pinneapple_check.errors import CannotJudge, DeclarationError
-from pinneapple_check.records import RESOLVED, Check, number
+from pinneapple_check.errors import CannotJudge, DeclarationError, Reason
+from pinneapple_check.records import RESOLVED, TOO_COARSE, Check, not_run, number
 from pinneapple_check.rules import claims
 from pinneapple_check.rules.registry import rule
 from pinneapple_check.rules.subjects import (
@@ -44,12 +44,13 @@ def solution_error(target: Target[Any]) -> Iterator[Check]:
     Detects: What a small residual hides: a solver that was stopped early, a parameter that is a few per cent
     off, a smooth error in a network. The measure is the largest distance from the solution, over the
     solution's range or, for a vector, its largest magnitude. The finding gives it in the field's unit, with
-    its place and any one parameter that would explain it. A pass gives the mesh's discretisation error.
+    its place and any one parameter that would explain it. A pass gives the mesh's discretisation error,
+    which over 25 % withholds APPROVED.
 
     Assumes: An elliptic or parabolic equation, or one in time alone. Where no condition is declared, the
     stored boundary values are right. A smooth model may also be of a wave, of advection or of a system in
-    time, whose error is marched from its residual. Of waves on a grid, only the speed is judged. For other
-    equations PC301 and PC302 judge alone.
+    time, whose error is marched from its residual. Of waves on a grid, only speed and spreading are judged.
+    For other equations PC301 and PC302 judge alone.
 
     Cannot see: A wrong value or load on a boundary that nothing declares, which PC206 reports as not
     judged. An error that another discretisation on this mesh could make,
@@ -66,7 +67,12 @@ def solution_error(target: Target[Any]) -> Iterator[Check]:
 
     def checks(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
         try:
-            yield _judged(case, law)
+            yield (check := _judged(case, law))
+            if check.passed and (mesh := check.evidence["discretisation_error"] or 0.0) > TOO_COARSE:
+                message = (
+                    f"finer cells and steps would change the solution by about {100 * mesh:.0f} %; refine"
+                )
+                yield not_run(message, Reason.UNDER_RESOLVED, value=mesh)
         except CannotJudge:
             if _key(target, "PC302", "PC301") not in target.session.rules and not target.session.quick:
                 raise

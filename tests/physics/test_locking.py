@@ -7,7 +7,7 @@ import skfem
 from skfem.models.elasticity import lame_parameters, linear_elasticity
 
 from pinneapple_check import check_result
-from tests.support import the_check
+from tests.support import checks_of, the_check
 
 KEYS = """
 [[result]]
@@ -52,6 +52,12 @@ def test_the_measure_is_about_the_factor_by_which_simplices_are_too_stiff(projec
     assert not locks or report.targets[0].decision == "REVIEW"
 
 
+def test_a_beam_that_is_twice_too_stiff_is_not_approved(project):
+    assert 2 < stiffening(project.root / "beam.vtu", (14, 2), 1) < 4
+    report = project.check(KEYS + 'bc."x=min".D = [0, 0]\nignore = ["PC206"]')
+    assert the_check(report, "PC756").status == "not_run" and report.targets[0].decision == "REVIEW"
+
+
 @pytest.mark.parametrize("mirrored", [False, True])
 @pytest.mark.parametrize(("modulus", "is_wrong"), [(1e9, False), (2e9, True)])
 def test_triangles_on_a_lattice_are_not_taken_for_its_cells(mirrored, modulus, is_wrong):
@@ -69,3 +75,19 @@ def test_triangles_on_a_lattice_are_not_taken_for_its_cells(mirrored, modulus, i
     )
     assert the_check(report, "PC305").is_finding == is_wrong
     assert is_wrong or "linear triangles" in the_check(report, "PC305").evidence["method"]
+
+
+@pytest.mark.parametrize(("rest", "rule"), [('bc.rest = "free"', "PC305"), ("", "PC206")])
+@pytest.mark.parametrize("cells", [6, 40])
+def test_a_mesh_far_too_coarse_solves_its_own_equations_and_is_not_approved(project, cells, rest, rule):
+    mesh = skfem.MeshQuad.init_tensor(np.linspace(0, 10, cells + 1), np.linspace(0, 1, 4))
+    basis = skfem.Basis(mesh, skfem.ElementVector(mesh.elem()))
+    weight = skfem.LinearForm(lambda v, _: -1e3 * v[1]).assemble(basis)
+    matrix = linear_elasticity(*lame_parameters(1e9, 0)).assemble(basis)
+    motion = skfem.solve(*skfem.condense(matrix, weight, D=basis.get_dofs(lambda x: x[0] == 0)))
+    points, moved = (np.pad(each.T, [(0, 0), (0, 1)]) for each in (mesh.p, motion[basis.nodal_dofs]))
+    meshio.write_points_cells(project.root / "beam.vtu", points, [("quad", mesh.t.T)], {"D": moved})
+    keys = KEYS.replace("nu = 0", "nu = 0, body-force = [0, -1e3]") + 'bc."x=min".D = [0, 0]'
+    report = project.check(f"{keys}\n{rest}", ignore=["PC756"])
+    assert report.passed and report.targets[0].decision == ("REVIEW" if cells == 6 else "APPROVED")
+    assert [each.status for each in checks_of(report, rule) if not each.passed] == ["not_run"] * (cells == 6)

@@ -70,3 +70,10 @@ def through_a_pipe(start, inflow, diffusion, steps, every, courant=0.5):
 def test_growth_in_an_open_domain_is_told_from_what_came_in(start, inflow, diffusion, steps, every, grows):
     arrays = through_a_pipe(start, inflow, diffusion, steps, every)
     assert ("PC404" in fired(check_result(arrays, equation=RING["equation"], units="SI"))) == grows
+
+
+@pytest.mark.parametrize(("inlet", "rules"), [(1, set()), (1.05, {"PC201"})])
+def test_upwind_cells_lag_their_inlet_by_half_a_cell(inlet, rules):
+    x, c = (np.arange(100) + 0.5) / 100, inlet / 1.02 ** np.arange(1, 101)
+    keys = {"equation": "dx(c) = -2*c", "bc": {"x=min": {"c": 1}}, "centering": "cell", "units": "SI"}
+    assert fired(check_result({"x": x, "c": c}, **keys)) == rules

@@ -50,9 +50,18 @@ def advected(scheme, shape, cells, speed, frames=20):
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_speed_that_is_a_little_off(scheme, shape, cells):
     right, wrong = (check(advected(scheme, shape, cells, speed), **ADVECTION) for speed in (1, 1.04))
-    assert right.decision == "APPROVED" and not fired(right)
+    error = np.abs((u := advected(scheme, shape, cells, 1)["u"])[-1] - u[0]).sum() / np.abs(u[0]).sum()
+    assert not fired(right)
+    assert right.decision == "APPROVED" or (error > 0.2 and "spreads" in the_check(right, "PC305").message)
     assert the_check(wrong, "PC305").evidence["fits"]["c"] == pytest.approx(1.04, abs=0.012)
     assert wrong.decision == "REJECT"
+
+
+@pytest.mark.parametrize(("diffusivity", "decision"), [(0, "APPROVED"), (0.004, "REVIEW")])
+def test_a_diffusion_that_nothing_declares_is_not_put_down_to_a_fine_grid(diffusivity, decision):
+    x, t = centres(400), np.linspace(0, 1, 41)[:, None]
+    u = np.exp(-diffusivity * (2 * np.pi) ** 2 * t) * np.sin(2 * np.pi * (x - t))
+    assert check({"x": x, "t": t.ravel(), "u": u}, **ADVECTION).decision == decision
 
 
 def test_a_lag_that_one_implicit_step_to_a_frame_would_have_is_left_open():

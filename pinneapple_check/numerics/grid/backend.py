@@ -42,8 +42,8 @@ ASYMPTOTIC, SAFETY = 3.0, 3.0
 """With fewer cells to a quarter wave, two spacings understate that error by up to this factor."""
 MOST_SOLVED = 150_000
 """A grid with more points is solved for in boxes."""
-FIRST_ORDER = 0.5
-"""The error of an extrapolation over its length, with convection."""
+FIRST_ORDER = 1.25
+"""The error of an extrapolation over its length. Upwind convection shifts the field by half a cell."""
 SEAM = 1.5
 """Times the neighbouring differences: what may lie between the ends of a periodic axis."""
 
@@ -293,7 +293,8 @@ class GridCalculus(GridFields):
         found = self.trace(variable, boundary, frame)
         if equation is None or not np.any(found.extrapolation_step):
             return found
-        share = FIRST_ORDER * any(term.kind == "convection" for term in equation.terms)
+        carrying = ("convection", "gradient") if equation.rows == 1 else ("convection",)
+        share = FIRST_ORDER * any(term.kind in carrying for term in equation.terms)
         found = found._replace(uncertainty=found.uncertainty + share * found.extrapolation_step)
         if not (balanced := self._balanced(variable, boundary, frame, equation)):
             return found

@@ -21,7 +21,7 @@ from pinneapple_check.numerics.grid.stencils import FaceScheme
 from pinneapple_check.numerics.grid.sweeps import Sweep, contract
 from pinneapple_check.numerics.interface import Array, SolutionError
 from pinneapple_check.numerics.terms import Equation, Term, algebra, order, variables
-from pinneapple_check.records import RESOLVED, Uncertainty
+from pinneapple_check.records import RESOLVED, TOO_COARSE, Uncertainty
 
 if TYPE_CHECKING:
     from pinneapple_check.numerics.grid.backend import GridCalculus
@@ -34,6 +34,8 @@ EULER = 0.3
 """On its first difference between frames, for one step of either of Euler's methods."""
 SMEARING = 3.0
 """Of the speed times the spacing: the diffusion of Lax and Friedrichs' scheme at a Courant number of 1/6."""
+UPWIND = 0.5
+"""Likewise, that of upwind differences."""
 SURE = 2.0
 """What the fit leaves might hide a factor with so many times its size."""
 WIDEST = 0.3
@@ -84,7 +86,37 @@ def phase_error(grid: GridCalculus, equation: Equation, tolerance: float) -> Sol
             undecided = found._replace(
                 uncertainty=unsure, remedy="take shorter time steps, and store more of them"
             )
-    return undecided
+    return undecided or _smeared(grid, equation, fit, tolerance)
+
+
+def _smeared(grid: GridCalculus, equation: Equation, fit: _Fit, tolerance: float) -> SolutionError | None:
+    """Numerical diffusion cannot be told from one that is not declared. At a shock it does not add up."""
+    unknown = next(term.of for term in equation.terms if term.time_order)
+    is_carried = all(
+        term.kind == "source"
+        or (
+            term.kind in ("storage", "convection") and unknown not in variables(term.factor, term.coefficient)
+        )
+        for term in equation.terms
+    )
+    if not (unknown and is_carried and grid.axes and equation.rows == equation.time_order == 1):
+        return None
+    if not (rates := fit.smearing(rules=1)).any():  # Euler's rules would add a diffusion of their own
+        return None
+    (duration, cell), shares = fit.travel(_size(fit.terms(~fit.stored)) or np.inf), []
+    most = TOO_COARSE if rates.max() * cell <= UPWIND else tolerance + RESOLVED
+    for frame in np.linspace(0, len(fit.times) - 1, 9).astype(int).tolist():
+        values = grid.values(unknown, frame)
+        bends = sum(rate * np.nansum(np.abs(np.diff(values, 2, i))) for i, rate in enumerate(rates))
+        elapsed = min(fit.times[frame] - fit.times[0], duration)
+        shares.append((elapsed * bends, np.nansum(np.abs(values - np.nanmedian(values)))))
+    change, content = np.max(shares, axis=0)
+    if not (value := float(change / content)) > most:
+        return None
+    size = scale(*grid.span_over(unknown, range(len(fit.times)))[:2]) or 1.0
+    remedy = "the field spreads, so declare its diffusion, refine, or use a sharper scheme"
+    method = "for the spreading alone, as a mean over the field"
+    return SolutionError([unknown], value, Uncertainty(discretisation=value), size, method, {}, remedy=remedy)
 
 
 @np.errstate(all="ignore")
@@ -205,7 +237,7 @@ class _Fit:
         errors, bounds = map(list, zip(*self._of_schemes(implicit), strict=True))
         if not (size := _size(storage)) or len(residual) <= len(errors) + 2:
             return None
-        duration, cell = self._travel(size)
+        duration, cell = self.travel(size)
         least = cell / 2 / duration  # no front is placed to better than half a cell
         if abs(residual @ storage) <= least / 2 * size**2:
             return None
@@ -225,10 +257,10 @@ class _Fit:
         unsure = max(unsure + rule, least)
         return Slip(share, unsure / abs(share), duration, fits) if unsure < abs(share) else None
 
-    def smearing(self) -> Array:
-        """The factor on the second difference along each axis, by the rule in time that fits best."""
-        cell, found = self._travel(_size(self.terms(~self.stored)) or np.inf)[1], []
-        for rule in self.rules:
+    def smearing(self, rules: int | None = None) -> Array:
+        """The factor on the second difference along each axis, by the best of so many rules in time."""
+        cell, found = self.travel(_size(self.terms(~self.stored)) or np.inf)[1], []
+        for rule in self.rules[:rules]:
             bends = np.column_stack(
                 [self.column(self.stored, rule.mean, 3 * i + 2) for i in range(self.count)]
             )
@@ -237,7 +269,7 @@ class _Fit:
             found.append((_size(residual - bends @ rates), rates))
         return np.asarray(min(found, key=lambda each: each[0])[1])
 
-    def _travel(self, storage: float) -> tuple[float, float]:
+    def travel(self, storage: float) -> tuple[float, float]:
         """For how long a wave is in the domain, and in one cell."""
         duration, times = float(np.ptp(self.times)), self.orders.max()
         steps = [_size(self.column(self.stored, self.rule.mean, 3 * i + times)) for i in range(self.count)]
