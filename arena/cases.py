@@ -13,7 +13,7 @@ from pinneapple_check.streams import stream
 
 Array = NDArray[Any]
 Traits = Mapping[str, Any]
-FRESH = 6_000_000
+FRESH = 7_000_000
 """The product is tuned on the seeds below this one, and measured on those from it on.
 
 Once the cases of a run have guided a change, they are fresh no longer: move this past them.

@@ -75,7 +75,7 @@ def _undeclared(case: BoundProblem, law: GoverningEquation) -> Iterator[Check]:
         equation, calculus, _ = case.form(law)
         unknowns = unknowns_of(equation, calculus.axes)[: equation.rows]
         if calculus.axes and (acting := _acting(case, law, unknowns)):
-            cure = "store the mesh" if acting == _UNSEEN else "add that to bc"
+            cure = "store the mesh, or give bc that edge's points" if acting == _UNSEEN else "add that to bc"
             yield not_run(f"{acting}; the result is judged only given its values there, so {cure}")
         elif loose := _floating(case, [equation], unknowns):
             yield not_run(loose)
@@ -91,6 +91,12 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
             return None
     equation, calculus, _ = case.form(law)
     free = (problem := case.posed(equation, calculus.axes)).rest_free(unknowns)
+    is_unseen = False
+    try:
+        if not any(calculus.faces(each.boundary) for each in free):
+            return None
+    except CannotJudge:  # the wall of a hole, unless a table or a curve declares it
+        is_unseen = all(each.boundary.axis for each in problem.conditions)
     crossing, slope = None, _gradient(case, law, free)
     if slope and slope.is_finding:
         found = f"{number(slope.evidence['found'])}{at(slope.evidence['worst'])}"
@@ -114,9 +120,9 @@ def _acting(case: BoundProblem, law: GoverningEquation, unknowns: Sequence[Varia
         return None if looks_free else crossing or "nothing shows whether an undeclared boundary is free"
     is_sure = severity(error, tolerance)[0]
     if not is_sure and error.value <= tolerance + RESOLVED:
-        if (mesh := error.discretisation_error or 0.0) > TOO_COARSE:
+        if (mesh := error.discretisation_error or 0.0) > TOO_COARSE >= (held.discretisation_error or 0.0):
             return f"with the undeclared boundary free, the discretisation error is about {100 * mesh:.0f} %"
-        return _UNSEEN if error.holds_stored else None
+        return _UNSEEN if is_unseen and error.holds_stored else None
     change = (
         f"{error.variables[0].field} would differ by {number(error.value * error.scale)}{at(error.worst)}"
     )

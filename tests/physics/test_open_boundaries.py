@@ -77,3 +77,10 @@ def test_gradients_alone_do_not_fix_the_level(keys, floats):
     result = check({"x": (x := np.linspace(0, 1, 101)), "u": x**2}, **keys)
     assert fired(model) == ({"PC206"} if floats else set()) and not fired(result)
     assert model.decision == result.decision == ("REVIEW" if floats else "APPROVED")
+
+
+def test_periodic_faces_are_declared_though_a_solve_keeps_their_stored_values():
+    x, t = (np.arange(40) + 0.5) / 40, np.linspace(0, 0.01, 11)
+    u = np.exp(-4 * np.pi**2 * t)[:, None] * np.sin(2 * np.pi * x)
+    keys = {"equation": "dt(u) = lap(u)", "bc": {"x=min": {"u": {"periodic": "x=max"}}}, "centering": "cell"}
+    assert check({"x": x, "t": t, "u": u}, **keys).decision == "APPROVED"
