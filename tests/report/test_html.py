@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -103,10 +104,14 @@ def test_in_a_browser_it_fits_wide_and_narrow_and_asks_for_nothing(project):
     project.write("report.html", render(report, "html"))
     options = [
         "--headless",
-        "--no-sandbox",
         "--allow-file-access-from-files",
         "--disable-background-networking",
+        "--disable-component-update",
+        "--disable-sync",
+        "--no-first-run",
     ]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # Chromium does not start as root with its sandbox
+        options.append("--no-sandbox")
     profile = f"--user-data-dir={project.root / 'profile'}"
     command = ["chromium", *options, profile, "--dump-dom", project.write("frames.html", FRAMES).as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
