@@ -306,7 +306,8 @@ def _natural(target: Target[Any], where: str, name: str | None = None) -> Iterat
                 f"the {'load on' if name else 'flux through'} {where} is judged by "
                 "PC305, which cannot solve with it here"
             )
-            check = not_run(f"{message}; store the solver's own mesh", Reason.UNSUPPORTED)
+            cure = "declare every support or held face, and store the solver's own mesh"
+            check = not_run(f"{message}; {cure}", Reason.UNSUPPORTED)
         yield _or_by_solution(target, where, name, check)
     if not is_known:
         what = f"a load on {name}" if name else '"free"'
