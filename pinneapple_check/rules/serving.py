@@ -134,8 +134,9 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
     stretches a fit that has the right mean. The message then names the mistake.
     An output that a `rollout` feeds back must also have under 0.93 of the error of taking no step.
     Unless `replay` is raised, two errors that no fit leaves have lower limits. Answers that are too high,
-    too low or swing too far may be off by 0.2. An input that the model ignores may have an effect of 0.3
-    in the table, or 0.1 if that is nearly all of the error.
+    too low or swing too far may be off by 0.2, or 0.1 if a factor and an offset cut the error by 15 %. An
+    input that the model ignores may have an effect of 0.3 in the table, or 0.1 if that is nearly all of the
+    error.
 
     Assumes: The table is in the units that the model is declared to take and give.
 
@@ -230,7 +231,7 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
 
 def _systematic(replay: Replay, name: str, error: float) -> tuple[str, float, float] | None:
     """The wording, size and limit of an error that neither noise nor a rough fit explains."""
-    from pinneapple_check.uncertainty.misfits import bias
+    from pinneapple_check.uncertainty.misfits import bias, is_rescaled
 
     _, known, found = replay.pairs(name)
     if replay.target.tolerance("replay") > DEFAULT_TOLERANCES["replay"] or not np.isfinite(found).all():
@@ -241,15 +242,16 @@ def _systematic(replay: Replay, name: str, error: float) -> tuple[str, float, fl
         cure = "pass that input on, scaled as in training, or train with it"
         return f"{name} does not depend on {ignored[0]}, which {effect}: {cure}", ignored[1], limit
     level, swing = bias(known, found)
+    limit = _GOOD_FIT if is_rescaled(known, found) else _BIAS
     cure = "look for a stray factor or offset, or a scaler from other data"
-    if abs(level) > _BIAS:
+    if abs(level) > limit:
         means = f"with a mean of {number(found.mean())} for {number(known.mean())}"
         return (
             f"{name} is too {'high' if level > 0 else 'low'}, {means}: {cure}; or declare `quantiles`",
             abs(level),
-            _BIAS,
+            limit,
         )
-    return (f"{name} swings {swing:.0%} too far: {cure}", swing, _BIAS) if swing > _BIAS else None
+    return (f"{name} swings {swing:.0%} too far: {cure}", swing, limit) if swing > limit else None
 
 
 def _over_persistence(replay: Replay, name: str) -> float:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.arrays import Floats
-from pinneapple_check.uncertainty.skill import STANDARD_ERRORS, left_out_errors, variation
+from pinneapple_check.uncertainty.skill import STANDARD_ERRORS, clearly_smaller, left_out_errors, variation
 
 _DOMINANT = 3
 """A penalty or a shallow tree drops an input only while it leaves as much undone in those that it keeps."""
@@ -53,6 +53,13 @@ def _bias(known: Floats, found: Floats, centre: Callable[[Floats], Any], usual: 
         rise, span = (centre(each[-third:]) - centre(each[:third]) for each in (errors, np.sort(wanted)))
     scales = [min(variation(known), usual or np.inf), span or np.inf]
     return np.asarray(np.array([[centre(found - known), rise], [chance, doubt]]) / scales)
+
+
+def is_rescaled(known: Floats, found: Floats) -> bool:
+    """One factor and one offset would make the fit clearly better."""
+    given = found - found.mean()
+    factor = np.vdot(given, known) / (np.vdot(given, given) or np.inf)
+    return clearly_smaller(known, known.mean() + factor * given, found)
 
 
 def unused_effect(
