@@ -80,7 +80,8 @@ def test_a_rough_model_and_noisy_data_are_no_fault(learner, noise):
 @pytest.mark.parametrize(
     ("offset", "factor", "cause"),
     [
-        *((0, factor, "too high") for factor in (1.1, 1.3)),
+        (0, 1.1, "too high"),
+        (0, 1.3, "too high"),
         (0, 0.7, "too low"),
         (table().G.mean(), 1.4, "too far"),
         (0, 1.03, None),
