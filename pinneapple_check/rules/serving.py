@@ -166,6 +166,7 @@ def misfits_training_data(target: ModelTarget) -> Iterator[Check]:
 def _misfit(replay: Replay, name: str) -> Iterator[Check]:
     from pinneapple_check.callables.columns import take
     from pinneapple_check.metamorphic.wording import entry
+    from pinneapple_check.uncertainty.misfits import rescaled
     from pinneapple_check.uncertainty.skill import (
         is_shrunk,
         learnable_share,
@@ -197,11 +198,15 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
     by_rank = error > limit and on_ranks[0] <= on_ranks[1] and known.ndim == 1
     what = f"the nRMSE of {name} on {len(known):,} of its training samples"
     details: dict[str, Any] = {"evaluations": len(replay.rows), "cut_short": replay.cut_short}
+    flaw = _systematic(replay, name, error) if (error <= limit or by_rank) and error > _GOOD_FIT else None
+    if slip and flaw:  # a unit's offset may help by chance where the fault is a stray factor
+        best = max(rms_error(known, rescaled(known, found)), _CLOSE_FIT * variation(known))
+        slip = slip if slip.error < 3 * best else None
     if slip and slip.error / variation(known) <= limit:
         repaired = slip.error / variation(known)
         message = f"{what} is {number(error)}, and only {number(repaired)} with {slip.cause}"
         check = verdict(False, message, value=error, tolerance=repaired, **details)
-    elif (error <= limit or by_rank) and error > _GOOD_FIT and (flaw := _systematic(replay, name, error)):
+    elif flaw:
         message = f"on {len(known):,} of its training samples, {flaw[0]}; to accept this, raise `replay`"
         check = verdict(False, message, value=flaw[1], tolerance=flaw[2], **details)
     elif by_rank:
@@ -231,7 +236,8 @@ def _misfit(replay: Replay, name: str) -> Iterator[Check]:
 
 def _systematic(replay: Replay, name: str, error: float) -> tuple[str, float, float] | None:
     """The wording, size and limit of an error that neither noise nor a rough fit explains."""
-    from pinneapple_check.uncertainty.misfits import bias, is_rescaled
+    from pinneapple_check.uncertainty.misfits import bias, rescaled
+    from pinneapple_check.uncertainty.skill import clearly_smaller
 
     _, known, found = replay.pairs(name)
     if replay.target.tolerance("replay") > DEFAULT_TOLERANCES["replay"] or not np.isfinite(found).all():
@@ -242,7 +248,7 @@ def _systematic(replay: Replay, name: str, error: float) -> tuple[str, float, fl
         cure = "pass that input on, scaled as in training, or train with it"
         return f"{name} does not depend on {ignored[0]}, which {effect}: {cure}", ignored[1], limit
     level, swing = bias(known, found)
-    limit = _GOOD_FIT if is_rescaled(known, found) else _BIAS
+    limit = _GOOD_FIT if clearly_smaller(known, rescaled(known, found), found) else _BIAS
     cure = "look for a stray factor or offset, or a scaler from other data"
     if abs(level) > limit:
         means = f"with a mean of {number(found.mean())} for {number(known.mean())}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pinneapple_check.arrays import Floats
-from pinneapple_check.uncertainty.skill import STANDARD_ERRORS, clearly_smaller, left_out_errors, variation
+from pinneapple_check.uncertainty.skill import STANDARD_ERRORS, left_out_errors, variation
 
 _DOMINANT = 3
 """A penalty or a shallow tree drops an input only while it leaves as much undone in those that it keeps."""
@@ -55,11 +55,11 @@ def _bias(known: Floats, found: Floats, centre: Callable[[Floats], Any], usual: 
     return np.asarray(np.array([[centre(found - known), rise], [chance, doubt]]) / scales)
 
 
-def is_rescaled(known: Floats, found: Floats) -> bool:
-    """One factor and one offset would make the fit clearly better."""
+def rescaled(known: Floats, found: Floats) -> Floats:
+    """The answers with the one factor and one offset that fit best."""
     given = found - found.mean()
     factor = np.vdot(given, known) / (np.vdot(given, given) or np.inf)
-    return clearly_smaller(known, known.mean() + factor * given, found)
+    return np.asarray(known.mean() + factor * given)
 
 
 def unused_effect(

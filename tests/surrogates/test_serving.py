@@ -105,6 +105,19 @@ def test_a_stray_factor_is_told_from_a_rough_fit(learner, offset, factor, cause)
     assert replayed(tolerances={"replay": 0.9}).passed
 
 
+@pytest.mark.parametrize(("factor", "offset", "cause"), [(1.15, 0, "too high"), (1, 273.15, "by -273.15")])
+def test_a_stray_factor_is_not_taken_for_a_unit_with_the_same_mean(factor, offset, cause):
+    frame = table(noise=0)
+    scale = 273.15 / 0.15 / frame.G.mean()
+    frame["G"] *= scale
+
+    def predict(h, L, t):
+        return factor * scale * conductance(h, L, t) + offset
+
+    check = the_check(check_model(predict, train_samples=frame, select="PC608"), "PC608")
+    assert check.is_finding and cause in check.message, check.message
+
+
 @pytest.mark.parametrize("loss", ["absolute_error", "squared_error", "log"])
 def test_a_loss_that_centres_skewed_errors_its_own_way_is_no_bias(loss):
     frame = table(1000)
